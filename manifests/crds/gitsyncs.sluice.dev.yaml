@@ -1,0 +1,193 @@
+# Generated from schemas/ by `npm run generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gitsyncs.sluice.dev
+  labels:
+    app.kubernetes.io/part-of: sluice
+spec:
+  group: sluice.dev
+  names:
+    kind: GitSync
+    plural: gitsyncs
+    singular: gitsync
+  scope: Namespaced
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Revision
+          type: string
+          jsonPath: .status.appliedRevision
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: Keeps the cluster equal to a folder of a Git repository.
+          type: object
+          required:
+            - apiVersion
+            - kind
+            - metadata
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - url
+              properties:
+                url:
+                  description: The repository.
+                  type: string
+                  minLength: 1
+                  maxLength: 2048
+                ref:
+                  description: "What to follow. Default: the remote's HEAD."
+                  type: object
+                  properties:
+                    branch:
+                      description: A branch or, failing that, a tag of this name.
+                      type: string
+                      minLength: 1
+                    tag:
+                      type: string
+                      minLength: 1
+                    commit:
+                      type: string
+                      pattern: ^[0-9a-f]{40}$
+                  x-kubernetes-validations:
+                    - rule: "(has(self.branch) ? 1 : 0) + (has(self.tag) ? 1 : 0) + (has(self.commit) ? 1 : 0) <= 1"
+                      message: set at most one of branch, tag, commit
+                path:
+                  description: "The folder to read. Default: the root."
+                  type: string
+                interval:
+                  description: "How often to poll. Default: 1m."
+                  type: string
+                  pattern: ^(\d+(\.\d+)?(ms|s|m|h))+$
+                prune:
+                  description: "Delete objects that leave the repository. Default: true."
+                  type: boolean
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                        maxLength: 316
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                      message:
+                        type: string
+                        maxLength: 32768
+                      observedGeneration:
+                        type: integer
+                        minimum: 0
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                appliedRevision:
+                  description: The last commit that was applied whole.
+                  type: string
+                attemptedRevision:
+                  description: The last commit that was fetched.
+                  type: string
+                lastHandledRequest:
+                  description: The value of annotation sluice.dev/requested-at that the last pass saw.
+                  type: string
+                counts:
+                  description: Objects of the last good commit.
+                  type: object
+                  required:
+                    - declared
+                    - failed
+                    - held
+                  properties:
+                    declared:
+                      type: integer
+                    failed:
+                      type: integer
+                    held:
+                      type: integer
+                history:
+                  description: The last commits applied, newest first.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - revision
+                      - subject
+                      - appliedAt
+                      - changes
+                    properties:
+                      revision:
+                        type: string
+                      subject:
+                        type: string
+                      appliedAt:
+                        type: string
+                        format: date-time
+                      changes:
+                        type: array
+                        items:
+                          type: object
+                          required:
+                            - module
+                            - channel
+                            - type
+                          properties:
+                            module:
+                              type: string
+                            channel:
+                              description: A mandatory version is channel `mandatory`.
+                              type: string
+                            type:
+                              type: string
+                              enum:
+                                - upgrade
+                                - downgrade
+                                - added
+                                - removed
+                            from:
+                              type: string
+                            to:
+                              type: string

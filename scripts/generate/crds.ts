@@ -1,0 +1,67 @@
+import { stringify } from 'yaml';
+import { mapSchema, type Schema } from '../../src/api/schema.ts';
+import { type NamedSchema, NOTICE } from './schemas.ts';
+
+const NOT_IN_A_CRD = new Set(['$schema', 'title', 'patternErrorMessage']);
+
+function celRule(fields: unknown, comparison: string, words: string): object[] {
+  if (!Array.isArray(fields)) return [];
+  const count = fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(' + ');
+  return [{ rule: `${count} ${comparison} 1`, message: `set ${words} of ${fields.join(', ')}` }];
+}
+
+function structural(part: Schema): Schema {
+  const rules = [
+    ...celRule(part['x-sluice-at-most-one'], '<=', 'at most one'),
+    ...celRule(part['x-sluice-exactly-one'], '==', 'exactly one'),
+  ];
+  const kept = Object.entries(part).filter(
+    ([keyword, value]) =>
+      !NOT_IN_A_CRD.has(keyword) && !keyword.startsWith('x-sluice-') && !(keyword === 'additionalProperties' && !value),
+  );
+  return { ...Object.fromEntries(kept), ...(rules.length > 0 && { 'x-kubernetes-validations': rules }) };
+}
+
+function toCrd(schema: NamedSchema): { metadata: { name: string } }[] {
+  const crd = schema['x-sluice-crd'];
+  if (!crd) return [];
+  const [group, version] = String(schema.properties?.apiVersion?.enum?.[0]).split('/');
+  const root = mapSchema(schema, structural);
+  const serverChecked = { apiVersion: { type: 'string' }, kind: { type: 'string' }, metadata: { type: 'object' } };
+  const definition = {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${crd.plural}.${group}`, labels: { 'app.kubernetes.io/part-of': 'sluice' } },
+    spec: {
+      group,
+      names: {
+        kind: schema.title,
+        plural: crd.plural,
+        singular: schema.title.toLowerCase(),
+        shortNames: crd.shortNames,
+      },
+      scope: crd.scope,
+      versions: [
+        {
+          name: version,
+          served: true,
+          storage: true,
+          subresources: schema.properties?.status && { status: {} },
+          additionalPrinterColumns: crd.printerColumns,
+          schema: { openAPIV3Schema: { ...root, properties: { ...root.properties, ...serverChecked } } },
+        },
+      ],
+    },
+  };
+  return [definition];
+}
+
+export function crdFiles(schemas: NamedSchema[]): Record<string, string> {
+  const crds = schemas.flatMap(toCrd);
+  const options = { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 };
+  const yamlFiles = crds.map((crd) => [
+    `manifests/crds/${crd.metadata.name}.yaml`,
+    `# ${NOTICE}\n${stringify(crd, options)}`,
+  ]);
+  return { ...Object.fromEntries(yamlFiles), 'src/api/generated/crds.json': `${JSON.stringify(crds)}\n` };
+}

@@ -1,0 +1,78 @@
+import { groupKind, type KubeObject, type TypeMeta } from './object.ts';
+import type { Schema } from './schema.ts';
+
+export interface CrdVersion {
+  name: string;
+  served: boolean;
+  storage: boolean;
+  schema?: { openAPIV3Schema?: Schema };
+  subresources?: Record<string, unknown>;
+}
+
+export interface Crd extends KubeObject {
+  spec: {
+    group: string;
+    scope: 'Namespaced' | 'Cluster';
+    names: { kind: string; plural: string };
+    versions: CrdVersion[];
+    conversion?: { strategy?: string };
+  };
+  status?: { conditions?: { type: string; status: string; message?: string }[]; storedVersions?: string[] };
+}
+
+export interface Secret extends KubeObject {
+  type?: string;
+  data?: Record<string, string>;
+  stringData?: Record<string, string>;
+}
+
+export interface ConfigMap extends KubeObject {
+  data?: Record<string, string>;
+  binaryData?: Record<string, string>;
+}
+
+/** A kind, and as a phantom the TypeScript type of its objects. */
+export interface Kind<T extends KubeObject> extends TypeMeta {
+  readonly objectType?: T;
+}
+
+export const CRD: Kind<Crd> = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+export const NAMESPACE: Kind<KubeObject> = { apiVersion: 'v1', kind: 'Namespace' };
+export const SECRET: Kind<Secret> = { apiVersion: 'v1', kind: 'Secret' };
+export const CONFIG_MAP: Kind<ConfigMap> = { apiVersion: 'v1', kind: 'ConfigMap' };
+
+export function sameKind(a: TypeMeta, b: TypeMeta): boolean {
+  return a.kind === b.kind && groupKind(a) === groupKind(b);
+}
+
+export function isKind<T extends KubeObject>(object: KubeObject, kind: Kind<T>): object is T {
+  return sameKind(object, kind);
+}
+
+/** The `groupKind` of the objects that a CRD defines. */
+export function definedKind(crd: Crd): string {
+  return `${crd.spec.names.kind}.${crd.spec.group}`;
+}
+
+const CLUSTER_SCOPED_BY_GROUP = {
+  '': 'ComponentStatus Namespace Node PersistentVolume',
+  'admissionregistration.k8s.io':
+    'MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration',
+  'apiextensions.k8s.io': 'CustomResourceDefinition',
+  'apiregistration.k8s.io': 'APIService',
+  'certificates.k8s.io': 'CertificateSigningRequest ClusterTrustBundle',
+  'flowcontrol.apiserver.k8s.io': 'FlowSchema PriorityLevelConfiguration',
+  'networking.k8s.io': 'IngressClass IPAddress ServiceCIDR',
+  'node.k8s.io': 'RuntimeClass',
+  'rbac.authorization.k8s.io': 'ClusterRole ClusterRoleBinding',
+  'resource.k8s.io': 'DeviceClass ResourceSlice',
+  'scheduling.k8s.io': 'PriorityClass',
+  'storage.k8s.io': 'CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass',
+};
+
+/** Kubernetes' own kinds that have no namespace, for when there is no cluster to ask. */
+export const CLUSTER_SCOPED: ReadonlySet<string> = new Set(
+  Object.entries(CLUSTER_SCOPED_BY_GROUP).flatMap(([group, kinds]) =>
+    kinds.split(' ').map((kind) => (group ? `${kind}.${group}` : kind)),
+  ),
+);

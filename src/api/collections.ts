@@ -1,0 +1,20 @@
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, K>(items: Iterable<T>, key: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) remember(groups, key(item), () => []).push(item);
+  return groups;
+}
+
+interface Memory<K, V> {
+  get(key: K): V | undefined;
+  set(key: K, value: V): unknown;
+}
+
+/** The value under `key`, made and stored first if there is none. */
+export function remember<K, V>(memory: Memory<K, V>, key: K, make: () => NoInfer<V>): V {
+  const known = memory.get(key);
+  if (known !== undefined) return known;
+  const made = make();
+  memory.set(key, made);
+  return made;
+}

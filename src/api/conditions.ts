@@ -1,0 +1,62 @@
+import type { Condition } from './generated/types.ts';
+import type { KubeObject } from './object.ts';
+import { cut, redact } from './text.ts';
+
+/** How one part of an object is doing. `Unknown` means in progress, and `False` means that something is wrong. */
+export type Component = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
+
+export interface WithConditions extends KubeObject {
+  status?: { conditions?: Condition[] };
+}
+
+const MAX_MESSAGE = 2000;
+
+export function fine(type: string, reason: string, message: string): Component {
+  return { type, status: 'True', reason, message };
+}
+
+export function pending(type: string, reason: string, message: string): Component {
+  return { type, status: 'Unknown', reason, message };
+}
+
+export function failed(type: string, reason: string, message: string): Component {
+  return { type, status: 'False', reason, message };
+}
+
+/** Text that is safe to put in a status: no credentials, and not too long. */
+export function statusText(message: string): string {
+  return cut(redact(message), MAX_MESSAGE);
+}
+
+/** `Ready` repeats the first failure, else the first component in progress, else the last one. */
+export function sumUp(components: readonly Component[]): Component {
+  const telling =
+    components.find(({ status }) => status === 'False') ??
+    components.find(({ status }) => status === 'Unknown') ??
+    components.at(-1);
+  return telling ? { ...telling, type: 'Ready' } : fine('Ready', 'Ready', '');
+}
+
+/** The object's whole list of conditions: these components, then `Ready`. Any other condition goes away. */
+export function conditionsFor(object: WithConditions, components: readonly Component[], now: number): Condition[] {
+  const time = `${new Date(now).toISOString().slice(0, 19)}Z`;
+  return [...components, sumUp(components)].map((component) => {
+    const before = conditionOf(object, component.type);
+    return {
+      ...component,
+      message: statusText(component.message),
+      observedGeneration: object.metadata.generation,
+      lastTransitionTime: before?.status === component.status ? before.lastTransitionTime : time,
+    };
+  });
+}
+
+export function conditionOf(object: WithConditions, type: string): Condition | undefined {
+  return object.status?.conditions?.find((condition) => condition.type === type);
+}
+
+/** The `Ready` condition, but only if it speaks of the object's current generation. */
+export function currentReady(object: WithConditions): Condition | undefined {
+  const ready = conditionOf(object, 'Ready');
+  return ready?.observedGeneration === object.metadata.generation ? ready : undefined;
+}

@@ -1,0 +1,8 @@
+import parse from 'parse-duration';
+
+/** Milliseconds in a duration such as `1h30m`. A bare number is refused, since its unit would be a guess. */
+export function durationMs(text: string): number {
+  const ms = /^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text) ? parse(text) : null;
+  if (ms === null) throw new Error(`"${text}" is not a duration: write it with its unit, such as 30s, 5m or 1h30m`);
+  return ms;
+}

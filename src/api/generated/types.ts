@@ -1,0 +1,479 @@
+// Generated from schemas/ by `npm run generate`. Do not edit.
+
+export type SchemaDocument = GitSync | Kyma | Manifest | ModuleReleaseMeta | ModuleTemplate | AnyObject | Report;
+export type State = 'Ready' | 'Processing' | 'Warning' | 'Error' | 'Deleting' | 'Unmanaged' | '';
+
+/**
+ * Keeps the cluster equal to a folder of a Git repository.
+ */
+export interface GitSync {
+  apiVersion: 'sluice.dev/v1alpha1';
+  kind: 'GitSync';
+  metadata: ObjectMeta;
+  spec: GitSyncSpec;
+  status?: GitSyncStatus;
+}
+export interface ObjectMeta {
+  name: string;
+  namespace?: string;
+  labels?: {
+    [k: string]: string;
+  };
+  annotations?: {
+    [k: string]: string;
+  };
+  finalizers?: string[];
+  ownerReferences?: OwnerReference[];
+  generateName?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
+  managedFields?: ManagedFieldsEntry[];
+}
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+  blockOwnerDeletion?: boolean;
+}
+export interface ManagedFieldsEntry {
+  manager?: string;
+  operation?: string;
+  apiVersion?: string;
+  time?: string;
+  subresource?: string;
+  fieldsType?: string;
+  fieldsV1?: {
+    [k: string]: unknown;
+  };
+}
+export interface GitSyncSpec {
+  /**
+   * The repository.
+   */
+  url: string;
+  ref?: GitRef;
+  /**
+   * The folder to read. Default: the root.
+   */
+  path?: string;
+  /**
+   * How often to poll. Default: 1m.
+   */
+  interval?: string;
+  /**
+   * Delete objects that leave the repository. Default: true.
+   */
+  prune?: boolean;
+}
+/**
+ * What to follow. Default: the remote's HEAD.
+ */
+export interface GitRef {
+  /**
+   * A branch or, failing that, a tag of this name.
+   */
+  branch?: string;
+  tag?: string;
+  commit?: string;
+}
+export interface GitSyncStatus {
+  observedGeneration?: number;
+  conditions?: Condition[];
+  /**
+   * The last commit that was applied whole.
+   */
+  appliedRevision?: string;
+  /**
+   * The last commit that was fetched.
+   */
+  attemptedRevision?: string;
+  /**
+   * The value of annotation sluice.dev/requested-at that the last pass saw.
+   */
+  lastHandledRequest?: string;
+  counts?: SyncCounts;
+  /**
+   * The last commits applied, newest first.
+   */
+  history?: HistoryEntry[];
+}
+export interface Condition {
+  type: string;
+  status: 'True' | 'False' | 'Unknown';
+  reason: string;
+  message: string;
+  observedGeneration?: number;
+  lastTransitionTime: string;
+}
+/**
+ * Objects of the last good commit.
+ */
+export interface SyncCounts {
+  declared: number;
+  failed: number;
+  held: number;
+}
+export interface HistoryEntry {
+  revision: string;
+  subject: string;
+  appliedAt: string;
+  changes: ChannelChange[];
+}
+export interface ChannelChange {
+  module: string;
+  /**
+   * A mandatory version is channel `mandatory`.
+   */
+  channel: string;
+  type: 'upgrade' | 'downgrade' | 'added' | 'removed';
+  from?: string;
+  to?: string;
+}
+/**
+ * One runtime cluster, and the modules that it should have.
+ */
+export interface Kyma {
+  apiVersion: 'operator.kyma-project.io/v1beta2';
+  kind: 'Kyma';
+  metadata: ObjectMeta;
+  spec?: KymaSpec;
+  status?: KymaStatus;
+}
+export interface KymaSpec {
+  /**
+   * The channel of every module that names none.
+   */
+  channel: string;
+  /**
+   * Take upgrades that need downtime at once.
+   */
+  skipMaintenanceWindows?: boolean;
+  modules?: ModuleEntry[];
+}
+export interface ModuleEntry {
+  name: string;
+  /**
+   * Follow this channel instead of spec.channel.
+   */
+  channel?: string;
+  /**
+   * Pin the module to this version; it then follows no channel.
+   */
+  version?: string;
+  /**
+   * When false, Sluice lets go of the module and leaves it running.
+   */
+  managed?: boolean;
+  /**
+   * Whether the module's default resource is created and deleted with it.
+   */
+  customResourcePolicy?: 'CreateAndDelete' | 'Ignore';
+  /**
+   * Accepted for compatibility; unused.
+   */
+  controller?: string;
+  /**
+   * Accepted for compatibility; unused.
+   */
+  remoteModuleTemplateRef?: string;
+}
+export interface KymaStatus {
+  state?: State;
+  activeChannel?: string;
+  conditions?: Condition[];
+  lastOperation?: LastOperation;
+  modules?: ModuleStatus[];
+}
+export interface LastOperation {
+  operation: string;
+  lastUpdateTime?: string;
+}
+export interface ModuleStatus {
+  name: string;
+  state: State;
+  channel?: string;
+  /**
+   * The version that is set in the module's Manifest.
+   */
+  version?: string;
+  message?: string;
+  /**
+   * An upgrade waits for a maintenance window.
+   */
+  maintenance?: boolean;
+  fqdn?: string;
+  ocmComponentName?: string;
+  manifest?: TrackedObject;
+  template?: TrackedObject;
+  resource?: TrackedObject;
+}
+export interface TrackedObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: {
+    name?: string;
+    namespace?: string;
+    generation?: number;
+  };
+}
+/**
+ * One module on one runtime. The kyma controller writes it and the manifest controller installs it.
+ */
+export interface Manifest {
+  apiVersion: 'operator.kyma-project.io/v1beta2';
+  kind: 'Manifest';
+  metadata: ObjectMeta;
+  spec?: ManifestSpec;
+  status?: ManifestStatus;
+}
+export interface ManifestSpec {
+  version?: string;
+  /**
+   * False when the module goes into the agent's own cluster.
+   */
+  remote: boolean;
+  install: {
+    name: string;
+    /**
+     * Where the objects come from: `link`, and for a repo: link the payload's `digest`.
+     */
+    source: {
+      [k: string]: unknown;
+    };
+  };
+  manager?: Manager;
+  /**
+   * Whether the module's default resource is created and deleted with it.
+   */
+  customResourcePolicy?: 'CreateAndDelete' | 'Ignore';
+  /**
+   * The module's default resource.
+   */
+  resource?: {
+    [k: string]: unknown;
+  } | null;
+  /**
+   * Accepted for compatibility; unused.
+   */
+  localizedImages?: string[];
+  /**
+   * Accepted for compatibility; unused.
+   */
+  config?: {
+    name?: string;
+    ref?: string;
+    repo?: string;
+    type?: string;
+    credSecretSelector?: LabelSelector;
+  };
+}
+/**
+ * The workload whose rollout decides whether the module is Ready.
+ */
+export interface Manager {
+  group: string;
+  version: string;
+  kind: string;
+  name: string;
+  namespace?: string;
+}
+export interface LabelSelector {
+  matchLabels?: {
+    [k: string]: string;
+  };
+  matchExpressions?: {
+    key: string;
+    /**
+     * In, NotIn, Exists or DoesNotExist.
+     */
+    operator: string;
+    values?: string[];
+  }[];
+}
+export interface ManifestStatus {
+  state: State;
+  conditions?: Condition[];
+  lastOperation?: LastOperation;
+  /**
+   * Accepted for compatibility; the inventory is on the runtime.
+   */
+  synced?: {
+    group: string;
+    version: string;
+    kind: string;
+    namespace: string;
+    name: string;
+  }[];
+}
+/**
+ * A release: which version of one module each channel gets.
+ */
+export interface ModuleReleaseMeta {
+  apiVersion: 'operator.kyma-project.io/v1beta2';
+  kind: 'ModuleReleaseMeta';
+  metadata: ObjectMeta;
+  spec?: ReleaseSpec;
+}
+export interface ReleaseSpec {
+  moduleName: string;
+  channels?: ChannelAssignment[];
+  /**
+   * The version that every Kyma gets, whatever its spec says.
+   */
+  mandatory?: {
+    version: string;
+  };
+  kymaSelector?: LabelSelector;
+  /**
+   * The module's OCM component.
+   */
+  ocmComponentName?: string;
+  /**
+   * Accepted for compatibility; label the template instead.
+   */
+  beta?: boolean;
+  /**
+   * Accepted for compatibility; label the template instead.
+   */
+  internal?: boolean;
+}
+export interface ChannelAssignment {
+  channel: string;
+  version: string;
+}
+/**
+ * One version of one module.
+ */
+export interface ModuleTemplate {
+  apiVersion: 'operator.kyma-project.io/v1beta2';
+  kind: 'ModuleTemplate';
+  metadata: ObjectMeta;
+  spec?: TemplateSpec;
+}
+export interface TemplateSpec {
+  moduleName?: string;
+  version?: string;
+  /**
+   * The older form: the channel that gets this template while the module has no release.
+   */
+  channel?: string;
+  /**
+   * The entry named rawManifest links to the objects to install.
+   */
+  resources?: {
+    name: string;
+    /**
+     * An https:, http: or repo: link.
+     */
+    link: string;
+  }[];
+  manager?: Manager;
+  /**
+   * Upgrading to this version interrupts the module.
+   */
+  requiresDowntime?: boolean;
+  /**
+   * Accepted for compatibility; set spec.mandatory on the release instead.
+   */
+  mandatory?: boolean;
+  /**
+   * The module's default resource.
+   */
+  data?: {
+    [k: string]: unknown;
+  };
+  /**
+   * The OCM component descriptor.
+   */
+  descriptor?: {
+    [k: string]: unknown;
+  };
+  /**
+   * Kinds whose objects belong to the module's users.
+   */
+  associatedResources?: GroupVersionKind[];
+  info?: {
+    repository: string;
+    documentation: string;
+    icons?: {
+      name: string;
+      link: string;
+    }[];
+  };
+  /**
+   * Accepted for compatibility; unused.
+   */
+  customStateCheck?: {
+    jsonPath: string;
+    value: string;
+    mappedState: State;
+  }[];
+}
+export interface GroupVersionKind {
+  group: string;
+  version: string;
+  kind: string;
+}
+/**
+ * What every Kubernetes object in a config repo must have.
+ */
+export interface AnyObject {
+  apiVersion: string;
+  kind: string;
+  metadata: ObjectMeta;
+  [k: string]: unknown;
+}
+/**
+ * What `sluice validate -o json` and `sluice diff -o json` print.
+ */
+export interface Report {
+  /**
+   * The commit that was compared against; null for `validate`.
+   */
+  base: string | null;
+  /**
+   * The commit that was previewed; null for the working tree.
+   */
+  head: string | null;
+  changes: ChannelChange[];
+  objects: ObjectChange[];
+  findings: Finding[];
+  impact: Impact[];
+}
+export interface ObjectChange {
+  action: 'create' | 'update' | 'delete';
+  apiVersion: string;
+  kind: string;
+  /**
+   * Absent for a cluster-scoped object.
+   */
+  namespace?: string;
+  name: string;
+  file: string;
+}
+export interface Finding {
+  severity: 'error' | 'warning' | 'info';
+  code: string;
+  message: string;
+  /**
+   * From the root of the repository.
+   */
+  file?: string;
+  line?: number;
+}
+export interface Impact {
+  kind: string;
+  namespace?: string;
+  name: string;
+  module: string;
+  outcome: 'install' | 'upgrade' | 'downgrade' | 'uninstall' | 'held' | 'waiting' | 'broken';
+  from?: string;
+  to?: string;
+  reason: string;
+}

@@ -1,0 +1,12 @@
+import type { Kind } from './builtin.ts';
+import type { GitSync, Kyma, Manifest, ModuleReleaseMeta, ModuleTemplate } from './generated/types.ts';
+
+const KYMA_API = 'operator.kyma-project.io/v1beta2';
+
+export const KYMA: Kind<Kyma> = { apiVersion: KYMA_API, kind: 'Kyma' };
+export const MANIFEST: Kind<Manifest> = { apiVersion: KYMA_API, kind: 'Manifest' };
+export const RELEASE: Kind<ModuleReleaseMeta> = { apiVersion: KYMA_API, kind: 'ModuleReleaseMeta' };
+export const TEMPLATE: Kind<ModuleTemplate> = { apiVersion: KYMA_API, kind: 'ModuleTemplate' };
+export const GIT_SYNC: Kind<GitSync> = { apiVersion: 'sluice.dev/v1alpha1', kind: 'GitSync' };
+
+export const DEFAULT_NAMESPACE = 'kcp-system';

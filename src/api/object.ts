@@ -1,0 +1,63 @@
+import type { ObjectMeta } from './generated/types.ts';
+
+export interface TypeMeta {
+  apiVersion: string;
+  kind: string;
+}
+
+export interface KubeObject extends TypeMeta {
+  metadata: ObjectMeta;
+}
+
+/** An object as read from a file, or any other whose fields are not known in advance. */
+export type Unstructured = KubeObject & Record<string, unknown>;
+
+export interface ObjectRef extends TypeMeta {
+  namespace?: string;
+  name: string;
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+/** `Deployment.apps`, or `Secret` for the core group. */
+export function groupKind({ apiVersion, kind }: TypeMeta): string {
+  const group = groupOf(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {
+  return namespace ? { apiVersion, kind, namespace, name } : { apiVersion, kind, name };
+}
+
+/** What makes two objects the same one. The API version is no part of it. */
+export function idOf(ref: ObjectRef): string {
+  return `${groupKind(ref)}/${ref.namespace ?? ''}/${ref.name}`;
+}
+
+/** `Kyma kcp-system/shop`, for messages. */
+export function describe({ kind, namespace, name }: ObjectRef): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+export function isDeleting(object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp !== undefined;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function withNamespace<T extends KubeObject>(object: T, namespace: string | undefined): T {
+  if (object.metadata.namespace === namespace) return object;
+  const { namespace: _, ...metadata } = object.metadata;
+  return { ...object, metadata: namespace ? { ...metadata, namespace } : metadata };
+}
+
+export function withMetadata<T extends KubeObject>(object: T, added: Pick<ObjectMeta, 'labels' | 'annotations'>): T {
+  const metadata = { ...object.metadata };
+  if (added.labels) metadata.labels = { ...metadata.labels, ...added.labels };
+  if (added.annotations) metadata.annotations = { ...metadata.annotations, ...added.annotations };
+  return { ...object, metadata };
+}
