@@ -1,0 +1,157 @@
+import type { Kind } from '../api/builtin.ts';
+import { FIELD_MANAGER } from '../api/names.ts';
+import { type KubeObject, type ObjectRef, refOf, type TypeMeta } from '../api/object.ts';
+import { apiPath, Discovery } from './discovery.ts';
+import { ignoring } from './errors.ts';
+import type { Access } from './kubeconfig.ts';
+import { type ApiRequest, Transport } from './transport.ts';
+
+/** Which objects of a kind to list or watch. */
+export interface Scope {
+  /** All namespaces when absent. */
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  metadataOnly?: boolean;
+}
+
+export interface Page<T> {
+  items: T[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+export type WatchEvent<T> =
+  { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: { code: number } };
+
+export interface WatchOptions {
+  resourceVersion: string;
+  timeoutSeconds: number;
+  idleMs: number;
+  signal: AbortSignal;
+}
+
+export type JsonPatch = { op: 'add' | 'replace' | 'remove' | 'test'; path: string; value?: unknown }[];
+
+type Target = TypeMeta & { namespace?: string; name?: string };
+
+const PAGE_SIZE = 500;
+
+function acceptMetadata(as: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): Record<string, string> {
+  return { Accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` };
+}
+
+/** The verbs of the Kubernetes API, for any kind. */
+export class Cluster {
+  readonly transport: Transport;
+  readonly discovery: Discovery;
+
+  constructor(access: Access) {
+    this.transport = new Transport(access);
+    this.discovery = new Discovery(this.transport);
+  }
+
+  get<T extends KubeObject>(ref: Kind<T> & ObjectRef): Promise<T | undefined> {
+    return this.send<T>(ref, { method: 'GET' }).catch(ignoring(404));
+  }
+
+  async getMetadata(ref: ObjectRef): Promise<KubeObject | undefined> {
+    const request = { method: 'GET', headers: acceptMetadata('PartialObjectMetadata') } as const;
+    const found = await this.send<KubeObject>(ref, request).catch(ignoring(404));
+    return found && { apiVersion: ref.apiVersion, kind: ref.kind, metadata: found.metadata };
+  }
+
+  async *pages<T extends KubeObject>(kind: Kind<T>, scope: Scope, limit = PAGE_SIZE): AsyncGenerator<Page<T>> {
+    const { namespace, labelSelector, fieldSelector, metadataOnly } = scope;
+    const headers = metadataOnly ? acceptMetadata('PartialObjectMetadataList') : undefined;
+    let token: string | undefined;
+    do {
+      const query = { labelSelector, fieldSelector, limit, continue: token };
+      const page: Page<T> = await this.send({ ...kind, namespace }, { method: 'GET', query, headers });
+      // Items of built-in kinds, and metadata-only items, do not say what they are.
+      const items = (page.items ?? []).map((item) =>
+        Object.assign(item, { apiVersion: kind.apiVersion, kind: kind.kind }),
+      );
+      yield { items, metadata: page.metadata };
+      token = page.metadata.continue;
+    } while (token);
+  }
+
+  async list<T extends KubeObject>(kind: Kind<T>, scope: Scope = {}): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages(kind, scope)) items.push(...page.items);
+    return items;
+  }
+
+  async *watch<T extends KubeObject>(
+    kind: Kind<T>,
+    scope: Scope,
+    options: WatchOptions,
+  ): AsyncGenerator<WatchEvent<T>> {
+    const { namespace, labelSelector, fieldSelector, metadataOnly } = scope;
+    const { resourceVersion, timeoutSeconds, idleMs, signal } = options;
+    const events = this.transport.stream<WatchEvent<T>>({
+      method: 'GET',
+      path: await this.path({ ...kind, namespace }),
+      query: { watch: true, allowWatchBookmarks: true, labelSelector, fieldSelector, resourceVersion, timeoutSeconds },
+      headers: metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined,
+      idleMs,
+      signal,
+    });
+    for await (const event of events) {
+      if (event.type !== 'ERROR') Object.assign(event.object, { apiVersion: kind.apiVersion, kind: kind.kind });
+      yield event;
+    }
+  }
+
+  /** Forced server-side apply. An unknown field is an error, not dropped. */
+  apply<T extends KubeObject>(object: T, options: { dryRun?: boolean; fieldManager?: string } = {}): Promise<T> {
+    const { dryRun, fieldManager = FIELD_MANAGER } = options;
+    return this.send(refOf(object), {
+      method: 'PATCH',
+      query: { fieldManager, force: true, fieldValidation: 'Strict', dryRun: dryRun ? 'All' : undefined },
+      headers: { 'Content-Type': 'application/apply-patch+yaml' },
+      body: object,
+    });
+  }
+
+  create<T extends KubeObject>(object: T): Promise<T> {
+    const collection = { ...refOf(object), name: undefined };
+    return this.send(collection, { method: 'POST', query: { fieldManager: FIELD_MANAGER }, body: object });
+  }
+
+  /** Fails with 409 if the object has changed since it was read. */
+  replace<T extends KubeObject>(object: T): Promise<T> {
+    return this.send(refOf(object), { method: 'PUT', query: { fieldManager: FIELD_MANAGER }, body: object });
+  }
+
+  /** An array is a JSON patch, and anything else a merge patch. */
+  patch<T extends KubeObject>(ref: Kind<T> & ObjectRef, body: JsonPatch | object, subresource?: 'status'): Promise<T> {
+    const headers = { 'Content-Type': `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` };
+    return this.send(ref, { method: 'PATCH', query: { fieldManager: FIELD_MANAGER }, headers, body }, subresource);
+  }
+
+  /** Deletes the object as it was read. It fails with 409 if that one has since changed or been replaced. */
+  async delete(object: KubeObject): Promise<void> {
+    const { uid, resourceVersion } = object.metadata;
+    const body = { propagationPolicy: 'Background', preconditions: { uid, resourceVersion } };
+    await this.send(refOf(object), { method: 'DELETE', body }).catch(ignoring(404));
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+
+  private async send<T>(target: Target, request: Omit<ApiRequest, 'path'>, subresource?: string): Promise<T> {
+    const path = await this.path(target);
+    return this.transport.request({ ...request, path: subresource ? `${path}/${subresource}` : path });
+  }
+
+  private async path(target: Target): Promise<string> {
+    const { plural, namespaced } = await this.discovery.require(target);
+    const namespace = namespaced && target.namespace ? ['namespaces', target.namespace] : [];
+    const segments = [...namespace, plural, ...(target.name === undefined ? [] : [target.name])];
+    // A URL parser would resolve these away, and the request would then name another object, or a whole collection.
+    if (segments.some((segment) => /^\.{0,2}$/.test(segment))) throw new Error(`"${target.name}" is not a valid name`);
+    return `${apiPath(target.apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
+  }
+}

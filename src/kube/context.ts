@@ -1,0 +1,33 @@
+import type { Kind } from '../api/builtin.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { Clock } from './clock.ts';
+import type { Cluster } from './cluster.ts';
+import type { Log } from './log.ts';
+import { Reflector, type ReflectorOptions } from './reflector.ts';
+import type { Reporter } from './reporter.ts';
+
+/** What every controller is given. */
+export interface Context {
+  cluster: Cluster;
+  /** The agent's namespace. */
+  namespace: string;
+  clock: Clock;
+  log: Log;
+  reporter: Reporter;
+  /** Aborts when the agent stops. */
+  signal: AbortSignal;
+}
+
+type CacheOptions<T extends KubeObject> = Partial<Pick<ReflectorOptions<T>, 'scope' | 'indexTerms' | 'trim'>>;
+
+/** Starts a cache of one kind, by default in the agent's namespace, that runs until the context's signal aborts. */
+export function startCache<T extends KubeObject>(
+  context: Omit<Context, 'reporter'>,
+  kind: Kind<T>,
+  options: CacheOptions<T> = {},
+): Reflector<T> {
+  const { cluster, clock, log, namespace, signal } = context;
+  const reflector = new Reflector({ cluster, clock, log, kind, scope: { namespace }, ...options });
+  void reflector.run(signal);
+  return reflector;
+}

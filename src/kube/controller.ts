@@ -1,0 +1,67 @@
+import { messageOf } from '../api/text.ts';
+import type { Backoff } from './backoff.ts';
+import type { Clock } from './clock.ts';
+import { hasCode } from './errors.ts';
+import type { Log } from './log.ts';
+import { Queue } from './queue.ts';
+
+export type Outcome =
+  /** Nothing more until something changes. */
+  | { next: 'rest' }
+  /** All is well; look again after this long. */
+  | { next: 'check'; afterMs: number }
+  /** Not there yet; try again with backoff. */
+  | { next: 'retry'; withinMs?: number };
+
+export const REST: Outcome = { next: 'rest' };
+export const RETRY: Outcome = { next: 'retry' };
+
+export interface Controller {
+  name: string;
+  workers: number;
+  backoff: Backoff;
+  /** Subscribes to what the controller depends on, and resolves when all of that has been listed once. */
+  watch(wake: (key: string) => void): Promise<unknown>;
+  reconcile(key: string, signal: AbortSignal): Promise<Outcome>;
+  /** Called after the last pass. */
+  close?(): Promise<void>;
+}
+
+export interface RunnerOptions {
+  clock: Clock;
+  log: Log;
+  signal: AbortSignal;
+  onPass(controller: string): void;
+}
+
+function schedule(queue: Queue, key: string, outcome: Outcome): void {
+  if (outcome.next === 'retry') queue.retry(key, outcome.withinMs);
+  else queue.forgive(key);
+  if (outcome.next === 'check') queue.addAfter(key, outcome.afterMs, 'periodic');
+}
+
+async function work(controller: Controller, queue: Queue, { log, signal, onPass }: RunnerOptions): Promise<void> {
+  for (let key = await queue.take(); key !== undefined; key = await queue.take()) {
+    const fields = { controller: controller.name, key };
+    const outcome = await controller.reconcile(key, signal).catch((error: unknown) => {
+      // A conflict only means that the cache was behind, and the retry will see the newer object.
+      const isRoutine = hasCode(error, 409) || signal.aborted;
+      log[isRoutine ? 'debug' : 'warn']({ ...fields, error: messageOf(error) }, 'reconcile failed');
+      return RETRY;
+    });
+    log.debug({ ...fields, next: outcome.next }, 'reconciled');
+    onPass(controller.name);
+    schedule(queue, key, outcome);
+    queue.done(key);
+  }
+}
+
+/** Runs a controller until the signal aborts and the passes under way have ended. */
+export async function runController(controller: Controller, options: RunnerOptions): Promise<void> {
+  const queue = new Queue(options.clock, controller.backoff);
+  const stopped = new Promise((resolve) => options.signal.addEventListener('abort', resolve)).then(() => queue.close());
+  if (options.signal.aborted) return;
+  await Promise.race([controller.watch((key) => queue.add(key)), stopped]);
+  await Promise.all(Array.from({ length: controller.workers }, () => work(controller, queue, options)));
+  await controller.close?.();
+}

@@ -1,0 +1,64 @@
+import type { Agent } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { hashOf } from '../api/hash.ts';
+import type { Access } from './kubeconfig.ts';
+
+export interface Session extends RequestOptions {
+  agent: Agent;
+}
+
+const FRESH_FOR_MS = 30_000;
+
+/** Gives each request current credentials and a pool of open connections. */
+export class Credentials {
+  private session?: Promise<Session>;
+  private loadedAt = 0;
+  private pool?: { agent: Agent; certificates: string };
+
+  constructor(private readonly access: Access) {}
+
+  /** Concurrent callers share one load, so that an exec plugin starts once. */
+  current(): Promise<Session> {
+    if (!this.session || Date.now() - this.loadedAt > FRESH_FOR_MS) {
+      this.loadedAt = Date.now();
+      this.session = this.load();
+      this.session.catch(() => this.forget());
+    }
+    return this.session;
+  }
+
+  forget(): void {
+    this.session = undefined;
+  }
+
+  /** After one connection has gone silent, the idle ones are likely dead too. */
+  dropIdleConnections(): void {
+    for (const socket of Object.values(this.pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
+  }
+
+  /** Lets the requests under way finish, and keeps no connection after them. */
+  drain(): void {
+    Object.assign(this.pool?.agent ?? {}, { keepAlive: false });
+    this.dropIdleConnections();
+  }
+
+  close(): void {
+    this.pool?.agent.destroy();
+  }
+
+  private async load(): Promise<Session> {
+    const options: RequestOptions = { headers: { ...this.access.headers } };
+    await this.access.config.applyToHTTPSOptions(options);
+    const certificates = hashOf([options.ca, options.cert, options.key].map(String));
+    if (this.pool?.certificates !== certificates) {
+      this.dropIdleConnections();
+      // The library's agent knows the certificates and `proxy-url`; all it lacks is keep-alive.
+      const agent = Object.assign(options.agent as Agent, { keepAlive: true, maxFreeSockets: 16 });
+      this.pool = { agent, certificates };
+    }
+    // A token file often ends in a line break, which no header may hold.
+    const headers = options.headers as Record<string, string>;
+    if (headers.Authorization) headers.Authorization = headers.Authorization.trim();
+    return { headers, auth: options.auth, servername: options.servername, agent: this.pool.agent };
+  }
+}

@@ -1,0 +1,38 @@
+import { isRecord } from '../api/object.ts';
+
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  constructor(
+    readonly code: number,
+    message: string,
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+/** The API server did not answer. */
+export class UnreachableError extends Error {}
+
+/** The cluster does not serve a kind. */
+export class UnknownKindError extends Error {}
+
+/** Builds the error from a `Status` object, or from whatever a proxy sent in its place. */
+export function apiError(code: number, body: unknown, retryAfterHeader?: string): ApiError {
+  const status = isRecord(body) ? body : {};
+  const seconds = Number(retryAfterHeader ?? (isRecord(status.details) ? status.details.retryAfterSeconds : 0));
+  const message = typeof status.message === 'string' ? status.message : `the API server answered ${code}`;
+  return new ApiError(code, message, (seconds || 0) * 1000);
+}
+
+export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** Turns the failure of a request into `undefined` if it has one of these codes. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (hasCode(error, ...codes)) return undefined;
+    throw error;
+  };
+}

@@ -1,0 +1,90 @@
+import { type Backoff, backoffMs } from './backoff.ts';
+import type { Clock } from './clock.ts';
+
+/** A change goes ahead of every periodic check. */
+export type Priority = 'change' | 'periodic';
+
+/** Keys that need work. A key waits once however often it is added, and is never given to two workers at a time. */
+export class Queue {
+  private readonly waiting: Record<Priority, Set<string>> = { change: new Set(), periodic: new Set() };
+  /** Keys being worked on, and for each the priority with which it was added again meanwhile. */
+  private readonly active = new Map<string, Priority | undefined>();
+  private readonly timers = new Map<string, () => void>();
+  private readonly failures = new Map<string, number>();
+  private readonly idleWorkers: (() => void)[] = [];
+  private isClosed = false;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly backoff: Backoff,
+  ) {}
+
+  get depth(): number {
+    return this.waiting.change.size + this.waiting.periodic.size;
+  }
+
+  add(key: string, priority: Priority = 'change'): void {
+    this.cancelTimer(key);
+    if (this.active.has(key)) {
+      if (this.active.get(key) !== 'change') this.active.set(key, priority);
+      return;
+    }
+    if (this.waiting.change.has(key)) return;
+    if (priority === 'change') this.waiting.periodic.delete(key);
+    this.waiting[priority].add(key);
+    this.idleWorkers.shift()?.();
+  }
+
+  /** Adds the key later, unless something adds it sooner. */
+  addAfter(key: string, ms: number, priority: Priority): void {
+    this.cancelTimer(key);
+    if (this.isClosed) return;
+    this.timers.set(
+      key,
+      this.clock.after(ms, () => this.add(key, priority)),
+    );
+  }
+
+  /** Adds the key after a wait that doubles with each call, until `forgive`. */
+  retry(key: string, atMostMs = Number.POSITIVE_INFINITY): void {
+    const failures = (this.failures.get(key) ?? 0) + 1;
+    this.failures.set(key, failures);
+    this.addAfter(key, Math.min(atMostMs, backoffMs(this.backoff, failures)), 'change');
+  }
+
+  forgive(key: string): void {
+    this.failures.delete(key);
+  }
+
+  /** The next key, which the caller must hand back with `done`; or nothing once the queue is closed. */
+  async take(): Promise<string | undefined> {
+    while (!this.isClosed) {
+      const line = this.waiting.change.size > 0 ? this.waiting.change : this.waiting.periodic;
+      const [key] = line;
+      if (key !== undefined) {
+        line.delete(key);
+        this.active.set(key, undefined);
+        return key;
+      }
+      await new Promise<void>((resolve) => this.idleWorkers.push(resolve));
+    }
+    return undefined;
+  }
+
+  done(key: string): void {
+    const again = this.active.get(key);
+    this.active.delete(key);
+    if (again) this.add(key, again);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const key of this.timers.keys()) this.cancelTimer(key);
+    for (const wake of this.idleWorkers.splice(0)) wake();
+  }
+
+  private cancelTimer(key: string): void {
+    this.timers.get(key)?.();
+    this.timers.delete(key);
+  }
+}

@@ -1,0 +1,111 @@
+import type { Kind } from '../api/builtin.ts';
+import type { KubeObject } from '../api/object.ts';
+import { messageOf } from '../api/text.ts';
+import { type Backoff, backoffMs, jitter } from './backoff.ts';
+import { type Clock, sleep } from './clock.ts';
+import type { Cluster, Scope } from './cluster.ts';
+import { ApiError, apiError, hasCode } from './errors.ts';
+import type { Log } from './log.ts';
+import { Store } from './store.ts';
+
+export interface ReflectorTiming {
+  /** The server ends each watch after about this long, which proves that the connection is alive. */
+  watchSeconds: number;
+  /** Silence for this long after the watch should have ended means that it is dead. */
+  graceMs: number;
+  backoff: Backoff;
+}
+
+export interface ReflectorOptions<T extends KubeObject> {
+  cluster: Cluster;
+  kind: Kind<T>;
+  scope: Scope;
+  clock: Clock;
+  log: Log;
+  indexTerms?: (object: T) => string[];
+  /** Cuts an object down to what is worth keeping. Default: everything but `managedFields`. */
+  trim?: (object: T) => T;
+  timing?: ReflectorTiming;
+}
+
+const TIMING: ReflectorTiming = { watchSeconds: 20, graceMs: 5000, backoff: { firstMs: 200, maxMs: 8000 } };
+const HEALTHY_WATCH_MS = 1000;
+const MAX_RETRY_AFTER_MS = 60_000;
+
+function withoutManagedFields<T extends KubeObject>(object: T): T {
+  const { managedFields, ...metadata } = object.metadata;
+  return { ...object, metadata };
+}
+
+/** Keeps a store equal to the cluster: lists, watches from there, and lists again when the watch cannot resume. */
+export class Reflector<T extends KubeObject> {
+  readonly store: Store<T>;
+  /** Resolves once the first list is in the store. */
+  readonly synced: Promise<void>;
+  private markSynced = (): void => {};
+  private readonly trim: (object: T) => T;
+  private readonly timing: ReflectorTiming;
+  /** Where the watch resumes. Absent when a list is needed first. */
+  private position?: string;
+
+  constructor(private readonly options: ReflectorOptions<T>) {
+    this.store = new Store(options.indexTerms);
+    this.trim = options.trim ?? withoutManagedFields;
+    this.timing = options.timing ?? TIMING;
+    this.synced = new Promise((resolve) => {
+      this.markSynced = resolve;
+    });
+  }
+
+  /** Waits for one of our own writes, and shows its result in the store at once. */
+  async track(write: Promise<T>): Promise<T> {
+    const written = this.trim(await write);
+    this.store.wrote(written);
+    return written;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { clock, log, kind } = this.options;
+    let shortRuns = 0;
+    while (!signal.aborted) {
+      const attempt = { watchingSince: Number.POSITIVE_INFINITY };
+      const error = await this.listAndWatch(attempt, signal).catch((thrown: unknown) => thrown);
+      if (signal.aborted) return;
+      if (hasCode(error, 404, 410)) this.position = undefined;
+      const refusal = error instanceof ApiError ? error : undefined;
+      if (error) log.warn({ kind: kind.kind, code: refusal?.code, error: messageOf(error) }, 'watch failed');
+      // Judged by time and not by errors, since a server that hangs up politely at once would make us spin too.
+      shortRuns = clock.now() - attempt.watchingSince >= HEALTHY_WATCH_MS ? 0 : shortRuns + 1;
+      const asked = Math.min(refusal?.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
+      await sleep(clock, Math.max(asked, shortRuns && backoffMs(this.timing.backoff, shortRuns)), signal);
+    }
+  }
+
+  private async listAndWatch(attempt: { watchingSince: number }, signal: AbortSignal): Promise<void> {
+    const { cluster, kind, scope, clock } = this.options;
+    this.position ??= await this.list();
+    const timeoutSeconds = Math.round(jitter(this.timing.watchSeconds));
+    const idleMs = timeoutSeconds * 1000 + this.timing.graceMs;
+    attempt.watchingSince = clock.now();
+    const events = cluster.watch(kind, scope, { resourceVersion: this.position, timeoutSeconds, idleMs, signal });
+    for await (const event of events) {
+      if (event.type === 'ERROR') throw apiError(event.object.code, event.object);
+      if (event.type !== 'BOOKMARK') this.store.observe(event.type, this.trim(event.object));
+      this.position = event.object.metadata.resourceVersion;
+    }
+  }
+
+  private async list(): Promise<string> {
+    const { cluster, kind, scope } = this.options;
+    const objects: T[] = [];
+    let resourceVersion = '';
+    this.store.expectList();
+    for await (const page of cluster.pages(kind, scope)) {
+      objects.push(...page.items.map(this.trim));
+      resourceVersion = page.metadata.resourceVersion;
+    }
+    this.store.replace(objects, resourceVersion);
+    this.markSynced();
+    return resourceVersion;
+  }
+}

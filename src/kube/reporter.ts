@@ -1,0 +1,81 @@
+import { randomBytes } from 'node:crypto';
+import { type Component, conditionOf, conditionsFor, statusText, type WithConditions } from '../api/conditions.ts';
+import { canonicalJson, hashOf } from '../api/hash.ts';
+import { describe, type KubeObject, refOf } from '../api/object.ts';
+import { cut, messageOf } from '../api/text.ts';
+import type { Clock } from './clock.ts';
+import type { Cluster, JsonPatch } from './cluster.ts';
+import type { Log } from './log.ts';
+import type { Reflector } from './reflector.ts';
+
+export interface StatusReport<T extends WithConditions> {
+  fields: Omit<NonNullable<T['status']>, 'conditions'>;
+  components: Component[];
+}
+
+const EVENT = { apiVersion: 'v1', kind: 'Event' };
+
+function eventName(
+  { metadata: { name, namespace = 'default' } }: KubeObject,
+  suffix: string,
+): { namespace: string; name: string } {
+  return { namespace, name: `${name.slice(0, 200).replace(/[.-]+$/, '')}.${suffix}` };
+}
+
+/** The one way to write status, conditions and Events. */
+export class Reporter {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {}
+
+  /** Replaces the object's status unless it is the same. A new failure, and the end of one, also become an Event. */
+  async status<T extends WithConditions>(cache: Reflector<T>, object: T, report: StatusReport<T>): Promise<void> {
+    const status = { ...report.fields, conditions: conditionsFor(object, report.components, this.clock.now()) };
+    if (canonicalJson(status) === canonicalJson(object.status)) return;
+    const patch: JsonPatch = [
+      { op: 'test', path: '/metadata/uid', value: object.metadata.uid },
+      { op: 'add', path: '/status', value: status },
+    ];
+    const written = await cache.track(this.cluster.patch<T>(refOf(object), patch, 'status'));
+    const [before, after] = [conditionOf(object, 'Ready'), conditionOf(written, 'Ready')];
+    const hadFailed = before?.status === 'False';
+    if (after?.status === 'False') {
+      const isNews = !hadFailed || before.reason !== after.reason || before.message !== after.message;
+      if (isNews) await this.event(object, 'Warning', after.reason, after.message);
+    } else if (hadFailed) {
+      await this.event(object, 'Normal', 'Recovered', `${before.reason} is over: ${after?.message}`);
+    }
+  }
+
+  /** An Event about a lasting state, which is not repeated while the first one is there. */
+  async notice(object: KubeObject, reason: string, text: string): Promise<void> {
+    const suffix = hashOf([object.metadata.uid, reason]);
+    const known = await this.cluster.getMetadata({ ...EVENT, ...eventName(object, suffix) });
+    if (!known) await this.event(object, 'Normal', reason, text, suffix);
+  }
+
+  /** Never fails: an Event is not worth a retry of the work that it tells of. */
+  async event(
+    object: KubeObject,
+    type: 'Normal' | 'Warning',
+    reason: string,
+    text: string,
+    suffix = randomBytes(8).toString('hex'),
+  ): Promise<void> {
+    const message = cut(statusText(text), 1000);
+    const time = new Date(this.clock.now()).toISOString();
+    const event = {
+      ...EVENT,
+      metadata: eventName(object, suffix),
+      involvedObject: { ...refOf(object), uid: object.metadata.uid },
+      source: { component: 'sluice' },
+      ...{ type, reason, message, count: 1, firstTimestamp: time, lastTimestamp: time },
+    };
+    this.log[type === 'Warning' ? 'warn' : 'info']({ object: describe(refOf(object)), reason }, message);
+    await this.cluster.create(event).catch((error: unknown) => {
+      this.log.warn({ error: messageOf(error) }, 'could not record an Event');
+    });
+  }
+}

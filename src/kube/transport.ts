@@ -1,0 +1,149 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { messageOf, redact } from '../api/text.ts';
+import { jitter } from './backoff.ts';
+import { sleep, systemClock } from './clock.ts';
+import { Credentials } from './credentials.ts';
+import { ApiError, apiError, hasCode, UnreachableError } from './errors.ts';
+import type { Access } from './kubeconfig.ts';
+
+export interface ApiRequest {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+  /** How long the server may stay silent. */
+  idleMs?: number;
+}
+
+const IDLE_MS = 30_000;
+const MAX_RESPONSE_BYTES = 256 * 2 ** 20;
+const MAX_RETRIES = 4;
+const MAX_RETRY_WAIT_MS = 30_000;
+
+class StaleConnectionError extends Error {}
+
+function parseOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+async function readJson(response: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response) {
+    size += chunk.length;
+    if (size > MAX_RESPONSE_BYTES) throw new Error('its answer is over the limit of 256 MiB');
+    chunks.push(chunk);
+  }
+  return parseOrNothing(Buffer.concat(chunks).toString());
+}
+
+/** Sends plain JSON to one API server over kept-alive connections. */
+export class Transport {
+  readonly server: string;
+  private readonly credentials: Credentials;
+  private isClosed = false;
+
+  constructor(access: Access) {
+    this.server = access.config.getCurrentCluster()?.server ?? '';
+    this.credentials = new Credentials(access);
+  }
+
+  /** Waits as long as the server asks after a 429, a few times, before giving up. */
+  async request<T>(request: ApiRequest): Promise<T> {
+    for (let retries = 0; ; retries++) {
+      try {
+        const answer = await readJson(await this.open(request));
+        if (answer === undefined) throw new Error('its answer is not JSON');
+        return answer as T;
+      } catch (error) {
+        if (!hasCode(error, 429) || retries === MAX_RETRIES) throw this.explain(error);
+        await sleep(systemClock, jitter(Math.min(error.retryAfterMs || 1000, MAX_RETRY_WAIT_MS)), request.signal);
+      }
+    }
+  }
+
+  /** Yields one value for each line of the answer. */
+  async *stream<T>(request: ApiRequest): AsyncGenerator<T> {
+    try {
+      const response = await this.open(request);
+      let rest = '';
+      for await (const chunk of response.setEncoding('utf8')) {
+        const lines = String(chunk).split('\n');
+        lines[0] = rest + lines[0];
+        rest = lines.pop() ?? '';
+        for (const line of lines) if (line) yield JSON.parse(line);
+      }
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  drain(): void {
+    this.credentials.drain();
+  }
+
+  /** Cuts every request under way, and refuses new ones. */
+  close(): void {
+    this.isClosed = true;
+    this.credentials.close();
+  }
+
+  private explain(error: unknown): Error {
+    if (error instanceof ApiError) return error;
+    return new UnreachableError(redact(`cannot reach the cluster at ${this.server}: ${messageOf(error)}`));
+  }
+
+  private async open(request: ApiRequest): Promise<IncomingMessage> {
+    const response = await this.send(request).catch((error: unknown) => {
+      if (!(error instanceof StaleConnectionError)) throw error;
+      this.credentials.dropIdleConnections();
+      return this.send(request);
+    });
+    const code = response.statusCode ?? 0;
+    if (code < 300) return response;
+    if (code === 401) this.credentials.forget();
+    throw apiError(code, await readJson(response), response.headers['retry-after']);
+  }
+
+  private async send(request: ApiRequest): Promise<IncomingMessage> {
+    const session = await this.credentials.current();
+    if (this.isClosed) throw new Error('the client is closed');
+    const { method, path, query = {}, body, signal, idleMs = IDLE_MS } = request;
+    const url = new URL(this.server + path);
+    for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
+    const payload = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
+    const headers = {
+      Accept: 'application/json',
+      'User-Agent': 'sluice',
+      ...(payload && { 'Content-Type': 'application/json', 'Content-Length': payload.length }),
+      ...session.headers,
+      ...request.headers,
+    };
+    return new Promise((resolve, reject) => {
+      const client = url.protocol === 'http:' ? http : https;
+      const outgoing = client.request(url, { ...session, method, headers, signal, timeout: idleMs });
+      let incoming: IncomingMessage | undefined;
+      outgoing.on('response', (response) => {
+        incoming = response;
+        resolve(response);
+      });
+      outgoing.on('timeout', () => {
+        this.credentials.dropIdleConnections();
+        (incoming ?? outgoing).destroy(new Error(`no answer for ${idleMs / 1000} s`));
+      });
+      outgoing.on('error', (error: NodeJS.ErrnoException) => {
+        // The server may close an idle connection just as it is taken from the pool.
+        const isStale = outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
+        reject(isStale ? new StaleConnectionError(error.message) : error);
+      });
+      outgoing.end(payload);
+    });
+  }
+}
