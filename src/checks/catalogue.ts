@@ -1,0 +1,83 @@
+import { groupBy } from '../api/collections.ts';
+import type { ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
+import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { idOf } from '../api/object.ts';
+import { type Declared, type DeclaredObject, declaredOfKind } from '../config/declared.ts';
+import type { FieldPath } from '../config/yaml/locate.ts';
+import { channelsOf } from '../release/channels.ts';
+import { moduleOf, templateName, versionOf } from '../release/template.ts';
+import { type Raised, raise } from './raised.ts';
+
+type Release = DeclaredObject<ModuleReleaseMeta>;
+type Template = DeclaredObject<ModuleTemplate>;
+
+/** The field of a release that holds a channel's version. */
+export function versionField({ spec }: ModuleReleaseMeta, channel: string): FieldPath {
+  if (spec?.mandatory) return ['spec', 'mandatory', 'version'];
+  return ['spec', 'channels', spec?.channels?.findIndex((entry) => entry.channel === channel) ?? 0, 'version'];
+}
+
+function releaseName(release: Release): Raised[] {
+  const { metadata, spec } = release.object;
+  if (!spec?.moduleName || spec.moduleName === metadata.name) return [];
+  const message = `the release of ${spec.moduleName} is named ${metadata.name}, where no Kyma looks for it: name it ${spec.moduleName}`;
+  return [raise(release, ['metadata', 'name'], { severity: 'error', code: 'name-mismatch', message })];
+}
+
+function templateIdentity(template: Template, module: string, version: string): Raised[] {
+  const [actualModule, actualVersion] = [
+    template.object.spec?.moduleName || module,
+    versionOf(template.object) ?? version,
+  ];
+  if (actualModule === module && actualVersion === version) return [];
+  const message = `${template.object.metadata.name} says that it is ${actualModule} ${actualVersion}: its name and its content must agree`;
+  return [
+    raise(template, ['spec', actualModule === module ? 'version' : 'moduleName'], {
+      severity: 'error',
+      code: 'name-mismatch',
+      message,
+    }),
+  ];
+}
+
+function missingTemplate(release: Release, channel: string, version: string, misnamed: Template | undefined): Raised {
+  const module = release.object.metadata.name;
+  const name = templateName(module, version);
+  if (misnamed) {
+    const message = `the template of ${module} ${version} is named ${misnamed.object.metadata.name}, where no Kyma looks for it: name it ${name}`;
+    return raise(misnamed, ['metadata', 'name'], { severity: 'error', code: 'name-mismatch', message });
+  }
+  const message = version
+    ? `${channel} is set to ${module} ${version}, but there is no ModuleTemplate ${name}: add it, or choose a version that has one`
+    : `${channel} is set to an empty version of ${module}: set one, or remove the channel`;
+  return raise(release, versionField(release.object, channel), {
+    severity: 'error',
+    code: 'missing-template',
+    message,
+  });
+}
+
+/** Every version that a release hands out has its template, under the name that Kymas look for. */
+export function checkCatalogue(declared: Declared): Raised[] {
+  let byContent: Map<string, Template[]> | undefined;
+  function misnamed(namespace: string | undefined, module: string, version: string): Template | undefined {
+    byContent ??= groupBy(
+      declaredOfKind(declared, TEMPLATE),
+      ({ object }) => `${object.metadata.namespace} ${moduleOf(object)} ${versionOf(object)}`,
+    );
+    return byContent.get(`${namespace} ${module} ${version}`)?.[0];
+  }
+  return declaredOfKind(declared, RELEASE).flatMap((release) => {
+    const wrongName = releaseName(release);
+    if (wrongName.length > 0) return wrongName;
+    const { name: module, namespace } = release.object.metadata;
+    return [...channelsOf(release.object)].flatMap(([channel, version]) => {
+      const name = templateName(module, version);
+      const template = declared.objects.get(idOf({ ...TEMPLATE, namespace, name })) as Template | undefined;
+      if (template) return templateIdentity(template, module, version);
+      return declared.mayBeBroken(name)
+        ? []
+        : [missingTemplate(release, channel, version, misnamed(namespace, module, version))];
+    });
+  });
+}

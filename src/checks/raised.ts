@@ -1,0 +1,18 @@
+import type { Finding } from '../api/generated/types.ts';
+import type { KubeObject } from '../api/object.ts';
+import { type DeclaredObject, findingAt } from '../config/declared.ts';
+import type { FieldPath } from '../config/yaml/locate.ts';
+
+/** A finding, and the declared object that it is about. */
+export interface Raised {
+  finding: Finding;
+  on?: DeclaredObject<KubeObject>;
+}
+
+export function raise(
+  on: DeclaredObject<KubeObject>,
+  path: FieldPath,
+  finding: Pick<Finding, 'severity' | 'code' | 'message'>,
+): Raised {
+  return { on, finding: findingAt(on, path, finding) };
+}

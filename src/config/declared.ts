@@ -1,0 +1,61 @@
+import { isKind, type Kind } from '../api/builtin.ts';
+import type { Finding } from '../api/generated/types.ts';
+import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import type { KubeObject, Unstructured } from '../api/object.ts';
+import { type Assignment, assignmentsOf } from '../release/channels.ts';
+import type { Item } from './objects.ts';
+import type { FieldPath } from './yaml/locate.ts';
+
+export interface DeclaredObject<T extends KubeObject = Unstructured> {
+  id: string;
+  /** With its namespace settled, and the digests of its payloads in an annotation. */
+  object: T;
+  hash: string;
+  file: string;
+  locate: Item['locate'];
+  payloads: Payload[];
+}
+
+/** What a `repo:` link leads to: objects for a runtime, never for the control plane. */
+export interface Payload {
+  link: string;
+  /** From the root of the repository. */
+  path: string;
+  digest: string;
+  objects: Unstructured[];
+}
+
+/** What a config folder says should exist. */
+export interface Declared {
+  /** The valid objects, by `idOf`. */
+  objects: ReadonlyMap<string, DeclaredObject>;
+  /** While there is any, `objects` may be incomplete and must not be applied. */
+  errors: Finding[];
+  /** Whether an object of this name may be in a file that has errors. */
+  mayBeBroken(name: string): boolean;
+}
+
+export const NOTHING_DECLARED: Declared = { objects: new Map(), errors: [], mayBeBroken: () => false };
+
+export function declaredOfKind<T extends KubeObject>(declared: Declared, kind: Kind<T>): DeclaredObject<T>[] {
+  const found: DeclaredObject<KubeObject>[] = [];
+  for (const entry of declared.objects.values()) if (isKind(entry.object, kind)) found.push(entry);
+  return found as DeclaredObject<T>[];
+}
+
+export function assignmentsIn(declared: Declared): Assignment[] {
+  const releases = declaredOfKind(declared, RELEASE).map(({ object }) => object);
+  return assignmentsOf(
+    releases,
+    declaredOfKind(declared, TEMPLATE).map(({ object }) => object),
+  );
+}
+
+/** A finding at one field of a declared object. */
+export function findingAt(
+  at: Pick<DeclaredObject, 'file' | 'locate'>,
+  path: FieldPath,
+  finding: Pick<Finding, 'severity' | 'code' | 'message'>,
+): Finding {
+  return { ...finding, file: at.file, line: at.locate(path).line };
+}

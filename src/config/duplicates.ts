@@ -1,0 +1,12 @@
+import type { Finding } from '../api/generated/types.ts';
+import { describe, type ObjectRef } from '../api/object.ts';
+import type { Sourced } from './load.ts';
+import { inFile } from './problem.ts';
+
+export function duplicateFinding(ref: ObjectRef, first: Sourced, second: Sourced): Finding {
+  const [firstLine, line] = [first, second].map(({ item }) => item.locate([]).line);
+  const isIncludedTwice = first.file === second.file && firstLine === line;
+  const where = isIncludedTwice ? 'is included twice' : `is also declared in ${first.file}:${firstLine}`;
+  const message = `${describe(ref)} ${where}: keep one, or choose one landscape with --path`;
+  return inFile(second.file, { code: 'duplicate-object', message, line });
+}

@@ -1,0 +1,29 @@
+import ignore, { type Ignore } from 'ignore';
+import { LIMITS } from './limits.ts';
+import { ReadError } from './problem.ts';
+import { joinPath, type Tree } from './tree.ts';
+import { toText } from './yaml/text.ts';
+
+export const IGNORE_FILE = '.sluiceignore';
+
+/** The ignore files in force in a folder, the outermost first. */
+export type IgnoreRules = readonly { folder: string; patterns: Ignore }[];
+
+export async function withIgnoreFile(rules: IgnoreRules, tree: Tree, folder: string): Promise<IgnoreRules> {
+  const found = await tree.find(joinPath(folder, IGNORE_FILE));
+  if (found?.entry.kind !== 'file') return rules;
+  const bytes = await found.entry.read(LIMITS.fileBytes);
+  if (!bytes) throw new ReadError('limit-exceeded', 'is past the limit of file size');
+  return [...rules, { folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(toText(bytes)) }];
+}
+
+/** As in Git, the innermost file that speaks of a path decides. */
+export function isIgnored(rules: IgnoreRules, path: string, isFolder: boolean): boolean {
+  for (const { folder, patterns } of rules.toReversed()) {
+    const { ignored, unignored } = patterns.test(
+      `${folder ? path.slice(folder.length + 1) : path}${isFolder ? '/' : ''}`,
+    );
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}

@@ -1,0 +1,88 @@
+import { remember } from '../api/collections.ts';
+import type { Finding } from '../api/generated/types.ts';
+import { idOf, refOf, withNamespace } from '../api/object.ts';
+import { findingAt, type Payload } from './declared.ts';
+import { duplicateFinding } from './duplicates.ts';
+import type { Loader, Sourced } from './load.ts';
+import type { Item } from './objects.ts';
+import { objectDigest, type PayloadLink, payloadDigest, payloadLinks, REPO_LINK } from './payloads.ts';
+import { ReadError } from './problem.ts';
+import { isWithin, type Tree } from './tree.ts';
+import type { Walker } from './walk.ts';
+
+interface Tools {
+  tree: Tree;
+  walker: Walker;
+  loader: Loader;
+  findings: Finding[];
+  digests: WeakMap<Item, string>;
+}
+
+/** Follows the `repo:` links of one read of a repository. */
+export class PayloadReader {
+  private readonly byLink = new Map<string, Promise<Payload>>();
+  /** Files and folders that links lead to, whether or not they are valid. */
+  private readonly paths = new Set<string>();
+
+  constructor(private readonly tools: Tools) {}
+
+  /** Whether the file is a payload, or in one. */
+  covers(file: string): boolean {
+    for (let end = file.length; end > 0; end = file.lastIndexOf('/', end - 1)) {
+      if (this.paths.has(file.slice(0, end))) return true;
+    }
+    return false;
+  }
+
+  async linkedFrom(from: Sourced): Promise<Payload[]> {
+    const payloads: Payload[] = [];
+    for (const link of payloadLinks(from.item.object)) {
+      const report = ({ code, message }: ReadError): Finding =>
+        findingAt({ file: from.file, locate: from.item.locate }, link.field, {
+          severity: 'error',
+          code,
+          message: `${link.link} ${message}`,
+        });
+      const payload = await this.tools.walker.attempt(this.follow(from, link), report);
+      if (payload) payloads.push(payload);
+    }
+    return payloads;
+  }
+
+  private async follow(from: Sourced, { link }: PayloadLink): Promise<Payload> {
+    const { tree, walker, loader, findings } = this.tools;
+    const target = await tree.find(link.slice(REPO_LINK.length)).catch((error: unknown) => {
+      throw error instanceof ReadError ? new ReadError('missing-payload', error.message) : error;
+    });
+    if (!target)
+      throw new ReadError('missing-payload', 'does not exist: a repo: link is a path from the root of the repository');
+    if (isWithin(from.file, target.path))
+      throw new ReadError(
+        'invalid-object',
+        'holds the file that links to it: move the payload to a file or folder of its own',
+      );
+    this.paths.add(target.path);
+    return remember(this.byLink, link, async () => {
+      const loaded = await loader.load(await walker.sourcesAt(target));
+      findings.push(...loaded.findings);
+      if (loaded.objects.length + loaded.findings.length === 0)
+        throw new ReadError('missing-payload', 'holds no objects');
+      return { link, path: target.path, ...this.content(loaded.objects) };
+    });
+  }
+
+  private content(sourced: Sourced[]): Pick<Payload, 'digest' | 'objects'> {
+    const seen = new Map<string, Sourced>();
+    const parts = sourced.map((source) => {
+      const { item, namespace } = source;
+      const object = namespace ? withNamespace(item.object, namespace) : item.object;
+      const first = remember(seen, idOf(refOf(object)), () => source);
+      if (first !== source) this.tools.findings.push(duplicateFinding(refOf(object), first, source));
+      return {
+        object,
+        digest: namespace ? objectDigest(object) : remember(this.tools.digests, item, () => objectDigest(object)),
+      };
+    });
+    return { objects: parts.map(({ object }) => object), digest: payloadDigest(parts.map(({ digest }) => digest)) };
+  }
+}

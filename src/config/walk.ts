@@ -1,0 +1,176 @@
+import type { Finding } from '../api/generated/types.ts';
+import { number, sortedBy } from '../api/text.ts';
+import type { FileCache } from './files.ts';
+import { IGNORE_FILE, type IgnoreRules, isIgnored, withIgnoreFile } from './ignore.ts';
+import { KUSTOMIZATION_NAMES, type Kustomization, readKustomization } from './kustomization.ts';
+import { LIMITS } from './limits.ts';
+import { inFile, ReadError } from './problem.ts';
+import { type Entry, type File, type Folder, isWithin, joinPath, type Located, type Tree } from './tree.ts';
+
+/** What a path stands for: files, and kustomizations that stand for more. */
+export type Source = { kind: 'file'; path: string; file: File } | Overlay;
+
+export interface Overlay {
+  kind: 'overlay';
+  /** Of the kustomization file. */
+  path: string;
+  namespace?: string;
+  sources: Source[];
+}
+
+/** Stops the whole read, since going on would only take long. */
+export class LimitError extends Error {}
+
+const READABLE = /\.(ya?ml|json)$/i;
+
+/** Finds the files under a path without reading them, so that limits on their number cost nothing to enforce. */
+export class Walker {
+  private visited = 0;
+
+  constructor(
+    private readonly tree: Tree,
+    private readonly cache: FileCache,
+    private readonly findings: Finding[],
+  ) {}
+
+  async sourcesAt({ path, entry }: Located): Promise<Source[]> {
+    return entry.kind === 'file' ? [{ kind: 'file', path, file: entry }] : this.enter({ path, entry }, [], new Set());
+  }
+
+  /** Runs a step that follows a path. If the path is bad, `report` says where it was named. */
+  async attempt<T>(step: Promise<T>, report: (error: ReadError) => Finding): Promise<T | undefined> {
+    return step.catch((error: unknown) => {
+      if (!(error instanceof ReadError)) throw error;
+      this.findings.push(report(error));
+      return undefined;
+    });
+  }
+
+  private count(): void {
+    if (++this.visited > LIMITS.files)
+      throw new LimitError(`the repository is past the limit of ${number(LIMITS.files)} files and folders`);
+  }
+
+  /** Starts on a folder that was not reached from its parent, whose ignore files apply all the same. */
+  private async enter(folder: Located<Folder>, trail: string[], seen: Set<string>): Promise<Source[]> {
+    const names = folder.path ? folder.path.split('/') : [];
+    let rules: IgnoreRules = [];
+    for (const depth of names.keys()) rules = await this.addRules(rules, names.slice(0, depth).join('/'));
+    // Whoever names an ignored folder outright wants it read.
+    return this.folder(folder, isIgnored(rules, folder.path, true) ? [] : rules, trail, seen);
+  }
+
+  private async addRules(rules: IgnoreRules, folder: string): Promise<IgnoreRules> {
+    const report = (error: ReadError): Finding => inFile(joinPath(folder, IGNORE_FILE), error);
+    return (await this.attempt(withIgnoreFile(rules, this.tree, folder), report)) ?? rules;
+  }
+
+  private async folder(
+    folder: Located<Folder>,
+    outer: IgnoreRules,
+    trail: string[],
+    seen: Set<string>,
+  ): Promise<Source[]> {
+    if (trail.length >= LIMITS.folderDepth)
+      throw new LimitError(`folders are nested past the limit of ${LIMITS.folderDepth} levels`);
+    this.count();
+    const entries = await this.tree.list(folder.entry);
+    const inside = [...trail, folder.path];
+    const kustomizations = KUSTOMIZATION_NAMES.filter((name) => entries.has(name));
+    if (kustomizations.length > 0) return this.overlay(folder.path, kustomizations, inside);
+    const rules = entries.has(IGNORE_FILE) ? await this.addRules(outer, folder.path) : outer;
+    const found: Source[][] = [];
+    for (const [name, entry] of sortedBy(entries, ([name]) => name)) {
+      const path = joinPath(folder.path, name);
+      if (isSkipped(name, entry) || isIgnored(rules, path, entry.kind === 'folder' || entry.kind === 'submodule'))
+        continue;
+      const target =
+        entry.kind === 'file' || entry.kind === 'folder' ? { path, entry } : await this.follow(name, path, inside);
+      // A symlink and its target are one file.
+      if (!target || seen.has(target.path)) continue;
+      seen.add(target.path);
+      found.push(await this.child(target, path, rules, inside, seen));
+    }
+    return found.flat();
+  }
+
+  private async child(
+    { path, entry }: Located,
+    reachedAs: string,
+    rules: IgnoreRules,
+    trail: string[],
+    seen: Set<string>,
+  ): Promise<Source[]> {
+    if (entry.kind === 'folder')
+      return path === reachedAs
+        ? this.folder({ path, entry }, rules, trail, seen)
+        : this.enter({ path, entry }, trail, seen);
+    this.count();
+    return [{ kind: 'file', path, file: entry }];
+  }
+
+  private async follow(name: string, path: string, trail: string[]): Promise<Located | undefined> {
+    const step = this.tree.find(path).then((target) => {
+      if (!target) throw new ReadError('invalid-path', 'is a symlink to nothing');
+      if (trail.some((folder) => isWithin(folder, target.path)))
+        throw new ReadError('invalid-path', 'is a symlink to a folder that holds it');
+      return isSkipped(name, target.entry) ? undefined : target;
+    });
+    return this.attempt(step, ({ code, message }) => inFile(path, { code, message: `this ${message}` }));
+  }
+
+  private async overlay(folder: string, names: string[], trail: string[]): Promise<Source[]> {
+    const path = joinPath(folder, names[0] ?? '');
+    const file = await this.follow('kustomization.yaml', path, trail);
+    if (file?.entry.kind !== 'file') return [];
+    const twice = { code: 'invalid-kustomization', message: `this folder has ${names.join(' and ')}: keep one` };
+    const read = names.length > 1 ? twice : readKustomization((await this.cache.load(file.entry)).yaml);
+    if ('code' in read) {
+      this.findings.push(inFile(path, read));
+      return [];
+    }
+    for (const { name, line } of read.otherFields) {
+      this.findings.push(
+        inFile(path, {
+          code: 'invalid-kustomization',
+          message: `only resources and namespace are supported, not ${name}`,
+          line: line(),
+        }),
+      );
+    }
+    const sources: Source[][] = [];
+    for (const resource of read.resources) {
+      const report = ({ code, message }: ReadError): Finding =>
+        inFile(path, { code, message: `resource ${resource.path} ${message}`, line: resource.line() });
+      sources.push((await this.attempt(this.resource(folder, resource, trail), report)) ?? []);
+    }
+    return [{ kind: 'overlay', path, namespace: read.namespace, sources: sources.flat() }];
+  }
+
+  private async resource(
+    folder: string,
+    resource: Kustomization['resources'][number],
+    trail: string[],
+  ): Promise<Source[]> {
+    if (/^(\w[\w+.-]*:|[\w.-]+@|github\.com\/|\/)/.test(resource.path)) {
+      throw new ReadError(
+        'invalid-kustomization',
+        'is not a relative path: remote bases are off, so copy it into the repository',
+      );
+    }
+    const target = await this.tree.find(joinPath(folder, resource.path));
+    if (!target) throw new ReadError('invalid-kustomization', 'does not exist');
+    const { path, entry } = target;
+    if (entry.kind === 'file') return this.child(target, path, [], trail, new Set());
+    const entries = await this.tree.list(entry);
+    if (!KUSTOMIZATION_NAMES.some((name) => entries.has(name)))
+      throw new ReadError('invalid-kustomization', 'is a folder with no kustomization.yaml');
+    if (trail.includes(path)) throw new ReadError('invalid-kustomization', 'includes this kustomization in turn');
+    return this.folder({ path, entry }, [], trail, new Set());
+  }
+}
+
+function isSkipped(name: string, entry: Entry): boolean {
+  if (entry.kind === 'file') return !READABLE.test(name);
+  return name.startsWith('.') && (entry.kind !== 'symlink' || !READABLE.test(name));
+}

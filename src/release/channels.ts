@@ -1,0 +1,81 @@
+import type { ChannelChange, ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
+import { ANNOTATION } from '../api/names.ts';
+import { sortedBy } from '../api/text.ts';
+import { moduleOf, versionOf } from './template.ts';
+import { direction } from './version.ts';
+
+/** The name under which a mandatory version counts as a channel. */
+export const MANDATORY = 'mandatory';
+
+export interface Assignment {
+  namespace: string;
+  module: string;
+  channel: string;
+  version: string;
+}
+
+/** Each channel of a release, and its version. */
+export function channelsOf(release: ModuleReleaseMeta | undefined): Map<string, string> {
+  const mandatory = release?.spec?.mandatory;
+  if (mandatory) return new Map([[MANDATORY, mandatory.version]]);
+  return new Map(release?.spec?.channels?.map(({ channel, version }) => [channel, version]));
+}
+
+export function consentText(channel: string, from: string, to: string): string {
+  return `${channel}=${from}->${to}`;
+}
+
+/** The entries of a release's consent to downgrades, without white space. */
+export function consentsOf(release: ModuleReleaseMeta | undefined): string[] {
+  return (release?.metadata.annotations?.[ANNOTATION.allowDowngrade] ?? '')
+    .replace(/\s/g, '')
+    .split(',')
+    .filter(Boolean);
+}
+
+/** What every channel gets: from the releases, and for a module that has none, from templates of the older form. */
+export function assignmentsOf(releases: ModuleReleaseMeta[], templates: ModuleTemplate[]): Assignment[] {
+  const released = new Set(releases.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
+  const fromReleases = releases.flatMap((release) => {
+    const { namespace = '', name: module } = release.metadata;
+    return Array.from(channelsOf(release), ([channel, version]) => ({ namespace, module, channel, version }));
+  });
+  const fromTemplates = templates.flatMap((template) => {
+    const channel = template.spec?.channel;
+    if (!channel) return [];
+    const [namespace, module, version] = [template.metadata.namespace ?? '', moduleOf(template), versionOf(template)];
+    return module && version && !released.has(`${namespace}/${module}`)
+      ? [{ namespace, module, channel, version }]
+      : [];
+  });
+  return sortedBy([...fromReleases, ...fromTemplates], keyOf);
+}
+
+function keyOf({ namespace, module, channel }: Assignment): string {
+  return `${module} ${channel} ${namespace}`;
+}
+
+export type Move = ChannelChange & { namespace: string };
+
+export function movesBetween(before: Assignment[], after: Assignment[]): Move[] {
+  const [old, next] = [before, after].map(
+    (list) => new Map(list.map((assignment) => [keyOf(assignment), assignment.version])),
+  );
+  const all = new Map([...before, ...after].map((assignment) => [keyOf(assignment), assignment]));
+  return sortedBy(all, ([key]) => key).flatMap(([key, { namespace, module, channel }]): Move[] => {
+    const [from, to] = [old?.get(key), next?.get(key)];
+    if (from === to) return [];
+    if (from === undefined) return [{ namespace, module, channel, type: 'added', to }];
+    if (to === undefined) return [{ namespace, module, channel, type: 'removed', from }];
+    return [{ namespace, module, channel, type: direction(from, to), from, to }];
+  });
+}
+
+export function asChange({ namespace, ...change }: Move): ChannelChange {
+  return change;
+}
+
+/** `keda: regular 1.0.0 → 1.1.0`. */
+export function describeChange({ module, channel, from, to }: ChannelChange): string {
+  return `${module}: ${channel} ${from ?? 'none'} → ${to ?? 'none'}`;
+}

@@ -1,0 +1,95 @@
+import type { Kyma, ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
+import { canonicalJson } from '../api/hash.ts';
+import { LABEL } from '../api/names.ts';
+import { channelsOf, consentsOf } from './channels.ts';
+import { channelOf } from './lookup.ts';
+import { isRetired } from './resolve.ts';
+import { contentSource, moduleOf, templateName, versionOf } from './template.ts';
+
+/** Kymas to wake: those with an index term, or all that have not pinned a module. */
+export type Audience = { term: string } | { allFollowing: string };
+
+function ofModule(module: string): Audience {
+  return { term: `module ${module}` };
+}
+
+function ofChannel(module: string, channel: string): Audience {
+  return { term: `channel ${module} ${channel}` };
+}
+
+/** What a Kyma follows, read from its spec alone, so that one in Error or with no status is found too. */
+export function followTerms(kyma: Kyma): string[] {
+  return (kyma.spec?.modules ?? []).flatMap((entry) =>
+    entry.version
+      ? [`pin ${templateName(entry.name, entry.version)}`]
+      : [`module ${entry.name}`, `channel ${entry.name} ${channelOf(kyma, entry)}`],
+  );
+}
+
+export function hasPinned(kyma: Kyma, module: string): boolean {
+  return kyma.spec?.modules?.some((entry) => entry.name === module && entry.version) ?? false;
+}
+
+/** The names of the templates that a release points at. */
+export function releasedTemplates(release: ModuleReleaseMeta): string[] {
+  return Array.from(channelsOf(release).values(), (version) => templateName(release.metadata.name, version));
+}
+
+/** All that a release says to the followers of one channel. */
+function channelView(release: ModuleReleaseMeta, channel: string): string {
+  const consents = consentsOf(release).filter((consent) => consent.startsWith(`${channel}=`));
+  return canonicalJson([
+    channelsOf(release).get(channel),
+    consents.sort(),
+    release.spec?.kymaSelector,
+    isRetired(release),
+  ]);
+}
+
+export function releaseAudience(
+  before: ModuleReleaseMeta | undefined,
+  after: ModuleReleaseMeta | undefined,
+): Audience[] {
+  const module = (before ?? after)?.metadata.name ?? '';
+  const channels = new Set([...channelsOf(before).keys(), ...channelsOf(after).keys()]);
+  const changed = [...channels].filter(
+    (channel) => !before || !after || channelView(before, channel) !== channelView(after, channel),
+  );
+  if (before?.spec?.mandatory || after?.spec?.mandatory) return changed.length > 0 ? [{ allFollowing: module }] : [];
+  return before && after ? changed.map((channel) => ofChannel(module, channel)) : [ofModule(module)];
+}
+
+/** All of a template that resolution or a Manifest depends on. */
+function templateView(template: ModuleTemplate | undefined): string {
+  if (!template) return '';
+  const labels = template.metadata.labels;
+  return canonicalJson([
+    template.spec,
+    moduleOf(template),
+    versionOf(template),
+    contentSource(template),
+    labels?.[LABEL.beta],
+    labels?.[LABEL.internal],
+  ]);
+}
+
+/** `releases` are those that point at the template's name. */
+export function templateAudience(
+  before: ModuleTemplate | undefined,
+  after: ModuleTemplate | undefined,
+  releases: ModuleReleaseMeta[],
+): Audience[] {
+  if (templateView(before) === templateView(after)) return [];
+  const name = (before ?? after)?.metadata.name;
+  const byOwnChannel = [before, after].flatMap((template) =>
+    template?.spec?.channel ? [ofChannel(moduleOf(template) ?? '', template.spec.channel)] : [],
+  );
+  const byRelease = releases.flatMap((release): Audience[] => {
+    const module = release.metadata.name;
+    if (release.spec?.mandatory) return [{ allFollowing: module }];
+    return [...channelsOf(release)]
+      .filter(([, version]) => templateName(module, version) === name)
+      .map(([channel]) => ofChannel(module, channel));
+  });
+  return [{ term: `pin ${name}` }, ...byOwnChannel, ...byRelease];
+}

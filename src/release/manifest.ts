@@ -1,0 +1,78 @@
+import type { Kyma, Manifest, ManifestSpec } from '../api/generated/types.ts';
+import { canonicalJson, hashOf } from '../api/hash.ts';
+import { ANNOTATION, LABEL } from '../api/names.ts';
+import { withMetadata } from '../api/object.ts';
+import { MANDATORY } from './channels.ts';
+import type { Decision, Installed } from './resolve.ts';
+import { contentSource } from './template.ts';
+
+const MANAGER = 'sluice';
+
+export function isOurs(manifest: Manifest): boolean {
+  return manifest.metadata.labels?.[LABEL.managedBy] === MANAGER;
+}
+
+export function kymaNameOf(manifest: Manifest): string {
+  return manifest.metadata.labels?.[LABEL.kymaName] ?? '';
+}
+
+export function moduleNameOf(manifest: Manifest): string {
+  return manifest.metadata.labels?.[LABEL.moduleName] ?? '';
+}
+
+export function installedBy(manifest: Manifest): Installed {
+  return {
+    version: manifest.spec?.version ?? '',
+    isMandatory: manifest.metadata.labels?.[LABEL.channel] === MANDATORY,
+  };
+}
+
+function contentHash(spec: ManifestSpec | undefined, labels: Record<string, string> = {}): string {
+  return hashOf([
+    spec,
+    [LABEL.managedBy, LABEL.kymaName, LABEL.moduleName, LABEL.channel].map((label) => labels[label]),
+  ]);
+}
+
+/** False once anyone but the kyma controller has edited it. */
+export function matchesItsHash({ spec, metadata }: Manifest): boolean {
+  return metadata.annotations?.[ANNOTATION.hash] === contentHash(spec, metadata.labels);
+}
+
+function manifestName(kyma: string, module: string): string {
+  // The hash keeps Kyma a-b with module c apart from Kyma a with module b-c.
+  return `${kyma}-${module}-${hashOf([kyma, module]).slice(0, 8)}`;
+}
+
+/** The Manifest that gives a Kyma the version that was decided. */
+export function desiredManifest(kyma: Kyma, decision: Extract<Decision, { action: 'set' }>): Manifest {
+  const { module, channel, version, template, entry } = decision;
+  const { name, namespace, uid = '', labels: kymaLabels } = kyma.metadata;
+  const spec: ManifestSpec = {
+    version,
+    remote: kymaLabels?.[LABEL.runtime] !== 'local',
+    install: { name: 'raw-manifest', source: { template: template.metadata.name, ...contentSource(template) } },
+    manager: template.spec?.manager,
+    customResourcePolicy: entry.customResourcePolicy ?? 'CreateAndDelete',
+  };
+  const labels = {
+    [LABEL.managedBy]: MANAGER,
+    [LABEL.kymaName]: name,
+    [LABEL.moduleName]: module,
+    ...(channel && { [LABEL.channel]: channel }),
+  };
+  const ownerReferences = [{ apiVersion: kyma.apiVersion, kind: kyma.kind, name, uid, controller: true }];
+  const annotations = { [ANNOTATION.hash]: contentHash(spec, labels) };
+  const metadata = { name: manifestName(name, module), namespace, labels, annotations, ownerReferences };
+  return { apiVersion: kyma.apiVersion, kind: 'Manifest', metadata, spec };
+}
+
+/** `current` brought in line with `desired`, keeping what others added to its metadata; or nothing if it already is. */
+export function updatedManifest(current: Manifest, desired: Manifest): Manifest | undefined {
+  const { [LABEL.channel]: channel, ...labels } = current.metadata.labels ?? {};
+  const { [ANNOTATION.unmanaged]: unmanaged, ...annotations } = current.metadata.annotations ?? {};
+  const metadata = { ...current.metadata, labels, annotations, ownerReferences: desired.metadata.ownerReferences };
+  const next = withMetadata({ ...current, metadata, spec: desired.spec }, desired.metadata);
+  const isSame = canonicalJson([next.metadata, next.spec]) === canonicalJson([current.metadata, current.spec]);
+  return isSame ? undefined : next;
+}

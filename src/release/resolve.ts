@@ -1,0 +1,92 @@
+import type { Kyma, ModuleEntry, ModuleReleaseMeta } from '../api/generated/types.ts';
+import { ANNOTATION, LABEL } from '../api/names.ts';
+import { sortedBy } from '../api/text.ts';
+import type { Catalogue } from './catalogue.ts';
+import { consentsOf, consentText, MANDATORY } from './channels.ts';
+import { channelOf, gate, isSelected, lookUp, type Obstacle, type Target } from './lookup.ts';
+import { isDowngrade } from './version.ts';
+
+/** What a Kyma's Manifest for one module says now. */
+export interface Installed {
+  version: string;
+  isMandatory?: boolean;
+}
+
+export type Decision = { module: string; channel?: string } & (
+  | ({ action: 'set'; entry: ModuleEntry } & Target)
+  /** Whatever is installed stays. */
+  | ({ action: 'hold'; state: 'Warning' | 'Error' } & Obstacle)
+  | { action: 'uninstall' }
+  /** The Manifest goes, and the module keeps running. */
+  | { action: 'unmanage' }
+);
+
+export function isLifecycleManagers(kyma: Kyma): boolean {
+  return kyma.metadata.labels?.[LABEL.managedBy] === 'lifecycle-manager';
+}
+
+export function isFrozen(kyma: Kyma): boolean {
+  return kyma.metadata.labels?.[LABEL.skipReconciliation]?.toLowerCase() === 'true';
+}
+
+export function isRetired(release: ModuleReleaseMeta | undefined): boolean {
+  return release?.spec?.mandatory !== undefined && release.metadata.annotations?.[ANNOTATION.retire] === 'true';
+}
+
+function heldDowngrade(
+  module: string,
+  channel: string | undefined,
+  from: string,
+  to: string,
+  release: ModuleReleaseMeta | undefined,
+): Obstacle | undefined {
+  // With no channel the entry is pinned, and a pin is consent.
+  if (!channel || !isDowngrade(from, to) || consentsOf(release).includes(consentText(channel, from, to)))
+    return undefined;
+  return {
+    reason: 'DowngradeHeld',
+    message: `${module} stays on ${from}: ${channel} has ${to}, and a lower version is not installed without consent`,
+  };
+}
+
+function decide(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined, catalogue: Catalogue): Decision {
+  const module = entry.name;
+  const release = catalogue.release(module);
+  const channel = channelOf(kyma, entry, release);
+  const hold = (obstacle: Obstacle): Decision => {
+    const isMild = installed && (obstacle.reason === 'ReleaseMissing' || obstacle.reason === 'DowngradeHeld');
+    return { module, channel, action: 'hold', state: isMild ? 'Warning' : 'Error', ...obstacle };
+  };
+  if (entry.managed === false) return { module, channel, action: 'unmanage' };
+  if (channel === MANDATORY && isRetired(release)) return { module, channel, action: 'uninstall' };
+  const found = lookUp(kyma, entry, catalogue);
+  if ('reason' in found) return hold(found);
+  const obstacle =
+    gate(kyma, found.template, release) ??
+    (installed && heldDowngrade(module, channel, installed.version, found.version, release));
+  return obstacle ? hold(obstacle) : { module, channel, action: 'set', entry, ...found };
+}
+
+/** A module that is installed, though neither the spec nor a mandatory release asks for it. */
+function decideLeftover(module: string, { version, isMandatory }: Installed, catalogue: Catalogue): Decision {
+  if (!isMandatory || isRetired(catalogue.release(module))) return { module, action: 'uninstall' };
+  const message = `${module} stays on ${version}: it came as a mandatory module, and only annotation ${ANNOTATION.retire} on its release uninstalls it`;
+  return { module, channel: MANDATORY, action: 'hold', state: 'Warning', reason: 'ReleaseMissing', message };
+}
+
+/** What should happen to each module of a Kyma. The reconciler and the preview both ask this. */
+export function resolveModules(
+  kyma: Kyma,
+  installed: ReadonlyMap<string, Installed>,
+  catalogue: Catalogue,
+): Decision[] {
+  const mandatory = catalogue
+    .mandatoryReleases()
+    .filter((release) => isSelected(kyma, release) || installed.get(release.metadata.name)?.isMandatory);
+  const entries = [...mandatory.map(({ metadata }) => ({ name: metadata.name })), ...(kyma.spec?.modules ?? [])];
+  const wanted = new Map(entries.map((entry) => [entry.name, entry]));
+  const decisions = Array.from(wanted.values(), (entry) => decide(kyma, entry, installed.get(entry.name), catalogue));
+  for (const [module, current] of installed)
+    if (!wanted.has(module)) decisions.push(decideLeftover(module, current, catalogue));
+  return sortedBy(decisions, ({ module }) => module);
+}

@@ -1,0 +1,36 @@
+import type { ModuleTemplate } from '../api/generated/types.ts';
+import { ANNOTATION, LABEL } from '../api/names.ts';
+import { isRecord } from '../api/object.ts';
+
+export function templateName(module: string, version: string): string {
+  return `${module}-${version}`;
+}
+
+export function moduleOf({ spec, metadata }: ModuleTemplate): string | undefined {
+  const component = spec?.descriptor?.component;
+  const componentName = isRecord(component) && typeof component.name === 'string' ? component.name : undefined;
+  return spec?.moduleName || metadata.labels?.[LABEL.moduleName] || componentName?.split('/').at(-1);
+}
+
+export function versionOf({ spec, metadata }: ModuleTemplate): string | undefined {
+  return spec?.version || metadata.annotations?.[ANNOTATION.moduleVersion];
+}
+
+/** Where a version's objects are. A `repo:` link comes with the digest under which sync stored its payload. */
+export type ContentSource = { link: string; digest?: string };
+
+export function contentSource({ spec, metadata }: ModuleTemplate): ContentSource | undefined {
+  const link = spec?.resources?.find(({ name }) => name === 'rawManifest')?.link;
+  if (!link) return undefined;
+  const digest = payloadDigests(metadata.annotations?.[ANNOTATION.payloads])[link];
+  return typeof digest === 'string' ? { link, digest } : { link };
+}
+
+function payloadDigests(annotation = '{}'): Record<string, unknown> {
+  try {
+    const digests: unknown = JSON.parse(annotation);
+    return isRecord(digests) ? digests : {};
+  } catch {
+    return {};
+  }
+}

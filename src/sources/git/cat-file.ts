@@ -1,0 +1,71 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { spawnGit } from './program.ts';
+
+interface Asked {
+  id: string;
+  maxBytes: number;
+  resolve(content: Buffer | undefined): void;
+  reject(error: Error): void;
+}
+
+/** Reads objects through one `git cat-file --batch`, which answers in the order asked. */
+export class CatFile {
+  private child?: ChildProcessWithoutNullStreams;
+  private readonly asked: Asked[] = [];
+  private header = '';
+  /** The content being received. `missing` counts the line break after it too. */
+  private body?: { chunks?: Buffer[]; missing: number };
+
+  constructor(private readonly folder: string) {}
+
+  read(id: string, maxBytes: number): Promise<Buffer | undefined> {
+    this.child ??= this.start();
+    this.child.stdin.write(`${id}\n`);
+    return new Promise((resolve, reject) => this.asked.push({ id, maxBytes, resolve, reject }));
+  }
+
+  close(): void {
+    this.child?.stdin.end();
+  }
+
+  private start(): ChildProcessWithoutNullStreams {
+    const child = spawnGit(this.folder, ['cat-file', '--batch']);
+    let complaint = '';
+    const fail = (): void => {
+      Object.assign(this, { child: undefined, header: '', body: undefined });
+      for (const { id, reject } of this.asked.splice(0))
+        reject(new Error(`cannot read Git object ${id}: ${complaint}`));
+    };
+    child.stderr.on('data', (chunk) => {
+      complaint = String(chunk).trim().split('\n').at(-1) ?? '';
+    });
+    child.stdout.on('data', (chunk: Buffer) => {
+      for (let rest = chunk; rest.length > 0; )
+        rest = this.body ? this.takeBody(this.body, rest) : this.takeHeader(rest);
+    });
+    return child.on('error', fail).on('close', fail);
+  }
+
+  private takeHeader(bytes: Buffer): Buffer {
+    const end = bytes.indexOf('\n');
+    this.header += bytes.toString('latin1', 0, end < 0 ? bytes.length : end);
+    if (end < 0) return Buffer.alloc(0);
+    const [id, , size] = this.header.split(' ');
+    this.header = '';
+    if (size === undefined) this.asked.shift()?.reject(new Error(`Git object ${id} is missing from the repository`));
+    else
+      this.body = { missing: Number(size) + 1, chunks: Number(size) > (this.asked[0]?.maxBytes ?? 0) ? undefined : [] };
+    return bytes.subarray(end + 1);
+  }
+
+  private takeBody(body: NonNullable<CatFile['body']>, bytes: Buffer): Buffer {
+    const taken = bytes.subarray(0, body.missing);
+    body.chunks?.push(taken);
+    body.missing -= taken.length;
+    if (body.missing === 0) {
+      this.body = undefined;
+      this.asked.shift()?.resolve(body.chunks && Buffer.concat(body.chunks).subarray(0, -1));
+    }
+    return bytes.subarray(taken.length);
+  }
+}

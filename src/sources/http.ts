@@ -1,0 +1,107 @@
+import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { mebibytes } from '../config/limits.ts';
+
+export interface HttpRequest {
+  url: string;
+  method?: string;
+  headers?: Record<string, string>;
+  body?: Uint8Array;
+  /** The value of the Authorization header. It goes to the origin of `url` and to no other. */
+  authorization?: string;
+  maxBytes: number;
+  /** For the whole exchange, redirects included. */
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
+
+export interface HttpResponse {
+  url: string;
+  status: number;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+}
+
+const MAX_REDIRECTS = 5;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+export function basicAuthorization(username: string, password: string): string {
+  return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+}
+
+function toUrl(text: string, base?: URL): URL {
+  const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+  if (url?.protocol !== 'https:' && url?.protocol !== 'http:') throw new Error('it is not a valid https: or http: URL');
+  if (base?.protocol === 'https:' && url.protocol === 'http:') throw new Error('it redirects from https: to http:');
+  return url;
+}
+
+function send(
+  url: URL,
+  request: HttpRequest,
+  authorization: string | undefined,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
+  const headers = {
+    'User-Agent': 'sluice',
+    ...request.headers,
+    ...(authorization && { Authorization: authorization }),
+  };
+  return new Promise((resolve, reject) => {
+    // A fresh connection each time: requests are a poll apart, and a pooled one may have died meanwhile.
+    const options = { method: request.method, headers, signal, agent: false };
+    (url.protocol === 'https:' ? https : http).request(url, options, resolve).on('error', reject).end(request.body);
+  });
+}
+
+async function readBody(response: IncomingMessage, maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response) {
+    size += chunk.length;
+    if (size > maxBytes) throw new Error(`the answer is past the limit of ${mebibytes(maxBytes)}`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function exchange(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
+  let url = toUrl(request.url);
+  const { origin, username, password } = url;
+  const inUrl = username ? basicAuthorization(decodeURIComponent(username), decodeURIComponent(password)) : undefined;
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    Object.assign(url, { username: '', password: '' });
+    const response = await send(
+      url,
+      request,
+      url.origin === origin ? (request.authorization ?? inUrl) : undefined,
+      signal,
+    );
+    const { statusCode: status = 0, headers } = response;
+    if (!REDIRECTS.has(status) || !headers.location)
+      return { url: url.href, status, headers, body: await readBody(response, request.maxBytes) };
+    response.destroy();
+    url = toUrl(headers.location, url);
+  }
+  throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
+}
+
+/** The one way to reach anything but an API server: bounded in time and size. Errors do not repeat the URL. */
+export async function httpRequest(request: HttpRequest): Promise<HttpResponse> {
+  const stop = new AbortController();
+  const abort = (): void => stop.abort(request.signal?.reason);
+  const timer = setTimeout(
+    () => stop.abort(new Error(`timed out after ${request.timeoutMs / 1000} s`)),
+    request.timeoutMs,
+  );
+  request.signal?.addEventListener('abort', abort);
+  try {
+    request.signal?.throwIfAborted();
+    return await exchange(request, stop.signal);
+  } catch (error) {
+    throw stop.signal.aborted ? stop.signal.reason : error;
+  } finally {
+    clearTimeout(timer);
+    request.signal?.removeEventListener('abort', abort);
+  }
+}

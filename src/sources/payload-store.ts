@@ -1,0 +1,60 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { SECRET, type Secret } from '../api/builtin.ts';
+import { canonicalJson } from '../api/hash.ts';
+import { LABEL } from '../api/names.ts';
+import type { ObjectRef, Unstructured } from '../api/object.ts';
+import type { Payload } from '../config/declared.ts';
+import { LIMITS } from '../config/limits.ts';
+import { objectDigest, payloadDigest } from '../config/payloads.ts';
+import { splitForStorage } from '../kube/chunks.ts';
+import type { Cluster } from '../kube/cluster.ts';
+
+// Secrets, not ConfigMaps, because a module's objects can include Secrets.
+const TYPE = 'sluice.dev/payload';
+const FORMAT = '1';
+const FORMAT_KEY = 'sluice.dev/format';
+const CHUNKS_KEY = 'sluice.dev/chunks';
+
+/** What the names of a payload's Secrets start with. */
+export function payloadPrefix(digest: string): string {
+  return `sluice-payload-${digest.replace('sha256:', '').slice(0, 32)}-`;
+}
+
+export function isPayload({ kind, name }: ObjectRef): boolean {
+  return kind === SECRET.kind && /^sluice-payload-[0-9a-f]{32}-\d+$/.test(name);
+}
+
+/** The Secrets that hold a payload: a gzipped JSON list of its objects, in chunks. */
+export function payloadSecrets({ digest, objects }: Payload, namespace: string): Secret[] {
+  const chunks = splitForStorage(gzipSync(`[${objects.map(canonicalJson).sort().join(',')}]`));
+  return chunks.map((chunk, index) => ({
+    ...SECRET,
+    metadata: {
+      name: payloadPrefix(digest) + index,
+      namespace,
+      labels: { [LABEL.record]: 'payload' },
+      annotations: { [FORMAT_KEY]: FORMAT, [CHUNKS_KEY]: String(chunks.length) },
+    },
+    type: TYPE,
+    data: { chunk },
+  }));
+}
+
+export async function loadPayload(cluster: Cluster, namespace: string, digest: string): Promise<Unstructured[]> {
+  const chunks: Buffer[] = [];
+  for (let total = 1; chunks.length < total; ) {
+    const name = payloadPrefix(digest) + chunks.length;
+    const secret = await cluster.get({ ...SECRET, namespace, name });
+    if (!secret) throw new Error(`its payload is not in the cluster: Secret ${name} is missing until the next sync`);
+    const { [FORMAT_KEY]: format, [CHUNKS_KEY]: count } = secret.metadata.annotations ?? {};
+    if (format !== FORMAT) throw new Error(`Secret ${name} has payload format ${format}, which needs a newer Sluice`);
+    total = Number(count);
+    chunks.push(Buffer.from(secret.data?.chunk ?? '', 'base64'));
+  }
+  const objects: Unstructured[] = JSON.parse(
+    gunzipSync(Buffer.concat(chunks), { maxOutputLength: LIMITS.totalBytes }).toString(),
+  );
+  if (payloadDigest(objects.map(objectDigest)) !== digest)
+    throw new Error(`the stored payload does not match its digest ${digest}`);
+  return objects;
+}
