@@ -1,0 +1,18 @@
+import type { GitSyncSpec } from '../api/generated/types.ts';
+
+export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest'] as const;
+
+export type ControllerName = (typeof CONTROLLER_NAMES)[number];
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export interface AgentOptions {
+  namespace: string;
+  controllers: readonly ControllerName[];
+  listen: Address;
+  /** The fields of GitSync `default` that the agent's flags name. */
+  defaultSync?: GitSyncSpec;
+}

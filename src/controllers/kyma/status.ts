@@ -1,0 +1,88 @@
+import { type Component, currentReady, failed, fine, pending, statusText } from '../../api/conditions.ts';
+import type { Kyma, Manifest, ModuleStatus, State } from '../../api/generated/types.ts';
+import { LABEL } from '../../api/names.ts';
+import { isDeleting } from '../../api/object.ts';
+import { count, listSome } from '../../api/text.ts';
+import type { StatusReport } from '../../kube/reporter.ts';
+import type { Converged } from './converge.ts';
+
+interface Verdict {
+  state: State;
+  reason: string;
+  message?: string;
+}
+
+/** Worst first. `Unmanaged` counts as Ready. */
+const SEVERITY: State[] = ['Error', 'Warning', 'Deleting', 'Processing'];
+
+function progressOf(manifest: Manifest): Verdict {
+  const ready = currentReady(manifest);
+  const state = (ready && manifest.status?.state) || (isDeleting(manifest) ? 'Deleting' : 'Processing');
+  // Progress messages stay on the Manifest, or each of its steps would be a write to the Kyma too.
+  return { state, reason: ready?.reason ?? state, message: ready?.status === 'False' ? ready.message : undefined };
+}
+
+function verdictOf({ decision, manifest, failure }: Converged): Verdict | undefined {
+  if (failure) return { state: 'Error', ...failure };
+  if (decision.action === 'unmanage') return { state: 'Unmanaged', reason: 'Unmanaged' };
+  const progress = manifest && progressOf(manifest);
+  if (decision.action === 'uninstall')
+    return progress && (progress.message ? progress : { state: 'Deleting', reason: 'Deleting' });
+  // A warning about what is not installed must not hide that what is installed is failing.
+  if (decision.action === 'hold' && (decision.state === 'Error' || progress?.state !== 'Error')) return decision;
+  return progress;
+}
+
+function moduleStatus({ decision, manifest }: Converged, { state, message }: Verdict): ModuleStatus {
+  const status: ModuleStatus = {
+    name: decision.module,
+    state,
+    message: message && statusText(message),
+    channel: decision.channel,
+    maintenance: false,
+  };
+  if (!manifest || state === 'Unmanaged') return status;
+  const { apiVersion, kind, metadata, spec } = manifest;
+  const { name, namespace } = metadata;
+  return {
+    ...status,
+    channel: metadata.labels?.[LABEL.channel],
+    version: spec?.version,
+    manifest: { apiVersion, kind, metadata: { name, namespace } },
+    template: {
+      apiVersion,
+      kind: 'ModuleTemplate',
+      metadata: { name: String(spec?.install.source.template), namespace },
+    },
+  };
+}
+
+function modulesCondition(worst: State | undefined, verdicts: (Verdict & { module: string })[]): Component {
+  const culprits = verdicts.filter(({ state }) => state === worst);
+  if (!culprits[0])
+    return fine(
+      'Modules',
+      'Ready',
+      `${count(verdicts.filter(({ state }) => state === 'Ready').length, 'module')} ready`,
+    );
+  const texts = culprits.map(({ module, message, state }) =>
+    message ? `${module}: ${message}` : `${module} is ${state}`,
+  );
+  const isFailure = worst === 'Error' || worst === 'Warning';
+  return isFailure
+    ? failed('Modules', culprits[0].reason, listSome(texts, 5, '; '))
+    : pending('Modules', 'Processing', listSome(texts));
+}
+
+export function kymaStatus(kyma: Kyma, modules: Converged[]): StatusReport<Kyma> {
+  const judged = modules.flatMap((module) => {
+    const verdict = verdictOf(module);
+    return verdict ? [{ ...verdict, module: module.decision.module, status: moduleStatus(module, verdict) }] : [];
+  });
+  const worst = SEVERITY.find((state) => judged.some((verdict) => verdict.state === state));
+  const state = worst === 'Deleting' && !isDeleting(kyma) ? 'Processing' : (worst ?? 'Ready');
+  return {
+    components: [modulesCondition(worst, judged)],
+    fields: { state, activeChannel: kyma.spec?.channel, modules: judged.map(({ status }) => status) },
+  };
+}

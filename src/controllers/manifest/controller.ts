@@ -1,0 +1,40 @@
+import type { Manifest } from '../../api/generated/types.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { isDeleting } from '../../api/object.ts';
+import type { Context } from '../../kube/context.ts';
+import type { Controller } from '../../kube/controller.ts';
+import type { Reflector } from '../../kube/reflector.ts';
+import { keyOf } from '../../kube/store.ts';
+import { Contents } from './content.ts';
+import { reconcileManifest } from './reconcile.ts';
+import { kymaOfSecret, Runtimes } from './runtimes.ts';
+
+function trigger(manifest: Manifest | undefined): string | undefined {
+  return (
+    manifest &&
+    `${manifest.metadata.generation} ${isDeleting(manifest)} ${manifest.metadata.annotations?.[ANNOTATION.unmanaged]}`
+  );
+}
+
+/** Installs, upgrades and uninstalls each Manifest's module on its runtime. */
+export function manifestController(context: Context, manifests: Reflector<Manifest>): Controller {
+  const runtimes = new Runtimes(context);
+  context.signal.addEventListener('abort', () => runtimes.close());
+  const world = { ...context, manifests, runtimes, contents: new Contents(context) };
+  return {
+    name: 'manifest',
+    workers: 32,
+    backoff: { firstMs: 250, maxMs: 2 * 60_000 },
+    watch(wake) {
+      manifests.store.onChange((before, after) => {
+        if (after && trigger(before) !== trigger(after)) wake(keyOf(after));
+      });
+      runtimes.secrets.store.onChange((before, after) => {
+        for (const secret of [before, after])
+          for (const manifest of secret ? manifests.store.find(kymaOfSecret(secret)) : []) wake(keyOf(manifest));
+      });
+      return Promise.all([manifests.synced, runtimes.secrets.synced]);
+    },
+    reconcile: (key, signal) => reconcileManifest(world, key, signal),
+  };
+}

@@ -1,0 +1,88 @@
+import { isKind, NAMESPACE } from '../../api/builtin.ts';
+import type { Manifest } from '../../api/generated/types.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { describe, type ObjectRef } from '../../api/object.ts';
+import { listSome, sortedBy } from '../../api/text.ts';
+import { deploy } from '../../deploy/deploy.ts';
+import { type Health, healthOf, isWorkload, type Workload } from '../../deploy/health.ts';
+import { Inventory } from '../../deploy/inventory.ts';
+import { listedLive } from '../../deploy/live.ts';
+import { type Desired, type Result, resultsOf, type Unfinished } from '../../deploy/model.ts';
+import { ensureNamespace } from '../../deploy/namespaces.ts';
+import type { Target } from '../../deploy/target.ts';
+import { MODULE_NAMESPACE, type Runtime } from './runtimes.ts';
+import { Trouble } from './trouble.ts';
+
+export async function targetOf(
+  manifest: Manifest,
+  { cluster, recordsNamespace }: Runtime,
+  signal: AbortSignal,
+): Promise<Target> {
+  const inventory = new Inventory(
+    cluster,
+    recordsNamespace,
+    `Manifest/${manifest.metadata.namespace}/${manifest.metadata.name}`,
+  );
+  await inventory.load();
+  return { cluster, inventory, live: listedLive(cluster), defaultNamespace: MODULE_NAMESPACE, signal };
+}
+
+function summary(results: Unfinished[]): string {
+  return listSome(
+    sortedBy(results, ({ id }) => id).map(({ ref, message }) => `${describe(ref)}: ${message}`),
+    3,
+    '; ',
+  );
+}
+
+/** Saves what was done, and fails if anything was not. Resolves to what pruning still waits for. */
+async function finish({ inventory }: Target, results: Result[], reason: string): Promise<Health> {
+  await inventory.save();
+  const [failures, waiting] = [resultsOf(results, 'failed'), resultsOf(results, 'skipped')];
+  if (failures.length > 0) throw new Trouble(reason, summary(failures));
+  return waiting.length > 0 ? { state: 'progressing', message: summary(waiting) } : { state: 'ready' };
+}
+
+/** Modules count on namespaces that they do not ship, such as kyma-system. */
+async function ensureNamespaces({ cluster, inventory }: Target, objects: Desired[]): Promise<void> {
+  const needed = new Set([MODULE_NAMESPACE, ...objects.flatMap(({ object }) => object.metadata.namespace || [])]);
+  for (const { object } of objects) if (isKind(object, NAMESPACE)) needed.delete(object.metadata.name);
+  await Promise.all([...needed.add(inventory.namespace)].map((name) => ensureNamespace(cluster, name)));
+}
+
+export async function install(target: Target, objects: Desired[]): Promise<Health> {
+  await ensureNamespaces(target, objects);
+  return finish(target, await deploy(target, objects, {}), 'ApplyFailed');
+}
+
+/** Whether the module's manager, or else every workload, has rolled out. */
+export async function moduleHealth({ cluster, inventory }: Target, { spec }: Manifest): Promise<Health> {
+  const manager = spec?.manager;
+  const installed = [...inventory.entries.values()].filter(({ isDropped }) => !isDropped).map(({ ref }) => ref);
+  const refs: ObjectRef[] = manager
+    ? [
+        {
+          apiVersion: [manager.group, manager.version].filter(Boolean).join('/'),
+          kind: manager.kind,
+          name: manager.name,
+          namespace: manager.namespace || MODULE_NAMESPACE,
+        },
+      ]
+    : sortedBy(installed.filter(isWorkload), describe);
+  const unready = (
+    await Promise.all(refs.map(async (ref) => ({ ref, health: healthOf(await cluster.get<Workload>(ref)) })))
+  ).flatMap(({ ref, health }) =>
+    health.state === 'ready' ? [] : [{ ...health, message: `${describe(ref)}: ${health.message}` }],
+  );
+  return unready.find(({ state }) => state === 'failed') ?? unready[0] ?? { state: 'ready' };
+}
+
+/** Removes the module, short of what the deployer never deletes; or for an unmanaged one, only our record of it. */
+export async function uninstall(target: Target, manifest: Manifest): Promise<Health> {
+  const isToDelete = target.inventory.exists && !manifest.metadata.annotations?.[ANNOTATION.unmanaged];
+  const progress: Health = isToDelete
+    ? await finish(target, await deploy(target, [], {}), 'UninstallFailed')
+    : { state: 'ready' };
+  if (progress.state === 'ready') await target.inventory.erase();
+  return progress;
+}

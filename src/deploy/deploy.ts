@@ -1,0 +1,31 @@
+import { refOf } from '../api/object.ts';
+import { Applier } from './apply.ts';
+import type { Inventory } from './inventory.ts';
+import { type Desired, type Result, resultsOf } from './model.ts';
+import { type Placed, place } from './place.ts';
+import { type PrunePolicy, Pruner } from './prune.ts';
+import type { Target } from './target.ts';
+
+/** An entry is stored before its object is created, so that no crash leaves an object that no inventory lists. */
+function recordIntent(inventory: Inventory, { objects, failures }: Placed): void {
+  for (const [id, { object }] of objects) {
+    const entry = inventory.entries.get(id);
+    if (!entry || entry.isDropped) inventory.set(id, { ref: refOf(object), memo: entry?.memo });
+  }
+  // An object whose identity is unknown may be any of the entries.
+  if (failures.length > 0) return;
+  for (const [id, entry] of inventory.entries) if (!objects.has(id)) inventory.set(id, { ...entry, isDropped: true });
+}
+
+/**
+ * Makes the cluster hold exactly these objects, of those that the inventory lists. With no prune policy, or after any
+ * failure, nothing is deleted. The caller adds its own record to the inventory, and saves it.
+ */
+export async function deploy(target: Target, desired: Desired[], prune?: PrunePolicy): Promise<Result[]> {
+  const placed = await place(target.cluster, desired, target.defaultNamespace);
+  recordIntent(target.inventory, placed);
+  await target.inventory.save();
+  const applied = await new Applier(target).apply([...placed.objects.values()], placed.failures);
+  if (!prune || resultsOf(applied, 'failed', 'skipped').length > 0) return applied;
+  return [...applied, ...(await new Pruner(target, prune).prune())];
+}

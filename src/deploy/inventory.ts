@@ -1,0 +1,167 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import pMap from 'p-map';
+import { CONFIG_MAP, type ConfigMap } from '../api/builtin.ts';
+import { hashOf, sha256 } from '../api/hash.ts';
+import { LABEL } from '../api/names.ts';
+import { idOf, type ObjectRef } from '../api/object.ts';
+import { messageOf } from '../api/text.ts';
+import { splitForStorage } from '../kube/chunks.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { CONCURRENCY } from './model.ts';
+
+export interface InventoryEntry {
+  ref: ObjectRef;
+  /** The fingerprint of our fields after the last apply. Absent until the first one is known to have happened. */
+  fields?: string;
+  memo?: unknown;
+  /** No longer declared, and not yet deleted. */
+  isDropped?: true;
+}
+
+interface Content {
+  entries: InventoryEntry[];
+  record?: unknown;
+}
+
+const FORMAT = '1';
+const CHUNK_OF = 'sluice.dev/chunk-of';
+const MAX_BYTES = 256 * 2 ** 20;
+
+async function readContent(cluster: Cluster, head: ConfigMap): Promise<Content> {
+  const { name, namespace } = head.metadata;
+  const { format, chunks = '' } = head.data ?? {};
+  if (Number(format) > Number(FORMAT))
+    throw new Error(`inventory ${namespace}/${name} has format ${format}, which needs a newer Sluice`);
+  const rest = await Promise.all(
+    chunks
+      .split(' ')
+      .filter(Boolean)
+      .map((chunk) => cluster.get({ ...CONFIG_MAP, namespace, name: chunk })),
+  );
+  try {
+    const bytes = Buffer.concat([head, ...rest].map((part) => Buffer.from(part?.binaryData?.chunk ?? '', 'base64')));
+    return JSON.parse(gunzipSync(bytes, { maxOutputLength: MAX_BYTES }).toString());
+  } catch (error) {
+    throw new Error(
+      `inventory ${namespace}/${name} is damaged (${messageOf(error)}): delete that ConfigMap to start a new one, which deletes no object`,
+    );
+  }
+}
+
+/**
+ * What one owner has put in a cluster: gzipped JSON in a ConfigMap. What does not fit goes into further ConfigMaps,
+ * named by content and written first, so that replacing the first one switches to the new inventory at once.
+ */
+export class Inventory {
+  /** By `idOf`. Change them through `set` and `remove`. */
+  entries: ReadonlyMap<string, InventoryEntry> = new Map();
+  /** JSON that the owner keeps beside the entries. */
+  record: unknown;
+  private changeable = new Map<string, InventoryEntry>();
+  private head?: ConfigMap;
+  private isChanged = false;
+  private readonly key: string;
+  readonly name: string;
+
+  /** `owner` is the mark on the objects, such as `GitSync/kcp-system/default`. */
+  constructor(
+    private readonly cluster: Cluster,
+    readonly namespace: string,
+    readonly owner: string,
+  ) {
+    this.key = hashOf(owner).slice(0, 10);
+    const words = owner.toLowerCase().split('/');
+    this.name = `sluice-inventory-${`${words[0]}-${words.at(-1)}`.replace(/[^a-z0-9]/g, '-').slice(0, 150)}-${this.key}`;
+  }
+
+  get exists(): boolean {
+    return this.head !== undefined;
+  }
+
+  /** Reads it from the cluster, dropping any unsaved change. */
+  async load(): Promise<void> {
+    const head = await this.cluster.get({ ...CONFIG_MAP, namespace: this.namespace, name: this.name });
+    if (head && !this.isChanged && head.metadata.resourceVersion === this.head?.metadata.resourceVersion) return;
+    const { entries, record } = head ? await readContent(this.cluster, head) : { entries: [], record: undefined };
+    this.changeable = new Map(entries.map((entry) => [idOf(entry.ref), entry]));
+    Object.assign(this, { head, record, entries: this.changeable, isChanged: false });
+  }
+
+  set(id: string, entry: InventoryEntry): void {
+    if (JSON.stringify(this.changeable.get(id)) === JSON.stringify(entry)) return;
+    this.changeable.set(id, entry);
+    this.isChanged = true;
+  }
+
+  remove(id: string): void {
+    if (this.changeable.delete(id)) this.isChanged = true;
+  }
+
+  setRecord(record: unknown): void {
+    if (JSON.stringify(record) !== JSON.stringify(this.record)) Object.assign(this, { record, isChanged: true });
+  }
+
+  /** Writes it if it has changed. Fails with 409 if someone else has written it since `load`. */
+  async save(): Promise<void> {
+    if (!this.isChanged) return;
+    const content: Content = { entries: [...this.entries.values()], record: this.record };
+    const [first = '', ...rest] = splitForStorage(gzipSync(JSON.stringify(content), { level: 1 }));
+    const chunks = rest.map((chunk) =>
+      this.configMap(`${this.name}-${sha256(chunk).slice(0, 10)}`, chunk, {
+        [LABEL.record]: 'inventory-chunk',
+        [CHUNK_OF]: this.key,
+      }),
+    );
+    for (const chunk of chunks) await this.cluster.apply(chunk);
+    const names = chunks.map(({ metadata }) => metadata.name);
+    const hadChunks = Boolean(this.head?.data?.chunks);
+    const head = {
+      ...this.configMap(this.name, first, { [LABEL.record]: 'inventory' }),
+      data: { format: FORMAT, owner: this.owner, chunks: names.join(' ') },
+    };
+    head.metadata.resourceVersion = this.head?.metadata.resourceVersion;
+    this.head = await (this.head ? this.cluster.replace(head) : this.cluster.create(head));
+    this.isChanged = false;
+    if (hadChunks || names.length > 0) await this.deleteChunks(names);
+  }
+
+  /** Forgets every object, and deletes none. */
+  async erase(): Promise<void> {
+    if (!this.head) return;
+    await this.cluster.delete(this.head);
+    if (this.head.data?.chunks) await this.deleteChunks([]);
+    this.head = undefined;
+  }
+
+  /** From the id of each object that another inventory here declares, to that inventory's owner. */
+  async claimsOfOthers(): Promise<Map<string, string>> {
+    const heads = await this.cluster.list(CONFIG_MAP, {
+      namespace: this.namespace,
+      labelSelector: `${LABEL.record}=inventory`,
+    });
+    const claims = new Map<string, string>();
+    const claim = async (head: ConfigMap): Promise<void> => {
+      const { entries } = await readContent(this.cluster, head);
+      for (const { ref, isDropped } of entries) if (!isDropped) claims.set(idOf(ref), head.data?.owner ?? '');
+    };
+    await pMap(
+      heads.filter(({ metadata }) => metadata.name !== this.name),
+      claim,
+      { concurrency: CONCURRENCY },
+    );
+    return claims;
+  }
+
+  private configMap(name: string, chunk: string, labels: Record<string, string>): ConfigMap {
+    return { ...CONFIG_MAP, metadata: { name, namespace: this.namespace, labels }, binaryData: { chunk } };
+  }
+
+  private async deleteChunks(keep: string[]): Promise<void> {
+    const chunks = await this.cluster.list(CONFIG_MAP, {
+      namespace: this.namespace,
+      labelSelector: `${CHUNK_OF}=${this.key}`,
+      metadataOnly: true,
+    });
+    for (const chunk of chunks) if (!keep.includes(chunk.metadata.name)) await this.cluster.delete(chunk);
+  }
+}

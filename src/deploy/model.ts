@@ -1,0 +1,30 @@
+import type { KubeObject, ObjectRef } from '../api/object.ts';
+
+/** An object that should exist. */
+export interface Desired {
+  /** `idOf` the object. */
+  id: string;
+  object: KubeObject;
+  hash: string;
+  /** Ids of objects that must be in place first, besides its CRD and its Namespace. */
+  needs?: string[];
+  /** JSON to keep in the inventory once this content has been applied. */
+  memo?: unknown;
+}
+
+/** What happened to one object. Messages do not repeat which object. */
+export type Result = { id: string; ref: ObjectRef } & (
+  | { action: 'created' | 'updated' | 'repaired' | 'deleted' }
+  /** It left the inventory, and stays in the cluster. */
+  | { action: 'released'; message: string }
+  | { action: 'failed' | 'skipped' | 'held'; message: string }
+);
+
+export type Unfinished = Extract<Result, { action: 'failed' | 'skipped' | 'held' }>;
+
+export function resultsOf(results: Result[], ...actions: Unfinished['action'][]): Unfinished[] {
+  return results.filter((result): result is Unfinished => actions.some((action) => action === result.action));
+}
+
+/** How many requests one deployment has under way. */
+export const CONCURRENCY = 16;

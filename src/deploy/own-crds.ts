@@ -1,0 +1,27 @@
+import { CRD, type Crd } from '../api/builtin.ts';
+import generated from '../api/generated/crds.json' with { type: 'json' };
+import { messageOf } from '../api/text.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { ApiError } from '../kube/errors.ts';
+import { awaitEstablished } from './crds.ts';
+
+const OWN_CRDS = generated as unknown as Crd[];
+
+export function isOwnCrd(name: string): boolean {
+  return OWN_CRDS.some(({ metadata }) => metadata.name === name);
+}
+
+async function installIfMissing(cluster: Cluster, crd: Crd): Promise<void> {
+  const { name } = crd.metadata;
+  try {
+    // Applied under sync's field manager, so that a config repo which declares this CRD replaces ours whole.
+    await awaitEstablished(cluster, (await cluster.get({ ...CRD, name })) ?? (await cluster.apply(crd)));
+  } catch (error) {
+    throw error instanceof ApiError ? new Error(`cannot install CRD ${name}: ${messageOf(error)}`) : error;
+  }
+}
+
+/** Installs those of Sluice's CRDs that are missing, and waits for all to be Established. Anyone else's stay as they are. */
+export async function installOwnCrds(cluster: Cluster): Promise<void> {
+  await Promise.all(OWN_CRDS.map((crd) => installIfMissing(cluster, crd)));
+}

@@ -1,0 +1,38 @@
+import { isKind, SECRET, type Secret } from '../api/builtin.ts';
+import { ANNOTATION, LABEL } from '../api/names.ts';
+import { type KubeObject, withMetadata } from '../api/object.ts';
+import { messageOf } from '../api/text.ts';
+import type { Desired } from './model.ts';
+
+/** The server moves `stringData` into `data` without making those keys ours, so we could neither remove them nor see them drift. */
+function encoded({ stringData, ...secret }: Secret): Secret {
+  if (!stringData) return secret;
+  const added = Object.entries(stringData).map(([key, value]) => [key, Buffer.from(value ?? '').toString('base64')]);
+  return { ...secret, data: { ...secret.data, ...Object.fromEntries(added) } };
+}
+
+/** The rules of an aggregated role are the cluster's to fill in. */
+function withoutAggregatedRules(object: KubeObject & { aggregationRule?: unknown; rules?: unknown }): KubeObject {
+  const { rules, ...rest } = object;
+  return object.kind === 'ClusterRole' && object.aggregationRule ? rest : object;
+}
+
+/** The object as it is sent: marked, and in the form that leaves its fields ours. */
+export function prepared({ object, hash }: Desired, owner: string): KubeObject {
+  const body = isKind(object, SECRET) ? encoded(object) : withoutAggregatedRules(object);
+  return withMetadata(body, {
+    labels: { [LABEL.deployed]: 'true' },
+    annotations: { [ANNOTATION.owner]: owner, [ANNOTATION.hash]: hash },
+  });
+}
+
+/** Why the server refused an object. For a Secret, without any value that the server or a webhook repeated. */
+export function refusalOf(object: KubeObject, error: unknown): string {
+  if (!isKind(object, SECRET)) return messageOf(error);
+  const values = Object.values(encoded(object).data ?? {}).flatMap((value) => {
+    const plain = Buffer.from(value ?? '', 'base64').toString();
+    return [value ?? '', plain, JSON.stringify(plain).slice(1, -1), ...plain.split('\n')];
+  });
+  const longestFirst = values.filter((value) => value.trim().length > 2).sort((a, b) => b.length - a.length);
+  return longestFirst.reduce((message, value) => message.replaceAll(value, '***'), messageOf(error));
+}
