@@ -1,0 +1,10 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../crds/runtimeprofiles.yaml
+  - ../../modules/keda/templates
+  - ../../modules/keda/dev/module-release-meta.yaml
+  - ../../modules/telemetry/templates
+  - ../../modules/telemetry/dev/module-release-meta.yaml
+  - kymas.yaml
+  - runtime-profile.yaml

@@ -1,0 +1,7 @@
+apiVersion: platform.example.com/v1
+kind: RuntimeProfile
+metadata:
+  name: standard
+spec:
+  machineType: small
+  minNodes: 1

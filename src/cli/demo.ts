@@ -1,0 +1,85 @@
+import { once, setMaxListeners } from 'node:events';
+import { dirname } from 'node:path';
+import { runAgent } from '../agent/agent.ts';
+import { CONTROLLER_NAMES } from '../agent/options.ts';
+import { installOwnCrds } from '../deploy/own-crds.ts';
+import { type Log, silentLog } from '../kube/log.ts';
+import { connect } from '../sandbox/api-server.ts';
+import { findPrograms } from '../sandbox/programs.ts';
+import { Sandbox } from '../sandbox/sandbox.ts';
+import { FleetView } from './demo/fleet.ts';
+import { LANDSCAPE, type Stage, setStage } from './demo/stage.ts';
+import { heading, indented, RELEASE_FILE, tellStory } from './demo/story.ts';
+import type { GlobalFlags } from './flags.ts';
+import { colors, print, progress } from './output.ts';
+import { stopSignal } from './signals.ts';
+
+interface Flags extends GlobalFlags {
+  keep?: boolean;
+}
+
+function startAgent(
+  { controlPlane, namespace, repoUrl }: Stage,
+  woken: Set<string>,
+  signal: AbortSignal,
+): Promise<void> {
+  const log: Log = {
+    ...silentLog,
+    debug: (fields) =>
+      void ('controller' in fields && fields.controller === 'kyma' && 'key' in fields && woken.add(String(fields.key))),
+  };
+  const defaultSync = { url: repoUrl, path: LANDSCAPE, interval: '1s' };
+  const options = { namespace, defaultSync, controllers: CONTROLLER_NAMES, listen: { host: '127.0.0.1', port: 0 } };
+  return runAgent(connect(controlPlane.server), options, log, signal);
+}
+
+function printNextSteps({ controlPlane, runtimes, checkout, namespace }: Stage, kubectl: string): void {
+  heading('It is all still running. In another terminal:');
+  indented([
+    `export KUBECONFIG=${controlPlane.server.kubeconfig}`,
+    `export PATH=${dirname(kubectl)}:$PATH`,
+    `kubectl -n ${namespace} get gitsyncs,modulereleasemetas,kymas,manifests`,
+    `kubectl --kubeconfig ${runtimes.get('shop-eu')?.server.kubeconfig} -n kyma-system get deployments -o wide`,
+    '',
+    colors.dim('# Move regular on to 1.2.0. The agent polls every second.'),
+    `cd ${checkout}`,
+    `sed -i.old 's/version: 1.1.0/version: 1.2.0/' ${RELEASE_FILE}`,
+    `${process.execPath} ${process.argv[1]} diff --path ${LANDSCAPE}`,
+    "git commit -am 'keda: regular 1.1.0 → 1.2.0'",
+    '',
+    'Press Ctrl-C here to stop it and delete its files.',
+  ]);
+}
+
+export async function run({ keep, namespace }: Flags): Promise<number> {
+  const interrupted = stopSignal();
+  const stop = new AbortController();
+  const { signal } = stop;
+  setMaxListeners(0, signal);
+  interrupted.addEventListener('abort', () => stop.abort(interrupted.reason));
+  const programs = await findPrograms({ env: process.env, say: progress });
+  const startedAt = Date.now();
+  heading('1. Starting a control plane and four runtime clusters');
+  indented(['Each is a real kube-apiserver on loopback. No pod runs: a stand-in marks workloads as rolled out.']);
+  const sandbox = await Sandbox.start(programs);
+  let agent: Promise<void> | undefined;
+  try {
+    const stage = await setStage(sandbox, namespace, signal);
+    await installOwnCrds(stage.controlPlane.cluster);
+    const woken = new Set<string>();
+    agent = startAgent(stage, woken, signal).catch((error: unknown) => stop.abort(error));
+    await tellStory(stage, new FleetView(stage, signal), woken);
+    print(
+      `\nDone in ${Math.round((Date.now() - startedAt) / 1000)} s.${keep ? '' : ' To leave it running and try it yourself: npm start -- --keep'}`,
+    );
+    if (keep) printNextSteps(stage, programs.kubectl);
+    if (keep && !signal.aborted) await once(signal, 'abort');
+    return 0;
+  } catch (error) {
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    stop.abort();
+    await agent;
+    await sandbox.stop();
+  }
+}

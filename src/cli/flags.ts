@@ -1,0 +1,46 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { type Address, CONTROLLER_NAMES, type ControllerName } from '../agent/options.ts';
+import { durationMs } from '../api/duration.ts';
+import { messageOf } from '../api/text.ts';
+
+/** The flags that every command takes. */
+export interface GlobalFlags {
+  output: string;
+  namespace: string;
+  kubeconfig?: string;
+  context?: string;
+}
+
+/** An option that its `SLUICE_*` variable can set too. */
+export function withVariable(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`SLUICE_${option.name().toUpperCase().replaceAll('-', '_')}`);
+}
+
+export function parseName(text: string): string {
+  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
+  throw new InvalidArgumentError('Use up to 63 lower-case letters, digits and hyphens.');
+}
+
+export function parseDuration(text: string): string {
+  try {
+    durationMs(text);
+    return text;
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+export function parseAddress(text: string): Address {
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (host === undefined || Number(port) > 65535)
+    throw new InvalidArgumentError('Write it as HOST:PORT, such as 127.0.0.1:9440.');
+  return { host: host || '0.0.0.0', port: Number(port) };
+}
+
+export function parseControllers(text: string): ControllerName[] {
+  const names = text.split(',').map((name) => name.trim());
+  const known = CONTROLLER_NAMES.filter((name) => names.includes(name));
+  if (known.length === new Set(names).size) return known;
+  throw new InvalidArgumentError(`Choose from ${CONTROLLER_NAMES.join(', ')}.`);
+}

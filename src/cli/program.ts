@@ -1,0 +1,111 @@
+import { Command, Option } from 'commander';
+import packageJson from '../../package.json' with { type: 'json' };
+import { CONTROLLER_NAMES } from '../agent/options.ts';
+import { DEFAULT_NAMESPACE } from '../api/kinds.ts';
+import { redact } from '../api/text.ts';
+import { parseAddress, parseControllers, parseDuration, parseName, withVariable } from './flags.ts';
+
+type Run = (flags: never, ...args: never[]) => Promise<number>;
+
+const PATH_HELP = 'the folder to read, from the root of the repository';
+const REF_HELP = "a branch, a tag or a full commit id (default: the remote's HEAD)";
+
+/** Loads a command's code only when it runs, so that offline commands start fast. */
+function action(load: () => Promise<{ run: Run }>, formats = ['text', 'json']): (this: Command) => Promise<void> {
+  return async function () {
+    const flags = this.optsWithGlobals();
+    if (!formats.includes(flags.output))
+      throw new Error(`${this.name()} cannot print "${flags.output}": use -o ${formats.join(', ')}`);
+    const { run } = await load();
+    process.exitCode = await run(flags as never, ...(this.processedArgs as never[]));
+  };
+}
+
+function addOfflineCommands(program: Command): void {
+  program
+    .command('validate')
+    .description('check a config folder as it is on disk; exit 0, or 2 with every error listed')
+    .argument('[dir]', 'the config folder; with --path, the root of the repository')
+    .option('--path <path>', PATH_HELP)
+    .action(action(() => import('./validate.ts')));
+  program
+    .command('diff')
+    .description('preview a change; exit 0 for no change, 1 for changes, 2 for errors')
+    .argument(
+      '[base]',
+      "compare with the merge base of this revision (default: the remote's default branch, else main)",
+    )
+    .argument('[head]', 'the revision to preview (default: the working tree)')
+    .option('--repo <dir>', 'a folder of the checkout', '.')
+    .option('--path <path>', PATH_HELP)
+    .option('--exit-zero', 'exit 0 when there are changes')
+    .action(action(() => import('./diff.ts')));
+}
+
+function addClusterCommands(program: Command): void {
+  program
+    .command('sync')
+    .description('make one sync pass with no agent; exit 0, or 2 if anything failed or is held')
+    .requiredOption('--repo <url|dir>', 'the config repository')
+    .option('--ref <ref>', REF_HELP)
+    .option('--path <path>', PATH_HELP)
+    .option('--name <name>', 'the inventory to use', parseName, 'default')
+    .option('--approve <id>', 'go ahead with the set of held deletes that has this id')
+    .action(action(() => import('./sync.ts')));
+  program
+    .command('run')
+    .description('run the agent')
+    .addOption(withVariable('--repo <url|dir>', 'apply a GitSync named default for this repository'))
+    .addOption(withVariable('--ref <ref>', REF_HELP))
+    .addOption(withVariable('--path <path>', PATH_HELP))
+    .addOption(withVariable('--interval <duration>', 'how often to poll (default: 1m)').argParser(parseDuration))
+    .addOption(
+      withVariable('--controllers <names>', 'which controllers to run')
+        .argParser(parseControllers)
+        .default(CONTROLLER_NAMES, CONTROLLER_NAMES.join(',')),
+    )
+    .addOption(
+      withVariable('--listen <host:port>', 'where to serve health and metrics')
+        .argParser(parseAddress)
+        .default(parseAddress('127.0.0.1:9440'), '127.0.0.1:9440'),
+    )
+    .addOption(
+      withVariable('--log-level <level>', 'the least severe log lines to print')
+        .choices(['debug', 'info', 'warn'])
+        .default('info'),
+    )
+    .action(action(() => import('./run.ts')));
+}
+
+export function createProgram(): Command {
+  const program = new Command('sluice')
+    .description(packageJson.description)
+    .version(packageJson.version)
+    .addOption(new Option('-o, --output <format>', 'text or json').default('text'))
+    .addOption(
+      withVariable('-n, --namespace <name>', 'for records, for Kymas, and for objects that name none')
+        .argParser(parseName)
+        .default(DEFAULT_NAMESPACE),
+    )
+    .addOption(withVariable('--kubeconfig <file>', 'the kubeconfig (default: KUBECONFIG, then ~/.kube/config)'))
+    .addOption(withVariable('--context <name>', 'the context in the kubeconfig'))
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      outputError: (text, write) =>
+        write(
+          `${redact(text)
+            .replace(/^error:/, 'sluice:')
+            .trim()
+            .replaceAll('\n', ' ')}\n`,
+        ),
+    })
+    .exitOverride();
+  addOfflineCommands(program);
+  addClusterCommands(program);
+  program
+    .command('demo')
+    .description('roll a small fleet on an embedded control plane')
+    .option('--keep', 'leave it running, and print a kubeconfig and what to try next')
+    .action(action(() => import('./demo.ts'), ['text']));
+  return program;
+}

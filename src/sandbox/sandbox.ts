@@ -1,0 +1,47 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type ApiServer, startApiServer } from './api-server.ts';
+import { type Daemon, onFreePorts } from './daemon.ts';
+import { startEtcd } from './etcd.ts';
+import type { Programs } from './programs.ts';
+
+/** The embedded control plane: one real etcd, and a real API server on it for each cluster. All on loopback. */
+export class Sandbox {
+  private readonly starting: Promise<{ daemon: Daemon }>[] = [];
+
+  private constructor(
+    readonly programs: Programs,
+    readonly folder: string,
+    readonly etcdUrl: string,
+    private readonly etcd: Daemon,
+  ) {}
+
+  static async start(programs: Programs): Promise<Sandbox> {
+    const folder = await mkdtemp(join(tmpdir(), 'sluice-sandbox-'));
+    const { url, daemon } = await onFreePorts(() => startEtcd(programs.etcd, folder)).catch(async (error: unknown) => {
+      await rm(folder, { recursive: true, force: true });
+      throw error;
+    });
+    return new Sandbox(programs, folder, url, daemon);
+  }
+
+  async addCluster(name: string, extraArgs: string[] = []): Promise<ApiServer> {
+    const options = {
+      program: this.programs.apiServer,
+      etcdUrl: this.etcdUrl,
+      name,
+      folder: join(this.folder, name),
+      extraArgs,
+    };
+    const started = onFreePorts(() => startApiServer(options));
+    this.starting.push(started);
+    return (await started).server;
+  }
+
+  async stop(): Promise<void> {
+    await Promise.allSettled(this.starting.map(async (started) => (await started).daemon.stop()));
+    await this.etcd.stop();
+    await rm(this.folder, { recursive: true, force: true });
+  }
+}

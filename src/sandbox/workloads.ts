@@ -1,0 +1,57 @@
+import type { Kind } from '../api/builtin.ts';
+import { refOf } from '../api/object.ts';
+import { healthOf, type Workload } from '../deploy/health.ts';
+import { systemClock } from '../kube/clock.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { silentLog } from '../kube/log.ts';
+import { Reflector } from '../kube/reflector.ts';
+
+/** A workload with this label never becomes ready, as if its pods kept crashing. */
+export const STUCK_LABEL = 'sandbox.sluice.dev/stuck';
+
+function rolledOut({ kind, metadata, spec }: Workload): object {
+  const [observedGeneration, replicas] = [metadata.generation, spec?.replicas ?? 1];
+  if (kind === 'DaemonSet')
+    return {
+      observedGeneration,
+      desiredNumberScheduled: 1,
+      currentNumberScheduled: 1,
+      updatedNumberScheduled: 1,
+      numberReady: 1,
+      numberAvailable: 1,
+    };
+  if (kind !== 'Job')
+    return {
+      observedGeneration,
+      replicas,
+      updatedReplicas: replicas,
+      readyReplicas: replicas,
+      availableReplicas: replicas,
+    };
+  const now = new Date().toISOString();
+  return {
+    startTime: now,
+    completionTime: now,
+    succeeded: 1,
+    conditions: ['SuccessCriteriaMet', 'Complete'].map((type) => ({ type, status: 'True' })),
+  };
+}
+
+const KINDS: Kind<Workload>[] = [
+  ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind })),
+  { apiVersion: 'batch/v1', kind: 'Job' },
+];
+
+/** No pod runs in the sandbox. This stand-in marks every workload as rolled out, until the signal aborts. */
+export async function standInForWorkloads(cluster: Cluster, signal: AbortSignal): Promise<void> {
+  const runs = KINDS.map((kind) => {
+    const reflector = new Reflector({ cluster, kind, scope: {}, clock: systemClock, log: silentLog });
+    reflector.store.onChange((_, workload) => {
+      if (!workload || workload.metadata.labels?.[STUCK_LABEL] || healthOf(workload).state !== 'progressing') return;
+      // It fails only if the workload has gone, or the sandbox is stopping.
+      cluster.patch(refOf(workload), { status: rolledOut(workload) }, 'status').catch(() => {});
+    });
+    return reflector.run(signal);
+  });
+  await Promise.all(runs);
+}
