@@ -1,0 +1,94 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import https from 'node:https';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
+import { scratchFolder } from './files.ts';
+
+/** Stands between a client and a real API server, to see each request and to break connections. */
+export class ApiProxy {
+  requests = [];
+  /** Set it to deal with a request in place of the server. It returns false to let the request through. */
+  intercept;
+  #sockets = new Set();
+  #isCut = false;
+
+  static async start(server) {
+    const proxy = new ApiProxy();
+    const [cert, key] = ['apiserver.crt', 'apiserver.key'].map((name) => readFileSync(join(server.folder, name)));
+    const agent = new https.Agent({ ca: cert, keepAlive: true });
+    const listener = https.createServer({ cert, key }, (request, response) =>
+      proxy.#forward(server.url, agent, request, response),
+    );
+    listener.on('connection', (socket) => (proxy.#isCut ? socket.resetAndDestroy() : proxy.#sockets.add(socket)));
+    await once(listener.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => {
+      listener.close().closeAllConnections();
+      agent.destroy();
+    });
+    proxy.kubeconfig = join(scratchFolder(), 'kubeconfig');
+    await writeKubeconfig({
+      ...server,
+      kubeconfig: proxy.kubeconfig,
+      url: `https://127.0.0.1:${listener.address().port}`,
+    });
+    return proxy;
+  }
+
+  #forward(target, agent, request, response) {
+    const url = new URL(request.url, target);
+    const seen = {
+      method: request.method,
+      path: url.pathname,
+      query: url.searchParams,
+      isWatch: url.searchParams.has('watch'),
+      at: Date.now(),
+    };
+    this.requests.push(seen);
+    if (this.intercept?.(seen, response)) return;
+    const upstream = https.request(url, { method: request.method, headers: request.headers, agent }, (answer) => {
+      seen.freeze = () => answer.unpipe(response);
+      response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+      answer.on('error', () => response.destroy()).pipe(response);
+    });
+    upstream.on('error', () => response.destroy());
+    response.on('close', () => response.writableFinished || upstream.destroy());
+    request.pipe(upstream);
+  }
+
+  get writes() {
+    return this.requests
+      .filter(({ method, query }) => method !== 'GET' && !query.has('dryRun'))
+      .map(({ method, path }) => `${method} ${path}`);
+  }
+
+  get watches() {
+    return this.requests.filter(({ isWatch }) => isWatch);
+  }
+
+  forget() {
+    this.requests.length = 0;
+  }
+
+  reset() {
+    for (const socket of this.#sockets) if (!socket.destroyed) socket.resetAndDestroy();
+    this.#sockets.clear();
+  }
+
+  cut() {
+    this.#isCut = true;
+    this.reset();
+  }
+
+  mend() {
+    this.#isCut = false;
+  }
+}
+
+export function refuse(response, code, message, headers = {}) {
+  response
+    .writeHead(code, { 'Content-Type': 'application/json', ...headers })
+    .end(JSON.stringify({ kind: 'Status', code, message }));
+  return true;
+}

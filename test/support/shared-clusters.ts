@@ -1,0 +1,25 @@
+import { setMaxListeners } from 'node:events';
+import { installOwnCrds } from '../../src/deploy/own-crds.ts';
+import { connect } from '../../src/sandbox/api-server.ts';
+import { findPrograms } from '../../src/sandbox/programs.ts';
+import { Sandbox } from '../../src/sandbox/sandbox.ts';
+import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
+
+/** One control plane and two runtimes for the whole run. Tests keep apart by namespace and by name. */
+export default async function setup(project) {
+  const programs = await findPrograms({ env: process.env, say: console.error });
+  const sandbox = await Sandbox.start(programs);
+  const servers = await Promise.all(['control', 'runtime-a', 'runtime-b'].map((name) => sandbox.addCluster(name)));
+  const clusters = servers.map(connect);
+  await installOwnCrds(clusters[0]);
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  for (const cluster of clusters) standInForWorkloads(cluster, stop.signal);
+  project.provide('programs', programs);
+  project.provide('servers', servers);
+  return async () => {
+    stop.abort();
+    for (const cluster of clusters) cluster.close();
+    await sandbox.stop();
+  };
+}

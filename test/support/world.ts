@@ -1,0 +1,134 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { expect, inject, onTestFinished } from 'vitest';
+import { currentReady } from '../../src/api/conditions.ts';
+import { GIT_SYNC, KYMA, MANIFEST } from '../../src/api/kinds.ts';
+import { refOf } from '../../src/api/object.ts';
+import { connect } from '../../src/sandbox/api-server.ts';
+import { Sandbox } from '../../src/sandbox/sandbox.ts';
+import { Agent, sluice } from './cli.ts';
+import { kyma, namespace } from './objects.ts';
+
+/** One test's own namespace on a real cluster. Objects that name no namespace go there. */
+export class World {
+  static async on(server = inject('servers')[0], name = `t${randomBytes(5).toString('hex')}`) {
+    const world = Object.assign(new World(), {
+      server,
+      namespace: name,
+      cluster: connect(server),
+      group: `${name}.example.com`,
+    });
+    onTestFinished(() => world.cluster.close());
+    await world.cluster.apply(namespace(name), { fieldManager: 'test' });
+    return world;
+  }
+
+  /** The same namespace on one of the shared runtimes. */
+  runtime(index = 0) {
+    return World.on(inject('servers')[1 + index], this.namespace);
+  }
+
+  ref(object) {
+    return { namespace: this.namespace, ...refOf(object) };
+  }
+
+  async apply(...objects) {
+    for (const object of objects) {
+      await this.cluster.apply(
+        { ...object, metadata: { namespace: this.namespace, ...object.metadata } },
+        { fieldManager: 'test' },
+      );
+    }
+  }
+
+  get(object) {
+    return this.cluster.get(this.ref(object));
+  }
+
+  patch(object, patch, subresource) {
+    return this.cluster.patch(this.ref(object), patch, subresource);
+  }
+
+  delete(object) {
+    return this.cluster.delete({ ...object, metadata: { namespace: this.namespace, ...object.metadata } });
+  }
+
+  list({ apiVersion, kind }, labelSelector) {
+    return this.cluster.list({ apiVersion, kind }, { namespace: this.namespace, labelSelector });
+  }
+
+  /** The names of the objects of a kind that Sluice has deployed. */
+  async deployed(kind) {
+    return (await this.list({ apiVersion: 'v1', kind }, 'sluice.dev/deployed')).map(({ metadata }) => metadata.name);
+  }
+
+  async events(name) {
+    const events = await this.list({ apiVersion: 'v1', kind: 'Event' });
+    return events
+      .filter(({ involvedObject }) => involvedObject.name === name)
+      .map(({ type, reason }) => `${type} ${reason}`)
+      .sort();
+  }
+
+  kyma(name) {
+    return this.cluster.get({ ...KYMA, namespace: this.namespace, name });
+  }
+
+  async module(name, module) {
+    return (await this.kyma(name))?.status?.modules?.find((status) => status.name === module);
+  }
+
+  manifests(name) {
+    return this.list(MANIFEST, `operator.kyma-project.io/kyma-name=${name}`);
+  }
+
+  gitSync(name = 'default') {
+    return this.cluster.get({ ...GIT_SYNC, namespace: this.namespace, name });
+  }
+
+  async syncReady(name) {
+    return currentReady(await this.gitSync(name));
+  }
+
+  async synced(revision, name) {
+    await expect.poll(async () => (await this.gitSync(name))?.status).toMatchObject({ appliedRevision: revision });
+  }
+
+  giveRuntime(name, { kubeconfig }, config = readFileSync(kubeconfig, 'utf8')) {
+    const metadata = { name: `kubeconfig-${name}`, labels: { 'operator.kyma-project.io/kyma-name': name } };
+    return this.apply({ apiVersion: 'v1', kind: 'Secret', metadata, data: { config: btoa(config) } });
+  }
+
+  flags(via = this.server) {
+    return ['--kubeconfig', via.kubeconfig, '--namespace', this.namespace];
+  }
+
+  agent(args = [], via, options) {
+    return Agent.start([...this.flags(via), ...args], options);
+  }
+
+  sluice(args, via, options) {
+    return sluice([...args, ...this.flags(via)], options);
+  }
+
+  /** Returns once the kyma controller has got past everything that it was woken for so far. */
+  async drainKymaQueue(agent) {
+    const name = `marker-${randomBytes(4).toString('hex')}`;
+    await this.apply(kyma(name, 'regular', []));
+    await expect.poll(() => agent.passes('kyma')).toContain(name);
+  }
+}
+
+/** For a test that compacts etcd or changes Sluice's CRDs, and so cannot share. */
+export async function privateSandbox() {
+  const sandbox = await Sandbox.start(inject('programs'));
+  onTestFinished(() => sandbox.stop());
+  return sandbox;
+}
+
+export async function compact({ etcdUrl }) {
+  const call = async (verb, body) =>
+    (await fetch(`${etcdUrl}/v3/kv/${verb}`, { method: 'POST', body: JSON.stringify(body) })).json();
+  const { header } = await call('put', { key: btoa('compaction-marker'), value: '' });
+  expect(await call('compaction', { revision: header.revision, physical: true })).not.toHaveProperty('error');
+}
