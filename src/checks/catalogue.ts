@@ -6,6 +6,7 @@ import { type Declared, type DeclaredObject, declaredOfKind } from '../config/de
 import type { FieldPath } from '../config/yaml/locate.ts';
 import { channelsOf } from '../release/channels.ts';
 import { moduleOf, templateName, versionOf } from '../release/template.ts';
+import { isDowngrade } from '../release/version.ts';
 import { type Raised, raise } from './raised.ts';
 
 type Release = DeclaredObject<ModuleReleaseMeta>;
@@ -57,6 +58,16 @@ function missingTemplate(release: Release, channel: string, version: string, mis
   });
 }
 
+function channelOrder(release: Release): Raised[] {
+  const channels = channelsOf(release.object);
+  const [regular, fast] = [channels.get('regular'), channels.get('fast')];
+  if (!regular || !fast || !isDowngrade(regular, fast)) return [];
+  const message = `regular (${regular}) is ahead of fast (${fast})`;
+  return [
+    raise(release, versionField(release.object, 'regular'), { severity: 'warning', code: 'channel-order', message }),
+  ];
+}
+
 /** Every version that a release hands out has its template, under the name that Kymas look for. */
 export function checkCatalogue(declared: Declared): Raised[] {
   let byContent: Map<string, Template[]> | undefined;
@@ -71,7 +82,7 @@ export function checkCatalogue(declared: Declared): Raised[] {
     const wrongName = releaseName(release);
     if (wrongName.length > 0) return wrongName;
     const { name: module, namespace } = release.object.metadata;
-    return [...channelsOf(release.object)].flatMap(([channel, version]) => {
+    const templates = [...channelsOf(release.object)].flatMap(([channel, version]) => {
       const name = templateName(module, version);
       const template = declared.objects.get(idOf({ ...TEMPLATE, namespace, name })) as Template | undefined;
       if (template) return templateIdentity(template, module, version);
@@ -79,5 +90,6 @@ export function checkCatalogue(declared: Declared): Raised[] {
         ? []
         : [missingTemplate(release, channel, version, misnamed(namespace, module, version))];
     });
+    return [...templates, ...channelOrder(release)];
   });
 }

@@ -1,8 +1,13 @@
 import type { Finding } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { sortedBy } from '../api/text.ts';
+import { isAllowed } from '../config/allow.ts';
 import type { Declared } from '../config/declared.ts';
+import type { Baseline } from './baseline.ts';
 import { checkCatalogue } from './catalogue.ts';
+import { checkCrds } from './crds.ts';
+import { checkMoves } from './moves.ts';
+import type { Raised } from './raised.ts';
 
 const RANK = { error: 0, warning: 1, info: 2 };
 
@@ -15,7 +20,7 @@ export function placeOf({ file, line }: Finding): string {
   return [file, line].filter((part) => part !== undefined).join(':');
 }
 
-export function sortFindings(findings: Finding[]): Finding[] {
+function sortFindings(findings: Finding[]): Finding[] {
   const distinct = new Map(findings.map((finding) => [canonicalJson(finding), finding])).values();
   return sortedBy(
     distinct,
@@ -24,7 +29,17 @@ export function sortFindings(findings: Finding[]): Finding[] {
   );
 }
 
-/** Everything that is wrong with a declared state. The preview and sync both ask this. */
-export function findingsOf(declared: Declared): Finding[] {
-  return sortFindings([...declared.errors, ...checkCatalogue(declared).map(({ finding }) => finding)]);
+function lowered({ finding, on }: Raised): Finding {
+  return isError(finding) && on && isAllowed(on.object, finding.code) ? { ...finding, severity: 'warning' } : finding;
+}
+
+/** Everything to say of a declared state, and of the change from a baseline to it. The preview and sync both ask this. */
+export function findingsOf(declared: Declared, baseline: Baseline = new Map(), further: Raised[] = []): Finding[] {
+  const raised = [
+    ...checkCatalogue(declared),
+    ...checkMoves(declared, baseline),
+    ...checkCrds(declared, baseline),
+    ...further,
+  ];
+  return sortFindings([...declared.errors, ...declared.notes, ...raised.map(lowered)]);
 }

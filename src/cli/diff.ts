@@ -1,46 +1,74 @@
-import type { Report } from '../api/generated/types.ts';
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import type { Kyma } from '../api/generated/types.ts';
+import { messageOf } from '../api/text.ts';
+import { mebibytes } from '../config/limits.ts';
 import { ConfigReader } from '../config/reader.ts';
-import { compare, exitCodeOf } from '../preview/report.ts';
-import { renderText } from '../preview/text.ts';
+import type { Preview } from '../preview/model.ts';
+import { compare, exitCodeOf, type Revision } from '../preview/report.ts';
+import { MAX_SNAPSHOT_BYTES, readSnapshot } from '../preview/snapshot.ts';
 import { defaultBase, mergeBase, openCheckout, requireCommit, workingTree } from '../sources/git/checkout.ts';
+import { runKustomize } from '../sources/kustomize.ts';
 import type { GlobalFlags } from './flags.ts';
-import { colors, print, printJson } from './output.ts';
-import { alwaysReporting } from './reporting.ts';
+import { alwaysReporting, printPreview } from './reporting.ts';
 
 interface Flags extends GlobalFlags {
   repo: string;
   path?: string;
+  fleet?: string;
+  cluster?: boolean;
   exitZero?: boolean;
 }
 
-export async function preview(
+async function readFleet(file: string, namespace: string): Promise<Kyma[]> {
+  try {
+    // A stream, because the file may be a pipe.
+    const bytes = await buffer(createReadStream(file, { end: MAX_SNAPSHOT_BYTES }));
+    if (bytes.length > MAX_SNAPSHOT_BYTES) throw new Error(`it is past the limit of ${mebibytes(MAX_SNAPSHOT_BYTES)}`);
+    return readSnapshot(bytes, namespace);
+  } catch (error) {
+    throw new Error(`cannot read the fleet in ${file} (${messageOf(error)}): make it with sluice fleet export`);
+  }
+}
+
+async function readRevisions(
   { repo: folder, path = '', namespace }: Flags,
   base?: string,
   head?: string,
-): Promise<Report> {
+): Promise<[Revision, Revision]> {
   const { repo } = await openCheckout(folder);
   try {
     const headId = await requireCommit(repo, head ?? 'HEAD');
     const baseId = await mergeBase(repo, base ?? (await defaultBase(repo)), head ?? 'HEAD');
-    const reader = new ConfigReader();
+    const reader = new ConfigReader(runKustomize);
     // The head goes first: of the base, only the files that differ from it are then read.
     const after = await reader.read(head ? (await repo.objects.commit(headId)).root : await workingTree(repo), {
       path,
       namespace,
     });
-    const before = await reader.read((await repo.objects.commit(baseId)).root, { path, namespace });
-    return compare({ commit: baseId, declared: before }, { commit: head ? headId : null, declared: after });
+    const before = await reader.read((await repo.objects.commit(baseId)).root, { path, namespace, isBase: true });
+    return [
+      { commit: baseId, declared: before },
+      { commit: head ? headId : null, declared: after },
+    ];
   } finally {
     await repo.close();
   }
 }
 
+export async function preview(flags: Flags, base?: string, head?: string): Promise<Preview> {
+  const kymas = flags.fleet === undefined ? undefined : await readFleet(flags.fleet, flags.namespace);
+  const [from, to] = await readRevisions(flags, base, head);
+  if (!flags.cluster) return compare(from, to, { kymas });
+  const { askCluster } = await import('./diff/cluster.ts');
+  return compare(from, to, await askCluster(flags, from.declared, to.declared));
+}
+
 export function run(flags: Flags, base?: string, head?: string): Promise<number> {
   return alwaysReporting(flags, async () => {
-    const report = await preview(flags, base, head);
-    if (flags.output === 'json') printJson(report);
-    else print(renderText(report, colors));
-    const code = exitCodeOf(report);
+    const result = await preview(flags, base, head);
+    printPreview(result, flags.output);
+    const code = exitCodeOf(result.report);
     return code === 1 && flags.exitZero ? 0 : code;
   });
 }

@@ -14,7 +14,13 @@ export function print(text: string): void {
 }
 
 export function printJson(value: unknown): void {
-  print(JSON.stringify(value, null, 2));
+  // Escapes keep a CI log from taking `##[` for a command, and a terminal from acting on a control character.
+  print(
+    JSON.stringify(value, null, 2).replace(
+      /#(?=#\[)|[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    ),
+  );
 }
 
 /** Progress goes to standard error. */

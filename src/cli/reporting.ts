@@ -1,15 +1,26 @@
 import { messageOf, redact } from '../api/text.ts';
+import type { Preview } from '../preview/model.ts';
+import { renderGithub } from '../preview/render/github.ts';
+import { renderHtml } from '../preview/render/html.ts';
+import { renderMarkdown } from '../preview/render/markdown.ts';
+import { renderText } from '../preview/render/text.ts';
 import { findingsOnly } from '../preview/report.ts';
 import type { GlobalFlags } from './flags.ts';
-import { printJson } from './output.ts';
+import { colors, print, printJson } from './output.ts';
 
-/** Runs a command that prints a report. Whoever asked for JSON gets one even if the command cannot run. */
+export function printPreview(preview: Preview, format: string): void {
+  const render = { markdown: renderMarkdown, html: renderHtml, github: renderGithub }[format];
+  if (format === 'json') printJson(preview.report);
+  else print(render ? render(preview) : renderText(preview, colors));
+}
+
+/** Runs a command that prints a report. A program that asked for one gets it even if the command cannot run. */
 export async function alwaysReporting({ output }: GlobalFlags, command: () => Promise<number>): Promise<number> {
   try {
     return await command();
   } catch (error) {
-    if (output === 'json')
-      printJson(findingsOnly([{ severity: 'error', code: 'cannot-run', message: redact(messageOf(error)) }]));
+    const report = findingsOnly([{ severity: 'error', code: 'cannot-run', message: redact(messageOf(error)) }]);
+    if (output !== 'text') printPreview({ report, path: '', objects: [], fleet: { size: 0, versions: [] } }, output);
     throw error;
   }
 }

@@ -4,11 +4,12 @@ import { count } from '../api/text.ts';
 import { findingsOf, isError } from '../checks/findings.ts';
 import { ConfigReader } from '../config/reader.ts';
 import { type Folder, joinPath } from '../config/tree.ts';
+import { findingLines } from '../preview/render/text.ts';
 import { findingsOnly } from '../preview/report.ts';
-import { findingLines } from '../preview/text.ts';
 import { diskFolder } from '../sources/disk.ts';
 import { openCheckout, workingTree } from '../sources/git/checkout.ts';
 import { git, orNothing } from '../sources/git/program.ts';
+import { runKustomize } from '../sources/kustomize.ts';
 import type { GlobalFlags } from './flags.ts';
 import { colors, print, printJson } from './output.ts';
 import { alwaysReporting } from './reporting.ts';
@@ -36,7 +37,7 @@ async function locate(dir: string | undefined, path: string | undefined): Promis
 export function run(flags: Flags, dir?: string): Promise<number> {
   return alwaysReporting(flags, async () => {
     const { root, path } = await locate(dir, flags.path);
-    const declared = await new ConfigReader().read(root, { path, namespace: flags.namespace });
+    const declared = await new ConfigReader(runKustomize).read(root, { path, namespace: flags.namespace });
     const findings = findingsOf(declared);
     const errors = findings.filter(isError).length;
     const verdict = errors > 0 ? `${count(errors, 'error')}.` : `${count(declared.objects.size, 'object')}, no errors.`;

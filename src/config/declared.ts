@@ -27,15 +27,19 @@ export interface Payload {
 
 /** What a config folder says should exist. */
 export interface Declared {
+  /** The folder that was read, from the root of the repository. */
+  path: string;
   /** The valid objects, by `idOf`. */
   objects: ReadonlyMap<string, DeclaredObject>;
   /** While there is any, `objects` may be incomplete and must not be applied. */
   errors: Finding[];
+  /** Findings of the read that are not errors. */
+  notes: Finding[];
+  /** Objects that break the schema of their kind. */
+  rejected: ReadonlyMap<string, DeclaredObject>;
   /** Whether an object of this name may be in a file that has errors. */
   mayBeBroken(name: string): boolean;
 }
-
-export const NOTHING_DECLARED: Declared = { objects: new Map(), errors: [], mayBeBroken: () => false };
 
 export function declaredOfKind<T extends KubeObject>(declared: Declared, kind: Kind<T>): DeclaredObject<T>[] {
   const found: DeclaredObject<KubeObject>[] = [];

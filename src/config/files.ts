@@ -8,11 +8,15 @@ import { parseYaml, type YamlFile } from './yaml/parse.ts';
 export class ParsedFile {
   private parsedYaml?: YamlFile;
   private parsedObjects?: ObjectFile;
+  private parsedForKustomize?: ObjectFile;
   readonly size: number;
+  /** Counted without parsing, so that the limit on them costs nothing to enforce. */
+  readonly documents: number;
 
   /** With no bytes, the file was too large to read. */
   constructor(private bytes: Uint8Array | undefined) {
     this.size = bytes?.length ?? 0;
+    this.documents = bytes ? countDocuments(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)) : 0;
   }
 
   get isParsed(): boolean {
@@ -33,6 +37,20 @@ export class ParsedFile {
     this.parsedObjects ??= readObjects(this.yaml);
     return this.parsedObjects;
   }
+
+  /** The objects as the resource of a kustomization. */
+  get kustomizeObjects(): ObjectFile {
+    if (!this.yaml.isDialectSensitive) return this.objects;
+    this.parsedForKustomize ??= readObjects(parseYaml(Buffer.from(this.yaml.text), 'kustomize'));
+    return this.parsedForKustomize;
+  }
+}
+
+function countDocuments(bytes: Buffer): number {
+  let documents = 1;
+  for (let at = bytes.indexOf('\n---'); at >= 0 && documents <= LIMITS.documents; at = bytes.indexOf('\n---', at + 1))
+    documents++;
+  return documents;
 }
 
 function blobId(bytes: Uint8Array): string {

@@ -5,7 +5,7 @@ export const LIMITS = {
   fileBytes: 16 * MIB,
   totalBytes: 256 * MIB,
   files: 50_000,
-  objects: 100_000,
+  documents: 100_000,
   folderDepth: 64,
   linkHops: 16,
   nesting: 200,

@@ -1,6 +1,7 @@
 import { remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
 import { idOf, refOf, withNamespace } from '../api/object.ts';
+import { isAllowed } from './allow.ts';
 import { findingAt, type Payload } from './declared.ts';
 import { duplicateFinding } from './duplicates.ts';
 import type { Loader, Sourced } from './load.ts';
@@ -39,7 +40,7 @@ export class PayloadReader {
     for (const link of payloadLinks(from.item.object)) {
       const report = ({ code, message }: ReadError): Finding =>
         findingAt({ file: from.file, locate: from.item.locate }, link.field, {
-          severity: 'error',
+          severity: isAllowed(from.item.object, code) ? 'warning' : 'error',
           code,
           message: `${link.link} ${message}`,
         });

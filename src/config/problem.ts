@@ -18,3 +18,6 @@ export class ReadError extends Error {
 export function inFile(file: string, { code, message, line }: Problem): Finding {
   return { severity: 'error', code, message, file, ...(line !== undefined && { line }) };
 }
+
+/** Stops the whole read, since going on would only take long. */
+export class LimitError extends Error {}

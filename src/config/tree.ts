@@ -1,4 +1,4 @@
-import { remember } from '../api/collections.ts';
+import { groupBy, remember } from '../api/collections.ts';
 import { LIMITS } from './limits.ts';
 import { ReadError } from './problem.ts';
 
@@ -29,6 +29,21 @@ export function joinPath(folder: string, name: string): string {
 
 export function isWithin(path: string, folder: string): boolean {
   return folder === '' || path === folder || path.startsWith(`${folder}/`);
+}
+
+/** The folder with these entries put in, by their paths from it. */
+export function withEntries(folder: Folder | undefined, added: ReadonlyMap<string, Entry>): Folder {
+  if (folder && added.size === 0) return folder;
+  async function list(): Promise<Map<string, Entry>> {
+    const entries = new Map(await folder?.list());
+    for (const [name, group] of groupBy(added, ([path]) => path.split('/')[0] ?? '')) {
+      const inner = entries.get(name);
+      const below = new Map(group.map(([path, entry]) => [path.slice(name.length + 1), entry]));
+      entries.set(name, below.get('') ?? withEntries(inner?.kind === 'folder' ? inner : undefined, below));
+    }
+    return entries;
+  }
+  return { kind: 'folder', list };
 }
 
 /** A commit or a folder on disk. No path and no symlink leads out of it. */

@@ -1,14 +1,22 @@
 import type { Finding } from '../api/generated/types.ts';
-import { number, sortedBy } from '../api/text.ts';
+import { number, redact, sortedBy } from '../api/text.ts';
 import type { FileCache } from './files.ts';
 import { IGNORE_FILE, type IgnoreRules, isIgnored, withIgnoreFile } from './ignore.ts';
-import { KUSTOMIZATION_NAMES, type Kustomization, readKustomization } from './kustomization.ts';
+import { findReferenced, kustomizationIn, readKustomization } from './kustomize/kustomization.ts';
 import { LIMITS } from './limits.ts';
-import { inFile, ReadError } from './problem.ts';
+import { inFile, LimitError, ReadError } from './problem.ts';
 import { type Entry, type File, type Folder, isWithin, joinPath, type Located, type Tree } from './tree.ts';
 
 /** What a path stands for: files, and kustomizations that stand for more. */
-export type Source = { kind: 'file'; path: string; file: File } | Overlay;
+export type Source = { kind: 'file'; path: string; file: File } | Overlay | Build;
+
+/** A folder that only the real kustomize can read. */
+export interface Build {
+  kind: 'build';
+  /** Of the kustomization file. */
+  path: string;
+  folder: Located<Folder>;
+}
 
 export interface Overlay {
   kind: 'overlay';
@@ -17,9 +25,6 @@ export interface Overlay {
   namespace?: string;
   sources: Source[];
 }
-
-/** Stops the whole read, since going on would only take long. */
-export class LimitError extends Error {}
 
 const READABLE = /\.(ya?ml|json)$/i;
 
@@ -76,8 +81,10 @@ export class Walker {
     this.count();
     const entries = await this.tree.list(folder.entry);
     const inside = [...trail, folder.path];
-    const kustomizations = KUSTOMIZATION_NAMES.filter((name) => entries.has(name));
-    if (kustomizations.length > 0) return this.overlay(folder.path, kustomizations, inside);
+    const kustomization = await this.attempt(kustomizationIn(this.tree, folder.entry), ({ code, message }) =>
+      inFile(folder.path || '.', { code, message: `this folder ${message}` }),
+    );
+    if (kustomization) return this.overlay(folder, kustomization, inside);
     const rules = entries.has(IGNORE_FILE) ? await this.addRules(outer, folder.path) : outer;
     const found: Source[][] = [];
     for (const [name, entry] of sortedBy(entries, ([name]) => name)) {
@@ -119,51 +126,30 @@ export class Walker {
     return this.attempt(step, ({ code, message }) => inFile(path, { code, message: `this ${message}` }));
   }
 
-  private async overlay(folder: string, names: string[], trail: string[]): Promise<Source[]> {
-    const path = joinPath(folder, names[0] ?? '');
+  private async overlay(folder: Located<Folder>, name: string, trail: string[]): Promise<Source[]> {
+    const path = joinPath(folder.path, name);
     const file = await this.follow('kustomization.yaml', path, trail);
     if (file?.entry.kind !== 'file') return [];
-    const twice = { code: 'invalid-kustomization', message: `this folder has ${names.join(' and ')}: keep one` };
-    const read = names.length > 1 ? twice : readKustomization((await this.cache.load(file.entry)).yaml);
+    const read = readKustomization((await this.cache.load(file.entry)).yaml);
     if ('code' in read) {
       this.findings.push(inFile(path, read));
       return [];
     }
-    for (const { name, line } of read.otherFields) {
-      this.findings.push(
-        inFile(path, {
-          code: 'invalid-kustomization',
-          message: `only resources and namespace are supported, not ${name}`,
-          line: line(),
-        }),
-      );
-    }
+    if (read.needsKustomize) return [{ kind: 'build', path, folder }];
     const sources: Source[][] = [];
     for (const resource of read.resources) {
       const report = ({ code, message }: ReadError): Finding =>
-        inFile(path, { code, message: `resource ${resource.path} ${message}`, line: resource.line() });
-      sources.push((await this.attempt(this.resource(folder, resource, trail), report)) ?? []);
+        inFile(path, { code, message: redact(`resource ${resource.path} ${message}`), line: resource.line() });
+      sources.push((await this.attempt(this.resource(folder.path, resource.path, trail), report)) ?? []);
     }
     return [{ kind: 'overlay', path, namespace: read.namespace, sources: sources.flat() }];
   }
 
-  private async resource(
-    folder: string,
-    resource: Kustomization['resources'][number],
-    trail: string[],
-  ): Promise<Source[]> {
-    if (/^(\w[\w+.-]*:|[\w.-]+@|github\.com\/|\/)/.test(resource.path)) {
-      throw new ReadError(
-        'invalid-kustomization',
-        'is not a relative path: remote bases are off, so copy it into the repository',
-      );
-    }
-    const target = await this.tree.find(joinPath(folder, resource.path));
-    if (!target) throw new ReadError('invalid-kustomization', 'does not exist');
+  private async resource(folder: string, resource: string, trail: string[]): Promise<Source[]> {
+    const target = await findReferenced(this.tree, folder, resource);
     const { path, entry } = target;
     if (entry.kind === 'file') return this.child(target, path, [], trail, new Set());
-    const entries = await this.tree.list(entry);
-    if (!KUSTOMIZATION_NAMES.some((name) => entries.has(name)))
+    if (!(await kustomizationIn(this.tree, entry)))
       throw new ReadError('invalid-kustomization', 'is a folder with no kustomization.yaml');
     if (trail.includes(path)) throw new ReadError('invalid-kustomization', 'includes this kustomization in turn');
     return this.folder({ path, entry }, [], trail, new Set());

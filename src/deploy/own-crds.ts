@@ -1,5 +1,6 @@
-import { CRD, type Crd } from '../api/builtin.ts';
+import { CRD, type Crd, definedKind } from '../api/builtin.ts';
 import generated from '../api/generated/crds.json' with { type: 'json' };
+import { groupKind, type TypeMeta } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { ApiError } from '../kube/errors.ts';
@@ -9,6 +10,15 @@ const OWN_CRDS = generated as unknown as Crd[];
 
 export function isOwnCrd(name: string): boolean {
   return OWN_CRDS.some(({ metadata }) => metadata.name === name);
+}
+
+export function isOwnKind(type: TypeMeta): boolean {
+  return OWN_CRDS.some((crd) => definedKind(crd) === groupKind(type));
+}
+
+/** Whether a live CRD is one that Sluice installed for itself. */
+export function isStockCrd({ metadata }: Crd): boolean {
+  return isOwnCrd(metadata.name) && metadata.labels?.['app.kubernetes.io/part-of'] === 'sluice';
 }
 
 async function installIfMissing(cluster: Cluster, crd: Crd): Promise<void> {

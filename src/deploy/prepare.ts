@@ -17,10 +17,14 @@ function withoutAggregatedRules(object: KubeObject & { aggregationRule?: unknown
   return object.kind === 'ClusterRole' && object.aggregationRule ? rest : object;
 }
 
-/** The object as it is sent: marked, and in the form that leaves its fields ours. */
+/** The object in the form that leaves its fields ours. */
+export function sendable(object: KubeObject): KubeObject {
+  return isKind(object, SECRET) ? encoded(object) : withoutAggregatedRules(object);
+}
+
+/** The object as it is applied, with our marks. */
 export function prepared({ object, hash }: Desired, owner: string): KubeObject {
-  const body = isKind(object, SECRET) ? encoded(object) : withoutAggregatedRules(object);
-  return withMetadata(body, {
+  return withMetadata(sendable(object), {
     labels: { [LABEL.deployed]: 'true' },
     annotations: { [ANNOTATION.owner]: owner, [ANNOTATION.hash]: hash },
   });

@@ -1,6 +1,6 @@
 import type { Kind } from '../api/builtin.ts';
 import { FIELD_MANAGER } from '../api/names.ts';
-import { type KubeObject, type ObjectRef, refOf, type TypeMeta } from '../api/object.ts';
+import { groupOf, type KubeObject, type ObjectRef, refOf, type TypeMeta } from '../api/object.ts';
 import { apiPath, Discovery } from './discovery.ts';
 import { ignoring } from './errors.ts';
 import type { Access } from './kubeconfig.ts';
@@ -135,6 +135,20 @@ export class Cluster {
     const { uid, resourceVersion } = object.metadata;
     const body = { propagationPolicy: 'Background', preconditions: { uid, resourceVersion } };
     await this.send(refOf(object), { method: 'DELETE', body }).catch(ignoring(404));
+  }
+
+  /** Whether RBAC lets these credentials apply the object, which tells their refusal from that of an admission rule. */
+  async mayApply(object: KubeObject): Promise<boolean> {
+    const { plural: resource } = await this.discovery.require(object);
+    const { name, namespace } = object.metadata;
+    const resourceAttributes = { verb: 'patch', group: groupOf(object.apiVersion), resource, namespace, name };
+    const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
+    const review = await this.transport.request<{ status: { allowed: boolean } }>({
+      method: 'POST',
+      path,
+      body: { spec: { resourceAttributes } },
+    });
+    return review.status.allowed;
   }
 
   close(): void {

@@ -1,9 +1,18 @@
-import type { Finding, ObjectChange, Report } from '../api/generated/types.ts';
+import type { Finding, Kyma, ObjectChange, Report } from '../api/generated/types.ts';
 import { refOf } from '../api/object.ts';
 import { sortedBy } from '../api/text.ts';
+import { type Baseline, baselineOf } from '../checks/baseline.ts';
 import { findingsOf, isError } from '../checks/findings.ts';
+import { Usage } from '../checks/holds.ts';
+import type { Raised } from '../checks/raised.ts';
 import { assignmentsIn, type Declared, type DeclaredObject } from '../config/declared.ts';
 import { asChange, movesBetween } from '../release/channels.ts';
+import { fleetMembers, type Member } from './fleet.ts';
+import { heldDeletes } from './held.ts';
+import { impactOf, versionCounts } from './impact.ts';
+import type { ChangedObject, Preview } from './model.ts';
+import { type Fate, simulate } from './simulate.ts';
+import { reviewerFindings } from './warnings.ts';
 
 export interface Revision {
   /** Null for the working tree. */
@@ -11,42 +20,80 @@ export interface Revision {
   declared: Declared;
 }
 
-/** What cannot be read is not thereby deleted, so while there are errors, absent objects count as unchanged. */
-function completed(head: Declared, base: Declared): Declared {
-  return head.errors.length > 0 ? { ...head, objects: new Map([...base.objects, ...head.objects]) } : head;
+/** What a snapshot or a cluster adds to the two revisions. */
+export interface Outside {
+  kymas?: Kyma[];
+  /** In place of the base's own objects. */
+  baseline?: Baseline;
+  findings?: Raised[];
 }
 
-function objectChanges(base: Declared, head: Declared): ObjectChange[] {
-  const change = (action: ObjectChange['action'], { object, file }: DeclaredObject): ObjectChange => ({
-    action,
-    ...refOf(object),
-    file,
-  });
-  const changes = [...head.objects.values()].flatMap((after) => {
-    const before = base.objects.get(after.id);
-    return before?.hash === after.hash ? [] : [change(before ? 'update' : 'create', after)];
-  });
-  for (const before of base.objects.values()) if (!head.objects.has(before.id)) changes.push(change('delete', before));
+/** What cannot be read is not thereby deleted, so while there are errors, absent objects count as unchanged. */
+function completed(head: Declared, base: Declared): Declared {
+  if (head.errors.length === 0) return head;
+  return {
+    ...head,
+    objects: new Map([...base.objects, ...head.objects]),
+    rejected: new Map([...base.rejected, ...head.rejected]),
+  };
+}
+
+export function changedObjects(base: Declared, head: Declared): ChangedObject[] {
+  const { objects, rejected } = completed(head, base);
+  const [was, is] = [
+    new Map([...base.objects, ...base.rejected]),
+    new Map([...rejected, ...objects, ...head.rejected]),
+  ];
+  const changed: ChangedObject[] = [];
+  function add(action: ObjectChange['action'], { id, object, file }: DeclaredObject): void {
+    changed.push({ change: { action, ...refOf(object), file }, before: was.get(id), after: is.get(id) });
+  }
+  for (const after of is.values())
+    if (was.get(after.id)?.hash !== after.hash) add(was.has(after.id) ? 'update' : 'create', after);
+  for (const before of was.values()) if (!is.has(before.id)) add('delete', before);
   return sortedBy(
-    changes,
-    ({ kind, namespace = '', name, apiVersion }) => `${kind} ${namespace} ${name} ${apiVersion}`,
+    changed,
+    ({ change: { kind, namespace = '', name, apiVersion } }) => `${kind} ${namespace} ${name} ${apiVersion}`,
   );
+}
+
+function usageOf(members: Member[], fates: Fate[]): Usage {
+  const usage = new Usage();
+  // The delete of a Kyma is itself held, so one that leaves the repo still counts.
+  for (const kyma of members.flatMap(({ before, after }) => after ?? before ?? [])) usage.addKyma(kyma);
+  for (const { kyma, template } of fates) if (template) usage.addInstalled(kyma.metadata.namespace, template);
+  return usage;
 }
 
 export function findingsOnly(findings: Finding[]): Report {
   return { base: null, head: null, changes: [], objects: [], findings, impact: [] };
 }
 
-export function compare(base: Revision, head: Revision): Report {
-  const after = completed(head.declared, base.declared);
-  return {
-    base: base.commit,
-    head: head.commit,
-    changes: movesBetween(assignmentsIn(base.declared), assignmentsIn(after)).map(asChange),
-    objects: objectChanges(base.declared, after),
-    findings: findingsOf(head.declared),
-    impact: [],
+export function compare(from: Revision, to: Revision, outside: Outside = {}): Preview {
+  const base = from.declared;
+  const head = completed(to.declared, base);
+  const objects = changedObjects(base, to.declared);
+  const moves = movesBetween(assignmentsIn(base), assignmentsIn(head));
+  const members = fleetMembers(base, head, outside.kymas ?? []);
+  const fates = simulate(members, base, head);
+  const situation = {
+    base,
+    head,
+    moves,
+    objects,
+    fates,
+    usage: members.length > 0 || outside.kymas ? usageOf(members, fates) : undefined,
   };
+  const further = [...reviewerFindings(situation), ...heldDeletes(situation), ...(outside.findings ?? [])];
+  const report: Report = {
+    base: from.commit,
+    head: to.commit,
+    changes: moves.map(asChange),
+    objects: objects.map(({ change }) => change),
+    findings: findingsOf(to.declared, outside.baseline ?? baselineOf(base), further),
+    impact: impactOf(fates),
+  };
+  return { report, path: head.path, objects, fleet: { size: members.length, versions: versionCounts(fates) } };
 }
 
 /** 0 for no change, 1 for changes, 2 for errors. */

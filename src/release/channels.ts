@@ -1,5 +1,6 @@
 import type { ChannelChange, ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
 import { ANNOTATION } from '../api/names.ts';
+import type { KubeObject } from '../api/object.ts';
 import { sortedBy } from '../api/text.ts';
 import { moduleOf, versionOf } from './template.ts';
 import { direction } from './version.ts';
@@ -25,8 +26,8 @@ export function consentText(channel: string, from: string, to: string): string {
   return `${channel}=${from}->${to}`;
 }
 
-/** The entries of a release's consent to downgrades, without white space. */
-export function consentsOf(release: ModuleReleaseMeta | undefined): string[] {
+/** The entries of the consent to downgrades on a release, or on a template of the older form, without white space. */
+export function consentsOf(release: KubeObject | undefined): string[] {
   return (release?.metadata.annotations?.[ANNOTATION.allowDowngrade] ?? '')
     .replace(/\s/g, '')
     .split(',')

@@ -68,6 +68,7 @@ function templateView(template: ModuleTemplate | undefined): string {
     moduleOf(template),
     versionOf(template),
     contentSource(template),
+    consentsOf(template),
     labels?.[LABEL.beta],
     labels?.[LABEL.internal],
   ]);

@@ -1,5 +1,6 @@
 import type { Kyma, ModuleEntry, ModuleReleaseMeta } from '../api/generated/types.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
+import type { KubeObject } from '../api/object.ts';
 import { sortedBy } from '../api/text.ts';
 import type { Catalogue } from './catalogue.ts';
 import { consentsOf, consentText, MANDATORY } from './channels.ts';
@@ -15,7 +16,7 @@ export interface Installed {
 export type Decision = { module: string; channel?: string } & (
   | ({ action: 'set'; entry: ModuleEntry } & Target)
   /** Whatever is installed stays. */
-  | ({ action: 'hold'; state: 'Warning' | 'Error' } & Obstacle)
+  | ({ action: 'hold'; state: 'Warning' | 'Error'; wanted?: string } & Obstacle)
   | { action: 'uninstall' }
   /** The Manifest goes, and the module keeps running. */
   | { action: 'unmanage' }
@@ -38,7 +39,7 @@ function heldDowngrade(
   channel: string | undefined,
   from: string,
   to: string,
-  release: ModuleReleaseMeta | undefined,
+  release: KubeObject | undefined,
 ): Obstacle | undefined {
   // With no channel the entry is pinned, and a pin is consent.
   if (!channel || !isDowngrade(from, to) || consentsOf(release).includes(consentText(channel, from, to)))
@@ -53,9 +54,9 @@ function decide(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined
   const module = entry.name;
   const release = catalogue.release(module);
   const channel = channelOf(kyma, entry, release);
-  const hold = (obstacle: Obstacle): Decision => {
+  const hold = (obstacle: Obstacle, wanted?: string): Decision => {
     const isMild = installed && (obstacle.reason === 'ReleaseMissing' || obstacle.reason === 'DowngradeHeld');
-    return { module, channel, action: 'hold', state: isMild ? 'Warning' : 'Error', ...obstacle };
+    return { module, channel, action: 'hold', state: isMild ? 'Warning' : 'Error', wanted, ...obstacle };
   };
   if (entry.managed === false) return { module, channel, action: 'unmanage' };
   if (channel === MANDATORY && isRetired(release)) return { module, channel, action: 'uninstall' };
@@ -63,8 +64,8 @@ function decide(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined
   if ('reason' in found) return hold(found);
   const obstacle =
     gate(kyma, found.template, release) ??
-    (installed && heldDowngrade(module, channel, installed.version, found.version, release));
-  return obstacle ? hold(obstacle) : { module, channel, action: 'set', entry, ...found };
+    (installed && heldDowngrade(module, channel, installed.version, found.version, release ?? found.template));
+  return obstacle ? hold(obstacle, found.version) : { module, channel, action: 'set', entry, ...found };
 }
 
 /** A module that is installed, though neither the spec nor a mandatory release asks for it. */

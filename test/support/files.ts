@@ -5,6 +5,7 @@ import { onTestFinished } from 'vitest';
 import { findingsOf } from '../../src/checks/findings.ts';
 import { ConfigReader } from '../../src/config/reader.ts';
 import { diskFolder } from '../../src/sources/disk.ts';
+import { runKustomize } from '../../src/sources/kustomize.ts';
 import { yaml } from './objects.ts';
 
 export function scratchFolder(files = {}) {
@@ -30,7 +31,7 @@ export function writeFiles(folder, files) {
 }
 
 export function readFolder(folder, path = '') {
-  return new ConfigReader().read(diskFolder(folder), { path, namespace: 'kcp-system' });
+  return new ConfigReader(runKustomize).read(diskFolder(folder), { path, namespace: 'kcp-system' });
 }
 
 /** Reads files as `sluice validate` would. */

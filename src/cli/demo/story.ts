@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Kyma, ModuleStatus } from '../../api/generated/types.ts';
 import { shortCommit } from '../../api/text.ts';
 import { keyOf } from '../../kube/store.ts';
-import { renderText } from '../../preview/text.ts';
+import { renderText } from '../../preview/render/text.ts';
 import { git } from '../../sources/git/program.ts';
 import { preview } from '../diff.ts';
 import { colors, print } from '../output.ts';

@@ -2,6 +2,7 @@ import { type Document, LineCounter } from 'yaml';
 import { LIMITS } from '../limits.ts';
 import { type Problem, ReadError } from '../problem.ts';
 import { type FieldPath, findField } from './locate.ts';
+import type { Dialect } from './scalars.ts';
 import { syntaxError, syntaxTrees } from './syntax.ts';
 import { refuseNonYaml, toText } from './text.ts';
 import { ValueBuilder } from './values.ts';
@@ -21,6 +22,7 @@ export interface YamlFile {
   /** Without the empty ones and the broken ones. */
   documents: YamlDocument[];
   problems: Problem[];
+  isDialectSensitive?: boolean;
 }
 
 function lineAt(text: string, offset: number): number {
@@ -55,10 +57,9 @@ function locator(source: string, firstLine: number): YamlDocument['locate'] {
   };
 }
 
-function readDocuments({ text, documents, problems }: YamlFile): void {
+function readDocuments({ text, documents, problems }: YamlFile, builder: ValueBuilder): void {
   const lines = new LineCounter();
   lines.addNewLine(0);
-  const builder = new ValueBuilder();
   for (const tree of syntaxTrees(text, lines)) {
     try {
       if (tree.errors[0]) throw syntaxError(tree.errors[0]);
@@ -75,14 +76,15 @@ function readDocuments({ text, documents, problems }: YamlFile): void {
 }
 
 /** The one entry point for users' YAML and JSON. It reports bad input as problems, and never throws for it. */
-export function parseYaml(bytes: Uint8Array): YamlFile {
+export function parseYaml(bytes: Uint8Array, dialect: Dialect = 'kubectl'): YamlFile {
+  const builder = new ValueBuilder(dialect);
   const file: YamlFile = { text: '', documents: [], problems: [] };
   try {
     file.text = toText(bytes);
     refuseNonYaml(file.text);
-    readDocuments(file);
+    readDocuments(file, builder);
   } catch (error) {
     file.problems.push(toProblem(file.text, error));
   }
-  return file;
+  return { ...file, isDialectSensitive: builder.isDialectSensitive };
 }

@@ -27,3 +27,19 @@ export function plainValue(text: string): string | number | boolean | null {
   // Adding zero turns -0 into 0.
   return value === undefined ? text : value + 0;
 }
+
+/** kustomize follows YAML 1.2 further than kubectl does: `yes` and `on` stay text, and a date becomes a time. */
+export function kustomizeValue(text: string): string | number | boolean | null {
+  const value = plainValue(text);
+  if (typeof value === 'boolean' && !/^(true|false)$/i.test(text)) return text;
+  const date = /^(\d{4})-(\d\d?)-(\d\d?)$/
+    .exec(text)
+    ?.slice(1)
+    .map((part) => part.padStart(2, '0'))
+    .join('-');
+  const isRealDate = date && new Date(`${date}T00:00:00Z`).toJSON()?.startsWith(date);
+  return isRealDate ? `${date}T00:00:00Z` : value;
+}
+
+/** Whose reading of unquoted values applies: kustomize's for the resources of a kustomization, else kubectl's. */
+export type Dialect = 'kubectl' | 'kustomize';

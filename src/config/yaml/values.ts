@@ -3,7 +3,7 @@ import { isRecord } from '../../api/object.ts';
 import { cut } from '../../api/text.ts';
 import { LIMITS, mebibytes } from '../limits.ts';
 import { ReadError } from '../problem.ts';
-import { plainValue } from './scalars.ts';
+import { type Dialect, kustomizeValue, plainValue } from './scalars.ts';
 
 interface Anchored {
   value: unknown;
@@ -35,9 +35,7 @@ function taggedValue(node: Scalar.Parsed, tag: string): unknown {
   throw invalid(node, 'this value has a YAML tag that does not apply: if the ! is part of the text, put it in quotes');
 }
 
-function scalarValue(node: Scalar.Parsed, field: string): unknown {
-  const untagged = node.type === 'PLAIN' ? plainValue(node.source) : node.source;
-  const value = node.tag ? taggedValue(node, node.tag) : untagged;
+function representable(node: Scalar.Parsed, value: unknown, field: string): unknown {
   if (typeof value !== 'number') return value;
   if (Number.isNaN(value)) throw invalid(node, 'Kubernetes has no infinity and no NaN: put the value in quotes');
   if (Math.abs(value) > Number.MAX_SAFE_INTEGER && /^[-+]?\w+$/.test(node.source) && !FLOAT_FIELDS.has(field)) {
@@ -54,8 +52,16 @@ export class ValueBuilder {
   private expansion = 0;
   private deepest = 0;
 
+  /** The names of the mappings around the value being built. */
+  private readonly fields: string[] = [];
+  /** Whether the other dialect would read any value differently. */
+  isDialectSensitive = false;
+
+  constructor(private readonly dialect: Dialect) {}
+
   document(contents: ParsedNode | null): unknown {
     this.anchors.clear();
+    this.fields.length = 0;
     return this.value(contents, 0, '');
   }
 
@@ -94,8 +100,21 @@ export class ValueBuilder {
   private content(node: Exclude<ParsedNode, Alias.Parsed>, depth: number, field: string): unknown {
     this.reach(node, depth);
     this.size += 4 + (isScalar(node) ? node.source.length : 0);
-    if (isScalar(node)) return scalarValue(node, field);
+    if (isScalar(node)) return representable(node, this.scalar(node), field);
     return isMap(node) ? this.mapping(node, depth + 1) : node.items.map((item) => this.value(item, depth + 1, field));
+  }
+
+  private scalar(node: Scalar.Parsed): unknown {
+    if (node.tag) return taggedValue(node, node.tag);
+    if (node.type !== 'PLAIN') return node.source;
+    // kustomize takes an annotation as it was typed.
+    const isAnnotation = this.fields.length === 3 && this.fields[0] === 'metadata' && this.fields[1] === 'annotations';
+    const values = {
+      kubectl: plainValue(node.source),
+      kustomize: isAnnotation ? node.source : kustomizeValue(node.source),
+    };
+    if (!Object.is(values.kubectl, values.kustomize)) this.isDialectSensitive = true;
+    return values[this.dialect];
   }
 
   private mapping(node: YAMLMap.Parsed, depth: number): Record<string, unknown> {
@@ -109,7 +128,9 @@ export class ValueBuilder {
       const name = this.key(key, depth);
       if (own.has(name))
         throw invalid(key, `the key "${cut(name, 80)}" appears twice: remove one, or put --- between two objects`);
+      this.fields.push(name);
       own.set(name, this.value(value, depth, name));
+      this.fields.pop();
     }
     // A later entry wins: the mapping's own keys, and among merged mappings the first.
     return Object.fromEntries(merged.length > 0 ? [...merged.reverse().flat(), ...own] : own);

@@ -3,6 +3,7 @@ import { remember } from '../../api/collections.ts';
 import { hashOf } from '../../api/hash.ts';
 import { RELEASE, TEMPLATE } from '../../api/kinds.ts';
 import { idOf, refOf } from '../../api/object.ts';
+import { comparedPart, type Previous } from '../../checks/baseline.ts';
 import type { Declared, DeclaredObject, Payload } from '../../config/declared.ts';
 import type { Desired } from '../../deploy/model.ts';
 import { releasedTemplates } from '../../release/followers.ts';
@@ -31,7 +32,12 @@ export class DesiredState {
   private expand(entry: DeclaredObject): Desired[] {
     const { id, object, hash, payloads } = entry;
     const secrets = payloads.flatMap((payload) => stored(payload, object.metadata.namespace ?? this.namespace));
-    return [...secrets, { id, object, hash, needs: [...secrets.map((secret) => secret.id), ...templatesOf(entry)] }];
+    const compared = comparedPart(object);
+    const memo: Previous | undefined = compared && { object: compared, hash };
+    return [
+      ...secrets,
+      { id, object, hash, memo, needs: [...secrets.map((secret) => secret.id), ...templatesOf(entry)] },
+    ];
   }
 }
 

@@ -1,20 +1,11 @@
 import { CRD, sameKind } from '../../api/builtin.ts';
 import { hashOf } from '../../api/hash.ts';
 import { MANIFEST } from '../../api/kinds.ts';
-import { count, number } from '../../api/text.ts';
+import { massDelete } from '../../checks/holds.ts';
 import { isOwnCrd } from '../../deploy/own-crds.ts';
 import type { Doomed, Holds, PrunePolicy } from '../../deploy/prune.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import { isPayload, payloadPrefix } from '../../sources/payload-store.ts';
-
-const LIMIT = { objects: 10, percent: 20 };
-
-/** Why so many deletes at once look like an accident, if they do. `kept` objects stay declared. */
-export function massDelete(deletes: number, kept: number): string | undefined {
-  if (deletes > 0 && kept === 0) return 'the commit deletes everything';
-  const isOver = deletes > LIMIT.objects && deletes * 100 > LIMIT.percent * (deletes + kept);
-  return isOver ? `the commit deletes ${number(deletes)} of ${count(deletes + kept, 'object')}` : undefined;
-}
 
 /** Decides which of one pass's deletes wait. */
 export class SyncHolds implements PrunePolicy {

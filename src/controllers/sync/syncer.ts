@@ -6,12 +6,14 @@ import { ConfigReader } from '../../config/reader.ts';
 import { deploy } from '../../deploy/deploy.ts';
 import { Inventory } from '../../deploy/inventory.ts';
 import { listedLive } from '../../deploy/live.ts';
-import { type Result, resultsOf } from '../../deploy/model.ts';
+import { type Desired, type Result, resultsOf } from '../../deploy/model.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Commit } from '../../sources/git/objects.ts';
 import { openSource } from '../../sources/git/open.ts';
 import type { GitSource } from '../../sources/git/source.ts';
+import { runKustomize } from '../../sources/kustomize.ts';
 import { isPayload } from '../../sources/payload-store.ts';
+import { lastApplied } from './baseline.ts';
 import { DesiredState } from './desired.ts';
 import { SyncHolds } from './holds.ts';
 import { recordAfter, recordIn, type SyncRecord } from './record.ts';
@@ -41,12 +43,12 @@ interface Read {
   key: string;
   commit: Commit;
   declared: Declared;
-  findings: Finding[];
+  desired: Desired[];
 }
 
 /** Runs the passes of one sync, for the agent and for `sluice sync` alike. What it keeps between them is only a cache. */
 export class Syncer {
-  private readonly reader = new ConfigReader();
+  private readonly reader = new ConfigReader(runKustomize);
   private readonly desired: DesiredState;
   private readonly inventory: Inventory;
   private source?: { url: string; repo: GitSource };
@@ -66,7 +68,8 @@ export class Syncer {
     const record = recordIn(this.inventory.record);
     if (typeof read === 'string')
       return { outcome: 'unfetched', record, message: redact(`cannot fetch ${spec.url} (${read})`) };
-    const { commit, declared, findings } = read;
+    const { commit, declared, desired } = read;
+    const findings = findingsOf(declared, await lastApplied(this.context.cluster, this.inventory, desired));
     if (findings.some(isError)) return { outcome: 'refused', record, commit, findings };
     const filesRead = read === before ? 0 : this.reader.filesRead;
     return { outcome: 'deployed', commit, findings, declared, filesRead, ...(await this.apply(read, spec, options)) };
@@ -86,13 +89,13 @@ export class Syncer {
     const key = `${commit.id} ${path}`;
     if (this.last?.key !== key) {
       const declared = await this.reader.read(commit.root, { path, namespace: this.context.namespace });
-      this.last = { key, commit, declared, findings: findingsOf(declared) };
+      this.last = { key, commit, declared, desired: this.desired.of(declared) };
     }
     return this.last;
   }
 
   private async apply(
-    { commit, declared }: Read,
+    { commit, declared, desired }: Read,
     spec: GitSyncSpec,
     { signal, approved }: PassOptions,
   ): Promise<{ results: Result[]; holdId?: string; record: SyncRecord }> {
@@ -100,7 +103,7 @@ export class Syncer {
     const { inventory } = this;
     const holds = new SyncHolds(cluster, declared.objects.size, approved);
     const target = { cluster, inventory, live: listedLive(cluster), defaultNamespace: namespace, signal };
-    const all = await deploy(target, this.desired.of(declared), spec.prune === false ? undefined : holds);
+    const all = await deploy(target, desired, spec.prune === false ? undefined : holds);
     // A payload that is still in use goes by itself later, and needs nobody's attention.
     const results = all.filter(({ action, ref }) => action !== 'held' || !isPayload(ref));
     if (resultsOf(results, 'failed').length === 0) {

@@ -1,4 +1,6 @@
-import type { Folder } from '../../config/tree.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Entry, type Folder, withEntries } from '../../config/tree.ts';
 import { diskFolder } from '../disk.ts';
 import { LocalRepo } from './local.ts';
 import { GitError, git, orNothing } from './program.ts';
@@ -22,24 +24,35 @@ async function listFiles(repo: LocalRepo, flags: string[]): Promise<string[]> {
 export async function workingTree(repo: LocalRepo): Promise<Folder> {
   const [ignored, staged] = await Promise.all([
     listFiles(repo, ['--others', '--ignored', '--exclude-standard', '--directory']),
-    listFiles(repo, ['--stage']),
+    listFiles(repo, ['--stage', '-t']),
   ]);
-  const submodules = staged
-    .filter((line) => line.startsWith('160000 '))
-    .map((line) => line.slice(line.indexOf('\t') + 1));
-  return diskFolder(repo.folder, {
-    ignored: new Set(ignored.map((path) => path.replace(/\/$/, ''))),
-    submodules: new Set(submodules),
-  });
+  // Each line is "<tag> <mode> <id> <stage>\t<path>". The tag S marks a file that a sparse checkout leaves off the disk.
+  const offDisk = new Map<string, Entry>();
+  for (const line of staged.filter((line) => /^(S|. 160000) /.test(line))) {
+    const [, mode, id = ''] = line.split(' ');
+    const path = line.slice(line.indexOf('\t') + 1);
+    if (mode === '160000' || !existsSync(join(repo.folder, path)))
+      offDisk.set(path, repo.objects.entry(Number(mode), id));
+  }
+  return withEntries(diskFolder(repo.folder, new Set(ignored.map((path) => path.replace(/\/$/, '')))), offDisk);
+}
+
+/** The usual reason, in CI, for history that is not there. */
+async function shallowAdvice(repo: LocalRepo, revision = 'main'): Promise<string | undefined> {
+  if ((await git(repo.folder, ['rev-parse', '--is-shallow-repository'])) !== 'true') return undefined;
+  const branch = /^(?:origin\/)?(?!HEAD|[0-9a-f]{7,}$)([\w./-]+)$/.exec(revision)?.[1];
+  const refspec = branch ? ` ${branch}:refs/remotes/origin/${branch}` : '';
+  return `this clone is shallow, so run git fetch --unshallow origin${refspec} (in GitHub Actions, set fetch-depth: 0)`;
 }
 
 export async function requireCommit(repo: LocalRepo, revision: string): Promise<string> {
-  const id = await repo.resolve(revision);
+  // CI checks out no local branch, so `main` there means the remote's.
+  const id =
+    (await repo.resolve(revision)) ?? (revision === 'HEAD' ? undefined : await repo.resolve(`origin/${revision}`));
   if (id) return id;
+  if (revision === 'HEAD') throw new Error('this checkout has no commits yet: commit first, or use sluice validate');
   throw new Error(
-    revision === 'HEAD'
-      ? 'this checkout has no commits yet: commit first, or use sluice validate'
-      : `there is no revision "${revision}" in this checkout: fetch it, or name another`,
+    `there is no revision "${revision}" in this checkout: ${(await shallowAdvice(repo, revision)) ?? 'fetch it, or name another'}`,
   );
 }
 
@@ -47,12 +60,16 @@ export async function requireCommit(repo: LocalRepo, revision: string): Promise<
 export async function defaultBase(repo: LocalRepo): Promise<string> {
   for (const name of ['origin/HEAD', 'origin/main', 'main', 'origin/master', 'master'])
     if (await repo.resolve(name)) return name;
-  throw new Error('this checkout has neither origin/HEAD nor main: name the base, as in sluice diff origin/trunk');
+  throw new Error(
+    `this checkout has neither origin/HEAD nor main: ${(await shallowAdvice(repo)) ?? 'name the base, as in sluice diff origin/trunk'}`,
+  );
 }
 
 export async function mergeBase(repo: LocalRepo, base: string, head: string): Promise<string> {
   const ids = await Promise.all([requireCommit(repo, base), requireCommit(repo, head)]);
   const found = await git(repo.folder, ['merge-base', ...ids]).catch(orNothing);
   if (found) return found;
-  throw new Error(`${base} and ${head} have no commit in common`);
+  throw new Error(
+    `${base} and ${head} have no merge base: ${(await shallowAdvice(repo, base)) ?? 'name a base that shares its history'}`,
+  );
 }

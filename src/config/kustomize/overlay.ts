@@ -1,5 +1,7 @@
-import { groupKind, isRecord, type Unstructured } from '../api/object.ts';
-import type { Sourced } from './load.ts';
+import { groupKind, isRecord, type Unstructured } from '../../api/object.ts';
+import type { Sourced } from '../load.ts';
+
+const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
 
 type Fields = Record<string, unknown>;
 type IsMoved = (kind: string, reference: Fields) => boolean;
@@ -14,7 +16,8 @@ function mappingsAt(value: unknown, [name, ...rest]: string[]): Fields[] {
 function subjects(object: Unstructured, isMoved: IsMoved): Fields[] {
   return mappingsAt(object, ['subjects']).filter(
     (subject) =>
-      subject.name === 'default' || (subject.kind === 'ServiceAccount' && isMoved('ServiceAccount', subject)),
+      subject.name === 'default' ||
+      ((subject.kind === 'ServiceAccount' || !subject.namespace) && isMoved('ServiceAccount', subject)),
   );
 }
 
@@ -36,7 +39,7 @@ const REFERENCES = new Map<string, (object: Unstructured, isMoved: IsMoved) => F
 ]);
 
 /** What the `namespace` field of a kustomization does to its resources. */
-export function moveToNamespace(resources: Sourced[], namespace: string): Sourced[] {
+function moveToNamespace(resources: Sourced[], namespace: string): Sourced[] {
   const isMoved: IsMoved = (kind, reference) =>
     resources.some(({ item: { object }, namespace: moved }) => {
       if (groupKind(object) !== kind || object.metadata.name !== reference.name) return false;
@@ -59,4 +62,12 @@ export function moveToNamespace(resources: Sourced[], namespace: string): Source
     for (const reference of references(changed, isMoved)) reference.namespace = namespace;
     return { ...resource, namespace, item: { locate, object: changed } };
   });
+}
+
+/** What a kustomization with nothing but `resources` and `namespace` makes of its resources. */
+export function overlaid(resources: Sourced[], namespace: string | undefined): Sourced[] {
+  const forTheCluster = resources.filter(
+    ({ item }) => (item.object.metadata.annotations?.[LOCAL_CONFIG] ?? 'false') === 'false',
+  );
+  return namespace ? moveToNamespace(forTheCluster, namespace) : forTheCluster;
 }

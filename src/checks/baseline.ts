@@ -1,0 +1,36 @@
+import { CRD, isKind, type Kind } from '../api/builtin.ts';
+import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { Declared } from '../config/declared.ts';
+import { crdEssence } from '../crd/essence.ts';
+import { moduleOf, versionOf } from '../release/template.ts';
+
+/** An object as it was before. `hash` is that of its declaration, where one is known. */
+export interface Previous<T extends KubeObject = KubeObject> {
+  object: T;
+  hash?: string;
+}
+
+/** What a change is compared with, by id: the base of a pull request, or what a sync last applied. */
+export type Baseline = ReadonlyMap<string, Previous>;
+
+export function baselineOf(base: Declared): Baseline {
+  return base.objects;
+}
+
+export function previousOfKind<T extends KubeObject>(baseline: Baseline, kind: Kind<T>): T[] {
+  const found: T[] = [];
+  for (const { object } of baseline.values()) if (isKind(object, kind)) found.push(object);
+  return found;
+}
+
+/** The part of an object that a later commit can be refused over, if there is any. */
+export function comparedPart(object: KubeObject): KubeObject | undefined {
+  const { apiVersion, kind } = object;
+  const head = { apiVersion, kind, metadata: { name: object.metadata.name, namespace: object.metadata.namespace } };
+  const withSpec = (spec: object): KubeObject => Object.assign(head, { spec });
+  if (isKind(object, CRD)) return crdEssence(object);
+  if (isKind(object, RELEASE)) return withSpec({ channels: object.spec?.channels, mandatory: object.spec?.mandatory });
+  if (!isKind(object, TEMPLATE) || !object.spec?.channel) return undefined;
+  return withSpec({ channel: object.spec.channel, moduleName: moduleOf(object), version: versionOf(object) });
+}

@@ -1,0 +1,94 @@
+import { isKind } from '../api/builtin.ts';
+import type { Kyma, ModuleReleaseMeta } from '../api/generated/types.ts';
+import { KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { idOf, type KubeObject, refOf } from '../api/object.ts';
+import { count, number } from '../api/text.ts';
+import { channelsOf, MANDATORY } from '../release/channels.ts';
+import { followTerms, releasedTemplates } from '../release/followers.ts';
+
+const LIMIT = { objects: 10, percent: 20 };
+
+/** Why so many deletes at once look like an accident, if they do. `kept` objects stay declared. */
+export function massDelete(deletes: number, kept: number): string | undefined {
+  if (deletes > 0 && kept === 0) return 'the commit deletes everything';
+  const isOver = deletes > LIMIT.objects && deletes * 100 > LIMIT.percent * (deletes + kept);
+  return isOver ? `the commit deletes ${number(deletes)} of ${count(deletes + kept, 'object')}` : undefined;
+}
+
+/** What the fleet uses of the catalogue. */
+export class Usage {
+  private readonly counts = new Map<string, number>();
+
+  addKyma(kyma: Kyma): void {
+    for (const term of followTerms(kyma)) this.add(kyma.metadata.namespace, term);
+  }
+
+  addInstalled(namespace: string | undefined, template: string): void {
+    this.add(namespace, `installed ${template}`);
+  }
+
+  followers(namespace: string | undefined, module: string, channel?: string): number {
+    return this.counts.get(`${namespace} ${channel ? `channel ${module} ${channel}` : `module ${module}`}`) ?? 0;
+  }
+
+  users(namespace: string | undefined, template: string, how: 'pin' | 'installed'): number {
+    return this.counts.get(`${namespace} ${how} ${template}`) ?? 0;
+  }
+
+  private add(namespace: string | undefined, term: string): void {
+    this.counts.set(`${namespace} ${term}`, (this.counts.get(`${namespace} ${term}`) ?? 0) + 1);
+  }
+}
+
+function inUse(amount: number, verb: string): string | undefined {
+  return amount > 0 ? `${count(amount, 'Kyma')} ${amount === 1 ? `${verb}s` : verb} it` : undefined;
+}
+
+function whyNeeded(object: KubeObject, usage: Usage): string | undefined {
+  const { namespace, name } = object.metadata;
+  if (isKind(object, KYMA)) return 'deleting a Kyma uninstalls its modules';
+  if (isKind(object, RELEASE))
+    return object.spec?.mandatory ? 'it is a mandatory release' : inUse(usage.followers(namespace, name), 'follow');
+  if (!isKind(object, TEMPLATE)) return undefined;
+  return inUse(usage.users(namespace, name, 'installed'), 'run') ?? inUse(usage.users(namespace, name, 'pin'), 'pin');
+}
+
+/** The channels that a release is about to lose while Kymas follow them, and why each must stay. */
+export function heldChannels(
+  before: ModuleReleaseMeta,
+  after: ModuleReleaseMeta,
+  usage: Usage,
+): { channel: string; version: string; reason: string }[] {
+  if (after.spec?.mandatory) return [];
+  const kept = channelsOf(after);
+  return [...channelsOf(before)].flatMap(([channel, version]) => {
+    const reason =
+      channel !== MANDATORY &&
+      !kept.has(channel) &&
+      inUse(usage.followers(before.metadata.namespace, before.metadata.name, channel), 'follow');
+    return reason ? [{ channel, version, reason }] : [];
+  });
+}
+
+/** From the id of each of these deletes that the fleet holds up, to the reason. `staying` are releases with held channels. */
+export function fleetHolds(
+  deletes: KubeObject[],
+  usage: Usage,
+  staying: ModuleReleaseMeta[] = [],
+): Map<string, string> {
+  const holds = new Map<string, string>();
+  const releases = [...staying];
+  for (const object of deletes) {
+    const reason = whyNeeded(object, usage);
+    if (reason) holds.set(idOf(refOf(object)), reason);
+    if (reason && isKind(object, RELEASE)) releases.push(object);
+  }
+  const pointedAt = new Set(
+    releases.flatMap((release) =>
+      releasedTemplates(release).map((name) => idOf({ ...TEMPLATE, namespace: release.metadata.namespace, name })),
+    ),
+  );
+  for (const id of deletes.map((object) => idOf(refOf(object))))
+    if (pointedAt.has(id) && !holds.has(id)) holds.set(id, 'a held release points at it');
+  return holds;
+}

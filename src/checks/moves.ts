@@ -1,0 +1,72 @@
+import type { ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
+import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { ANNOTATION } from '../api/names.ts';
+import { idOf } from '../api/object.ts';
+import { assignmentsIn, type Declared, type DeclaredObject, declaredOfKind } from '../config/declared.ts';
+import type { FieldPath } from '../config/yaml/locate.ts';
+import { assignmentsOf, consentsOf, consentText, type Move, movesBetween } from '../release/channels.ts';
+import { moduleOf, templateName } from '../release/template.ts';
+import { isDowngrade, isMajorUpgrade } from '../release/version.ts';
+import { type Baseline, previousOfKind } from './baseline.ts';
+import { versionField } from './catalogue.ts';
+import { type Raised, raise } from './raised.ts';
+
+/** The object that assigns a channel's version: a release, or a template of the older form. */
+export interface Assigner {
+  on: DeclaredObject<ModuleReleaseMeta | ModuleTemplate>;
+  field: FieldPath;
+}
+
+export function assignerOf(declared: Declared, { namespace, module, channel }: Move): Assigner | undefined {
+  const release = declared.objects.get(idOf({ ...RELEASE, namespace, name: module })) as
+    | DeclaredObject<ModuleReleaseMeta>
+    | undefined;
+  if (release) return { on: release, field: versionField(release.object, channel) };
+  const template = declaredOfKind(declared, TEMPLATE).find(
+    ({ object }) =>
+      object.spec?.channel === channel && object.metadata.namespace === namespace && moduleOf(object) === module,
+  );
+  return template && { on: template, field: ['spec', 'version'] };
+}
+
+function downgrade({ on, field }: Assigner, { module, channel }: Move, from: string, to: string, path: string): Raised {
+  const what = `${channel} moves from ${from} down to ${to}`;
+  const consent = consentText(channel, from, to);
+  if (consentsOf(on.object).includes(consent))
+    return raise(on, field, { severity: 'warning', code: 'channel-downgrade', message: `${what}, with consent` });
+  const command = `run sluice promote ${module} --to ${channel} --version ${to} --rollback${path && ` --path ${path}`}, or `;
+  const fix = `${on.object.kind === RELEASE.kind ? command : ''}annotate it ${ANNOTATION.allowDowngrade}: "${consent}"`;
+  return raise(on, field, {
+    severity: 'error',
+    code: 'channel-downgrade',
+    message: `${what}. To roll the fleet back, ${fix}`,
+  });
+}
+
+function judge(declared: Declared, move: Move): Raised[] {
+  const { namespace, module, channel, from, to } = move;
+  const assigner = from && to && assignerOf(declared, move);
+  if (!assigner) return [];
+  if (isDowngrade(from, to)) return [downgrade(assigner, move, from, to, declared.path)];
+  const { on, field } = assigner;
+  const template =
+    on.object.kind === TEMPLATE.kind
+      ? on
+      : declared.objects.get(idOf({ ...TEMPLATE, namespace, name: templateName(module, to) }));
+  const notes = {
+    'major-upgrade':
+      isMajorUpgrade(from, to) && `${channel} moves to a new major version of ${module}, from ${from} to ${to}`,
+    'requires-downtime':
+      (template?.object as ModuleTemplate | undefined)?.spec?.requiresDowntime &&
+      `upgrading to ${module} ${to} needs downtime`,
+  };
+  return Object.entries(notes).flatMap(([code, message]) =>
+    message ? [raise(on, field, { severity: 'info', code, message })] : [],
+  );
+}
+
+/** Judges each channel that goes from one version to another. */
+export function checkMoves(declared: Declared, baseline: Baseline): Raised[] {
+  const before = assignmentsOf(previousOfKind(baseline, RELEASE), previousOfKind(baseline, TEMPLATE));
+  return movesBetween(before, assignmentsIn(declared)).flatMap((move) => judge(declared, move));
+}

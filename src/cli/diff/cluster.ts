@@ -1,0 +1,89 @@
+import { CRD, type Crd, isKind, NAMESPACE } from '../../api/builtin.ts';
+import { describe, idOf, refOf, type Unstructured } from '../../api/object.ts';
+import { count, listSome } from '../../api/text.ts';
+import { baselineOf, type Previous } from '../../checks/baseline.ts';
+import { type Raised, raise } from '../../checks/raised.ts';
+import type { Declared, DeclaredObject } from '../../config/declared.ts';
+import { dryRun } from '../../deploy/dry-run.ts';
+import { isStockCrd } from '../../deploy/own-crds.ts';
+import { Cluster } from '../../kube/cluster.ts';
+import { ownAccess } from '../../kube/kubeconfig.ts';
+import { changedObjects, type Outside } from '../../preview/report.ts';
+import { listFleet } from '../../sources/fleet.ts';
+import type { GlobalFlags } from '../flags.ts';
+
+async function serverFindings(
+  cluster: Cluster,
+  changed: DeclaredObject[],
+  head: Declared,
+  namespace: string,
+): Promise<Raised[]> {
+  const willExist = (name: string): boolean => name === namespace || head.objects.has(idOf({ ...NAMESPACE, name }));
+  const refusals = await dryRun(
+    cluster,
+    changed.map(({ object }) => object),
+    willExist,
+  );
+  const rejections = changed.flatMap((entry) => {
+    const refusal = refusals.get(entry.object);
+    const message = `the cluster rejects ${describe(refOf(entry.object))}: ${refusal?.message}`;
+    return refusal?.kind === 'rejected'
+      ? [raise(entry, [], { severity: 'error', code: 'rejected-by-server', message })]
+      : [];
+  });
+  const untried = refusals.size - rejections.length;
+  const message = `${count(untried, 'object')} had no dry run, which needs the right to patch`;
+  return untried > 0 ? [...rejections, { finding: { severity: 'warning', code: 'not-checked', message } }] : rejections;
+}
+
+/** Names the stored objects that are fine under the live CRD, and would fail or lose data under the declared one. */
+async function storedObjectFindings(
+  cluster: Cluster,
+  entry: DeclaredObject,
+  live: Crd,
+  declared: Crd,
+): Promise<Raised[]> {
+  const { CrdValidator } = await import('../../crd/validator.ts');
+  const served = live.spec.versions.filter(({ served }) => served);
+  const version = served.find(({ storage }) => storage) ?? served[0];
+  if (!version) return [];
+  const [before, after] = [new CrdValidator(live), new CrdValidator(declared)];
+  const harmed: string[] = [];
+  for await (const { items } of cluster.pages<Unstructured>(
+    { apiVersion: `${live.spec.group}/${version.name}`, kind: live.spec.names.kind },
+    {},
+  )) {
+    for (const object of items) {
+      const harm = after.harm(object);
+      if (harm && harm !== before.harm(object)) harmed.push(`${describe(refOf(object))} (${harm})`);
+    }
+  }
+  const message = `this change harms ${count(harmed.length, 'stored object')}: ${listSome(harmed, 10)}`;
+  return harmed.length > 0
+    ? [raise(entry, ['spec', 'versions'], { severity: 'warning', code: 'crd-stored-objects', message })]
+    : [];
+}
+
+/** What `--cluster` adds to a preview. It writes nothing. */
+export async function askCluster(flags: GlobalFlags, base: Declared, head: Declared): Promise<Outside> {
+  const cluster = new Cluster(ownAccess(flags));
+  try {
+    const changed = changedObjects(base, head).flatMap(({ after }) =>
+      after && head.objects.has(after.id) ? [after] : [],
+    );
+    const baseline = new Map<string, Previous>(baselineOf(base));
+    const findings = await serverFindings(cluster, changed, head, flags.namespace);
+    for (const entry of changed) {
+      const { object } = entry;
+      const live = isKind(object, CRD) && (await cluster.get({ ...CRD, name: object.metadata.name }));
+      if (!live || !isKind(object, CRD)) continue;
+      // As sync would: against what was declared before, else against what is there.
+      const before = baseline.get(entry.id)?.object ?? (isStockCrd(live) ? undefined : live);
+      if (before) baseline.set(entry.id, { object: Object.assign({}, before, { status: live.status }) });
+      findings.push(...(await storedObjectFindings(cluster, entry, live, object)));
+    }
+    return { kymas: await listFleet(cluster), baseline, findings };
+  } finally {
+    cluster.close();
+  }
+}

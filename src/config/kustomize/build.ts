@@ -1,0 +1,77 @@
+import { posix } from 'node:path';
+import { groupKind, type Unstructured } from '../../api/object.ts';
+import type { FileCache, ParsedFile } from '../files.ts';
+import type { Loaded, Sourced } from '../load.ts';
+import type { Item } from '../objects.ts';
+import { inFile, ReadError } from '../problem.ts';
+import type { Tree } from '../tree.ts';
+import type { Build } from '../walk.ts';
+import { type InputFiles, Inputs } from './inputs.ts';
+
+/** Runs `kustomize build` on these files alone, and resolves to its output. Throws a ReadError if it refuses them. */
+export type Kustomize = (files: InputFiles) => Promise<Uint8Array>;
+
+/** The tree lies in this folder, below a kustomization of ours that asks where each object came from. */
+export const TREE_FOLDER = 'tree';
+
+const ORIGIN = 'config.kubernetes.io/origin';
+
+function withWrapper(files: InputFiles, folder: string): InputFiles {
+  const moved: InputFiles = new Map();
+  for (const [path, content] of files)
+    moved.set(`${TREE_FOLDER}/${path}`, 'linkTo' in content ? { linkTo: `${TREE_FOLDER}/${content.linkTo}` } : content);
+  const wrapper = { resources: [`${TREE_FOLDER}/${folder}`], buildMetadata: ['originAnnotations'] };
+  return moved.set('kustomization.yaml', Buffer.from(JSON.stringify(wrapper)));
+}
+
+/** The object in its source file. An overlay may have put a prefix or a suffix on its name. */
+function sourceItem(built: Unstructured, file: ParsedFile | undefined): Item | undefined {
+  const candidates = (file?.kustomizeObjects.items ?? []).filter(
+    ({ object }) => groupKind(object) === groupKind(built) && built.metadata.name.includes(object.metadata.name),
+  );
+  return candidates.sort((a, b) => b.object.metadata.name.length - a.object.metadata.name.length)[0];
+}
+
+function traced({ object }: Item, fallback: string, inputs: Inputs): Sourced {
+  const { annotations: { [ORIGIN]: origin = '', ...annotations } = {}, ...rest } = object.metadata;
+  const metadata = Object.keys(annotations).length > 0 ? { ...rest, annotations } : rest;
+  const named = /^(?:path|configuredIn): ['"]?(.*?)['"]?$/m.exec(origin)?.[1];
+  const file = named ? posix.relative(`/${TREE_FOLDER}`, `/${named}`) : fallback;
+  const locate: Item['locate'] = (path) => ({
+    line: sourceItem(object, inputs.parsed.get(file))?.locate(path).line ?? 1,
+  });
+  return { file, item: { object: { ...object, metadata }, locate } };
+}
+
+/** Has the real kustomize read an overlay, and traces each object back to its file. */
+export async function buildOverlay(
+  { path, folder }: Build,
+  tree: Tree,
+  cache: FileCache,
+  kustomize: Kustomize,
+): Promise<Loaded> {
+  const inputs = new Inputs(tree, cache);
+  const failed = (): Loaded => ({
+    objects: [],
+    findings: inputs.findings,
+    brokenTexts: [...inputs.parsed.values()].map(({ yaml }) => yaml.text),
+  });
+  try {
+    await inputs.addFolder(folder);
+    if (inputs.findings.length > 0) return failed();
+    const output = await kustomize(withWrapper(inputs.files, folder.path));
+    const { items, problems } = (await cache.load({ kind: 'file', read: async () => output })).objects;
+    inputs.findings.push(
+      ...problems.map(({ code, message }) =>
+        inFile(path, { code, message: `in what this overlay builds, ${message}` }),
+      ),
+    );
+    return problems.length > 0
+      ? failed()
+      : { objects: items.map((item) => traced(item, path, inputs)), findings: [], brokenTexts: [] };
+  } catch (error) {
+    if (!(error instanceof ReadError)) throw error;
+    inputs.findings.push(inFile(path, error));
+    return failed();
+  }
+}

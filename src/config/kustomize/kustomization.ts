@@ -1,0 +1,65 @@
+import { isRecord } from '../../api/object.ts';
+import { type Problem, ReadError } from '../problem.ts';
+import { type Folder, joinPath, type Located, type Tree } from '../tree.ts';
+import type { YamlFile } from '../yaml/parse.ts';
+
+const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+
+export interface Kustomization {
+  resources: { path: string; line(): number }[];
+  namespace?: string;
+  /** It has fields that only kustomize itself understands. */
+  needsKustomize: boolean;
+}
+
+const NATIVE_FIELDS = new Set(['apiVersion', 'kind', 'metadata', 'resources', 'namespace']);
+
+export function readKustomization({ documents, problems }: YamlFile): Kustomization | Problem {
+  if (problems[0]) return problems[0];
+  const [document, second] = documents;
+  if (!document || second || !isRecord(document.value)) {
+    return {
+      code: 'invalid-kustomization',
+      message: 'a kustomization must be one mapping, with a list of resources',
+      line: 1,
+    };
+  }
+  const { value, locate } = document;
+  const [resources, namespace] = [value.resources ?? [], value.namespace ?? ''];
+  const invalid = (field: string, message: string): Problem => ({
+    code: 'invalid-kustomization',
+    message,
+    line: locate([field]).line,
+  });
+  if (!Array.isArray(resources) || !resources.every((path) => typeof path === 'string'))
+    return invalid('resources', 'resources must be a list of paths');
+  if (typeof namespace !== 'string') return invalid('namespace', 'namespace must be text: put it in quotes');
+  if ((value.kind ?? 'Kustomization') !== 'Kustomization')
+    return invalid('kind', 'kind must be Kustomization here; a Component goes under components');
+  return {
+    resources: resources.map((path, index) => ({ path, line: () => locate(['resources', index]).line })),
+    namespace: namespace || undefined,
+    needsKustomize: Object.keys(value).some((name) => !NATIVE_FIELDS.has(name)),
+  };
+}
+
+/** Finds what a kustomization in `folder` names. Nothing outside the tree can be named. */
+export async function findReferenced(tree: Tree, folder: string, path: string): Promise<Located> {
+  if (/^(\w[\w+.-]*:|[\w.-]+@|github\.com[/:]|\/)/i.test(path)) {
+    throw new ReadError(
+      'invalid-kustomization',
+      'is not a relative path: remote bases are off, so copy it into the repository',
+    );
+  }
+  const target = await tree.find(joinPath(folder, path));
+  if (!target) throw new ReadError('invalid-kustomization', 'does not exist');
+  return target;
+}
+
+/** The name of a folder's kustomization file, if it has one. */
+export async function kustomizationIn(tree: Tree, folder: Folder): Promise<string | undefined> {
+  const entries = await tree.list(folder);
+  const names = KUSTOMIZATION_NAMES.filter((name) => entries.has(name));
+  if (names.length > 1) throw new ReadError('invalid-kustomization', `has ${names.join(' and ')}: keep one`);
+  return names[0];
+}

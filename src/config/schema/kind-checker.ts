@@ -1,0 +1,56 @@
+import type { ValidateFunction } from 'ajv';
+import { type Crd, definedKind } from '../../api/builtin.ts';
+import { remember } from '../../api/collections.ts';
+import { groupKind } from '../../api/object.ts';
+import type { CrdValidator } from '../../crd/validator.ts';
+import type { Item } from '../objects.ts';
+import type { Problem } from '../problem.ts';
+import { schemaProblems } from './explain.ts';
+import { ownValidator } from './own-kinds.ts';
+
+export interface Verdict {
+  problems: Problem[];
+  /** Rules that could not be evaluated. */
+  unchecked: string[];
+}
+
+/** The same check, but leaving unknown fields for someone else to judge. */
+export function allowingUnknownFields(validate: ValidateFunction): ValidateFunction {
+  const lenient = ((value: unknown): boolean => {
+    lenient.errors = validate(value)
+      ? []
+      : validate.errors?.filter(({ keyword }) => keyword !== 'additionalProperties');
+    return lenient.errors?.length === 0;
+  }) as ValidateFunction;
+  return lenient;
+}
+
+function judge({ object, locate }: Item, isCrdDeclared: boolean, validator: CrdValidator | undefined): Verdict {
+  const own = ownValidator(object);
+  // The repo's own CRD for one of our kinds may be newer than our schema.
+  const problems = own ? schemaProblems(isCrdDeclared ? allowingUnknownFields(own) : own, object, locate) : [];
+  return problems.length === 0 && validator ? validator.check(object, locate) : { problems, unchecked: [] };
+}
+
+/** Checks each object against the schema of its kind, ours or a CRD's, once. */
+export class KindChecker {
+  private readonly validators = new WeakMap<Crd, CrdValidator>();
+  private readonly verdicts = new WeakMap<Item, { against: unknown; verdict: Verdict }>();
+
+  /** With `useCrds` off, only what Sluice itself relies on is checked. */
+  async forRepo(items: Item[], crds: Crd[], useCrds: boolean): Promise<(item: Item) => Verdict> {
+    const byKind = new Map(crds.map((crd) => [definedKind(crd), crd]));
+    const isNeeded = useCrds && byKind.size > 0 && items.some(({ object }) => byKind.has(groupKind(object)));
+    // ajv's compiler and CEL take a while to load.
+    const loaded = isNeeded ? await import('../../crd/validator.ts') : undefined;
+    return (item) => {
+      const crd = byKind.get(groupKind(item.object));
+      const validator = crd && loaded && remember(this.validators, crd, () => new loaded.CrdValidator(crd));
+      const known = this.verdicts.get(item);
+      if (known && known.against === (validator ?? crd)) return known.verdict;
+      const verdict = judge(item, crd !== undefined, validator);
+      this.verdicts.set(item, { against: validator ?? crd, verdict });
+      return verdict;
+    };
+  }
+}

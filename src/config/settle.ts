@@ -1,0 +1,50 @@
+import { sameKind } from '../api/builtin.ts';
+import { canonicalJson, hashOf } from '../api/hash.ts';
+import { KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { ANNOTATION } from '../api/names.ts';
+import { idOf, isRecord, refOf, type Unstructured, withMetadata, withNamespace } from '../api/object.ts';
+import { sortedBy } from '../api/text.ts';
+import type { DeclaredObject, Payload } from './declared.ts';
+import type { Sourced } from './load.ts';
+import type { Item } from './objects.ts';
+
+/** Lists of our kinds that are maps by a key, so that reordering them is no change. */
+const KEYED_LISTS = [
+  { kind: RELEASE, field: 'channels', key: 'channel' },
+  { kind: KYMA, field: 'modules', key: 'name' },
+  { kind: TEMPLATE, field: 'resources', key: 'name' },
+];
+
+function inOrder(object: Unstructured): Unstructured {
+  const keyed = KEYED_LISTS.find(({ kind }) => sameKind(kind, object));
+  const { spec } = object;
+  if (!keyed || !isRecord(spec)) return object;
+  const list = spec[keyed.field];
+  if (!Array.isArray(list)) return object;
+  return { ...object, spec: { ...spec, [keyed.field]: sortedBy(list, (item) => String(item?.[keyed.key])) } };
+}
+
+/** Gives an item its final namespace, payload digests and hash. The same inputs give the very same object again. */
+export class Settler {
+  private readonly settled = new WeakMap<Item, { inputs: string; declared: DeclaredObject }>();
+
+  settle({ item, file }: Sourced, namespace: string | undefined, payloads: Payload[]): DeclaredObject {
+    const digests =
+      payloads.length > 0 && canonicalJson(Object.fromEntries(payloads.map(({ link, digest }) => [link, digest])));
+    const inputs = `${file}\n${namespace}\n${digests}`;
+    const known = this.settled.get(item);
+    if (known?.inputs === inputs) return known.declared;
+    const placed = withNamespace(item.object, namespace);
+    const object = digests ? withMetadata(placed, { annotations: { [ANNOTATION.payloads]: digests } }) : placed;
+    const declared = {
+      id: idOf(refOf(object)),
+      object,
+      hash: hashOf(inOrder(object)),
+      file,
+      locate: item.locate,
+      payloads,
+    };
+    this.settled.set(item, { inputs, declared });
+    return declared;
+  }
+}

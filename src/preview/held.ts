@@ -1,0 +1,53 @@
+import { CRD, definedKind, isKind, NAMESPACE, sameKind } from '../api/builtin.ts';
+import { RELEASE } from '../api/kinds.ts';
+import { ANNOTATION } from '../api/names.ts';
+import { describe, groupKind, type KubeObject, refOf } from '../api/object.ts';
+import { fleetHolds, heldChannels, massDelete, Usage } from '../checks/holds.ts';
+import { type Raised, raise } from '../checks/raised.ts';
+import type { Declared, DeclaredObject } from '../config/declared.ts';
+import type { Situation } from './warnings.ts';
+
+function held(on: DeclaredObject, what: string, reason: string): Raised {
+  return raise(on, [], {
+    severity: 'warning',
+    code: 'prune-held',
+    message: `sync will hold the delete of ${what}: ${reason}`,
+  });
+}
+
+function guardReason(object: KubeObject, head: Declared): string | undefined {
+  if (sameKind(object, NAMESPACE)) return 'deleting a Namespace deletes everything in it';
+  if (!isKind(object, CRD)) return undefined;
+  const isUsed = [...head.objects.values()].some((declared) => groupKind(declared.object) === definedKind(object));
+  return isUsed ? 'it still has objects' : 'that is, if the cluster has any object of this CRD';
+}
+
+/** Foretells the deletes that sync will hold. */
+export function heldDeletes({ base, head, objects, usage = new Usage() }: Situation): Raised[] {
+  const deletes = objects.flatMap(({ before, after }) =>
+    before && !after && before.object.metadata.annotations?.[ANNOTATION.prune] !== 'false' ? [before] : [],
+  );
+  const channels = objects.flatMap(({ before, after }) => {
+    const [was, is] = [before?.object, after?.object];
+    if (!after || !was || !is || !isKind(was, RELEASE) || !isKind(is, RELEASE) || !base.objects.has(after.id))
+      return [];
+    return heldChannels(was, is, usage).map(({ channel, reason }) =>
+      held(after, `channel ${channel} of ${is.metadata.name}`, reason),
+    );
+  });
+  const accident = massDelete(deletes.length, head.objects.size);
+  if (accident)
+    return [
+      ...channels,
+      { finding: { severity: 'warning', code: 'prune-held', message: `sync will hold every delete: ${accident}` } },
+    ];
+  const holds = fleetHolds(
+    deletes.filter(({ id }) => base.objects.has(id)).map(({ object }) => object),
+    usage,
+  );
+  const singles = deletes.flatMap((entry) => {
+    const reason = holds.get(entry.id) ?? guardReason(entry.object, head);
+    return reason ? [held(entry, describe(refOf(entry.object)), reason)] : [];
+  });
+  return [...channels, ...singles];
+}

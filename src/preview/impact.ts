@@ -1,0 +1,72 @@
+import { remember } from '../api/collections.ts';
+import type { Impact } from '../api/generated/types.ts';
+import { compareText, sortedBy } from '../api/text.ts';
+import type { Decision } from '../release/resolve.ts';
+import { direction } from '../release/version.ts';
+import type { VersionCount } from './model.ts';
+import type { Fate } from './simulate.ts';
+
+type Effect = Pick<Impact, 'outcome' | 'from' | 'to' | 'reason'>;
+
+function resultOf(decision: Decision | undefined): string {
+  if (decision?.action === 'set') return decision.version;
+  return decision?.action === 'hold' ? `${decision.reason} ${decision.wanted}` : (decision?.action ?? '');
+}
+
+export function isAffected({ atBase, atHead }: Fate): boolean {
+  return resultOf(atBase) !== resultOf(atHead);
+}
+
+function effectOf({ module, installed: from, atHead, isGatedOut }: Fate): Effect | undefined {
+  switch (atHead?.action) {
+    case 'set': {
+      const to = atHead.version;
+      if (!from) return { outcome: 'install', to, reason: `${module} ${to} is installed` };
+      return from === to ? undefined : { outcome: direction(from, to), from, to, reason: `${module} ${from} → ${to}` };
+    }
+    case 'hold':
+      if (isGatedOut)
+        return { outcome: 'uninstall', from, reason: `lifecycle-manager uninstalls ${module}: ${atHead.message}` };
+      return {
+        outcome: atHead.state === 'Warning' ? 'held' : 'broken',
+        from,
+        to: atHead.wanted,
+        reason: atHead.message,
+      };
+    case 'uninstall':
+      return from ? { outcome: 'uninstall', from, reason: `${module} ${from} is uninstalled` } : undefined;
+    default:
+      return undefined;
+  }
+}
+
+/** Each Kyma and module whose result at the head differs from its result at the base. */
+export function impactOf(fates: Fate[]): Impact[] {
+  const impact = fates.filter(isAffected).flatMap((fate) => {
+    const { namespace, name } = fate.kyma.metadata;
+    const effect = effectOf(fate);
+    return effect ? [{ kind: 'Kyma', namespace, name, module: fate.module, ...effect }] : [];
+  });
+  return sortedBy(impact, ({ kind, namespace, name, module }) => `${kind} ${namespace} ${name} ${module}`);
+}
+
+function versionAfter(fate: Fate): string | undefined {
+  const { installed, atHead, isGatedOut } = fate;
+  if (!isAffected(fate)) return installed;
+  if (atHead?.action === 'set') return atHead.version;
+  return isGatedOut || atHead?.action === 'uninstall' ? undefined : installed;
+}
+
+export function versionCounts(fates: Fate[]): VersionCount[] {
+  const counts = new Map<string, VersionCount>();
+  function tally(module: string, version: string | undefined, side: 'before' | 'after'): void {
+    if (version) remember(counts, `${module} ${version}`, () => ({ module, version, before: 0, after: 0 }))[side]++;
+  }
+  for (const fate of fates) {
+    tally(fate.module, fate.installed, 'before');
+    tally(fate.module, versionAfter(fate), 'after');
+  }
+  return [...counts.values()].sort(
+    (a, b) => compareText(a.module, b.module) || (direction(a.version, b.version) === 'upgrade' ? -1 : 1),
+  );
+}

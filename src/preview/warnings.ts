@@ -1,0 +1,133 @@
+import { isKind } from '../api/builtin.ts';
+import { groupBy } from '../api/collections.ts';
+import type { Finding } from '../api/generated/types.ts';
+import { canonicalJson } from '../api/hash.ts';
+import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { idOf } from '../api/object.ts';
+import { count, listSome } from '../api/text.ts';
+import type { Usage } from '../checks/holds.ts';
+import { assignerOf } from '../checks/moves.ts';
+import { type Raised, raise } from '../checks/raised.ts';
+import { assignmentsIn, type Declared, declaredOfKind } from '../config/declared.ts';
+import { MISSING_PATH } from '../config/reader.ts';
+import { isWithin } from '../config/tree.ts';
+import { MANDATORY, type Move } from '../release/channels.ts';
+import { releasedTemplates } from '../release/followers.ts';
+import { isLifecycleManagers } from '../release/resolve.ts';
+import { contentSource, versionOf } from '../release/template.ts';
+import { isAffected } from './impact.ts';
+import type { ChangedObject } from './model.ts';
+import type { Fate } from './simulate.ts';
+
+/** A change, and what is known of the fleet that it meets. */
+export interface Situation {
+  base: Declared;
+  head: Declared;
+  moves: Move[];
+  objects: ChangedObject[];
+  fates: Fate[];
+  /** Absent when no Kyma is known. */
+  usage?: Usage;
+}
+
+function stillFollowing(amount: number | undefined): string {
+  return amount === undefined ? '' : `: ${count(amount, 'Kyma')} still ${amount === 1 ? 'follows' : 'follow'} it`;
+}
+
+function removals({ base, head, moves, usage }: Situation): Raised[] {
+  const remaining = new Set(assignmentsIn(head).map(({ namespace, module }) => `${namespace} ${module}`));
+  return moves
+    .filter(({ type }) => type === 'removed')
+    .flatMap((move) => {
+      const { namespace, module, channel } = move;
+      const release = head.objects.get(idOf({ ...RELEASE, namespace, name: module }));
+      const on = release ?? assignerOf(base, move)?.on;
+      const isModuleGone = !release && !remaining.has(`${namespace} ${module}`);
+      const followers =
+        channel === MANDATORY ? undefined : usage?.followers(namespace, module, isModuleGone ? undefined : channel);
+      const [code, what] = isModuleGone
+        ? ['module-removed', `module ${module}`]
+        : ['channel-removed', `channel ${channel} of ${module}`];
+      return on
+        ? [
+            raise(on, release ? ['spec', 'channels'] : [], {
+              severity: 'warning',
+              code,
+              message: `${what} is removed${stillFollowing(followers)}`,
+            }),
+          ]
+        : [];
+    });
+}
+
+function editedTemplates({ base, objects, usage }: Situation): Raised[] {
+  const released = new Set(
+    declaredOfKind(base, RELEASE).flatMap(({ object }) =>
+      releasedTemplates(object).map((name) => `${object.metadata.namespace} ${name}`),
+    ),
+  );
+  return objects.flatMap(({ before, after }) => {
+    const [was, is] = [before?.object, after?.object];
+    if (!after || !was || !is || !isKind(was, TEMPLATE) || !isKind(is, TEMPLATE) || !base.objects.has(after.id))
+      return [];
+    const { namespace, name } = is.metadata;
+    const users = usage?.users(namespace, name, 'installed') ?? 0;
+    const isReleased = released.has(`${namespace} ${name}`) || users > 0 || Boolean(was.spec?.channel);
+    const isEdited = canonicalJson([was.spec, contentSource(was)]) !== canonicalJson([is.spec, contentSource(is)]);
+    if (!isReleased || !isEdited || (was.spec?.channel && versionOf(was) !== versionOf(is))) return [];
+    const message = `${name} is already released, so this edit reaches ${users > 0 ? count(users, 'Kyma') : 'whoever runs it'} at once: release a new version instead`;
+    return [raise(after, ['spec'], { severity: 'warning', code: 'template-changed', message })];
+  });
+}
+
+function unlinkedPayloads({ base, objects }: Situation): Raised[] {
+  const paths = [...new Set([...base.objects.values()].flatMap(({ payloads }) => payloads.map(({ path }) => path)))];
+  const created = objects.flatMap(({ before, after }) =>
+    after && !before && paths.some((path) => isWithin(after.file, path)) ? [after] : [],
+  );
+  const message =
+    'no template links to this payload any more, so its objects now go to the control plane: delete it too';
+  return [...groupBy(created, ({ file }) => file).values()].flatMap(([first]) =>
+    first ? [raise(first, [], { severity: 'warning', code: 'payload-unlinked', message })] : [],
+  );
+}
+
+function lifecycleManager({ head, fates }: Situation): Raised[] {
+  const theirs = fates.filter((fate) => isLifecycleManagers(fate.kyma) && isAffected(fate));
+  const gated = groupBy(
+    theirs.filter(({ isGatedOut }) => isGatedOut),
+    ({ kyma, module, atHead }) =>
+      idOf({
+        ...TEMPLATE,
+        namespace: kyma.metadata.namespace,
+        name: `${module}-${atHead?.action === 'hold' && atHead.wanted}`,
+      }),
+  );
+  const uninstalls = Array.from(gated, ([id, group]): Raised => {
+    const names = listSome(group.map(({ kyma }) => kyma.metadata.name).sort(), 3);
+    const message = `lifecycle-manager will uninstall ${group[0]?.module} from ${count(group.length, 'Kyma')} that may not have this version: ${names}`;
+    const finding: Finding = { severity: 'error', code: 'gated-uninstall', message };
+    const on = head.objects.get(id);
+    return on ? raise(on, ['metadata', 'labels'], finding) : { finding };
+  });
+  const policies =
+    theirs.length > 0 ? declaredOfKind(head, { apiVersion: 'sluice.dev/v1alpha1', kind: 'RolloutPolicy' }) : [];
+  const message = `this policy has no effect on the ${count(new Set(theirs.map(({ kyma }) => kyma)).size, 'Kyma')} that lifecycle-manager moves`;
+  return [
+    ...uninstalls,
+    ...policies.map((policy) => raise(policy, [], { severity: 'warning', code: 'policy-ignored', message })),
+  ];
+}
+
+function invalidBase({ base }: Situation): Raised[] {
+  const errors = base.errors.filter(({ code }) => code !== MISSING_PATH).length;
+  const message = `the base has ${count(errors, 'error')}: what cannot be read there is shown as new, and not compared`;
+  return errors > 0 ? [{ finding: { severity: 'info', code: 'base-invalid', message } }] : [];
+}
+
+/** The findings that need the whole base, or the fleet. Sync refuses no commit over these. */
+export function reviewerFindings(situation: Situation): Raised[] {
+  return [removals, editedTemplates, unlinkedPayloads, lifecycleManager, invalidBase].flatMap((check) =>
+    check(situation),
+  );
+}
