@@ -31,6 +31,12 @@ function pathOf(root: unknown, pointer: string): FieldPath {
     });
 }
 
+/** The field of `value` that an error is about. */
+export function errorPath(value: unknown, { instancePath, params }: ErrorObject): FieldPath {
+  const last = params.additionalProperty ?? params.missingProperty ?? params.index;
+  return [...pathOf(value, instancePath), ...(last === undefined ? [] : [last])];
+}
+
 /** The known field that `typed` is most likely a slip for. */
 export function meantField(typed: string, known: string[]): string | undefined {
   const folded = known.map((name) => name.toLowerCase());
@@ -84,6 +90,8 @@ function sentence(error: ErrorObject, field: string, typed: string | undefined):
       return `${field} must have exactly one of ${schema.join(', ')}`;
     case 'x-kubernetes-list-map-keys':
       return `${field} has the same ${schema.join(' and ')} as an earlier entry: keep one`;
+    case 'uniqueItems':
+      return `${field} has the same entry twice: keep one`;
     default:
       return `${shown}: it ${error.message?.replace('NOT', 'not')}`;
   }
@@ -102,8 +110,7 @@ export function schemaProblems(validate: ValidateFunction, value: unknown, locat
   const byField = new Map<string, Problem>();
   for (const error of validate.errors ?? []) {
     if (byField.size >= LIMITS.problemsPerFile) break;
-    const last = error.params.additionalProperty ?? error.params.missingProperty ?? error.params.index;
-    const path = [...pathOf(value, error.instancePath), ...(last === undefined ? [] : [last])];
+    const path = errorPath(value, error);
     const field = cut(formatPath(path), 200) || 'the object';
     if (byField.has(field) || followsFromTypo(error)) continue;
     const { line, typed } = locate(path);

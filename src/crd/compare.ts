@@ -1,0 +1,121 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Crd, CrdVersion } from '../api/builtin.ts';
+import { cut } from '../api/text.ts';
+import type { FieldPath } from '../config/yaml/locate.ts';
+import { changeInWords } from './compare-keywords.ts';
+import { type SchemaChange, schemaChanges } from './compare-schemas.ts';
+import { crdEssence } from './essence.ts';
+
+export interface CrdChange {
+  severity: 'error' | 'warning';
+  code: string;
+  message: string;
+  /** The place in the new CRD document. It may not exist there. */
+  path: FieldPath;
+}
+
+const OF_SHAPE = ['crd-field-removed', 'crd-type-changed'];
+const MILD_UNDER_STATUS = [...OF_SHAPE, 'crd-required-added'];
+
+function change(severity: CrdChange['severity'], code: string, path: FieldPath, message: string): CrdChange {
+  return { severity, code, message: message.replace(/[\r\n]+/g, ' '), path };
+}
+
+function fieldName({ field }: SchemaChange): string {
+  return cut(field.join('.').replaceAll('.[*]', '[*]'), 300) || '(root)';
+}
+
+function versionIn(crd: Crd, name: string): CrdVersion | undefined {
+  return crd.spec.versions.find((version) => version.name === name);
+}
+
+function placeOf(crd: Crd, version: CrdVersion): FieldPath {
+  return ['spec', 'versions', crd.spec.versions.indexOf(version)];
+}
+
+function changesBetween(before: CrdVersion, after: CrdVersion): SchemaChange[] {
+  return before.schema ? schemaChanges(before.schema.openAPIV3Schema ?? {}, after.schema?.openAPIV3Schema ?? {}) : [];
+}
+
+function identityChanges({ spec: before }: Crd, { spec: after }: Crd): CrdChange[] {
+  const fields = [
+    { path: ['spec', 'scope'], old: before.scope, next: after.scope },
+    { path: ['spec', 'names', 'kind'], old: before.names.kind, next: after.names.kind },
+    { path: ['spec', 'names', 'plural'], old: before.names.plural, next: after.names.plural },
+  ];
+  return fields
+    .filter(({ old, next }) => typeof old === 'string' && old !== next)
+    .map(({ path, old, next }) => change('error', 'crd-scope-changed', path, changeInWords(path.join('.'), old, next)));
+}
+
+function fieldChanges(old: CrdVersion, next: CrdVersion, place: FieldPath): CrdChange[] {
+  return changesBetween(old, next).map((found) => {
+    const { code, field, path, what } = found;
+    const isMild = code === 'crd-behaviour-changed' || (field[0] === 'status' && MILD_UNDER_STATUS.includes(code));
+    const message = `${old.name} ${fieldName(found)}: ${what}`;
+    return change(isMild ? 'warning' : 'error', code, [...place, 'schema', 'openAPIV3Schema', ...path], message);
+  });
+}
+
+function subresourceChanges(old: CrdVersion, next: CrdVersion, place: FieldPath): CrdChange[] {
+  return ['status', 'scale'].flatMap((name) => {
+    const [was, is] = [old, next].map(({ subresources }) => subresources?.[name] ?? undefined);
+    if (isDeepStrictEqual(was, is)) return [];
+    const message = `${old.name} subresources.${name}: is ${was ? (is ? 'changed' : 'removed') : 'new'}`;
+    return [change('warning', 'crd-behaviour-changed', [...place, 'subresources', name], message)];
+  });
+}
+
+function versionChanges(old: CrdVersion, isStored: boolean, after: Crd): CrdChange[] {
+  if (!old.name || (!old.served && !isStored)) return [];
+  const next = versionIn(after, old.name);
+  if (!next) {
+    const message = `${old.name}: is removed, but ${isStored ? 'objects are stored in it' : 'clients may still use it'}`;
+    return [change('error', 'crd-version-removed', ['spec', 'versions'], message)];
+  }
+  const place = placeOf(after, next);
+  const changes =
+    next.served || isStored ? [...fieldChanges(old, next, place), ...subresourceChanges(old, next, place)] : [];
+  if (next.served || !old.served) return changes;
+  const message = `${old.name}: is no longer served, but clients may still use it`;
+  return [change('error', 'crd-version-removed', [...place, 'served'], message), ...changes];
+}
+
+/** The first field that one version holds and the other cannot. */
+function difference(a: CrdVersion, b: CrdVersion): SchemaChange | undefined {
+  if (!a.schema || !b.schema) return undefined;
+  const ofShape = ({ code }: SchemaChange) => OF_SHAPE.includes(code);
+  return changesBetween(a, b).find(ofShape) ?? changesBetween(b, a).find(ofShape);
+}
+
+function hasWebhook(crd: Crd): boolean {
+  return crd.spec.conversion?.strategy === 'Webhook';
+}
+
+function differedUnconverted(crd: Crd, names: string[]): boolean {
+  const [a, b] = names.map((name) => versionIn(crd, name));
+  return !hasWebhook(crd) && a?.served === true && b?.served === true && difference(a, b) !== undefined;
+}
+
+function conversionChanges(before: Crd, after: Crd): CrdChange[] {
+  const served = after.spec.versions.filter((version) => version.served);
+  const hub = served.find((version) => version.storage) ?? served[0];
+  if (!hub || hasWebhook(after)) return [];
+  return served.flatMap((version) => {
+    const found = version !== hub && difference(version, hub);
+    if (!found || differedUnconverted(before, [version.name, hub.name])) return [];
+    const message = `${version.name} ${fieldName(found)}: differs from ${hub.name}, and nothing converts between them`;
+    return [change('warning', 'crd-needs-conversion', placeOf(after, version), message)];
+  });
+}
+
+/** What could break clients or stored objects when one CRD replaces another. Either may be malformed. */
+export function compareCrds(before: Crd, after: Crd): CrdChange[] {
+  const [old, next] = [crdEssence(before), crdEssence(after)];
+  const isStored = ({ name, storage }: CrdVersion) => storage || (old.status?.storedVersions?.includes(name) ?? false);
+  return [
+    ...identityChanges(old, next),
+    ...old.spec.versions.flatMap((version) => versionChanges(version, isStored(version), next)),
+    ...conversionChanges(old, next),
+  ];
+}

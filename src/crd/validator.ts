@@ -1,0 +1,122 @@
+import type { ValidateFunction } from 'ajv';
+import type { Crd, CrdVersion } from '../api/builtin.ts';
+import { remember } from '../api/collections.ts';
+import { isRecord, type Unstructured } from '../api/object.ts';
+import type { Schema } from '../api/schema.ts';
+import { cut, listSome, messageOf } from '../api/text.ts';
+import { LIMITS } from '../config/limits.ts';
+import type { Item } from '../config/objects.ts';
+import type { Problem } from '../config/problem.ts';
+import { errorPath, schemaProblems } from '../config/schema/explain.ts';
+import { type FieldPath, formatPath } from '../config/yaml/locate.ts';
+import { CelRules, type RuleOutcome } from './cel-rules.ts';
+import { withDefaults } from './defaults.ts';
+import { compileSchema } from './json-schema.ts';
+import { asResource, EMBEDDED, wellFormed } from './structure.ts';
+
+type Compiled = { schema: Schema; validate: ValidateFunction } | { failure: string };
+
+function compile(version: CrdVersion): Compiled {
+  const declared = version.schema?.openAPIV3Schema;
+  if (!isRecord(declared)) return { failure: 'there is none' };
+  try {
+    const schema = asResource(wellFormed(declared, (part) => (part[EMBEDDED] ? asResource(part) : part)));
+    // A declared object has no status, and a stored one gets it later.
+    schema.required &&= schema.required.filter((name) => name !== 'status');
+    return { schema, validate: compileSchema(schema) };
+  } catch (error) {
+    return { failure: oneLine(messageOf(error)) };
+  }
+}
+
+function oneLine(text: string, length = 120): string {
+  return cut(text.trim().replace(/\s+/g, ' '), length);
+}
+
+function fieldName(path: FieldPath): string {
+  return oneLine(formatPath(path), 200) || 'the object';
+}
+
+function fieldList(paths: FieldPath[]): string {
+  return listSome([...new Set(paths.map(fieldName))], 3);
+}
+
+function readsStatus({ path, rule }: RuleOutcome): boolean {
+  return path[0] === 'status' || /\bself\.status\b/.test(rule);
+}
+
+/** Judges the objects of one CRD as the API server would. What it is unsure of, it lets pass. */
+export class CrdValidator {
+  readonly #crd: Crd;
+  readonly #versions: CrdVersion[];
+  readonly #compiled = new Map<CrdVersion, Compiled>();
+  readonly #rules = new CelRules();
+
+  constructor(crd: Crd) {
+    this.#crd = crd;
+    this.#versions = Array.isArray(crd.spec?.versions) ? crd.spec.versions.filter(isRecord) : [];
+  }
+
+  /** What is wrong with a declared object, and a sentence for each rule or schema that could not be evaluated. */
+  check(object: Unstructured, locate: Item['locate']): { problems: Problem[]; unchecked: string[] } {
+    const invalid = (path: FieldPath, message: string) => ({
+      code: 'invalid-object',
+      message,
+      line: locate(path).line,
+    });
+    const version = this.#versionOf(object);
+    if (!version?.served) {
+      const served = listSome(this.#versions.filter(({ served }) => served).map(({ name }) => name));
+      const message = `apiVersion is "${object.apiVersion}", but its CRD serves ${served ? `only ${served}` : 'no version'}`;
+      return { problems: [invalid(['apiVersion'], message)], unchecked: [] };
+    }
+    const compiled = this.#compile(version);
+    if ('failure' in compiled)
+      return { problems: [], unchecked: [`the schema of ${version.name} was not checked: ${compiled.failure}`] };
+    const { status: _, ...value } = withDefaults(object, compiled.schema) as Unstructured;
+    const problems = schemaProblems(compiled.validate, value, locate);
+    if (problems.length > 0) return { problems, unchecked: [] };
+    const unchecked = new Set<string>();
+    for (const outcome of this.#rules.failing(value, compiled.schema)) {
+      const { path, rule, isBroken, message } = outcome;
+      if (!isBroken || readsStatus(outcome)) unchecked.add(`the CEL rule "${oneLine(rule)}" was not checked`);
+      else problems.push(invalid(path, `${fieldName(path)}: ${oneLine(message ?? `it breaks the rule ${rule}`, 300)}`));
+    }
+    return { problems: problems.slice(0, LIMITS.problemsPerFile), unchecked: [...unchecked] };
+  }
+
+  /** What this CRD would do to an object that is in a cluster. It names fields, never values. */
+  harm(stored: Unstructured): string | undefined {
+    const version = this.#versionOf(stored) ?? this.#readAs();
+    const compiled = version && this.#compile(version);
+    if (!compiled || 'failure' in compiled) return undefined;
+    const value = withDefaults(stored, compiled.schema);
+    const lost: FieldPath[] = [];
+    const failed: FieldPath[] = [];
+    compiled.validate(value);
+    for (const error of compiled.validate.errors ?? [])
+      (error.keyword === 'additionalProperties' ? lost : failed).push(errorPath(value, error));
+    if (failed.length === 0)
+      for (const { path, isBroken } of this.#rules.failing(value, compiled.schema)) if (isBroken) failed.push(path);
+    const harms = [
+      ...(lost.length > 0 ? [`would lose ${fieldList(lost)}`] : []),
+      ...(failed.length > 0 ? [`would fail validation at ${fieldList(failed)}`] : []),
+    ];
+    return harms.join(', and ') || undefined;
+  }
+
+  #versionOf({ apiVersion }: Unstructured): CrdVersion | undefined {
+    return this.#versions.find(({ name }) => name === apiVersion.slice(apiVersion.indexOf('/') + 1));
+  }
+
+  /** With no webhook, an object of a version that is gone is the same fields under the storage version's name. */
+  #readAs(): CrdVersion | undefined {
+    return this.#crd.spec?.conversion?.strategy === 'Webhook'
+      ? undefined
+      : this.#versions.find(({ storage }) => storage);
+  }
+
+  #compile(version: CrdVersion): Compiled {
+    return remember(this.#compiled, version, () => compile(version));
+  }
+}
