@@ -50,6 +50,16 @@ export class CelRules {
   /** Rules that compare with `oldSelf` are left out: they judge an update, not an object. */
   *failing(value: unknown, schema: Schema, path: FieldPath = []): Iterable<RuleOutcome> {
     if (value === null || schema === ANYTHING) return;
+    yield* this.#failingHere(value, schema, path);
+    if (Array.isArray(value)) {
+      for (const [index, item] of value.entries()) yield* this.failing(item, itemsOf(schema), [...path, index]);
+    } else if (isRecord(value)) {
+      for (const [name, field] of Object.entries(value))
+        yield* this.failing(field, fieldOf(schema, name) ?? ANYTHING, [...path, name]);
+    }
+  }
+
+  *#failingHere(value: unknown, schema: Schema, path: FieldPath): Iterable<RuleOutcome> {
     for (const { rule, message, messageExpression, fieldPath } of (schema[RULES] ?? []) as Rule[]) {
       if (/\boldSelf\b/.test(rule)) continue;
       const result = this.#evaluate(rule, value, schema);
@@ -61,12 +71,6 @@ export class CelRules {
       const texts = [messageExpression && this.#evaluate(messageExpression, value, schema), message];
       const text = texts.find((candidate): candidate is string => typeof candidate === 'string' && candidate !== '');
       yield { path: [...path, ...stepsOf(fieldPath)], rule, isBroken: true, message: text };
-    }
-    if (Array.isArray(value)) {
-      for (const [index, item] of value.entries()) yield* this.failing(item, itemsOf(schema), [...path, index]);
-    } else if (isRecord(value)) {
-      for (const [name, field] of Object.entries(value))
-        yield* this.failing(field, fieldOf(schema, name) ?? ANYTHING, [...path, name]);
     }
   }
 

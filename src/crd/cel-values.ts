@@ -37,7 +37,10 @@ export function celValue(value: unknown, schema: Schema): CelInput {
   if (typeof value === 'number') return schema.type !== 'number' && Number.isInteger(value) ? BigInt(value) : value;
   if (typeof value === 'string') return BY_FORMAT.get(schema.format)?.(value) ?? value;
   if (Array.isArray(value)) return value.map((item) => celValue(item, itemsOf(schema)));
-  if (!isRecord(value)) return value as boolean | null;
+  return isRecord(value) ? celFields(value, schema) : (value as boolean | null);
+}
+
+function celFields(value: Record<string, unknown>, schema: Schema): CelInput {
   const fields = new Map<string, CelInput>();
   for (const [name, field] of Object.entries(value)) {
     const isDeclared = declaredField(schema, name) !== undefined;

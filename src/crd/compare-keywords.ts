@@ -111,7 +111,7 @@ function isLoosened(keyword: string, before: Schema, after: Schema): boolean {
     case 'pattern':
       return !mayBe(before, 'string');
     case 'format':
-      return FORMATS_OF_ANY_VALUE.includes(String(next));
+      return FORMATS_OF_ANY_VALUE.includes(next as string);
     case 'multipleOf':
       return typeof old === 'number' && typeof next === 'number' && old % next === 0;
     case 'anyOf':
@@ -131,7 +131,7 @@ function otherChange(keyword: string, before: Schema, after: Schema): KeywordCha
   return [{ code: 'crd-behaviour-changed', keyword, what }];
 }
 
-export function changeInWords(name: string, old: unknown, next: unknown): string {
+function changeInWords(name: string, old: unknown, next: unknown): string {
   if (old === undefined) return `${name} is new: ${show(next)}`;
   return next === undefined ? `${name} ${show(old)} is removed` : `${name} goes from ${show(old)} to ${show(next)}`;
 }

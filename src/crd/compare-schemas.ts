@@ -69,6 +69,10 @@ function* fieldChanges(before: Schema, after: Schema, place: Place): Iterable<Sc
     }
   }
   yield* otherFieldChanges(before, after, place);
+  yield* requiredChanges(before, after, place);
+}
+
+function* requiredChanges(before: Schema, after: Schema, place: Place): Iterable<SchemaChange> {
   const present = new Set([...(before.required ?? []), ...(place.field.length === 0 ? HEADER_FIELDS : [])]);
   for (const name of new Set(after.required)) {
     if (present.has(name) || declaredField(after, name)?.default !== undefined) continue;

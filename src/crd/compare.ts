@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Crd, CrdVersion } from '../api/builtin.ts';
 import { cut } from '../api/text.ts';
 import type { FieldPath } from '../config/yaml/locate.ts';
-import { changeInWords } from './compare-keywords.ts';
+import { show } from './compare-keywords.ts';
 import { type SchemaChange, schemaChanges } from './compare-schemas.ts';
 import { crdEssence } from './essence.ts';
 
@@ -45,7 +45,9 @@ function identityChanges({ spec: before }: Crd, { spec: after }: Crd): CrdChange
   ];
   return fields
     .filter(({ old, next }) => typeof old === 'string' && old !== next)
-    .map(({ path, old, next }) => change('error', 'crd-scope-changed', path, changeInWords(path.join('.'), old, next)));
+    .map(({ path, old, next }) =>
+      change('error', 'crd-scope-changed', path, `${path.join('.')}: goes from ${show(old)} to ${show(next)}`),
+    );
 }
 
 function fieldChanges(old: CrdVersion, next: CrdVersion, place: FieldPath): CrdChange[] {

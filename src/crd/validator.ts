@@ -10,7 +10,7 @@ import type { Problem } from '../config/problem.ts';
 import { errorPath, schemaProblems } from '../config/schema/explain.ts';
 import { type FieldPath, formatPath } from '../config/yaml/locate.ts';
 import { CelRules, type RuleOutcome } from './cel-rules.ts';
-import { withDefaults } from './defaults.ts';
+import { asApplied, asStored } from './coerce.ts';
 import { compileSchema } from './json-schema.ts';
 import { asResource, EMBEDDED, wellFormed } from './structure.ts';
 
@@ -73,7 +73,7 @@ export class CrdValidator {
     const compiled = this.#compile(version);
     if ('failure' in compiled)
       return { problems: [], unchecked: [`the schema of ${version.name} was not checked: ${compiled.failure}`] };
-    const { status: _, ...value } = withDefaults(object, compiled.schema) as Unstructured;
+    const { status: _, ...value } = asApplied(object, compiled.schema) as Unstructured;
     const problems = schemaProblems(compiled.validate, value, locate);
     if (problems.length > 0) return { problems, unchecked: [] };
     const unchecked = new Set<string>();
@@ -90,14 +90,14 @@ export class CrdValidator {
     const version = this.#versionOf(stored) ?? this.#readAs();
     const compiled = version && this.#compile(version);
     if (!compiled || 'failure' in compiled) return undefined;
-    const value = withDefaults(stored, compiled.schema);
+    const value = asStored(stored, compiled.schema);
     const lost: FieldPath[] = [];
     const failed: FieldPath[] = [];
     compiled.validate(value);
     for (const error of compiled.validate.errors ?? [])
       (error.keyword === 'additionalProperties' ? lost : failed).push(errorPath(value, error));
-    if (failed.length === 0)
-      for (const { path, isBroken } of this.#rules.failing(value, compiled.schema)) if (isBroken) failed.push(path);
+    const outcomes = failed.length === 0 ? [...this.#rules.failing(value, compiled.schema)] : [];
+    failed.push(...outcomes.filter(({ isBroken }) => isBroken).map(({ path }) => path));
     const harms = [
       ...(lost.length > 0 ? [`would lose ${fieldList(lost)}`] : []),
       ...(failed.length > 0 ? [`would fail validation at ${fieldList(failed)}`] : []),

@@ -49,6 +49,18 @@ const FIELDS = {
     { a: { b: 2 } },
   ],
   open: [object({ a: object({ b: text }) }, PRESERVE), { z: { y: null } }, { a: { z: 1 } }, { a: { b: 1 } }],
+  deep: [
+    object(
+      { a: list(object({ b: object({ c: text }) })), m: { type: 'object', additionalProperties: object({ c: text }) } },
+      PRESERVE,
+    ),
+    { a: [{ b: { z: 1 } }] },
+    { m: { k: { z: 1 } } },
+    { a: [{ b: { c: 1 } }] },
+  ],
+  openItems: [list(object({ a: text }), PRESERVE), [{ z: 1 }], [{ a: 1 }]],
+  closedItems: [list(object({ a: text })), [{ z: 1 }], [{ a: 'x' }]],
+  anyMap: [{ type: 'object', additionalProperties: true }, { a: { b: 1 } }, { a: null }],
   any: [PRESERVE, 1, [{ a: 1 }], { a: null }, null],
   map: [
     { type: 'object', additionalProperties: whole, maxProperties: 1 },
