@@ -100,7 +100,7 @@ function differedUnconverted(crd: Crd, names: string[]): boolean {
 }
 
 function conversionChanges(before: Crd, after: Crd): CrdChange[] {
-  const served = after.spec.versions.filter((version) => version.served);
+  const served = after.spec.versions.filter((version) => version.served && version.name);
   const hub = served.find((version) => version.storage) ?? served[0];
   if (!hub || hasWebhook(after)) return [];
   return served.flatMap((version) => {

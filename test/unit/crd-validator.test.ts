@@ -98,3 +98,19 @@ test('harm to a stored object names fields and never values', () => {
   expect(stored({ spec: { odd: 2 } })).toBe('would fail validation at spec.odd');
   expect(stored({ apiVersion: 'example.com/v1beta1', spec: { bare: { a: 1 } } })).toBe('would lose spec.bare.a');
 });
+
+test.each([
+  'self.all(a, isURL(a))',
+  'self.exists(a, isURL(a))',
+  'self.exists_one(a, isURL(a))',
+  'self.filter(a, isURL(a)).size() == 1',
+  'self.map(a, url(a).getHost()) == ["b"]',
+  'false || self.isSorted()',
+  'self[?0].orValue("") == "a"',
+  'self.all(i, a, i == 0)',
+  'sets.contains(self, ["a"])',
+  'has(format.named("a").b)',
+])('what is unknown inside %s never makes it fail', (rule) => {
+  const schema = ruled({ type: 'array', items: { type: 'string' } }, { rule });
+  expect(check(schema, ['a'])).toMatchObject({ problems: [], unchecked: { length: 1 } });
+});
