@@ -1,0 +1,75 @@
+import { groupBy } from '../../api/collections.ts';
+import { count, number } from '../../api/text.ts';
+import type { FleetPicture, VersionCount } from '../model.ts';
+import { html, type Markup } from './markup.ts';
+import { plain } from './plain.ts';
+
+type Side = 'before' | 'after';
+
+/** The style sheet has this many fills, each with a colour and a pattern of its own. */
+const FILLS = 6;
+const MOST_MODULES = 100;
+const MOST_VERSIONS = 12;
+
+function moves({ before, after }: VersionCount): boolean {
+  return before !== after;
+}
+
+function total(versions: VersionCount[], side: Side): number {
+  return versions.reduce((sum, version) => sum + version[side], 0);
+}
+
+/** Past the limit, the versions that move least become one. */
+function folded(versions: VersionCount[]): VersionCount[] {
+  if (versions.length <= MOST_VERSIONS) return versions;
+  const shift = ({ before, after }: VersionCount) => Math.abs(after - before);
+  const rest = versions.toSorted((a, b) => shift(b) - shift(a) || b.after - a.after).slice(MOST_VERSIONS - 1);
+  const others = new Set(rest);
+  const version = count(rest.length, 'other version');
+  return [
+    { module: '', version, before: total(rest, 'before'), after: total(rest, 'after') },
+    ...versions.filter((entry) => !others.has(entry)),
+  ];
+}
+
+function bar(versions: VersionCount[], side: Side, scale: number): Markup {
+  const segments = versions.map(({ version, [side]: size }, index) => {
+    const label = plain(version);
+    return (
+      size > 0 &&
+      html`<span class="segment fill${index % FILLS}" style="flex-grow:${size}" title="${label}: ${count(size, 'Kyma')}"><b>${label}</b></span>`
+    );
+  });
+  const without = scale - total(versions, side);
+  return html`<span class="side">${side}</span><div class="bar" aria-hidden="true">${segments}${without > 0 && html`<span style="flex-grow:${without}"></span>`}</div>`;
+}
+
+function legend(entry: VersionCount, index: number): Markup {
+  const amount = moves(entry) ? html`${number(entry.before)} → <b>${number(entry.after)}</b>` : number(entry.after);
+  return html`<li><i class="fill${index % FILLS}"></i><code>${plain(entry.version)}</code> <span>${amount}</span></li>`;
+}
+
+function figure([module, all]: [string, VersionCount[]]): Markup {
+  const versions = folded(all);
+  const scale = Math.max(total(all, 'before'), total(all, 'after'));
+  const sides: Side[] = all.some(moves) ? ['before', 'after'] : ['after'];
+  return html`<figure><figcaption><b>${plain(module)}</b> <span class="quiet">${count(scale, 'Kyma')}</span></figcaption>
+<div class="bars">${sides.map((side) => bar(versions, side, scale))}</div><ul class="legend">${versions.map(legend)}</ul></figure>\n`;
+}
+
+function figures(modules: [string, VersionCount[]][]): Markup {
+  const rest = modules.length - MOST_MODULES;
+  return html`${modules.slice(0, MOST_MODULES).map(figure)}${rest > 0 && html`<p class="quiet">… and ${count(rest, 'more module')}.</p>`}`;
+}
+
+/** Stacked bars of each module's versions. Modules that do not change come last, folded. */
+export function versionChart({ size, versions }: FleetPicture): Markup | undefined {
+  if (size === 0 || versions.length === 0) return undefined;
+  const modules = [...groupBy(versions, ({ module }) => module)];
+  const changed = modules.filter(([, all]) => all.some(moves));
+  const same = modules.filter(([, all]) => !all.some(moves));
+  return html`<section id="versions"><h2>Versions before and after</h2><div class="card">${figures(changed)}${
+    same.length > 0 &&
+    html`<details><summary>${count(same.length, 'module')} with no change</summary>${figures(same)}</details>`
+  }</div></section>\n`;
+}

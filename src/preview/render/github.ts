@@ -1,0 +1,45 @@
+import type { Finding } from '../../api/generated/types.ts';
+import { number } from '../../api/text.ts';
+import type { Preview } from '../model.ts';
+import { fleetHint, fleetSummary } from './impact.ts';
+import { plain, sentence } from './plain.ts';
+import { countsOf, dangerousFirst, errorsFirst, NO_CHANGES, versionsOf } from './summary.ts';
+
+const COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
+const MOST_ROWS = 20;
+
+function command(name: string, properties: Record<string, string | number | undefined>, message: string): string {
+  const pairs = Object.entries(properties)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}=${sentence(String(value)).replace(/[%:,]/g, encodeURIComponent)}`);
+  return `::${name} ${pairs.join(',')}::${message.replace(/[%\r\n]/g, encodeURIComponent)}`;
+}
+
+function annotation({ severity, file, line, code, message }: Finding): string {
+  return command(COMMANDS[severity], { file, line, title: code }, sentence(message));
+}
+
+function firstRows(rows: string[]): string[] {
+  if (rows.length <= MOST_ROWS) return rows;
+  return [...rows.slice(0, MOST_ROWS), `… and ${number(rows.length - MOST_ROWS)} more`];
+}
+
+function summaryLines(preview: Preview): string[] {
+  const { report } = preview;
+  const fleet = fleetSummary(preview);
+  const moves = dangerousFirst(report.changes).map(
+    (move) => `${plain(move.module)}  ${plain(move.channel)}  ${versionsOf(move)}  ${move.type}`,
+  );
+  return [
+    countsOf(report).join(', ') || NO_CHANGES,
+    ...firstRows(moves),
+    fleet ? `Fleet: ${fleet.headline}` : fleetHint(preview),
+    ...firstRows(fleet?.groups.map(({ size, outcome, reason }) => `${number(size)}  ${outcome}  ${reason}`) ?? []),
+  ].filter((line) => line !== undefined);
+}
+
+/** Workflow commands. The summary is first, since GitHub keeps only a step's first few annotations of each level. */
+export function renderGithub(preview: Preview): string {
+  const summary = command('notice', { title: 'Sluice preview' }, summaryLines(preview).join('\n'));
+  return [summary, ...errorsFirst(preview.report.findings).map(annotation)].join('\n');
+}

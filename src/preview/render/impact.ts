@@ -1,0 +1,60 @@
+import { groupBy } from '../../api/collections.ts';
+import type { Impact } from '../../api/generated/types.ts';
+import { compareText, count, number } from '../../api/text.ts';
+import type { Preview } from '../model.ts';
+import { plain, SHOWN, sentence } from './plain.ts';
+
+/** Those who are in the same situation, in `plain` text. */
+export interface ImpactGroup {
+  outcome: Impact['outcome'];
+  reason: string;
+  size: number;
+  /** The first few. */
+  names: string[];
+}
+
+export interface FleetSummary {
+  /** `1,204 of 5,000 Kymas change`. */
+  headline: string;
+  groups: ImpactGroup[];
+}
+
+const OUTCOMES = ['broken', 'uninstall', 'downgrade', 'upgrade', 'install', 'waiting', 'held'] as const;
+const NAMED = 3;
+
+function groupOf(outcome: Impact['outcome'], reason: string, members: Impact[]): ImpactGroup {
+  const names = members.slice(0, NAMED).map(({ name }) => plain(name));
+  return { outcome, reason: sentence(reason), size: members.length, names };
+}
+
+function groupsOf(outcome: Impact['outcome'], impact: Impact[]): ImpactGroup[] {
+  const entries = impact.filter((entry) => entry.outcome === outcome);
+  const all = [...groupBy(entries, ({ reason }) => reason)].sort(
+    ([a, left], [b, right]) => right.length - left.length || compareText(a, b),
+  );
+  const groups = all.slice(0, SHOWN.reasonsPerOutcome).map(([reason, members]) => groupOf(outcome, reason, members));
+  const rest = all.slice(SHOWN.reasonsPerOutcome).map(([, members]) => members);
+  return rest.length > 0
+    ? [...groups, groupOf(outcome, `for ${count(rest.length, 'other reason')}`, rest.flat())]
+    : groups;
+}
+
+/** Nothing when no fleet is known, or nothing changes at all. */
+export function fleetSummary({ report: { impact, changes, objects }, fleet }: Preview): FleetSummary | undefined {
+  if (fleet.size === 0 || impact.length + changes.length + objects.length === 0) return undefined;
+  const changing = impact.filter(({ kind, outcome }) => kind === 'Kyma' && outcome !== 'held' && outcome !== 'broken');
+  const distinct = new Set(changing.map(({ namespace = '', name }) => `${namespace}/${name}`)).size;
+  return {
+    headline: `${number(distinct)} of ${count(fleet.size, 'Kyma')} ${fleet.size === 1 ? 'changes' : 'change'}`,
+    groups: OUTCOMES.flatMap((outcome) => groupsOf(outcome, impact)),
+  };
+}
+
+export function fleetHint({ report, fleet }: Preview): string | undefined {
+  return fleet.size === 0 && report.changes.length > 0 ? 'Add --fleet FILE or --cluster to see who is hit.' : undefined;
+}
+
+/** `a, b, c and 28 more`. */
+export function namesOf({ size }: ImpactGroup, names: string[]): string {
+  return names.join(', ') + (size > names.length ? ` and ${number(size - names.length)} more` : '');
+}

@@ -1,0 +1,21 @@
+/** HTML that we wrote. Any other value is escaped when it is put into a page. */
+export class Markup {
+  readonly source: string;
+
+  constructor(source: string) {
+    this.source = source;
+  }
+}
+
+type Content = Markup | string | number | false | undefined | Content[];
+
+function sourceOf(content: Content): string {
+  if (content instanceof Markup) return content.source;
+  if (Array.isArray(content)) return content.map(sourceOf).join('');
+  if (content === false || content === undefined) return '';
+  return String(content).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}
+
+export function html(parts: TemplateStringsArray, ...contents: Content[]): Markup {
+  return new Markup(parts.map((part, index) => part + sourceOf(contents[index])).join(''));
+}

@@ -1,0 +1,36 @@
+import { canonicalJson, sha256 } from '../../api/hash.ts';
+import { isRecord } from '../../api/object.ts';
+
+/** Stands for a secret value. It can be compared with another, and holds nothing to print. */
+export class Hidden {
+  readonly digest: string;
+
+  constructor(value: unknown) {
+    this.digest = sha256(canonicalJson(value));
+  }
+}
+
+// Misspellings count too: `stringdata` in a pull request is as secret as `stringData`.
+const VALUES_FIELD = /^(string|binary)?_?data$/i;
+const SECRET_KIND = /^Secret(List)?$/i;
+
+/** Whether a string is itself YAML or JSON with a Secret in it. */
+function spellsSecret(text: string): boolean {
+  return /\bkind[\\"' ]*:[\\"'\s]*Secret(List)?\b/.test(text) && /\b(data|stringData)[\\"' ]*:/.test(text);
+}
+
+function mapValues(fields: Record<string, unknown>, change: (value: unknown, name: string) => unknown): unknown {
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, change(value, name)]));
+}
+
+/** A copy in which the values of every Secret, at any depth, are `Hidden`. */
+export function concealed(value: unknown, withinSecret = false): unknown {
+  if (typeof value === 'string') return spellsSecret(value) ? new Hidden(value) : value;
+  if (Array.isArray(value)) return value.map((item) => concealed(item, withinSecret));
+  if (!isRecord(value)) return value;
+  const secret = withinSecret || (typeof value.kind === 'string' && SECRET_KIND.test(value.kind));
+  return mapValues(value, (field, name) => {
+    if (!secret || !VALUES_FIELD.test(name)) return concealed(field, secret);
+    return isRecord(field) ? mapValues(field, (entry) => new Hidden(entry)) : new Hidden(field);
+  });
+}

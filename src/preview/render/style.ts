@@ -1,0 +1,63 @@
+import { Markup } from './markup.ts';
+
+export const STYLE = new Markup(`
+:root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --ink: #1b2129; --quiet: #59636f; --rule: #dde1e7;
+  --good: #116b35; --bad: #b3202c; --caution: #805400; --note: #1659b5; --hatch: #ffffff66;
+  --mono: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace }
+@media (prefers-color-scheme: dark) {
+  :root { --page: #0f1318; --card: #181e26; --ink: #e5e9ef; --quiet: #9ba6b4; --rule: #2d3641;
+    --good: #63d48b; --bad: #ff9090; --caution: #e8bb58; --note: #84b6ff; --hatch: #00000052 }
+}
+* { box-sizing: border-box }
+body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
+main { max-width: 60rem; margin: auto; padding: 2rem 1rem 4rem }
+h1 { font-size: 1.7rem; line-height: 1.2; margin: 0 }
+h2 { font-size: 1.1rem; margin: 1.8rem 0 .6rem }
+p, ul, figure { margin: 0; padding: 0; list-style: none }
+code, .diff { font: .87em/1.6 var(--mono) }
+.hint { margin-top: .6rem }
+.quiet, .side { color: var(--quiet) }
+.good { --tone: var(--good) } .bad { --tone: var(--bad) } .caution { --tone: var(--caution) } .note { --tone: var(--note) }
+.counts { display: flex; flex-wrap: wrap; gap: .4rem; margin-top: .9rem }
+.counts li { padding: .2rem .7rem; border: 1px solid var(--tone, var(--rule)); border-radius: .5rem;
+  background: var(--card); color: var(--tone, var(--ink)) }
+.tag { padding: .05rem .55rem; border-radius: 1rem; font-size: .82rem; font-weight: 600; white-space: nowrap;
+  color: var(--tone); background: color-mix(in srgb, var(--tone) 13%, transparent); justify-self: start }
+.card { background: var(--card); border: 1px solid var(--rule); border-radius: .6rem; overflow: hidden }
+.card > * + *, details > figure { border-top: 1px solid var(--rule) }
+.card > li, .card > p, figure, summary { padding: .65rem 1rem }
+.moves li, .groups li { display: grid; gap: .1rem 1rem; align-items: baseline }
+.moves li { grid-template-columns: 1fr 1fr 1.5fr 6rem }
+.groups li { grid-template-columns: 3.5rem 6rem 1fr }
+.groups li > b { text-align: right; font-variant-numeric: tabular-nums }
+.groups small { display: block }
+.findings li { box-shadow: inset 3px 0 var(--tone) }
+.findings p { margin-top: .25rem }
+summary { cursor: pointer }
+summary code, .findings code { margin-left: .3rem }
+.diff { padding: .4rem 0; border-top: 1px solid var(--rule) }
+.diff div { padding: 0 1rem 0 calc(1rem + 2ch); text-indent: -2ch; white-space: pre-wrap; color: var(--tone, var(--quiet));
+  background: color-mix(in srgb, var(--tone, transparent) 8%, transparent) }
+.bars { display: grid; grid-template-columns: 3rem 1fr; gap: .3rem .5rem; align-items: center; margin: .4rem 0 .5rem; font-size: .82rem }
+.bar { display: flex; gap: 2px; height: 1.75rem; min-width: 0; border-radius: .3rem; overflow: hidden; background: var(--page) }
+.bar > span { flex-basis: 0; min-width: 4px }
+.segment { display: flex; align-items: center; justify-content: center; overflow: hidden; container-type: inline-size }
+.segment b { padding: 0 .35rem; border-radius: .2rem; background: var(--card); white-space: nowrap; font: .75rem/1.5 var(--mono) }
+@container (max-width: 3.4rem) { .segment b { display: none } }
+.legend { display: flex; flex-wrap: wrap; gap: .2rem 1.4rem; margin-left: 3.5rem; font-size: .9rem }
+.legend i { display: inline-block; width: 1rem; height: 1rem; margin-right: .4rem; border-radius: .2rem; vertical-align: -.18rem }
+.legend span { color: var(--quiet); margin-left: .2rem } .legend b { color: var(--ink) }
+.fill0 { background: #8797ab }
+.fill1 { background: repeating-linear-gradient(45deg, var(--hatch) 0 2px, transparent 2px 7px) #3d86e0 }
+.fill2 { background: radial-gradient(var(--hatch) 1.5px, transparent 2px) 0 0 / 6px 6px #1ba08a }
+.fill3 { background: repeating-linear-gradient(-45deg, var(--hatch) 0 2px, transparent 2px 7px) #d98a24 }
+.fill4 { background: repeating-linear-gradient(90deg, var(--hatch) 0 2px, transparent 2px 6px) #9a6bd8 }
+.fill5 { background: repeating-linear-gradient(0deg, var(--hatch) 0 2px, transparent 2px 6px) #d4649a }
+@media (max-width: 36rem) {
+  main { padding-top: 1.2rem }
+  .moves li { grid-template-columns: 1fr 6rem } .moves li > :nth-child(even) { justify-self: end }
+  .groups li { grid-template-columns: auto 1fr; column-gap: .6rem } .groups p { grid-column: 1 / -1 }
+  .legend { margin-left: 0 }
+  summary code { display: block; margin: 0 }
+}
+`);

@@ -1,0 +1,55 @@
+import { groupBy } from '../../api/collections.ts';
+import type { ChannelChange, Finding, Report } from '../../api/generated/types.ts';
+import { count, number } from '../../api/text.ts';
+import { plain } from './plain.ts';
+
+export const NO_CHANGES = 'No changes.';
+
+export type Tone = 'good' | 'bad' | 'caution' | 'note';
+
+const TONES = new Map<string, Tone>([
+  ...['upgrade', 'install', 'added', 'create', '+'].map((word) => [word, 'good'] as const),
+  ...['downgrade', 'uninstall', 'broken', 'removed', 'delete', 'error', '-'].map((word) => [word, 'bad'] as const),
+  ...['held', 'waiting', 'update', 'warning', '~'].map((word) => [word, 'caution'] as const),
+  ...['info', '@'].map((word) => [word, 'note'] as const),
+]);
+
+/** How a move's type, an outcome, a severity, an action or a diff's sign is coloured. */
+export function toneOf(word: string): Tone | undefined {
+  return TONES.get(word);
+}
+
+const SEVERITIES = ['error', 'warning', 'info'];
+
+export function errorsFirst(findings: Finding[]): Finding[] {
+  return findings.toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+}
+
+export function dangerousFirst(changes: ChannelChange[]): ChannelChange[] {
+  const rank = ({ type }: ChannelChange) => Number(toneOf(type) !== 'bad');
+  return changes.toSorted((a, b) => rank(a) - rank(b));
+}
+
+export function versionsOf({ from, to }: ChannelChange): string {
+  return `${plain(from ?? 'none')} → ${plain(to ?? 'none')}`;
+}
+
+/** `2 upgrade, 1 downgrade`. */
+function tally(words: string[]): string {
+  return [...groupBy(words.sort(), (word) => word)].map(([word, all]) => `${number(all.length)} ${word}`).join(', ');
+}
+
+/** The whole report in a few counts, with no text from the repo. Empty when there is nothing to tell. */
+export function countsOf({ changes, objects, findings }: Report): string[] {
+  const amount = (severity: string) => findings.filter((finding) => finding.severity === severity).length;
+  const counts: [number, string, string?][] = [
+    [amount('error'), 'error'],
+    [amount('warning'), 'warning'],
+    [amount('info'), 'note'],
+    [changes.length, 'channel move', tally(changes.map(({ type }) => type))],
+    [objects.length, 'changed object', tally(objects.map(({ action }) => action))],
+  ];
+  return counts
+    .filter(([size]) => size > 0)
+    .map(([size, noun, parts]) => count(size, noun) + (parts ? ` (${parts})` : ''));
+}
