@@ -26,7 +26,9 @@ test('hostile text adds nothing to the DOM of the page', { timeout: 60_000 }, (c
   const page = pathToFileURL(join(folder, 'page.html')).href;
   const args = [...FLAGS, `--user-data-dir=${join(folder, 'profile')}`, '--dump-dom', page];
   const dom = execFileSync(chromium, args, { encoding: 'utf8', stdio: 'pipe', timeout: 50_000 });
-  expect(tagsOf(dom.replace(/ title="[^"]*"/g, ''))).toEqual(tagsOf(renderHtml(previewFilledWith('harmless'))));
+  expect(tagsOf(dom.replace(/ title="[^"]*"/g, ''))).toEqual(
+    tagsOf(renderHtml(previewFilledWith('x'.repeat(HOSTILE[0].length)))),
+  );
   expect(dom).toContain('<title>Sluice preview</title>');
   expect(dom).toContain(`content="default-src 'none';`);
   expect(dom).toContain('<p>&lt;script&gt;document.title="x"&lt;/script&gt;');

@@ -46,7 +46,7 @@ function bar(versions: VersionCount[], side: Side, scale: number): Markup {
 
 function legend(entry: VersionCount, index: number): Markup {
   const amount = moves(entry) ? html`${number(entry.before)} → <b>${number(entry.after)}</b>` : number(entry.after);
-  return html`<li><i class="fill${index % FILLS}"></i><code>${plain(entry.version)}</code> <span>${amount}</span></li>`;
+  return html`<li><i class="fill${index % FILLS}"></i><code>${plain(entry.version)}</code> <span>on ${amount}</span></li>`;
 }
 
 function figure([module, all]: [string, VersionCount[]]): Markup {

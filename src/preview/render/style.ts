@@ -27,16 +27,17 @@ code, .diff { font: .87em/1.6 var(--mono) }
 .card > * + *, details > figure { border-top: 1px solid var(--rule) }
 .card > li, .card > p, figure, summary { padding: .65rem 1rem }
 .moves li, .groups li { display: grid; gap: .1rem 1rem; align-items: baseline }
-.moves li { grid-template-columns: 1fr 1fr 1.5fr 6rem }
-.groups li { grid-template-columns: 3.5rem 6rem 1fr }
+.moves li { grid-template-columns: 1fr 1fr 1.5fr 6.5rem }
+.groups li { grid-template-columns: 3.5rem 6.5rem 1fr }
 .groups li > b { text-align: right; font-variant-numeric: tabular-nums }
 .groups small { display: block }
 .findings li { box-shadow: inset 3px 0 var(--tone) }
 .findings p { margin-top: .25rem }
 summary { cursor: pointer }
 summary code, .findings code { margin-left: .3rem }
-.diff { padding: .4rem 0; border-top: 1px solid var(--rule) }
-.diff div { padding: 0 1rem 0 calc(1rem + 2ch); text-indent: -2ch; white-space: pre-wrap; color: var(--tone, var(--quiet));
+.diff { margin-bottom: .6rem }
+.diff div { padding: 0 1rem 0 calc(1rem + 2ch); text-indent: -2ch; white-space: pre-wrap; word-break: break-all;
+  color: var(--tone, var(--quiet));
   background: color-mix(in srgb, var(--tone, transparent) 8%, transparent) }
 .bars { display: grid; grid-template-columns: 3rem 1fr; gap: .3rem .5rem; align-items: center; margin: .4rem 0 .5rem; font-size: .82rem }
 .bar { display: flex; gap: 2px; height: 1.75rem; min-width: 0; border-radius: .3rem; overflow: hidden; background: var(--page) }
@@ -55,9 +56,10 @@ summary code, .findings code { margin-left: .3rem }
 .fill5 { background: repeating-linear-gradient(0deg, var(--hatch) 0 2px, transparent 2px 6px) #d4649a }
 @media (max-width: 36rem) {
   main { padding-top: 1.2rem }
-  .moves li { grid-template-columns: 1fr 6rem } .moves li > :nth-child(even) { justify-self: end }
+  .moves li { grid-template-columns: 1fr 6.5rem } .moves li > :nth-child(even) { justify-self: end }
   .groups li { grid-template-columns: auto 1fr; column-gap: .6rem } .groups p { grid-column: 1 / -1 }
   .legend { margin-left: 0 }
-  summary code { display: block; margin: 0 }
+  .counts { font-size: .85rem }
+  summary code, .findings code { display: block; margin: 0 }
 }
 `);

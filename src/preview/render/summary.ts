@@ -1,6 +1,6 @@
 import { groupBy } from '../../api/collections.ts';
 import type { ChannelChange, Finding, Report } from '../../api/generated/types.ts';
-import { count, number } from '../../api/text.ts';
+import { count } from '../../api/text.ts';
 import { plain } from './plain.ts';
 
 export const NO_CHANGES = 'No changes.';
@@ -34,9 +34,11 @@ export function versionsOf({ from, to }: ChannelChange): string {
   return `${plain(from ?? 'none')} → ${plain(to ?? 'none')}`;
 }
 
-/** `2 upgrade, 1 downgrade`. */
+/** `1 added, 2 upgrades`. */
 function tally(words: string[]): string {
-  return [...groupBy(words.sort(), (word) => word)].map(([word, all]) => `${number(all.length)} ${word}`).join(', ');
+  return [...groupBy(words.sort(), (word) => word)]
+    .map(([word, all]) => count(all.length, word, word.endsWith('ed') ? word : `${word}s`))
+    .join(', ');
 }
 
 /** The whole report in a few counts, with no text from the repo. Empty when there is nothing to tell. */
