@@ -3,23 +3,11 @@ import packageJson from '../../package.json' with { type: 'json' };
 import { CONTROLLER_NAMES } from '../agent/options.ts';
 import { DEFAULT_NAMESPACE } from '../api/kinds.ts';
 import { redact } from '../api/text.ts';
+import { action, PATH_HELP } from './action.ts';
 import { parseAddress, parseControllers, parseDuration, parseName, withVariable } from './flags.ts';
+import { addReleaseCommands } from './release-commands.ts';
 
-type Run = (flags: never, ...args: never[]) => Promise<number>;
-
-const PATH_HELP = 'the folder to read, from the root of the repository';
 const REF_HELP = "a branch, a tag or a full commit id (default: the remote's HEAD)";
-
-/** Loads a command's code only when it runs, so that offline commands start fast. */
-function action(load: () => Promise<{ run: Run }>, formats = ['text', 'json']): (this: Command) => Promise<void> {
-  return async function () {
-    const flags = this.optsWithGlobals();
-    if (!formats.includes(flags.output))
-      throw new Error(`${this.name()} cannot print "${flags.output}": use -o ${formats.join(', ')}`);
-    const { run } = await load();
-    process.exitCode = await run(flags as never, ...(this.processedArgs as never[]));
-  };
-}
 
 function addOfflineCommands(program: Command): void {
   program
@@ -101,6 +89,7 @@ export function createProgram(): Command {
     })
     .exitOverride();
   addOfflineCommands(program);
+  addReleaseCommands(program);
   addClusterCommands(program);
   program
     .command('demo')

@@ -1,0 +1,42 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { action, PATH_HELP } from './action.ts';
+
+function parseCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Use a whole number above zero.');
+}
+
+/** The program takes `--version` for itself wherever it stands, but passes `--version=V` on to the command. */
+function leaveVersionToPromote(program: Command): void {
+  const parseOptions = program.parseOptions.bind(program);
+  program.parseOptions = (args) => {
+    const [command, flag] = [args.indexOf('promote'), args.indexOf('--version')];
+    const isOurs = command >= 0 && flag > command;
+    return parseOptions(isOurs ? args.toSpliced(flag, 2, `--version=${args[flag + 1] ?? ''}`) : args);
+  };
+}
+
+export function addReleaseCommands(program: Command): void {
+  leaveVersionToPromote(program);
+  program
+    .command('promote')
+    .description("set a channel's version in its release file; exit 0, or 2 if refused")
+    .argument('<module>', 'the module to promote')
+    .requiredOption('--to <channel>', 'the channel to set, or mandatory')
+    .option('--from <channel>', 'take the version of this channel')
+    .addOption(new Option('--version <version>', 'take this version').conflicts(['from', 'fromPath']))
+    .option('--path <path>', PATH_HELP)
+    .option('--from-path <path>', 'take the version from this landscape (--from defaults to the same channel)')
+    .option('--rollback', 'consent to a lower version')
+    .option('--commit', 'commit the release file, and no other')
+    .option('--repo <dir>', 'a folder of the checkout', '.')
+    .action(action(() => import('./promote.ts')));
+  program
+    .command('log')
+    .description('list the channel moves in the history of HEAD, newest first')
+    .argument('[module]', 'only this module')
+    .option('--path <path>', PATH_HELP)
+    .option('--repo <dir>', 'a folder of the checkout', '.')
+    .option('--max-count <n>', 'stop after this many moves', parseCount)
+    .action(action(() => import('./log.ts')));
+}

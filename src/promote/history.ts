@@ -1,0 +1,60 @@
+import { RELEASE } from '../api/kinds.ts';
+import { describe, refOf } from '../api/object.ts';
+import { assignmentsIn, type Declared, declaredOfKind } from '../config/declared.ts';
+import { type Assignment, assignmentsOf, type Move, movesBetween } from '../release/channels.ts';
+
+/** What one commit says of the channels. */
+export interface Snapshot {
+  assignments: Assignment[];
+  /** Where the commit has errors: the only modules that it says anything of. */
+  readable?: ReadonlySet<string>;
+}
+
+export const BEFORE_FIRST_COMMIT: Snapshot = { assignments: [] };
+export const UNKNOWN: Snapshot = { assignments: [], readable: new Set() };
+
+function keyOf({ namespace = '', module }: { namespace?: string; module: string }): string {
+  return `${namespace}/${module}`;
+}
+
+function speaksOf({ readable }: Snapshot, about: Assignment | Move): boolean {
+  return readable?.has(keyOf(about)) ?? true;
+}
+
+/** The message for a release that is declared twice, and so has no one version. */
+export function ambiguity({ errors }: Declared, release: Parameters<typeof refOf>[0]): string | undefined {
+  const subject = `${describe(refOf(release))} `;
+  return errors.find(({ code, message }) => code === 'duplicate-object' && message.startsWith(subject))?.message;
+}
+
+export function snapshotOf(declared: Declared): Snapshot {
+  if (declared.errors.length === 0) return { assignments: assignmentsIn(declared) };
+  const releases = declaredOfKind(declared, RELEASE)
+    .map(({ object }) => object)
+    .filter((release) => !ambiguity(declared, release));
+  return {
+    assignments: assignmentsOf(releases, []),
+    readable: new Set(releases.map(({ metadata: { namespace, name } }) => keyOf({ namespace, module: name }))),
+  };
+}
+
+/** What cannot be read stays as it last was. */
+function completed(snapshot: Snapshot, previous: Snapshot): Snapshot {
+  return {
+    assignments: [...previous.assignments.filter((old) => !speaksOf(snapshot, old)), ...snapshot.assignments],
+    readable: snapshot.readable && previous.readable && new Set([...previous.readable, ...snapshot.readable]),
+  };
+}
+
+/** The moves of a run of commits that follows `start`. Both the commits and the moves are newest first. */
+export function movesSince<C>(start: Snapshot, run: { commit: C; snapshot: Snapshot }[]): { commit: C; move: Move }[] {
+  let known = start;
+  const moves = run.toReversed().map(({ commit, snapshot }) => {
+    const previous = known;
+    known = completed(snapshot, previous);
+    return movesBetween(previous.assignments, known.assignments)
+      .filter((move) => speaksOf(previous, move))
+      .map((move) => ({ commit, move }));
+  });
+  return moves.reverse().flat();
+}
