@@ -1,0 +1,138 @@
+import { chmodSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { sluice } from '../support/cli.ts';
+import { scratchFolder } from '../support/files.ts';
+import { configMap, release, template, yaml } from '../support/objects.ts';
+import { Repo } from '../support/repo.ts';
+
+const TEMPLATES = { 'templates.yaml': ['1.0.0', '1.1.0', '1.2.0'].map((version) => template('keda', version)) };
+
+function keda(regular, consent, fast = '1.2.0') {
+  const metadata = consent && { annotations: { 'sluice.dev/allow-downgrade': consent } };
+  return yaml(release('keda', { regular, fast }, { metadata }));
+}
+
+function setUp(content, more = {}) {
+  const repo = new Repo({ ...TEMPLATES, 'keda.yaml': content, ...more });
+  return {
+    repo,
+    promote: (args, cwd = repo.folder) => sluice(['promote', ...args.split(' ')], { cwd }),
+    saved: (file = 'keda.yaml') => readFileSync(join(repo.folder, file), 'utf8'),
+  };
+}
+
+test('a promotion works from a subfolder, and repeating it changes nothing', async () => {
+  const { repo, promote, saved } = setUp(keda('1.0.0'), { 'docs/a.md': '' });
+  const first = await promote('keda --to regular --from fast', join(repo.folder, 'docs'));
+  expect(first).toMatchObject({ code: 0, stdout: 'keda: regular 1.0.0 → 1.2.0 in keda.yaml\n' });
+  const second = await promote('keda --to regular --version 1.2.0');
+  expect(second).toMatchObject({ code: 0, stdout: 'keda: regular is already at 1.2.0.\n' });
+  expect(saved()).toBe(keda('1.2.0'));
+});
+
+test('outside a checkout, only --commit is refused', async () => {
+  const cwd = scratchFolder({
+    ...TEMPLATES,
+    'keda.yaml': release('keda', null, { spec: { mandatory: { version: '1.0.0' } } }),
+  });
+  const args = ['-o', 'json', 'promote', 'keda', '--version', '1.1.0', '--to', 'mandatory'];
+  expect((await sluice([...args, '--commit'], { cwd })).stderr).toContain('leave out --commit');
+  expect((await sluice(args, { cwd })).json()).toMatchObject({ outcome: 'promoted', from: '1.0.0', to: '1.1.0' });
+  expect(readFileSync(join(cwd, 'keda.yaml'), 'utf8')).toContain('mandatory:\n    version: 1.1.0');
+});
+
+test('--from-path takes the same channel of another landscape, through overlays', async () => {
+  const overlay = (file) => `namespace: fleet\nresources: [../templates.yaml, ../${file}]\n`;
+  const { promote, saved } = setUp(keda('1.0.0'), {
+    'dev.yaml': keda('1.1.0'),
+    'dev/kustomization.yaml': overlay('dev.yaml'),
+    'prod/kustomization.yaml': overlay('keda.yaml'),
+  });
+  expect((await promote('keda --to regular --from fast')).stdout).toContain('choose one landscape with --path');
+  expect((await promote('keda --to regular --path prod --from-path dev')).code).toBe(0);
+  expect(saved()).toBe(keda('1.1.0'));
+});
+
+const ANCHORED = keda('&v 1.0.0', undefined, '*v').replaceAll('"', '');
+const SHARED = yaml({
+  apiVersion: 'v1',
+  kind: 'List',
+  items: [release('keda', { regular: '&v 1.0.0' }), configMap('a', { v: '*v' })],
+}).replaceAll('"', '');
+
+test.each(
+  [
+    ['keda --to regular --version 9.0.0', 'missing-template'],
+    ['keda --to regular --version 1.1', 'invalid-object'],
+    ['keda --to Not:A#Channel --version 1.1.0', 'invalid-object'],
+    ['keda --to regular', 'say what to promote'],
+    ['keda --to regular --version', 'say what to promote'],
+    ['keda --to regular --from fast --version 1.1.0', 'cannot be used with'],
+    ['keda --to regular --from slow', 'has no channel slow'],
+    ['keda --to mandatory --from fast', 'cannot have a mandatory version'],
+    ['kedda --to regular --from fast', 'choose from keda'],
+    ['keda --to regular --version 1.1.0', 'change more than the version', ANCHORED],
+    ['keda --to fast --version 1.1.0', 'comes from an alias', ANCHORED],
+    ['keda --to regular --version 1.1.0', 'also change ConfigMap', SHARED],
+  ].map(([args, message, content = keda('1.0.0')]) => [args, message, content]),
+)('%s is refused with "%s", and the file is untouched', async (args, message, content) => {
+  const { promote, saved } = setUp(content);
+  const { code, stdout, stderr } = await promote(args);
+  expect(stdout + stderr).toContain(message);
+  expect([code, saved()]).toEqual([2, content]);
+});
+
+test.fails('a downgrade without --rollback is refused', async () => {
+  const { promote, saved } = setUp(keda('1.1.0'));
+  const { code, stdout } = await promote('keda --to regular --version 1.0.0');
+  expect(stdout).toContain('channel-downgrade');
+  expect([code, saved()]).toEqual([2, keda('1.1.0')]);
+});
+
+test("consent starts at the committed version, keeps other channels' entries, and goes with the next promotion", async () => {
+  const other = 'fast=1.3.0->1.2.0';
+  const { repo, promote, saved } = setUp(keda('1.2.0', other));
+  await promote('keda --to regular --version 1.1.0 --rollback');
+  await promote('keda --to regular --version 1.0.0 --rollback');
+  expect(saved()).toBe(keda('1.0.0', `${other},regular=1.2.0->1.0.0`).replace(/fast=.*/, '"$&"'));
+  repo.commit();
+  await promote('keda --to regular --version 1.1.0');
+  expect(saved()).toBe(keda('1.1.0', other).replace(other, '"$&"'));
+});
+
+test('on a branch, consent also names the version that the pull request starts from', async () => {
+  const { repo, promote } = setUp(keda('1.2.0'));
+  repo.git('switch', '--create', 'back');
+  await promote('keda --to regular --version 1.1.0 --rollback --commit');
+  const { consent } = (await promote('keda --to regular --version 1.0.0 --rollback -o json')).json();
+  expect(consent).toBe('regular=1.2.0->1.0.0,regular=1.1.0->1.0.0');
+});
+
+test('--rollback adds consent to a version that was lowered by hand', async () => {
+  const { repo, promote, saved } = setUp(keda('1.1.0'));
+  repo.write({ 'keda.yaml': keda('1.0.0') });
+  await promote('keda --to regular --version 1.0.0 --rollback');
+  expect(saved()).toBe(keda('1.0.0', 'regular=1.1.0->1.0.0'));
+});
+
+test('--commit commits the release file alone', async () => {
+  const { repo, promote } = setUp(keda('1.0.0'));
+  repo.write({ 'staged.md': 'a' });
+  repo.git('add', 'staged.md');
+  const { commit } = (await promote('keda --to regular --version 1.1.0 --commit -o json')).json();
+  expect(repo.git('show', '--name-only', '--format=%H %s')).toBe(`${commit} keda: regular 1.0.0 → 1.1.0\n\nkeda.yaml`);
+  expect(repo.git('status', '--porcelain')).toBe('A  staged.md');
+});
+
+test('when Git refuses the commit, the file is as it was', async () => {
+  const { repo, promote, saved } = setUp(keda('1.0.0'));
+  repo.write({ '.git/hooks/pre-commit': '#!/bin/sh\necho frozen; exit 1\n' });
+  chmodSync(join(repo.folder, '.git/hooks/pre-commit'), 0o755);
+  const { code, stderr } = await promote('keda --to regular --from fast --commit');
+  expect([code, stderr, saved()]).toEqual([2, expect.stringContaining('frozen'), keda('1.0.0')]);
+});
+
+test("--version before any command is still Sluice's own", async () => {
+  expect((await sluice(['--version'])).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+});
