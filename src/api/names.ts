@@ -4,6 +4,7 @@ export const LABEL = {
   kymaName: `${OP}/kyma-name`,
   moduleName: `${OP}/module-name`,
   channel: `${OP}/channel`,
+  mandatory: `${OP}/mandatory-module`,
   managedBy: `${OP}/managed-by`,
   beta: `${OP}/beta`,
   internal: `${OP}/internal`,

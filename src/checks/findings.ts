@@ -20,7 +20,7 @@ export function placeOf({ file, line }: Finding): string {
   return [file, line].filter((part) => part !== undefined).join(':');
 }
 
-function sortFindings(findings: Finding[]): Finding[] {
+export function sortFindings(findings: Finding[]): Finding[] {
   const distinct = new Map(findings.map((finding) => [canonicalJson(finding), finding])).values();
   return sortedBy(
     distinct,

@@ -8,9 +8,10 @@ import { followTerms, releasedTemplates } from '../release/followers.ts';
 
 const LIMIT = { objects: 10, percent: 20 };
 
-/** Why so many deletes at once look like an accident, if they do. `kept` objects stay declared. */
-export function massDelete(deletes: number, kept: number): string | undefined {
-  if (deletes > 0 && kept === 0) return 'the commit deletes everything';
+/** Why so many deletes at once look like an accident, if they do. `kept` of the earlier objects stay, and `added` are new. */
+export function massDelete(deletes: number, kept: number, added: number): string | undefined {
+  // Renaming the only object is no accident.
+  if (deletes > 0 && kept === 0 && (added === 0 || deletes > 1)) return 'the commit deletes everything';
   const isOver = deletes > LIMIT.objects && deletes * 100 > LIMIT.percent * (deletes + kept);
   return isOver ? `the commit deletes ${number(deletes)} of ${count(deletes + kept, 'object')}` : undefined;
 }

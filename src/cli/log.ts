@@ -8,6 +8,7 @@ import type { Move } from '../release/channels.ts';
 import { openCheckout, requireCommit } from '../sources/git/checkout.ts';
 import { firstParents, type LogEntry } from '../sources/git/history.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
+import { runKustomize } from '../sources/kustomize.ts';
 import type { GlobalFlags } from './flags.ts';
 import { colors, print, printJson, progress } from './output.ts';
 
@@ -38,7 +39,7 @@ function refuseWrongPath(head: Declared): void {
 async function readHistory(repo: LocalRepo, flags: Flags, module?: string): Promise<History> {
   const { path = '', namespace, maxCount = Number.POSITIVE_INFINITY } = flags;
   const { commits, isCut } = await firstParents(repo, await requireCommit(repo, 'HEAD'));
-  const reader = new ConfigReader();
+  const reader = new ConfigReader(runKustomize);
   const changes: History['changes'] = [];
   const invalid: string[] = [];
   // Commits wait here until an older, valid one says what they started from.
@@ -48,7 +49,11 @@ async function readHistory(repo: LocalRepo, flags: Flags, module?: string): Prom
       if (module === undefined || move.module === module) changes.push({ ...commit, ...move });
   }
   for (const commit of commits) {
-    const declared = await reader.read((await repo.objects.commit(commit.commit)).root, { path, namespace });
+    const declared = await reader.read((await repo.objects.commit(commit.commit)).root, {
+      path,
+      namespace,
+      isBase: true,
+    });
     if (commit === commits[0]) refuseWrongPath(declared);
     if (declared.errors.some(({ code }) => code !== MISSING_PATH)) invalid.push(commit.commit);
     const snapshot = snapshotOf(declared);

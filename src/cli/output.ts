@@ -1,4 +1,5 @@
 import picocolors from 'picocolors';
+import { redact } from '../api/text.ts';
 import type { Colors } from '../preview/terminal.ts';
 
 // The package's own guess also colours the logs of CI, where output is often redirected into a file or a comment.
@@ -16,7 +17,7 @@ export function print(text: string): void {
 export function printJson(value: unknown): void {
   // Escapes keep a CI log from taking `##[` for a command, and a terminal from acting on a control character.
   print(
-    JSON.stringify(value, null, 2).replace(
+    JSON.stringify(value, (_, field) => (typeof field === 'string' ? redact(field) : field), 2).replace(
       /#(?=#\[)|[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu,
       (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
     ),

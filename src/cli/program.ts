@@ -26,11 +26,24 @@ function addOfflineCommands(program: Command): void {
     .argument('[head]', 'the revision to preview (default: the working tree)')
     .option('--repo <dir>', 'a folder of the checkout', '.')
     .option('--path <path>', PATH_HELP)
+    .option('--fleet <file>', 'more Kymas: the output of sluice fleet export, or of kubectl get kymas -A -o yaml')
+    .addOption(
+      new Option(
+        '--cluster',
+        'take the Kymas from the cluster, dry-run the change, and check stored objects',
+      ).conflicts('fleet'),
+    )
     .option('--exit-zero', 'exit 0 when there are changes')
-    .action(action(() => import('./diff.ts')));
+    .action(action(() => import('./diff.ts'), ['text', 'json', 'markdown', 'html', 'github']));
 }
 
 function addClusterCommands(program: Command): void {
+  program
+    .command('fleet')
+    .description('work with the Kymas of a cluster')
+    .command('export')
+    .description('print the snapshot that diff --fleet reads')
+    .action(action(() => import('./fleet-export.ts')));
   program
     .command('sync')
     .description('make one sync pass with no agent; exit 0, or 2 if anything failed or is held')
@@ -69,7 +82,9 @@ export function createProgram(): Command {
   const program = new Command('sluice')
     .description(packageJson.description)
     .version(packageJson.version)
-    .addOption(new Option('-o, --output <format>', 'text or json').default('text'))
+    .addOption(
+      new Option('-o, --output <format>', 'text or json; diff also has markdown, html and github').default('text'),
+    )
     .addOption(
       withVariable('-n, --namespace <name>', 'for records, for Kymas, and for objects that name none')
         .argParser(parseName)

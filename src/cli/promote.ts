@@ -2,15 +2,16 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Finding } from '../api/generated/types.ts';
 import { count, messageOf, shortCommit } from '../api/text.ts';
+import { baselineOf } from '../checks/baseline.ts';
 import { findingsOf, isError, sortFindings } from '../checks/findings.ts';
 import type { Declared } from '../config/declared.ts';
 import { ConfigReader } from '../config/reader.ts';
-import type { Folder } from '../config/tree.ts';
+import { type Folder, withEntries } from '../config/tree.ts';
+import { findingLines } from '../preview/render/text.ts';
 import { printable } from '../preview/terminal.ts';
-import { findingLines } from '../preview/text.ts';
 import { editRelease } from '../promote/edit.ts';
 import { findRelease, planPromotion, versionAt, versionIn } from '../promote/plan.ts';
-import { verifyEdit, withFile } from '../promote/verify.ts';
+import { verifyEdit } from '../promote/verify.ts';
 import { describeChange } from '../release/channels.ts';
 import { direction } from '../release/version.ts';
 import { diskFolder } from '../sources/disk.ts';
@@ -19,6 +20,7 @@ import { commitFile } from '../sources/git/commit.ts';
 import { baseCommits } from '../sources/git/history.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
 import { git, orNothing } from '../sources/git/program.ts';
+import { runKustomize } from '../sources/kustomize.ts';
 import type { GlobalFlags } from './flags.ts';
 import { colors, print, printJson } from './output.ts';
 import { alwaysReporting } from './reporting.ts';
@@ -69,7 +71,7 @@ async function committedStates(repo: LocalRepo, read: (root: Folder) => Promise<
 
 async function promote(repo: LocalRepo | undefined, flags: Flags, module: string): Promise<Result> {
   const { to: channel, path = '', fromPath = path, namespace } = flags;
-  const reader = new ConfigReader();
+  const reader = new ConfigReader(runKustomize);
   const read = (root: Folder, at = path): Promise<Declared> => reader.read(root, { path: at, namespace });
   const root = repo ? await workingTree(repo) : diskFolder(flags.repo);
   const source = await read(root, fromPath);
@@ -89,9 +91,9 @@ async function promote(repo: LocalRepo | undefined, flags: Flags, module: string
   const file = join(repo?.folder ?? flags.repo, release.file);
   const original = readFileSync(file);
   const bytes = editRelease(original, promotion);
-  const edited = await read(withFile(root, release.file, bytes));
+  const edited = await read(withEntries(root, new Map([[release.file, { kind: 'file', read: async () => bytes }]])));
   if (edited.errors.length === 0) verifyEdit(current, edited, promotion);
-  const findings = sortFindings(bases.flatMap((_base) => findingsOf(edited)));
+  const findings = sortFindings(bases.flatMap((base) => findingsOf(edited, baselineOf(base))));
   if (findings.some(isError)) return { outcome: 'refused', ...move, findings };
 
   writeFileSync(file, bytes);

@@ -66,6 +66,8 @@ export class PayloadReader {
     return remember(this.byLink, link, async () => {
       const loaded = await loader.load(await walker.sourcesAt(target));
       findings.push(...loaded.findings);
+      // A kustomization or a symlink in it can take files from elsewhere.
+      for (const { file } of loaded.objects) this.paths.add(file);
       if (loaded.objects.length + loaded.findings.length === 0)
         throw new ReadError('missing-payload', 'holds no objects');
       return { link, path: target.path, ...this.content(loaded.objects) };

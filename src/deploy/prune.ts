@@ -39,6 +39,8 @@ export class Pruner {
     const { inventory } = this.target;
     const dropped = [...inventory.entries].filter(([, entry]) => entry.isDropped).map(([id, { ref }]) => ({ id, ref }));
     if (dropped.length === 0) return [];
+    // A version that is no longer served answers 404, which would pass for an object that is gone.
+    this.target.cluster.discovery.forget();
     const claims = await inventory.claimsOfOthers();
     const surveyed = await pMap(dropped, (item) => this.attempt(item, () => this.survey(item, claims)), {
       concurrency: CONCURRENCY,

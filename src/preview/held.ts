@@ -23,26 +23,26 @@ function guardReason(object: KubeObject, head: Declared): string | undefined {
 }
 
 /** Foretells the deletes that sync will hold. */
-export function heldDeletes({ base, head, objects, usage = new Usage() }: Situation): Raised[] {
+export function heldDeletes({ head, objects, usage = new Usage() }: Situation): Raised[] {
   const deletes = objects.flatMap(({ before, after }) =>
     before && !after && before.object.metadata.annotations?.[ANNOTATION.prune] !== 'false' ? [before] : [],
   );
   const channels = objects.flatMap(({ before, after }) => {
     const [was, is] = [before?.object, after?.object];
-    if (!after || !was || !is || !isKind(was, RELEASE) || !isKind(is, RELEASE) || !base.objects.has(after.id))
-      return [];
+    if (!after || !was || !is || !isKind(was, RELEASE) || !isKind(is, RELEASE)) return [];
     return heldChannels(was, is, usage).map(({ channel, reason }) =>
       held(after, `channel ${channel} of ${is.metadata.name}`, reason),
     );
   });
-  const accident = massDelete(deletes.length, head.objects.size);
+  const added = objects.filter(({ before }) => !before).length;
+  const accident = massDelete(deletes.length, Math.max(0, head.objects.size - added), added);
   if (accident)
     return [
       ...channels,
       { finding: { severity: 'warning', code: 'prune-held', message: `sync will hold every delete: ${accident}` } },
     ];
   const holds = fleetHolds(
-    deletes.filter(({ id }) => base.objects.has(id)).map(({ object }) => object),
+    deletes.map(({ object }) => object),
     usage,
   );
   const singles = deletes.flatMap((entry) => {

@@ -10,7 +10,7 @@ type Effect = Pick<Impact, 'outcome' | 'from' | 'to' | 'reason'>;
 
 function resultOf(decision: Decision | undefined): string {
   if (decision?.action === 'set') return decision.version;
-  return decision?.action === 'hold' ? `${decision.reason} ${decision.wanted}` : (decision?.action ?? '');
+  return decision?.action === 'hold' ? decision.message : (decision?.action ?? '');
 }
 
 export function isAffected({ atBase, atHead }: Fate): boolean {

@@ -12,7 +12,7 @@ import { heldDeletes } from './held.ts';
 import { impactOf, versionCounts } from './impact.ts';
 import type { ChangedObject, Preview } from './model.ts';
 import { type Fate, simulate } from './simulate.ts';
-import { reviewerFindings } from './warnings.ts';
+import { BASE_INVALID, reviewerFindings } from './warnings.ts';
 
 export interface Revision {
   /** Null for the working tree. */
@@ -80,7 +80,9 @@ export function compare(from: Revision, to: Revision, outside: Outside = {}): Pr
     base,
     head,
     moves,
-    objects,
+    objects: objects.filter(
+      ({ before, after }) => !base.rejected.has(before?.id ?? '') && !to.declared.rejected.has(after?.id ?? ''),
+    ),
     fates,
     usage: members.length > 0 || outside.kymas ? usageOf(members, fates) : undefined,
   };
@@ -99,5 +101,5 @@ export function compare(from: Revision, to: Revision, outside: Outside = {}): Pr
 /** 0 for no change, 1 for changes, 2 for errors. */
 export function exitCodeOf({ findings, objects }: Report): 0 | 1 | 2 {
   if (findings.some(isError)) return 2;
-  return objects.length > 0 ? 1 : 0;
+  return objects.length > 0 || findings.some(({ code }) => code === BASE_INVALID) ? 1 : 0;
 }

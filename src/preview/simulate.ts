@@ -88,11 +88,11 @@ function fatesOf({ before, after }: Member, base: Catalogues, head: Catalogues):
   const atBase = decide(before, installed, base);
   // What its status does not mention, it is taken to have as the base says.
   for (const decision of atBase.values()) {
-    const { module, channel } = decision;
+    const { module } = decision;
     if (decision.action === 'set')
       installed.set(module, {
         version: installed.get(module)?.version ?? decision.version,
-        isMandatory: channel === MANDATORY,
+        isMandatory: decision.isMandatory,
       });
   }
   const atHead = decide(after, installed, head);

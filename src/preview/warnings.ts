@@ -24,6 +24,7 @@ export interface Situation {
   base: Declared;
   head: Declared;
   moves: Move[];
+  /** Only those that are valid on both sides. */
   objects: ChangedObject[];
   fates: Fate[];
   /** Absent when no Kyma is known. */
@@ -68,8 +69,7 @@ function editedTemplates({ base, objects, usage }: Situation): Raised[] {
   );
   return objects.flatMap(({ before, after }) => {
     const [was, is] = [before?.object, after?.object];
-    if (!after || !was || !is || !isKind(was, TEMPLATE) || !isKind(is, TEMPLATE) || !base.objects.has(after.id))
-      return [];
+    if (!after || !was || !is || !isKind(was, TEMPLATE) || !isKind(is, TEMPLATE)) return [];
     const { namespace, name } = is.metadata;
     const users = usage?.users(namespace, name, 'installed') ?? 0;
     const isReleased = released.has(`${namespace} ${name}`) || users > 0 || Boolean(was.spec?.channel);
@@ -119,10 +119,12 @@ function lifecycleManager({ head, fates }: Situation): Raised[] {
   ];
 }
 
+export const BASE_INVALID = 'base-invalid';
+
 function invalidBase({ base }: Situation): Raised[] {
   const errors = base.errors.filter(({ code }) => code !== MISSING_PATH).length;
-  const message = `the base has ${count(errors, 'error')}: what cannot be read there is shown as new, and not compared`;
-  return errors > 0 ? [{ finding: { severity: 'info', code: 'base-invalid', message } }] : [];
+  const message = `the base has ${count(errors, 'error')}: what cannot be read there is not compared, so changes and deletes may be missing`;
+  return errors > 0 ? [{ finding: { severity: 'warning', code: BASE_INVALID, message } }] : [];
 }
 
 /** The findings that need the whole base, or the fleet. Sync refuses no commit over these. */

@@ -3,25 +3,8 @@ import { canonicalJson } from '../api/hash.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { describe, refOf } from '../api/object.ts';
 import type { Declared } from '../config/declared.ts';
-import type { Folder } from '../config/tree.ts';
 import { channelsOf, consentsOf } from '../release/channels.ts';
 import type { Promotion, Release } from './edit.ts';
-
-/** A tree in which one file has other bytes. */
-export function withFile(folder: Folder, path: string, bytes: Uint8Array): Folder {
-  const [name = '', ...rest] = path.split('/');
-  return {
-    kind: 'folder',
-    async list() {
-      const entries = new Map(await folder.list());
-      const entry = entries.get(name);
-      return entries.set(
-        name,
-        entry?.kind === 'folder' ? withFile(entry, rest.join('/'), bytes) : { kind: 'file', read: async () => bytes },
-      );
-    },
-  };
-}
 
 /** Equal for releases that mean the same once they have these channels and consents. */
 function meaning(object: ModuleReleaseMeta, channels = channelsOf(object), consents = consentsOf(object)): string {

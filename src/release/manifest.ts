@@ -2,7 +2,6 @@ import type { Kyma, Manifest, ManifestSpec } from '../api/generated/types.ts';
 import { canonicalJson, hashOf } from '../api/hash.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import { withMetadata } from '../api/object.ts';
-import { MANDATORY } from './channels.ts';
 import type { Decision, Installed } from './resolve.ts';
 import { contentSource } from './template.ts';
 
@@ -23,14 +22,18 @@ export function moduleNameOf(manifest: Manifest): string {
 export function installedBy(manifest: Manifest): Installed {
   return {
     version: manifest.spec?.version ?? '',
-    isMandatory: manifest.metadata.labels?.[LABEL.channel] === MANDATORY,
+    isMandatory: manifest.metadata.labels?.[LABEL.mandatory] === 'true',
   };
+}
+
+export function isRemote(kyma: Kyma): boolean {
+  return kyma.metadata.labels?.[LABEL.runtime] !== 'local';
 }
 
 function contentHash(spec: ManifestSpec | undefined, labels: Record<string, string> = {}): string {
   return hashOf([
     spec,
-    [LABEL.managedBy, LABEL.kymaName, LABEL.moduleName, LABEL.channel].map((label) => labels[label]),
+    [LABEL.managedBy, LABEL.kymaName, LABEL.moduleName, LABEL.channel, LABEL.mandatory].map((label) => labels[label]),
   ]);
 }
 
@@ -46,11 +49,11 @@ function manifestName(kyma: string, module: string): string {
 
 /** The Manifest that gives a Kyma the version that was decided. */
 export function desiredManifest(kyma: Kyma, decision: Extract<Decision, { action: 'set' }>): Manifest {
-  const { module, channel, version, template, entry } = decision;
-  const { name, namespace, uid = '', labels: kymaLabels } = kyma.metadata;
+  const { module, channel, version, template, entry, isMandatory } = decision;
+  const { name, namespace, uid = '' } = kyma.metadata;
   const spec: ManifestSpec = {
     version,
-    remote: kymaLabels?.[LABEL.runtime] !== 'local',
+    remote: isRemote(kyma),
     install: { name: 'raw-manifest', source: { template: template.metadata.name, ...contentSource(template) } },
     manager: template.spec?.manager,
     customResourcePolicy: entry.customResourcePolicy ?? 'CreateAndDelete',
@@ -60,6 +63,7 @@ export function desiredManifest(kyma: Kyma, decision: Extract<Decision, { action
     [LABEL.kymaName]: name,
     [LABEL.moduleName]: module,
     ...(channel && { [LABEL.channel]: channel }),
+    ...(isMandatory && { [LABEL.mandatory]: 'true' }),
   };
   const ownerReferences = [{ apiVersion: kyma.apiVersion, kind: kyma.kind, name, uid, controller: true }];
   const annotations = { [ANNOTATION.hash]: contentHash(spec, labels) };
@@ -69,7 +73,7 @@ export function desiredManifest(kyma: Kyma, decision: Extract<Decision, { action
 
 /** `current` brought in line with `desired`, keeping what others added to its metadata; or nothing if it already is. */
 export function updatedManifest(current: Manifest, desired: Manifest): Manifest | undefined {
-  const { [LABEL.channel]: channel, ...labels } = current.metadata.labels ?? {};
+  const { [LABEL.channel]: channel, [LABEL.mandatory]: mandatory, ...labels } = current.metadata.labels ?? {};
   const { [ANNOTATION.unmanaged]: unmanaged, ...annotations } = current.metadata.annotations ?? {};
   const metadata = { ...current.metadata, labels, annotations, ownerReferences: desired.metadata.ownerReferences };
   const next = withMetadata({ ...current, metadata, spec: desired.spec }, desired.metadata);

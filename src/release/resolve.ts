@@ -14,7 +14,7 @@ export interface Installed {
 }
 
 export type Decision = { module: string; channel?: string } & (
-  | ({ action: 'set'; entry: ModuleEntry } & Target)
+  | ({ action: 'set'; entry: ModuleEntry; isMandatory: boolean } & Target)
   /** Whatever is installed stays. */
   | ({ action: 'hold'; state: 'Warning' | 'Error'; wanted?: string } & Obstacle)
   | { action: 'uninstall' }
@@ -54,18 +54,19 @@ function decide(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined
   const module = entry.name;
   const release = catalogue.release(module);
   const channel = channelOf(kyma, entry, release);
+  const isMandatory = !entry.version && release?.spec?.mandatory !== undefined;
   const hold = (obstacle: Obstacle, wanted?: string): Decision => {
     const isMild = installed && (obstacle.reason === 'ReleaseMissing' || obstacle.reason === 'DowngradeHeld');
     return { module, channel, action: 'hold', state: isMild ? 'Warning' : 'Error', wanted, ...obstacle };
   };
   if (entry.managed === false) return { module, channel, action: 'unmanage' };
-  if (channel === MANDATORY && isRetired(release)) return { module, channel, action: 'uninstall' };
+  if (isMandatory && isRetired(release)) return { module, channel, action: 'uninstall' };
   const found = lookUp(kyma, entry, catalogue);
   if ('reason' in found) return hold(found);
   const obstacle =
     gate(kyma, found.template, release) ??
     (installed && heldDowngrade(module, channel, installed.version, found.version, release ?? found.template));
-  return obstacle ? hold(obstacle, found.version) : { module, channel, action: 'set', entry, ...found };
+  return obstacle ? hold(obstacle, found.version) : { module, channel, action: 'set', entry, isMandatory, ...found };
 }
 
 /** A module that is installed, though neither the spec nor a mandatory release asks for it. */

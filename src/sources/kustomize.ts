@@ -14,6 +14,8 @@ const COMMANDS = [
   ['kustomize', 'build'],
   ['kubectl', 'kustomize'],
 ] as const;
+/** Kyma's overlays name files in other folders. That is safe here, since `Inputs` has followed every path already. */
+const ANY_FOLDER = '--load-restrictor=LoadRestrictionsNone';
 const TIMEOUT_MS = 60_000;
 
 async function writeAll(root: string, files: InputFiles): Promise<void> {
@@ -38,7 +40,7 @@ function complaint(stderr: string, root: string): string {
     .replace(/^(# )?Warning: .*\n/gm, '')
     .replaceAll(`${root}/${TREE_FOLDER}/`, '')
     .replaceAll(root, '');
-  const innermost = text.split(/recursed accumulation of path '[^']*': /).at(-1) ?? '';
+  const innermost = text.split(/(?:recursed accumulation of|couldn't make target for) path '[^']*': /).at(-1) ?? '';
   const unquoted = innermost
     .replace(/(map\[|\{|\n|\[patch: ).*/s, '')
     .replace(/(literal source|sources?|key=value|line:) .*/, '$1');
@@ -68,11 +70,12 @@ export async function runKustomize(files: InputFiles): Promise<Uint8Array> {
   try {
     await writeAll(root, files);
     for (const [program, verb] of COMMANDS) {
-      const result = await promisify(execFile)(program, [verb, '.'], { ...options, encoding: 'buffer' }).catch(
-        (error: ExecFileException) => {
-          if (error.code !== 'ENOENT') throw explain(error, root);
-        },
-      );
+      const result = await promisify(execFile)(program, [verb, ANY_FOLDER, '.'], {
+        ...options,
+        encoding: 'buffer',
+      }).catch((error: ExecFileException) => {
+        if (error.code !== 'ENOENT') throw explain(error, root);
+      });
       if (result) return result.stdout;
     }
     throw new ReadError(

@@ -158,6 +158,33 @@ test('managed: false drops the Manifest and leaves the workload', async () => {
   expect(await runtime.deployed('ConfigMap')).toEqual(['module']);
 });
 
+test('what an unmanaged module shares with another stays when that one goes', async () => {
+  const { world, runtime, publish, reaches, here } = await setUp();
+  await publish('1.0.0', [configMap('shared', {}, here)]);
+  await world.agent();
+  await reaches({ state: 'Ready' });
+  const [{ link }] = (await world.get(template('keda', '1.0.0'))).spec.resources;
+  await world.apply(
+    template('other', '1.0.0', { link }),
+    release('other', { regular: '1.0.0' }),
+    kyma('shop', 'regular', [{ name: 'keda', managed: false }, 'other']),
+  );
+  await expect.poll(() => world.module('shop', 'other')).toMatchObject({ state: 'Ready' });
+  await world.apply(kyma('shop', 'regular', [{ name: 'keda', managed: false }]));
+  await expect.poll(() => world.manifests('shop')).toEqual([]);
+  expect(await runtime.deployed('ConfigMap')).toEqual(['shared']);
+});
+
+test('an installed module does not move when its Kyma is relabelled local', async () => {
+  const { world, publish, reaches, here } = await setUp();
+  await publish('1.0.0', [configMap('module', {}, here)]);
+  await world.agent();
+  await reaches({ state: 'Ready' });
+  await world.apply(kyma('shop', 'regular', ['keda'], { 'sluice.dev/runtime': 'local' }));
+  await reaches({ state: 'Error', message: expect.stringContaining('no longer points') });
+  expect(await world.deployed('ConfigMap')).toEqual([]);
+});
+
 test('a large payload installs from the cluster while Git is down, and goes once nothing uses it', async () => {
   const { world, runtime, reaches, here } = await setUp();
   const bulky = ['a', 'b', 'c'].map((name) =>

@@ -125,6 +125,7 @@ test('an unreachable repo, a wrong ref or a wrong path changes nothing, and says
   const withPassword = repo.url.replace('//', '//user:hunter2@');
   for (const [args, message] of [
     [['--repo', `${withPassword}-typo`], /^sluice: cannot fetch http:\/\/127.* \(there is no such repository/],
+    [['--repo', 'http://user:a/hunter2@127.0.0.1:1/config'], /not valid/],
     [['--repo', 'http://127.0.0.1:1/config'], /^sluice: cannot fetch .*ECONNREFUSED/],
     [['--repo', repo.url, '--ref', 'mian'], /no branch or tag "mian"/],
     [['--repo', repo.url, '--ref', 'f'.repeat(40)], /cannot fetch/],

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { findingsOf } from '../../src/checks/findings.ts';
 import { ConfigReader } from '../../src/config/reader.ts';
+import { withEntries } from '../../src/config/tree.ts';
 import { diskFolder } from '../../src/sources/disk.ts';
 import { runKustomize } from '../../src/sources/kustomize.ts';
 import { yaml } from './objects.ts';
@@ -28,6 +29,17 @@ export function writeFiles(folder, files) {
         typeof content === 'string' || content instanceof Uint8Array ? content : yaml(...[content].flat()),
       );
   }
+}
+
+export function declare(objects) {
+  const bytes = Buffer.from(objects.map((object) => JSON.stringify(object)).join('\n---\n'));
+  return readBytes(bytes);
+}
+
+/** Reads one file that is only in memory. */
+export function readBytes(bytes) {
+  const root = withEntries(undefined, new Map([['all.yaml', { kind: 'file', read: async () => bytes }]]));
+  return new ConfigReader(runKustomize).read(root, { path: '', namespace: 'kcp-system' });
 }
 
 export function readFolder(folder, path = '') {

@@ -83,7 +83,7 @@ test.each(
   expect([code, saved()]).toEqual([2, content]);
 });
 
-test.fails('a downgrade without --rollback is refused', async () => {
+test('a downgrade without --rollback is refused', async () => {
   const { promote, saved } = setUp(keda('1.1.0'));
   const { code, stdout } = await promote('keda --to regular --version 1.0.0');
   expect(stdout).toContain('channel-downgrade');

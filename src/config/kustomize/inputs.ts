@@ -24,8 +24,8 @@ export class Inputs {
 
   async addFolder({ path, entry }: Located<Folder>): Promise<void> {
     const name = await kustomizationIn(this.tree, entry);
-    const file = name && (await this.tree.find(joinPath(path, name)));
-    if (!file || file.entry.kind !== 'file')
+    const file = name ? await this.tree.find(joinPath(path, name)) : undefined;
+    if (!name || file?.entry.kind !== 'file')
       throw new ReadError('invalid-kustomization', 'is a folder with no kustomization.yaml');
     await this.addFile(joinPath(path, name), file.entry, 'config', path);
   }

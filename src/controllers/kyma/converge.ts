@@ -1,9 +1,17 @@
 import type { Kyma, Manifest } from '../../api/generated/types.ts';
-import { ANNOTATION } from '../../api/names.ts';
+import { ANNOTATION, FINALIZER, LABEL } from '../../api/names.ts';
 import { isDeleting, refOf } from '../../api/object.ts';
 import { messageOf } from '../../api/text.ts';
 import { ApiError } from '../../kube/errors.ts';
-import { desiredManifest, isOurs, moduleNameOf, updatedManifest } from '../../release/manifest.ts';
+import { hasFinalizer } from '../../kube/finalizers.ts';
+import {
+  desiredManifest,
+  isOurs,
+  isRemote,
+  matchesItsHash,
+  moduleNameOf,
+  updatedManifest,
+} from '../../release/manifest.ts';
 import type { Decision } from '../../release/resolve.ts';
 import type { KymaWorld } from './world.ts';
 
@@ -42,6 +50,18 @@ async function act(
   return current && decision.action !== 'hold' ? remove(world, current, decision.action === 'unmanage') : current;
 }
 
+function whyNotWritten(kyma: Kyma, manifests: Manifest[]): Converged['failure'] {
+  const foreign = manifests.find((manifest) => !isOurs(manifest));
+  if (foreign) {
+    const message = `Manifest ${foreign.metadata.name} was not made by Sluice, which neither changes it nor installs beside it`;
+    return { reason: 'ForeignManifest', message };
+  }
+  const isInstalledElsewhere = (manifest: Manifest): boolean =>
+    hasFinalizer(manifest, FINALIZER.uninstall) && matchesItsHash(manifest) && manifest.spec?.remote !== isRemote(kyma);
+  const message = `it is installed where label ${LABEL.runtime} no longer points: put the label back, or take the module out and add it again`;
+  return manifests.some(isInstalledElsewhere) ? { reason: 'RuntimeChanged', message } : undefined;
+}
+
 /** Carries out one decision. `manifests` are all that carry the Kyma's name, whoever made them. */
 export async function converge(
   world: KymaWorld,
@@ -51,11 +71,8 @@ export async function converge(
 ): Promise<Converged> {
   const candidates = manifests.filter((manifest) => moduleNameOf(manifest) === decision.module);
   const current = candidates.find(isOurs);
-  const foreign = candidates.find((manifest) => !isOurs(manifest));
-  if (foreign && decision.action === 'set') {
-    const message = `Manifest ${foreign.metadata.name} was not made by Sluice, which neither changes it nor installs beside it`;
-    return { decision, manifest: current, failure: { reason: 'ForeignManifest', message } };
-  }
+  const failure = decision.action === 'set' ? whyNotWritten(kyma, candidates) : undefined;
+  if (failure) return { decision, manifest: current, failure };
   try {
     return { decision, manifest: await act(world, kyma, decision, current) };
   } catch (error) {

@@ -1,6 +1,5 @@
 import { isKind, NAMESPACE } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/generated/types.ts';
-import { ANNOTATION } from '../../api/names.ts';
 import { describe, type ObjectRef } from '../../api/object.ts';
 import { listSome, sortedBy } from '../../api/text.ts';
 import { deploy } from '../../deploy/deploy.ts';
@@ -77,12 +76,10 @@ export async function moduleHealth({ cluster, inventory }: Target, { spec }: Man
   return unready.find(({ state }) => state === 'failed') ?? unready[0] ?? { state: 'ready' };
 }
 
-/** Removes the module, short of what the deployer never deletes; or for an unmanaged one, only our record of it. */
-export async function uninstall(target: Target, manifest: Manifest): Promise<Health> {
-  const isToDelete = target.inventory.exists && !manifest.metadata.annotations?.[ANNOTATION.unmanaged];
-  const progress: Health = isToDelete
-    ? await finish(target, await deploy(target, [], {}), 'UninstallFailed')
-    : { state: 'ready' };
+/** Removes the module, short of what the deployer never deletes. */
+export async function uninstall(target: Target): Promise<Health> {
+  if (!target.inventory.exists) return { state: 'ready' };
+  const progress = await finish(target, await deploy(target, [], {}), 'UninstallFailed');
   if (progress.state === 'ready') await target.inventory.erase();
   return progress;
 }

@@ -1,6 +1,6 @@
 import { type Component, failed, fine, pending } from '../../api/conditions.ts';
 import type { Manifest, State } from '../../api/generated/types.ts';
-import { FINALIZER } from '../../api/names.ts';
+import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { messageOf } from '../../api/text.ts';
 import { jitter } from '../../kube/backoff.ts';
@@ -54,6 +54,8 @@ async function installModule(world: ManifestWorld, found: Manifest, signal: Abor
 
 async function uninstallModule(world: ManifestWorld, manifest: Manifest, signal: AbortSignal): Promise<Outcome> {
   if (!hasFinalizer(manifest, FINALIZER.uninstall)) return REST;
+  // Its inventory stays on the runtime, so that no other module's uninstall takes what the two share.
+  const isUnmanaged = manifest.metadata.annotations?.[ANNOTATION.unmanaged] !== undefined;
   if (await world.runtimes.isGone(manifest)) {
     await world.reporter.event(
       manifest,
@@ -61,8 +63,8 @@ async function uninstallModule(world: ManifestWorld, manifest: Manifest, signal:
       'RuntimeGone',
       "the runtime's Secret is gone, so nothing was uninstalled",
     );
-  } else {
-    const progress = await uninstall(await targetOf(manifest, await world.runtimes.of(manifest), signal), manifest);
+  } else if (!isUnmanaged) {
+    const progress = await uninstall(await targetOf(manifest, await world.runtimes.of(manifest), signal));
     if (progress.state !== 'ready') {
       await report(world, manifest, 'Deleting', [pending('Installed', 'Uninstalling', progress.message)]);
       return POLL;

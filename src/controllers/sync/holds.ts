@@ -24,7 +24,7 @@ export class SyncHolds implements PrunePolicy {
 
   async hold(doomed: Doomed[], holds: Holds): Promise<Holds> {
     const objects = doomed.filter(({ ref }) => !isPayload(ref));
-    const accident = massDelete(objects.length, this.declaredCount);
+    const accident = massDelete(objects.length, this.declaredCount, 0);
     if (accident) for (const { id } of objects) holds.set(id, accident);
     const id = hashOf(
       objects

@@ -40,7 +40,7 @@ export async function workingTree(repo: LocalRepo): Promise<Folder> {
 /** The usual reason, in CI, for history that is not there. */
 async function shallowAdvice(repo: LocalRepo, revision = 'main'): Promise<string | undefined> {
   if ((await git(repo.folder, ['rev-parse', '--is-shallow-repository'])) !== 'true') return undefined;
-  const branch = /^(?:origin\/)?(?!HEAD|[0-9a-f]{7,}$)([\w./-]+)$/.exec(revision)?.[1];
+  const branch = /^(?!HEAD|[0-9a-f]{7,}$)[\w./-]+$/.exec(revision.replace(/^origin\//, ''))?.[0];
   const refspec = branch ? ` ${branch}:refs/remotes/origin/${branch}` : '';
   return `this clone is shallow, so run git fetch --unshallow origin${refspec} (in GitHub Actions, set fetch-depth: 0)`;
 }

@@ -1,0 +1,164 @@
+import { execFileSync } from 'node:child_process';
+import { dirname, join } from 'node:path';
+import { beforeAll, expect, inject, test, vi } from 'vitest';
+import { idOf, refOf, withNamespace } from '../../src/api/object.ts';
+import { sluice } from '../support/cli.ts';
+import { read, readBytes, readFolder, scratchFolder } from '../support/files.ts';
+import { configMap, crd, deployment, namespace, release, template, widget, yaml } from '../support/objects.ts';
+import { loopbackServer, Repo } from '../support/repo.ts';
+
+const { kubectl } = inject('programs');
+const PATH = `${dirname(kubectl)}:${process.env.PATH}`;
+beforeAll(() => void vi.stubEnv('PATH', PATH));
+
+const byId = ({ objects }) =>
+  Object.fromEntries([...objects.values()].map(({ object }) => [idOf(refOf(object)), object]));
+const subject = (kind, name, namespace) => ({ kind, name, namespace });
+const service = (name) => ({ clientConfig: { service: { name, namespace: 'old' } } });
+const SCALARS = [
+  'yes',
+  'No',
+  'on',
+  'y',
+  'true',
+  '0644',
+  '089',
+  '0x1F',
+  '1_000',
+  '1e3',
+  '1.10',
+  '1:30',
+  '2001-01-01',
+  '2001-01-01T00:00:00Z',
+  '~',
+  '1234e567',
+];
+
+const BASE = {
+  'base/kustomization.yaml': 'resources: [all.yaml, scalars.yaml, list.json]\n',
+  'base/scalars.yaml': `apiVersion: other.example.com/v1\nkind: Thing\nmetadata:\n  name: scalars\n  annotations: {a: 1.10, b: true}\nspec:\n  on: &x {y: 1}\n  merged: {<<: *x, z: 2}\n  values: [${SCALARS.join(', ')}]\n`,
+  'base/list.json': JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [configMap('listed')] }),
+  'base/all.yaml': [
+    namespace('old'),
+    crd('example.com', undefined, 'Cluster'),
+    widget('example.com', 'cluster-wide'),
+    withNamespace(deployment('app', 'app:1'), 'old'),
+    configMap('local', {}, { annotations: { 'config.kubernetes.io/local-config': 'true' } }),
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'robot', namespace: 'old' } },
+    { apiVersion: 'v1', kind: 'Service', metadata: { name: 'hook', namespace: 'old' } },
+    {
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: 'ValidatingWebhookConfiguration',
+      metadata: { name: 'hooks' },
+      webhooks: [service('hook'), service('elsewhere')],
+    },
+    {
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRoleBinding',
+      metadata: { name: 'binding' },
+      subjects: [
+        subject('ServiceAccount', 'robot', 'old'),
+        subject('ServiceAccount', 'robot', 'other'),
+        subject('ServiceAccount', 'robot'),
+        subject('ServiceAccount', 'default', 'other'),
+        subject('User', 'someone'),
+      ],
+    },
+  ],
+  'keda/template.yaml': template('keda', '1.0.0'),
+  'keda/release.yaml': release('keda', { regular: '1.0.0' }),
+};
+const OVERLAY = 'resources:\n- ../base\n- ../keda/template.yaml\n- ../keda/release.yaml\n';
+const PATCH =
+  'patches:\n- path: patch.yaml\n- target: {kind: Deployment}\n  patch: |\n    - {op: add, path: /spec/replicas, value: 3}\nconfigMapGenerator:\n- {name: generated, files: [key=data.txt]}\n';
+const PATCHED = {
+  'prod/kustomization.yaml': OVERLAY + PATCH,
+  'prod/patch.yaml': configMap('listed', { patched: 'yes' }),
+  'prod/data.txt': 'text\r\n',
+};
+
+test.for([
+  ['resources', { 'prod/kustomization.yaml': OVERLAY }],
+  ['a namespace', { 'prod/kustomization.yaml': `${OVERLAY}namespace: new\n` }],
+  [
+    'two namespaces',
+    {
+      'mid/kustomization.yaml': `${OVERLAY}namespace: mid\n`,
+      'prod/kustomization.yaml': 'resources: [../mid]\nnamespace: new\n',
+    },
+  ],
+  ['patches and a generator', PATCHED],
+])("an overlay with %s gives kubectl kustomize's objects", async ([, files]) => {
+  const folder = scratchFolder({ ...BASE, ...files });
+  const theirs = await readBytes(
+    execFileSync(kubectl, ['kustomize', '--load-restrictor=LoadRestrictionsNone', join(folder, 'prod')]),
+  );
+  const ours = await readFolder(folder, 'prod');
+  expect([ours.errors, theirs.errors]).toEqual([[], []]);
+  expect(byId(ours)).toEqual(byId(theirs));
+});
+
+test('a finding in a patched overlay keeps its file and line, and promote refuses what a patch overrides', async () => {
+  const override = yaml({
+    resources: ['../keda/template.yaml', '../keda/release.yaml'],
+    patches: [
+      { target: { kind: 'ModuleReleaseMeta' }, patch: '- {op: replace, path: /spec/channels/0/version, value: 9.0.0}' },
+    ],
+  });
+  const repo = new Repo({ ...BASE, 'prod/kustomization.yaml': override });
+  const run = (...args) => sluice([...args, '--path', 'prod'], { cwd: repo.folder, env: { PATH } });
+  expect((await run('validate', '-o', 'json')).json().findings).toMatchObject([
+    { code: 'missing-template', file: 'keda/release.yaml', line: 9 },
+  ]);
+  expect(await run('promote', 'keda', '--to', 'regular', '--version', '9.1.0')).toMatchObject({ code: 2 });
+  expect(repo.git('status', '--short')).toBe('');
+});
+
+test("kustomize reaches neither the network nor the host's files", async () => {
+  const requests = [];
+  const { url } = await loopbackServer(
+    (request, response) => requests.push(request.url) && response.end(yaml(configMap('fetched'))),
+  );
+  const host = join(scratchFolder({ 'host.txt': 'private' }), 'host.txt');
+  const transformer = (path) =>
+    yaml({ apiVersion: 'builtin', kind: 'PatchTransformer', metadata: { name: 't' }, path });
+  for (const fields of [
+    { resources: [`${url}/a.yaml`] },
+    { Resources: [`${url}/a.yaml`] },
+    { patches: [{ path: `${url}/a.yaml` }] },
+    { transformers: [transformer(`${url}/a.yaml`)] },
+    { transformers: ['transformer.yaml'] },
+    { configMapGenerator: [{ name: 'a', files: [`key=${host}`] }] },
+    { configMapGenerator: [{ name: 'a', files: [`${'../'.repeat(12)}${host}`] }] },
+  ]) {
+    const { findings, objects } = await read({
+      'kustomization.yaml': yaml({ namePrefix: 'x-', ...fields }),
+      'transformer.yaml': transformer(`${url}/a.yaml`),
+    });
+    expect({ findings, objects }).toMatchObject({
+      objects: [],
+      findings: [{ severity: 'error', message: expect.stringMatching(/remote bases are off|leads out/) }],
+    });
+  }
+  expect(requests).toEqual([]);
+});
+
+test("a field that kustomize does not know is an error, and a refused patch does not show a Secret's value", async () => {
+  const secret = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'absent' },
+    stringData: { password: 'hunter2' },
+  };
+  for (const [fields, message] of [
+    [{ resorces: ['a.yaml'] }, /resorces/],
+    [{ patches: [{ patch: yaml(secret) }] }, /kustomize refuses/],
+    [{ secretGenerator: [{ name: 's', literals: ['hunter2'] }] }, /kustomize refuses/],
+  ]) {
+    const { findings } = await read({ 'kustomization.yaml': yaml(fields) });
+    expect(findings).toMatchObject([
+      { code: 'invalid-kustomization', file: 'kustomization.yaml', message: expect.stringMatching(message) },
+    ]);
+    expect(findings[0].message).not.toContain('hunter2');
+  }
+});
