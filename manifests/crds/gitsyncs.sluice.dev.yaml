@@ -71,9 +71,14 @@ spec:
                     commit:
                       type: string
                       pattern: ^[0-9a-f]{40}$
+                    semver:
+                      description: The highest tag in this range, such as `>=1.2.0 <2.0.0`.
+                      type: string
+                      minLength: 1
+                      maxLength: 256
                   x-kubernetes-validations:
-                    - rule: "(has(self.branch) ? 1 : 0) + (has(self.tag) ? 1 : 0) + (has(self.commit) ? 1 : 0) <= 1"
-                      message: set at most one of branch, tag, commit
+                    - rule: "(has(self.branch) ? 1 : 0) + (has(self.tag) ? 1 : 0) + (has(self.semver) ? 1 : 0) + (has(self.commit) ? 1 : 0) <= 1"
+                      message: set at most one of branch, tag, semver, commit
                 path:
                   description: "The folder to read. Default: the root."
                   type: string
@@ -84,6 +89,125 @@ spec:
                 prune:
                   description: "Delete objects that leave the repository. Default: true."
                   type: boolean
+                timeout:
+                  description: "How long a fetch may take. Default: 60s."
+                  type: string
+                  pattern: ^(\d+(\.\d+)?(ms|s|m|h))+$
+                secretRef:
+                  description: Credentials for the repository, and its CA.
+                  type: object
+                  required:
+                    - name
+                  properties:
+                    name:
+                      description: A Secret in the same namespace.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                verify:
+                  description: Apply only commits that one of the keys in this Secret has signed.
+                  type: object
+                  required:
+                    - secretRef
+                  properties:
+                    secretRef:
+                      description: Each value holds OpenPGP or SSH public keys.
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          description: A Secret in the same namespace.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                hook:
+                  description: Lets a Git host start a pass through POST /hooks/git.
+                  type: object
+                  required:
+                    - secretRef
+                  properties:
+                    secretRef:
+                      description: Its key `token` is the secret that the host was given.
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          description: A Secret in the same namespace.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                notify:
+                  description: Who is told of each result.
+                  type: array
+                  maxItems: 10
+                  items:
+                    description: One receiver.
+                    type: object
+                    required:
+                      - type
+                    properties:
+                      type:
+                        type: string
+                        enum:
+                          - github
+                          - gitlab
+                          - slack
+                          - webhook
+                      address:
+                        description: "The URL of a webhook, or the API of a Git host. Default: the Secret's key `address`, or what follows from spec.url."
+                        type: string
+                        maxLength: 2048
+                      secretRef:
+                        description: Holds `token`, or an `address` that is secret.
+                        type: object
+                        required:
+                          - name
+                        properties:
+                          name:
+                            description: A Secret in the same namespace.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                pruneLimit:
+                  description: Deletes are held when there are more than both of these.
+                  type: object
+                  properties:
+                    objects:
+                      description: "Default: 10."
+                      type: integer
+                      minimum: 0
+                    percent:
+                      description: "Default: 20."
+                      type: integer
+                      minimum: 0
+                      maximum: 100
+                mode:
+                  description: "Detect reports what differs, and writes nothing. Default: Apply."
+                  type: string
+                  enum:
+                    - Apply
+                    - Detect
+                suspend:
+                  description: Stops every write, drift repair included.
+                  type: boolean
+                suspendReason:
+                  description: Why it is suspended.
+                  type: string
+                  maxLength: 500
+                serviceAccountName:
+                  description: Act as this service account. Required outside the agent's namespace.
+                  type: string
+                  minLength: 1
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                deletionPolicy:
+                  description: "What deleting this GitSync does to its objects. Default: Orphan."
+                  type: string
+                  enum:
+                    - Orphan
+                    - Delete
             status:
               type: object
               properties:
@@ -148,6 +272,9 @@ spec:
                       type: integer
                     held:
                       type: integer
+                    drifted:
+                      description: In Detect mode, objects that a pass would change.
+                      type: integer
                 history:
                   description: The last commits applied, newest first.
                   type: array
@@ -191,3 +318,18 @@ spec:
                               type: string
                             to:
                               type: string
+                held:
+                  description: The deletes that wait for `sluice approve`.
+                  type: object
+                  required:
+                    - id
+                    - objects
+                  properties:
+                    id:
+                      description: Names exactly this set.
+                      type: string
+                    objects:
+                      description: The first 100, each with its reason.
+                      type: array
+                      items:
+                        type: string

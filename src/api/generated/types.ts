@@ -70,6 +70,61 @@ export interface GitSyncSpec {
    * Delete objects that leave the repository. Default: true.
    */
   prune?: boolean;
+  /**
+   * How long a fetch may take. Default: 60s.
+   */
+  timeout?: string;
+  secretRef?: SecretRef;
+  /**
+   * Apply only commits that one of the keys in this Secret has signed.
+   */
+  verify?: {
+    secretRef: SecretRef;
+  };
+  /**
+   * Lets a Git host start a pass through POST /hooks/git.
+   */
+  hook?: {
+    secretRef: SecretRef;
+  };
+  /**
+   * Who is told of each result.
+   *
+   * @maxItems 10
+   */
+  notify?:
+    | []
+    | [Receiver]
+    | [Receiver, Receiver]
+    | [Receiver, Receiver, Receiver]
+    | [Receiver, Receiver, Receiver, Receiver]
+    | [Receiver, Receiver, Receiver, Receiver, Receiver]
+    | [Receiver, Receiver, Receiver, Receiver, Receiver, Receiver]
+    | [Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver]
+    | [Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver]
+    | [Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver]
+    | [Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver, Receiver];
+  pruneLimit?: PruneLimit;
+  /**
+   * Detect reports what differs, and writes nothing. Default: Apply.
+   */
+  mode?: 'Apply' | 'Detect';
+  /**
+   * Stops every write, drift repair included.
+   */
+  suspend?: boolean;
+  /**
+   * Why it is suspended.
+   */
+  suspendReason?: string;
+  /**
+   * Act as this service account. Required outside the agent's namespace.
+   */
+  serviceAccountName?: string;
+  /**
+   * What deleting this GitSync does to its objects. Default: Orphan.
+   */
+  deletionPolicy?: 'Orphan' | 'Delete';
 }
 /**
  * What to follow. Default: the remote's HEAD.
@@ -81,6 +136,43 @@ export interface GitRef {
   branch?: string;
   tag?: string;
   commit?: string;
+  /**
+   * The highest tag in this range, such as `>=1.2.0 <2.0.0`.
+   */
+  semver?: string;
+}
+/**
+ * Credentials for the repository, and its CA.
+ */
+export interface SecretRef {
+  /**
+   * A Secret in the same namespace.
+   */
+  name: string;
+}
+/**
+ * One receiver.
+ */
+export interface Receiver {
+  type: 'github' | 'gitlab' | 'slack' | 'webhook';
+  /**
+   * The URL of a webhook, or the API of a Git host. Default: the Secret's key `address`, or what follows from spec.url.
+   */
+  address?: string;
+  secretRef?: SecretRef;
+}
+/**
+ * Deletes are held when there are more than both of these.
+ */
+export interface PruneLimit {
+  /**
+   * Default: 10.
+   */
+  objects?: number;
+  /**
+   * Default: 20.
+   */
+  percent?: number;
 }
 export interface GitSyncStatus {
   observedGeneration?: number;
@@ -102,6 +194,7 @@ export interface GitSyncStatus {
    * The last commits applied, newest first.
    */
   history?: HistoryEntry[];
+  held?: HeldDeletes;
 }
 export interface Condition {
   type: string;
@@ -118,6 +211,10 @@ export interface SyncCounts {
   declared: number;
   failed: number;
   held: number;
+  /**
+   * In Detect mode, objects that a pass would change.
+   */
+  drifted?: number;
 }
 export interface HistoryEntry {
   revision: string;
@@ -134,6 +231,19 @@ export interface ChannelChange {
   type: 'upgrade' | 'downgrade' | 'added' | 'removed';
   from?: string;
   to?: string;
+}
+/**
+ * The deletes that wait for `sluice approve`.
+ */
+export interface HeldDeletes {
+  /**
+   * Names exactly this set.
+   */
+  id: string;
+  /**
+   * The first 100, each with its reason.
+   */
+  objects: string[];
 }
 /**
  * One runtime cluster, and the modules that it should have.
