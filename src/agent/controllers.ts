@@ -2,24 +2,36 @@ import type { Manifest } from '../api/generated/types.ts';
 import { MANIFEST } from '../api/kinds.ts';
 import { kymaController } from '../controllers/kyma/controller.ts';
 import { manifestController } from '../controllers/manifest/controller.ts';
-import { SyncController } from '../controllers/sync/controller.ts';
+import { syncControllers } from '../controllers/sync/controller.ts';
 import { type Context, startCache } from '../kube/context.ts';
 import type { Controller } from '../kube/controller.ts';
 import type { Reflector } from '../kube/reflector.ts';
 import { kymaNameOf } from '../release/manifest.ts';
+import { pushHook } from './hook/route.ts';
+import { Notifier } from './notify/notifier.ts';
 import type { AgentOptions, ControllerName } from './options.ts';
+import type { Routes } from './server.ts';
+
+function syncWithHooks(context: Context, options: AgentOptions, routes: Routes): Controller[] {
+  const { clock, log, signal } = context;
+  const { controllers, handle } = syncControllers(context, options.defaultSync?.url);
+  const notifier = new Notifier(clock, log, signal);
+  handle.onNews((news) => notifier.tell(news));
+  routes.set('POST /hooks/git', pushHook(handle, clock, log));
+  return controllers;
+}
 
 /** Makes the chosen controllers. Only the caches that they need are started, and one of each. */
-export function createControllers(context: Context, options: AgentOptions): Controller[] {
+export function createControllers(context: Context, options: AgentOptions, routes: Routes): Controller[] {
   let cache: Reflector<Manifest> | undefined;
   function manifests(): Reflector<Manifest> {
     cache ??= startCache(context, MANIFEST, { indexTerms: (manifest) => [kymaNameOf(manifest)] });
     return cache;
   }
-  const makers: Record<ControllerName, () => Controller> = {
-    sync: () => new SyncController(context, options.defaultSync?.url),
+  const makers: Record<ControllerName, () => Controller | Controller[]> = {
+    sync: () => syncWithHooks(context, options, routes),
     kyma: () => kymaController(context, manifests()),
     manifest: () => manifestController(context, manifests()),
   };
-  return options.controllers.map((name) => makers[name]());
+  return options.controllers.flatMap((name) => makers[name]());
 }

@@ -29,9 +29,18 @@ export const ANNOTATION = {
   retire: 'sluice.dev/retire',
   /** On a Manifest whose deletion must leave the module running. */
   unmanaged: 'sluice.dev/unmanaged',
+  /** On a GitSync: the id of the set of held deletes to go ahead with. */
+  approved: 'sluice.dev/approved',
   requestedAt: 'sluice.dev/requested-at',
 } as const;
 
-export const FINALIZER = { modules: 'sluice.dev/modules', uninstall: 'sluice.dev/uninstall' } as const;
+export const FINALIZER = {
+  modules: 'sluice.dev/modules',
+  uninstall: 'sluice.dev/uninstall',
+  prune: 'sluice.dev/prune',
+} as const;
+
+/** The ConfigMap that tells agents in other namespaces to leave this namespace's GitSyncs alone. */
+export const AGENT_MARKER = 'sluice-agent';
 
 export const FIELD_MANAGER = 'sluice';

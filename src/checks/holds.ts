@@ -1,18 +1,21 @@
 import { isKind } from '../api/builtin.ts';
-import type { Kyma, ModuleReleaseMeta } from '../api/generated/types.ts';
-import { KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
+import type { Kyma, ModuleReleaseMeta, PruneLimit } from '../api/generated/types.ts';
+import { GIT_SYNC, KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
 import { idOf, type KubeObject, refOf } from '../api/object.ts';
 import { count, number } from '../api/text.ts';
 import { channelsOf, MANDATORY } from '../release/channels.ts';
 import { followTerms, releasedTemplates } from '../release/followers.ts';
 
-const LIMIT = { objects: 10, percent: 20 };
-
 /** Why so many deletes at once look like an accident, if they do. `kept` of the earlier objects stay, and `added` are new. */
-export function massDelete(deletes: number, kept: number, added: number): string | undefined {
+export function massDelete(
+  deletes: number,
+  kept: number,
+  added: number,
+  { objects = 10, percent = 20 }: PruneLimit = {},
+): string | undefined {
   // Renaming the only object is no accident.
   if (deletes > 0 && kept === 0 && (added === 0 || deletes > 1)) return 'the commit deletes everything';
-  const isOver = deletes > LIMIT.objects && deletes * 100 > LIMIT.percent * (deletes + kept);
+  const isOver = deletes > objects && deletes * 100 > percent * (deletes + kept);
   return isOver ? `the commit deletes ${number(deletes)} of ${count(deletes + kept, 'object')}` : undefined;
 }
 
@@ -48,6 +51,8 @@ function inUse(amount: number, verb: string): string | undefined {
 function whyNeeded(object: KubeObject, usage: Usage): string | undefined {
   const { namespace, name } = object.metadata;
   if (isKind(object, KYMA)) return 'deleting a Kyma uninstalls its modules';
+  if (isKind(object, GIT_SYNC) && object.spec.deletionPolicy === 'Delete')
+    return 'deleting this GitSync deletes its objects';
   if (isKind(object, RELEASE))
     return object.spec?.mandatory ? 'it is a mandatory release' : inUse(usage.followers(namespace, name), 'follow');
   if (!isKind(object, TEMPLATE)) return undefined;

@@ -1,13 +1,11 @@
 import { Command, Option } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
-import { CONTROLLER_NAMES } from '../agent/options.ts';
 import { DEFAULT_NAMESPACE } from '../api/kinds.ts';
 import { redact } from '../api/text.ts';
 import { action, PATH_HELP } from './action.ts';
-import { parseAddress, parseControllers, parseDuration, parseName, withVariable } from './flags.ts';
+import { parseName, withVariable } from './flags.ts';
 import { addReleaseCommands } from './release-commands.ts';
-
-const REF_HELP = "a branch, a tag or a full commit id (default: the remote's HEAD)";
+import { addSyncCommands } from './sync-commands.ts';
 
 function addOfflineCommands(program: Command): void {
   program
@@ -37,45 +35,13 @@ function addOfflineCommands(program: Command): void {
     .action(action(() => import('./diff.ts'), ['text', 'json', 'markdown', 'html', 'github']));
 }
 
-function addClusterCommands(program: Command): void {
+function addFleetCommands(program: Command): void {
   program
     .command('fleet')
     .description('work with the Kymas of a cluster')
     .command('export')
     .description('print the snapshot that diff --fleet reads')
     .action(action(() => import('./fleet-export.ts')));
-  program
-    .command('sync')
-    .description('make one sync pass with no agent; exit 0, or 2 if anything failed or is held')
-    .requiredOption('--repo <url|dir>', 'the config repository')
-    .option('--ref <ref>', REF_HELP)
-    .option('--path <path>', PATH_HELP)
-    .option('--name <name>', 'the inventory to use', parseName, 'default')
-    .option('--approve <id>', 'go ahead with the set of held deletes that has this id')
-    .action(action(() => import('./sync.ts')));
-  program
-    .command('run')
-    .description('run the agent')
-    .addOption(withVariable('--repo <url|dir>', 'apply a GitSync named default for this repository'))
-    .addOption(withVariable('--ref <ref>', REF_HELP))
-    .addOption(withVariable('--path <path>', PATH_HELP))
-    .addOption(withVariable('--interval <duration>', 'how often to poll (default: 1m)').argParser(parseDuration))
-    .addOption(
-      withVariable('--controllers <names>', 'which controllers to run')
-        .argParser(parseControllers)
-        .default(CONTROLLER_NAMES, CONTROLLER_NAMES.join(',')),
-    )
-    .addOption(
-      withVariable('--listen <host:port>', 'where to serve health and metrics')
-        .argParser(parseAddress)
-        .default(parseAddress('127.0.0.1:9440'), '127.0.0.1:9440'),
-    )
-    .addOption(
-      withVariable('--log-level <level>', 'the least severe log lines to print')
-        .choices(['debug', 'info', 'warn'])
-        .default('info'),
-    )
-    .action(action(() => import('./run.ts')));
 }
 
 export function createProgram(): Command {
@@ -105,7 +71,8 @@ export function createProgram(): Command {
     .exitOverride();
   addOfflineCommands(program);
   addReleaseCommands(program);
-  addClusterCommands(program);
+  addSyncCommands(program);
+  addFleetCommands(program);
   program
     .command('demo')
     .description('roll a small fleet on an embedded control plane')

@@ -1,29 +1,24 @@
-import { resolve } from 'node:path';
 import { pino } from 'pino';
 import { runAgent } from '../agent/agent.ts';
 import type { AgentOptions } from '../agent/options.ts';
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import { Cluster } from '../kube/cluster.ts';
 import { ownAccess } from '../kube/kubeconfig.ts';
-import { isLocal } from '../sources/git/open.ts';
-import { parseRef } from '../sources/git/source.ts';
 import type { GlobalFlags } from './flags.ts';
 import { stopSignal } from './signals.ts';
+import { type SourceFlags, specFrom } from './source-flags.ts';
 
-interface Flags extends GlobalFlags, Pick<AgentOptions, 'controllers' | 'listen'> {
+interface Flags extends GlobalFlags, SourceFlags, Pick<AgentOptions, 'controllers' | 'listen'> {
   repo?: string;
-  ref?: string;
-  path?: string;
-  interval?: string;
   logLevel: string;
 }
 
-function defaultSync({ repo, ref, path, interval }: Flags): GitSyncSpec | undefined {
-  if (!repo && (ref || path || interval))
-    throw new Error('--ref, --path and --interval describe a repository: add --repo');
-  if (!repo) return undefined;
-  const url = isLocal(repo) && !repo.startsWith('file:') ? resolve(repo) : repo;
-  return { url, ref: ref ? parseRef(ref) : undefined, path, interval };
+function defaultSync(flags: Flags): GitSyncSpec | undefined {
+  if (flags.repo) return specFrom(flags.repo, flags);
+  const { url, ...others } = specFrom('', flags);
+  if (Object.values(others).some(Boolean))
+    throw new Error('--ref, --path, --interval and the Secrets describe a repository: add --repo');
+  return undefined;
 }
 
 export async function run(flags: Flags): Promise<number> {

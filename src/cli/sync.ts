@@ -1,7 +1,10 @@
+import type { GitSyncSpec } from '../api/generated/types.ts';
 import { describe } from '../api/object.ts';
-import { count, shortCommit, sortedBy } from '../api/text.ts';
-import { resultText } from '../controllers/sync/status.ts';
+import { count, messageOf, shortCommit, sortedBy } from '../api/text.ts';
+import { Revisions } from '../controllers/sync/revisions.ts';
+import { commitOf, resultText } from '../controllers/sync/status.ts';
 import { type Pass, Syncer } from '../controllers/sync/syncer.ts';
+import { listedLive } from '../deploy/live.ts';
 import { resultsOf } from '../deploy/model.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
 import { installOwnCrds } from '../deploy/own-crds.ts';
@@ -10,67 +13,92 @@ import { Cluster } from '../kube/cluster.ts';
 import { ownAccess } from '../kube/kubeconfig.ts';
 import { findingLines } from '../preview/render/text.ts';
 import { columns } from '../preview/terminal.ts';
-import { parseRef } from '../sources/git/source.ts';
+import { secretsOf } from '../sources/secrets.ts';
 import type { GlobalFlags } from './flags.ts';
 import { colors, print, printJson } from './output.ts';
 import { stopSignal } from './signals.ts';
+import { type SourceFlags, specFrom } from './source-flags.ts';
 
-interface Flags extends GlobalFlags {
+interface Flags extends GlobalFlags, SourceFlags {
   repo: string;
-  ref?: string;
-  path?: string;
   name: string;
   approve?: string;
+  dryRun?: boolean;
 }
 
-type Fetched = Exclude<Pass, { outcome: 'unfetched' }>;
-
-function problemOf(pass: Fetched): string | undefined {
-  const commit = shortCommit(pass.commit.id);
-  if (pass.outcome === 'refused') return `${commit} has errors, so nothing was changed`;
-  const [failure] = resultsOf(pass.results, 'failed');
-  if (failure) return `${commit} is not applied whole: ${resultText(failure, pass.declared)}`;
-  const held = resultsOf(pass.results, 'held').length;
-  if (held > 0) return `${count(held, 'delete')} held: to go ahead, run this again with --approve ${pass.holdId}`;
-  const [waiting] = resultsOf(pass.results, 'skipped');
-  return waiting && `a delete has to wait, so run this again later: ${resultText(waiting, pass.declared)}`;
+function problemOf({ attempt, deployed }: Pass): string | undefined {
+  if (attempt.outcome !== 'read') return attempt.message;
+  const { commit, declared } = attempt.revision;
+  if (!deployed) return `${shortCommit(commit.id)} has errors, so nothing was changed`;
+  const [failure] = resultsOf(deployed.results, 'failed');
+  if (failure) return `${shortCommit(commit.id)} does not apply whole: ${resultText(failure, declared)}`;
+  const held = resultsOf(deployed.results, 'held').length;
+  if (held > 0) return `${count(held, 'delete')} held: to go ahead, run this again with --approve ${deployed.hold?.id}`;
+  const [waiting] = resultsOf(deployed.results, 'skipped');
+  return waiting && `a delete has to wait, so run this again later: ${resultText(waiting, declared)}`;
 }
 
-function printPass(pass: Fetched, flags: Flags): void {
-  const deployed = pass.outcome === 'deployed' ? pass : undefined;
+function printPass(pass: Pass, { output, dryRun = false }: Flags): void {
+  const { attempt, deployed, findings } = pass;
   const results = sortedBy(deployed?.results ?? [], ({ id }) => id);
-  if (flags.output === 'json') {
+  if (output === 'json') {
     const objects = results.map(({ id, ref, ...result }) => ({ ...result, ...ref }));
-    printJson({ revision: pass.commit.id, findings: pass.findings, objects, holdId: deployed?.holdId });
+    const error =
+      attempt.outcome === 'read' ? [] : [{ severity: 'error', code: 'cannot-run', message: attempt.message }];
+    printJson({
+      revision: commitOf(pass)?.id ?? null,
+      dryRun,
+      findings: [...error, ...findings],
+      objects,
+      holdId: deployed?.hold?.id,
+    });
     return;
   }
   const rows = results.map((result) => [
-    result.action,
-    'message' in result ? `${describe(result.ref)}: ${result.message}` : describe(result.ref),
+    `${result.action}${dryRun ? ' (dry run)' : ''}`,
+    describe(result.ref) + ('message' in result ? `: ${result.message}` : ''),
   ]);
-  for (const line of [...findingLines(pass.findings, colors), ...columns(rows)]) print(line);
-  if (deployed && !problemOf(pass))
-    print(
-      `${shortCommit(pass.commit.id)} is applied: ${count(deployed.declared.objects.size, 'object')}, ${count(results.length, 'change')}.`,
-    );
+  for (const line of [...findingLines(findings, colors), ...columns(rows)]) print(line);
+  if (!deployed || problemOf(pass)) return;
+  const { commit, declared } = deployed.revision;
+  print(
+    `${shortCommit(commit.id)} ${dryRun ? 'would apply' : 'is applied'}: ${count(declared.objects.size, 'object')}, ${count(results.length, 'change')}.`,
+  );
 }
 
-export async function run(flags: Flags): Promise<number> {
-  const { namespace, name, repo: url, path, approve: approved } = flags;
+async function makePass(flags: Flags): Promise<Pass> {
+  const { namespace, name, dryRun, approve: approval } = flags;
+  const spec: GitSyncSpec = { ...specFrom(flags.repo, flags), mode: dryRun ? 'Detect' : 'Apply' };
   const cluster = new Cluster(ownAccess(flags));
-  const syncer = new Syncer({ cluster, namespace, clock: systemClock }, name);
+  const revisions = new Revisions(namespace);
   const signal = stopSignal();
   signal.addEventListener('abort', () => cluster.close());
   try {
-    await Promise.all([installOwnCrds(cluster), ensureNamespace(cluster, namespace)]);
-    const pass = await syncer.pass({ url, ref: parseRef(flags.ref), path }, { signal, approved });
-    if (pass.outcome === 'unfetched') throw new Error(pass.message);
-    printPass(pass, flags);
-    const problem = problemOf(pass);
-    if (problem) throw new Error(problem);
-    return 0;
+    if (!dryRun) await Promise.all([installOwnCrds(cluster), ensureNamespace(cluster, namespace)]);
+    const attempt = await revisions.fetch(spec, {
+      signal,
+      readSecret: secretsOf(cluster, namespace),
+      isInteractive: true,
+    });
+    const syncer = new Syncer({ cluster, namespace, clock: systemClock }, namespace, name);
+    return await syncer.pass(attempt, spec, { actor: cluster, live: listedLive(cluster), signal, approval });
   } finally {
     cluster.close();
-    await syncer.close();
+    await revisions.close();
   }
+}
+
+export async function run(flags: Flags): Promise<number> {
+  const pass = await makePass(flags).catch(
+    (error: unknown): Pass => ({
+      attempt: { outcome: 'unfetched', message: messageOf(error) },
+      findings: [],
+      isAccepted: false,
+      record: { assignments: [], history: [] },
+    }),
+  );
+  printPass(pass, flags);
+  const problem = problemOf(pass);
+  if (problem) throw new Error(problem);
+  return 0;
 }

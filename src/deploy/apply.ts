@@ -1,21 +1,16 @@
 import pMap from 'p-map';
 import { CRD, definedKind, isKind, NAMESPACE } from '../api/builtin.ts';
-import { groupBy } from '../api/collections.ts';
 import { describe, groupKind, idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
-import { messageOf } from '../api/text.ts';
 import { sleep, systemClock } from '../kube/clock.ts';
 import { hasCode, UnreachableError } from '../kube/errors.ts';
+import { adopt, withoutForeignChannels } from './adopt.ts';
 import { awaitEstablished } from './crds.ts';
-import { collectionOf, type LiveState, liveStateOf } from './live.ts';
+import { liveStateOf } from './live.ts';
 import { CONCURRENCY, type Desired, type Result } from './model.ts';
 import { inStages } from './order.ts';
+import { type Outdated, Survey } from './outdated.ts';
 import { prepared, refusalOf } from './prepare.ts';
 import type { Target } from './target.ts';
-
-interface Outdated {
-  desired: Desired;
-  live: LiveState | undefined;
-}
 
 /** The server keeps checking objects against a CRD's old schema for a moment after the CRD has changed. */
 const SCHEMA_SETTLES_MS = 2000;
@@ -34,15 +29,15 @@ export class Applier {
   async apply(objects: Desired[], failures: Result[]): Promise<Result[]> {
     for (const failure of failures) this.note(failure);
     for (const { id, object } of objects) if (isKind(object, CRD)) this.crds.set(definedKind(object), { id });
+    const survey = new Survey(this.target, (result) => this.note(result));
     for (const stage of inStages(objects, ({ object }) => object)) {
       const ready = this.unmet.size > 0 ? stage.filter((desired) => this.hasWhatItNeeds(desired)) : stage;
-      const collections = groupBy(ready, ({ object }) => collectionOf(refOf(object))).values();
-      const outdated = await pMap(collections, (group) => this.outdated(group), { concurrency: CONCURRENCY });
-      await pMap(outdated.flat(), (item) => this.write(item), { concurrency: CONCURRENCY, stopOnError: false }).catch(
-        (error: AggregateError) => {
-          throw error.errors[0];
-        },
-      );
+      await pMap(await survey.outdated(ready), (item) => this.write(item), {
+        concurrency: CONCURRENCY,
+        stopOnError: false,
+      }).catch((error: AggregateError) => {
+        throw error.errors[0];
+      });
     }
     return this.results;
   }
@@ -61,26 +56,6 @@ export class Applier {
     return !lacking;
   }
 
-  private async outdated(group: Desired[]): Promise<Outdated[]> {
-    const { live, inventory } = this.target;
-    try {
-      const find = await live.collection(refOf((group[0] as Desired).object));
-      return group.flatMap((desired) => {
-        const state = find(desired.object.metadata.name);
-        const isCurrent =
-          state?.hash === desired.hash &&
-          !state.isDeleting &&
-          state.fields === inventory.entries.get(desired.id)?.fields;
-        return isCurrent ? [] : [{ desired, live: state }];
-      });
-    } catch (error) {
-      if (error instanceof UnreachableError) throw error;
-      for (const { id, object } of group)
-        this.note({ id, ref: refOf(object), action: 'failed', message: messageOf(error) });
-      return [];
-    }
-  }
-
   private async write({ desired, live }: Outdated): Promise<void> {
     const { inventory, signal } = this.target;
     const { id, object, memo, hash } = desired;
@@ -89,17 +64,25 @@ export class Applier {
     if (this.lostContact) throw this.lostContact;
     try {
       if (live?.isDeleting) throw new Error('it is being deleted, and will be made again once it is gone');
-      const written = await this.send(prepared(desired, inventory.owner));
-      const wasApplied = inventory.entries.get(id)?.fields !== undefined;
+      const entry = inventory.entries.get(id);
+      const wasApplied = entry?.fields !== undefined && live !== undefined;
+      const written = await this.put(prepared(desired, inventory.owner), wasApplied);
       this.target.live.wrote(written);
-      inventory.set(id, { ref, fields: liveStateOf(written).fields, memo });
+      inventory.set(id, { ...entry, ref, fields: liveStateOf(written).fields, memo });
       const changed = wasApplied && live?.hash === hash ? 'repaired' : 'updated';
-      this.note({ id, ref, action: live ? changed : 'created' });
+      this.note({ id, ref, action: live || (written.metadata.generation ?? 1) > 1 ? changed : 'created' });
     } catch (error) {
       if (error instanceof UnreachableError) this.lostContact = error;
       if (this.lostContact) throw this.lostContact;
       this.note({ id, ref, action: 'failed', message: refusalOf(object, error) });
     }
+  }
+
+  private async put(object: KubeObject, wasApplied: boolean): Promise<KubeObject> {
+    const { cluster, ownsAlone } = this.target;
+    const send = (): Promise<KubeObject> => this.send(object);
+    if (!ownsAlone?.(refOf(object))) return send();
+    return withoutForeignChannels(cluster, object, await (wasApplied ? send() : adopt(cluster, object, send)));
   }
 
   private async send(object: KubeObject): Promise<KubeObject> {

@@ -6,11 +6,18 @@ import { type Placed, place } from './place.ts';
 import { type PrunePolicy, Pruner } from './prune.ts';
 import type { Target } from './target.ts';
 
+function hasDropped({ entries }: Inventory): boolean {
+  for (const { isDropped } of entries.values()) if (isDropped) return true;
+  return false;
+}
+
 /** An entry is stored before its object is created, so that no crash leaves an object that no inventory lists. */
-function recordIntent(inventory: Inventory, { objects, failures }: Placed): void {
+export function recordIntent(inventory: Inventory, { objects, failures }: Placed): void {
+  const isNew = inventory.entries.size > 0 || undefined;
   for (const [id, { object }] of objects) {
     const entry = inventory.entries.get(id);
-    if (!entry || entry.isDropped) inventory.set(id, { ref: refOf(object), memo: entry?.memo });
+    if (!entry) inventory.set(id, { ref: refOf(object), isNew });
+    else if (entry.isDropped) inventory.set(id, { ...entry, isDropped: undefined });
   }
   // An object whose identity is unknown may be any of the entries.
   if (failures.length > 0) return;
@@ -22,10 +29,14 @@ function recordIntent(inventory: Inventory, { objects, failures }: Placed): void
  * failure, nothing is deleted. The caller adds its own record to the inventory, and saves it.
  */
 export async function deploy(target: Target, desired: Desired[], prune?: PrunePolicy): Promise<Result[]> {
-  const placed = await place(target.cluster, desired, target.defaultNamespace);
-  recordIntent(target.inventory, placed);
-  await target.inventory.save();
+  const { cluster, inventory, defaultNamespace } = target;
+  const placed = await place(cluster, desired, defaultNamespace);
+  recordIntent(inventory, placed);
+  await inventory.save();
   const applied = await new Applier(target).apply([...placed.objects.values()], placed.failures);
-  if (!prune || resultsOf(applied, 'failed', 'skipped').length > 0) return applied;
-  return [...applied, ...(await new Pruner(target, prune).prune())];
+  if (resultsOf(applied, 'failed', 'skipped').length > 0) return applied;
+  const pruned = prune ? await new Pruner(target, prune).prune() : [];
+  if (!hasDropped(inventory))
+    for (const [id, entry] of inventory.entries) if (entry.isNew) inventory.set(id, { ...entry, isNew: undefined });
+  return [...applied, ...pruned];
 }

@@ -4,28 +4,27 @@ import { groupKind, type KubeObject } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { ApiError, hasCode, UnknownKindError } from '../kube/errors.ts';
 import { CONCURRENCY } from './model.ts';
-import { isOwnKind } from './own-crds.ts';
+import { ownScope } from './own-crds.ts';
 import { refusalOf, sendable } from './prepare.ts';
 
-export interface Refusal {
+export type Rehearsal =
+  | { kind: 'accepted'; object: KubeObject }
   /** `forbidden` says nothing of the object: these credentials may not try it. */
-  kind: 'rejected' | 'forbidden';
-  message: string;
-}
+  | { kind: 'rejected' | 'forbidden'; message: string };
 
 /**
  * Asks the server whether it would accept each object. What depends on a CRD that changes too, or on a Namespace that
- * `willExist`, cannot be judged before those are in place, and passes.
+ * `willExist`, cannot be judged before those are in place, and gets no answer.
  */
 export async function dryRun(
   cluster: Cluster,
   objects: KubeObject[],
   willExist: (namespace: string) => boolean,
-): Promise<Map<KubeObject, Refusal>> {
+): Promise<Map<KubeObject, Rehearsal>> {
   const changingKinds = new Set(objects.flatMap((object) => (isKind(object, CRD) ? [definedKind(object)] : [])));
-  const refusals = new Map<KubeObject, Refusal>();
+  const rehearsals = new Map<KubeObject, Rehearsal>();
   async function isTooEarly({ metadata: { namespace }, ...type }: KubeObject, error: unknown): Promise<boolean> {
-    if (error instanceof UnknownKindError) return isOwnKind(type);
+    if (error instanceof UnknownKindError) return ownScope(type) !== undefined;
     return (
       hasCode(error, 404) &&
       !!namespace &&
@@ -35,12 +34,12 @@ export async function dryRun(
   }
   async function attempt(object: KubeObject): Promise<void> {
     try {
-      await cluster.apply(sendable(object), { dryRun: true });
+      rehearsals.set(object, { kind: 'accepted', object: await cluster.apply(sendable(object), { dryRun: true }) });
     } catch (error) {
       if (!(error instanceof ApiError || error instanceof UnknownKindError) || hasCode(error, 401)) throw error;
       if (await isTooEarly(object, error)) return;
       const isForbidden = hasCode(error, 403) && !(await cluster.mayApply(object));
-      refusals.set(object, { kind: isForbidden ? 'forbidden' : 'rejected', message: refusalOf(object, error) });
+      rehearsals.set(object, { kind: isForbidden ? 'forbidden' : 'rejected', message: refusalOf(object, error) });
     }
   }
   await pMap(
@@ -48,5 +47,5 @@ export async function dryRun(
     attempt,
     { concurrency: CONCURRENCY },
   );
-  return refusals;
+  return rehearsals;
 }

@@ -1,6 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { CONFIG_MAP, type ConfigMap } from '../api/builtin.ts';
+import { remember } from '../api/collections.ts';
 import { hashOf, sha256 } from '../api/hash.ts';
 import { LABEL } from '../api/names.ts';
 import { idOf, type ObjectRef } from '../api/object.ts';
@@ -16,6 +17,8 @@ export interface InventoryEntry {
   memo?: unknown;
   /** No longer declared, and not yet deleted. */
   isDropped?: true;
+  /** Added since the inventory last had nothing to delete, and so no sign that the earlier objects are still wanted. */
+  isNew?: true;
 }
 
 interface Content {
@@ -26,6 +29,14 @@ interface Content {
 const FORMAT = '1';
 const CHUNK_OF = 'sluice.dev/chunk-of';
 const MAX_BYTES = 256 * 2 ** 20;
+
+function listHeads(cluster: Cluster, namespace: string): Promise<ConfigMap[]> {
+  return cluster.list(CONFIG_MAP, { namespace, labelSelector: `${LABEL.record}=inventory` });
+}
+
+export async function inventoryOwners(cluster: Cluster, namespace: string): Promise<string[]> {
+  return (await listHeads(cluster, namespace)).map(({ data }) => data?.owner ?? '');
+}
 
 async function readContent(cluster: Cluster, head: ConfigMap): Promise<Content> {
   const { name, namespace } = head.metadata;
@@ -133,16 +144,14 @@ export class Inventory {
     this.head = undefined;
   }
 
-  /** From the id of each object that another inventory here declares, to that inventory's owner. */
-  async claimsOfOthers(): Promise<Map<string, string>> {
-    const heads = await this.cluster.list(CONFIG_MAP, {
-      namespace: this.namespace,
-      labelSelector: `${LABEL.record}=inventory`,
-    });
-    const claims = new Map<string, string>();
+  /** From the id of each object that another inventory here declares, to those inventories' owners. */
+  async claimsOfOthers(): Promise<Map<string, string[]>> {
+    const heads = await listHeads(this.cluster, this.namespace);
+    const claims = new Map<string, string[]>();
     const claim = async (head: ConfigMap): Promise<void> => {
       const { entries } = await readContent(this.cluster, head);
-      for (const { ref, isDropped } of entries) if (!isDropped) claims.set(idOf(ref), head.data?.owner ?? '');
+      for (const { ref, isDropped } of entries)
+        if (!isDropped) remember(claims, idOf(ref), () => []).push(head.data?.owner ?? '');
     };
     await pMap(
       heads.filter(({ metadata }) => metadata.name !== this.name),

@@ -1,9 +1,13 @@
-import { remember } from '../api/collections.ts';
+import pMap from 'p-map';
+import { sameKind } from '../api/builtin.ts';
 import type { ManagedFieldsEntry } from '../api/generated/types.ts';
 import { hashOf } from '../api/hash.ts';
+import { RELEASE } from '../api/kinds.ts';
 import { ANNOTATION, FIELD_MANAGER, LABEL } from '../api/names.ts';
-import { isDeleting, type KubeObject, type ObjectRef } from '../api/object.ts';
+import { isDeleting, isRecord, type KubeObject, type ObjectRef } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { hasCode } from '../kube/errors.ts';
+import { CONCURRENCY } from './model.ts';
 
 /** All that the deployer needs to know of a live object. It is all in the metadata. */
 export interface LiveState {
@@ -13,10 +17,12 @@ export interface LiveState {
   isDeleting: boolean;
 }
 
+export type FindLive = (name: string) => LiveState | undefined;
+
 /** The deployed objects of a cluster. */
 export interface Live {
-  /** Looks up objects of one kind in one namespace, by name. */
-  collection(like: ObjectRef): Promise<(name: string) => LiveState | undefined>;
+  /** Looks up objects of one kind in one namespace. */
+  collection(refs: [ObjectRef, ...ObjectRef[]]): Promise<FindLive>;
   /** Takes the answer to an apply. */
   wrote(object: KubeObject): void;
 }
@@ -25,34 +31,53 @@ export function isOurApply({ manager, operation, subresource }: ManagedFieldsEnt
   return manager === FIELD_MANAGER && operation === 'Apply' && !subresource;
 }
 
+/** Every channel of a release, whoever added it. */
+function channelKeys(entries: ManagedFieldsEntry[]): string[] {
+  const keys = entries.flatMap(({ fieldsV1 }) => {
+    const spec = fieldsV1?.['f:spec'];
+    return Object.keys((isRecord(spec) && spec['f:channels']) || {}).filter((key) => key !== '.');
+  });
+  return [...new Set(keys)].sort();
+}
+
 /**
  * Whoever changes or removes a field takes it out of our entry in `managedFields`. So an object has drifted exactly when
  * that entry is not what our last apply left, and no value need be compared, however the server defaults or rewrites it.
  */
 export function liveStateOf(object: KubeObject): LiveState {
-  const { annotations, managedFields } = object.metadata;
+  const { annotations, managedFields = [] } = object.metadata;
+  const ours = managedFields.find(isOurApply)?.fieldsV1 ?? {};
   return {
     owner: annotations?.[ANNOTATION.owner],
     hash: annotations?.[ANNOTATION.hash],
-    fields: hashOf(managedFields?.find(isOurApply)?.fieldsV1 ?? {}).slice(0, 12),
+    fields: hashOf(sameKind(object, RELEASE) ? [ours, channelKeys(managedFields)] : ours).slice(0, 12),
     isDeleting: isDeleting(object),
   };
 }
 
-/** For one pass: lists the metadata of each collection when it is first asked for. */
-export function listedLive(cluster: Cluster): Live {
-  const lists = new Map<string, ReturnType<Live['collection']>>();
-  async function list({ apiVersion, kind, namespace }: ObjectRef): ReturnType<Live['collection']> {
-    const states = new Map<string, LiveState>();
+async function readCollection(cluster: Cluster, refs: [ObjectRef, ...ObjectRef[]]): Promise<FindLive> {
+  const [{ apiVersion, kind, namespace }] = refs;
+  const states = new Map<string, LiveState>();
+  function keep(object: KubeObject | undefined): void {
+    if (object) states.set(object.metadata.name, liveStateOf(object));
+  }
+  try {
     for await (const { items } of cluster.pages(
       { apiVersion, kind },
       { namespace, labelSelector: LABEL.deployed, metadataOnly: true },
-    )) {
-      for (const item of items) states.set(item.metadata.name, liveStateOf(item));
-    }
-    return (name) => states.get(name);
+    ))
+      items.forEach(keep);
+  } catch (error) {
+    // A service account may have rights to named objects only.
+    if (!hasCode(error, 403)) throw error;
+    await pMap(refs, async (ref) => keep(await cluster.getMetadata(ref)), { concurrency: CONCURRENCY });
   }
-  return { collection: (like) => remember(lists, collectionOf(like), () => list(like)), wrote: () => {} };
+  return (name) => states.get(name);
+}
+
+/** Asks the server each time. */
+export function listedLive(cluster: Cluster): Live {
+  return { collection: (refs) => readCollection(cluster, refs), wrote: () => {} };
 }
 
 export function collectionOf({ apiVersion, kind, namespace }: ObjectRef): string {

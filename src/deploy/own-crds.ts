@@ -12,8 +12,10 @@ export function isOwnCrd(name: string): boolean {
   return OWN_CRDS.some(({ metadata }) => metadata.name === name);
 }
 
-export function isOwnKind(type: TypeMeta): boolean {
-  return OWN_CRDS.some((crd) => definedKind(crd) === groupKind(type));
+/** Whether one of Sluice's kinds is namespaced; nothing for any other kind. A dry run installs no CRD that could say. */
+export function ownScope(type: TypeMeta): boolean | undefined {
+  const crd = OWN_CRDS.find((own) => definedKind(own) === groupKind(type));
+  return crd && crd.spec.scope === 'Namespaced';
 }
 
 /** Whether a live CRD is one that Sluice installed for itself. */

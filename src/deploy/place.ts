@@ -3,6 +3,7 @@ import { groupBy } from '../api/collections.ts';
 import { groupKind, idOf, refOf, withNamespace } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Desired, Result } from './model.ts';
+import { ownScope } from './own-crds.ts';
 
 export interface Placed {
   objects: Map<string, Desired>;
@@ -25,7 +26,8 @@ export async function place(cluster: Cluster, desired: Desired[], defaultNamespa
   await Promise.all(
     Array.from(types, async ([type, group]) => {
       const sample = (group[0] as Desired).object;
-      const isNamespaced = declaredScopes.get(groupKind(sample)) ?? (await cluster.discovery.find(sample))?.namespaced;
+      const isNamespaced =
+        declaredScopes.get(groupKind(sample)) ?? (await cluster.discovery.find(sample))?.namespaced ?? ownScope(sample);
       for (const item of group) {
         const settled = inNamespace(
           item,

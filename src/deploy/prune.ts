@@ -22,6 +22,8 @@ export type Holds = Map<string, string>;
 export interface PrunePolicy {
   /** Why an object leaves the inventory without being deleted, if it does. */
   keep?(live: KubeObject): string | undefined;
+  /** Another owner that is about to declare the object. It fails if that cannot be told. */
+  claimant?(ref: ObjectRef): Promise<string | undefined>;
   /** The final holds, given the deployer's own. Only a person's approval may drop one of those. */
   hold?(doomed: Doomed[], guarded: Holds): Promise<Holds>;
 }
@@ -33,6 +35,7 @@ export class Pruner {
   constructor(
     private readonly target: Target,
     private readonly policy: PrunePolicy,
+    private readonly options: { isDryRun?: boolean } = {},
   ) {}
 
   async prune(): Promise<Result[]> {
@@ -79,12 +82,12 @@ export class Pruner {
     });
   }
 
-  private async survey({ id, ref }: Omit<Doomed, 'live'>, claims: Map<string, string>): Promise<Doomed | undefined> {
+  private async survey({ id, ref }: Omit<Doomed, 'live'>, claims: Map<string, string[]>): Promise<Doomed | undefined> {
     const { cluster, inventory } = this.target;
     const served = await cluster.discovery.findAnyVersion(ref);
     const live = served && (await cluster.getMetadata({ ...ref, apiVersion: served.apiVersion }));
     if (live) {
-      const message = await this.letGo(live, claims.get(id));
+      const message = await this.letGo(live, claims.get(id)?.[0]);
       if (!message) return { id, ref, live };
       this.results.push({ id, ref, action: 'released', message });
     }
@@ -93,15 +96,16 @@ export class Pruner {
   }
 
   /** Takes our mark off an object that is not ours to delete, and says why it is not. */
-  private async letGo(live: KubeObject, claimant: string | undefined): Promise<string | undefined> {
+  private async letGo(live: KubeObject, listedBy: string | undefined): Promise<string | undefined> {
     const { annotations = {}, resourceVersion } = live.metadata;
     if (annotations[ANNOTATION.owner] !== this.target.inventory.owner) return 'it no longer carries our mark';
+    const claimant = listedBy ?? (await this.policy.claimant?.(refOf(live)));
     const isSpared = annotations[ANNOTATION.prune]?.toLowerCase() === 'false';
     const reason =
       (claimant && `${claimant} declares it`) ||
       (isSpared && `it is annotated ${ANNOTATION.prune}: "false"`) ||
       this.policy.keep?.(live);
-    if (!reason) return undefined;
+    if (!reason || this.options.isDryRun) return reason;
     const metadata = {
       resourceVersion,
       annotations: { [ANNOTATION.owner]: claimant ?? null },
@@ -138,6 +142,7 @@ export class Pruner {
 
   private async delete({ id, ref, live }: Doomed, isApproved: boolean): Promise<void> {
     const { cluster, inventory } = this.target;
+    if (this.options.isDryRun) return void this.results.push({ id, ref, action: 'deleted' });
     // The objects that were to go first may have been held, or may wait for a finalizer.
     const inUse = sameKind(ref, CRD) && !isApproved && !isDeleting(live) && (await this.whyInUse(ref.name, new Set()));
     if (inUse) {

@@ -1,3 +1,4 @@
+import type { ObjectRef } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Inventory } from './inventory.ts';
 import type { Live } from './live.ts';
@@ -11,4 +12,9 @@ export interface Target {
   defaultNamespace: string;
   /** Stops the deployment between two requests. */
   signal: AbortSignal;
+  /**
+   * Whether this owner must be an object's only one. It then takes the object's fields from the tools that applied it
+   * before, and leaves it alone while another owner of its own kind lists it.
+   */
+  ownsAlone?(ref: ObjectRef): boolean;
 }

@@ -45,9 +45,17 @@ export class Cluster {
   readonly transport: Transport;
   readonly discovery: Discovery;
 
-  constructor(access: Access) {
-    this.transport = new Transport(access);
-    this.discovery = new Discovery(this.transport);
+  constructor(
+    access: Access | Cluster,
+    private readonly impersonation: Record<string, string> = {},
+  ) {
+    this.transport = access instanceof Cluster ? access.transport : new Transport(access);
+    this.discovery = access instanceof Cluster ? access.discovery : new Discovery(this.transport);
+  }
+
+  /** The same cluster over the same connections, with the rights of another user. */
+  actingAs(user: string): Cluster {
+    return new Cluster(this, { 'Impersonate-User': user });
   }
 
   get<T extends KubeObject>(ref: Kind<T> & ObjectRef): Promise<T | undefined> {
@@ -93,7 +101,7 @@ export class Cluster {
       method: 'GET',
       path: await this.path({ ...kind, namespace }),
       query: { watch: true, allowWatchBookmarks: true, labelSelector, fieldSelector, resourceVersion, timeoutSeconds },
-      headers: metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined,
+      headers: { ...this.impersonation, ...(metadataOnly && acceptMetadata('PartialObjectMetadata')) },
       idleMs,
       signal,
     });
@@ -146,6 +154,7 @@ export class Cluster {
     const review = await this.transport.request<{ status: { allowed: boolean } }>({
       method: 'POST',
       path,
+      headers: this.impersonation,
       body: { spec: { resourceAttributes } },
     });
     return review.status.allowed;
@@ -157,7 +166,8 @@ export class Cluster {
 
   private async send<T>(target: Target, request: Omit<ApiRequest, 'path'>, subresource?: string): Promise<T> {
     const path = await this.path(target);
-    return this.transport.request({ ...request, path: subresource ? `${path}/${subresource}` : path });
+    const headers = { ...request.headers, ...this.impersonation };
+    return this.transport.request({ ...request, headers, path: subresource ? `${path}/${subresource}` : path });
   }
 
   private async path(target: Target): Promise<string> {

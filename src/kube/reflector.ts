@@ -42,6 +42,8 @@ export class Reflector<T extends KubeObject> {
   readonly store: Store<T>;
   /** Resolves once the first list is in the store. */
   readonly synced: Promise<void>;
+  /** False before the first list, and from a failure until the next watch has been tried. */
+  isCurrent = false;
   private markSynced = (): void => {};
   private readonly trim: (object: T) => T;
   private readonly timing: ReflectorTiming;
@@ -71,6 +73,7 @@ export class Reflector<T extends KubeObject> {
       const attempt = { watchingSince: Number.POSITIVE_INFINITY };
       const error = await this.listAndWatch(attempt, signal).catch((thrown: unknown) => thrown);
       if (signal.aborted) return;
+      if (error) this.isCurrent = false;
       if (hasCode(error, 404, 410)) this.position = undefined;
       const refusal = error instanceof ApiError ? error : undefined;
       if (error) log.warn({ kind: kind.kind, code: refusal?.code, error: messageOf(error) }, 'watch failed');
@@ -87,6 +90,7 @@ export class Reflector<T extends KubeObject> {
     const timeoutSeconds = Math.round(jitter(this.timing.watchSeconds));
     const idleMs = timeoutSeconds * 1000 + this.timing.graceMs;
     attempt.watchingSince = clock.now();
+    this.isCurrent = true;
     const events = cluster.watch(kind, scope, { resourceVersion: this.position, timeoutSeconds, idleMs, signal });
     for await (const event of events) {
       if (event.type === 'ERROR') throw apiError(event.object.code, event.object);

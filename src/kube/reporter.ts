@@ -11,6 +11,8 @@ import type { Reflector } from './reflector.ts';
 export interface StatusReport<T extends WithConditions> {
   fields: Omit<NonNullable<T['status']>, 'conditions'>;
   components: Component[];
+  /** Write no Event. */
+  isQuiet?: boolean;
 }
 
 const EVENT = { apiVersion: 'v1', kind: 'Event' };
@@ -39,6 +41,7 @@ export class Reporter {
       { op: 'add', path: '/status', value: status },
     ];
     const written = await cache.track(this.cluster.patch<T>(refOf(object), patch, 'status'));
+    if (report.isQuiet) return;
     const [before, after] = [conditionOf(object, 'Ready'), conditionOf(written, 'Ready')];
     const hadFailed = before?.status === 'False';
     if (after?.status === 'False') {

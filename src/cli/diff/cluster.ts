@@ -19,19 +19,18 @@ async function serverFindings(
   namespace: string,
 ): Promise<Raised[]> {
   const willExist = (name: string): boolean => name === namespace || head.objects.has(idOf({ ...NAMESPACE, name }));
-  const refusals = await dryRun(
+  const rehearsals = await dryRun(
     cluster,
     changed.map(({ object }) => object),
     willExist,
   );
   const rejections = changed.flatMap((entry) => {
-    const refusal = refusals.get(entry.object);
-    const message = `the cluster rejects ${describe(refOf(entry.object))}: ${refusal?.message}`;
-    return refusal?.kind === 'rejected'
-      ? [raise(entry, [], { severity: 'error', code: 'rejected-by-server', message })]
-      : [];
+    const rehearsal = rehearsals.get(entry.object);
+    if (rehearsal?.kind !== 'rejected') return [];
+    const message = `the cluster rejects ${describe(refOf(entry.object))}: ${rehearsal.message}`;
+    return [raise(entry, [], { severity: 'error', code: 'rejected-by-server', message })];
   });
-  const untried = refusals.size - rejections.length;
+  const untried = [...rehearsals.values()].filter(({ kind }) => kind === 'forbidden').length;
   const message = `${count(untried, 'object')} had no dry run, which needs the right to patch`;
   return untried > 0 ? [...rejections, { finding: { severity: 'warning', code: 'not-checked', message } }] : rejections;
 }

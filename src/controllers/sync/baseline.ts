@@ -11,7 +11,7 @@ import type { Cluster } from '../../kube/cluster.ts';
 
 async function liveObjects(cluster: Cluster, group: KubeObject[]): Promise<KubeObject[]> {
   const [sample] = group;
-  if (!sample) return [];
+  if (!sample || !(await cluster.discovery.find(sample))) return [];
   const { apiVersion, kind, metadata } = sample;
   if (!isKind(sample, CRD)) return cluster.list({ apiVersion, kind }, { namespace: metadata.namespace });
   const crds = await Promise.all(group.map(({ metadata: { name } }) => cluster.get({ ...CRD, name })));

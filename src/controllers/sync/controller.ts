@@ -1,99 +1,78 @@
-import { remember } from '../../api/collections.ts';
-import { durationMs } from '../../api/duration.ts';
 import type { GitSync } from '../../api/generated/types.ts';
-import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { messageOf } from '../../api/text.ts';
-import { resultsOf } from '../../deploy/model.ts';
-import { type Context, startCache } from '../../kube/context.ts';
-import { type Controller, type Outcome, REST } from '../../kube/controller.ts';
-import { hasCode } from '../../kube/errors.ts';
-import type { Reflector } from '../../kube/reflector.ts';
+import { inventoryOwners } from '../../deploy/inventory.ts';
+import type { Context } from '../../kube/context.ts';
+import type { Controller } from '../../kube/controller.ts';
 import { keyOf } from '../../kube/store.ts';
-import { isLocal } from '../../sources/git/open.ts';
-import { brokenStatus, syncStatus } from './status.ts';
-import { type Pass, Syncer } from './syncer.ts';
+import { secretsOf } from '../../sources/secrets.ts';
+import type { SyncHandle } from './news.ts';
+import { poll } from './poll.ts';
+import { reconcileSync } from './reconcile.ts';
+import { SyncWorld } from './world.ts';
 
-const SHORTEST_INTERVAL_MS = 250;
+const BACKOFF = { firstMs: 500, maxMs: 60_000 };
 
-function trigger(sync: GitSync | undefined): string | undefined {
-  return sync && `${sync.metadata.generation} ${sync.metadata.annotations?.[ANNOTATION.requestedAt]}`;
-}
-
-function isWorthRetrying(pass: Pass): boolean {
-  return (
-    pass.outcome === 'unfetched' ||
-    (pass.outcome === 'deployed' && resultsOf(pass.results, 'failed', 'skipped').length > 0)
+function onChange(world: SyncWorld, before: GitSync | undefined, after: GitSync | undefined): void {
+  const key = keyOf((after ?? before) as GitSync);
+  const [was, is] = [before?.metadata, after?.metadata];
+  const isNewSpec = was?.generation !== is?.generation;
+  const isAsked = [ANNOTATION.requestedAt, ANNOTATION.approved].some(
+    (name) => is?.annotations?.[name] && is.annotations[name] !== was?.annotations?.[name],
   );
+  if (isNewSpec && before) world.sessions.get(key)?.interrupt();
+  if (isNewSpec || isAsked) world.wakeFetch(key);
 }
 
-/** Runs a pass for each GitSync: on its interval, when its spec changes, and on request. */
-export class SyncController implements Controller {
-  readonly name = 'sync';
-  readonly workers = 8;
-  readonly backoff = { firstMs: 500, maxMs: 60_000 };
-  private readonly syncs: Reflector<GitSync>;
-  private readonly syncers = new Map<string, Syncer>();
+function fetchController(world: SyncWorld): Controller {
+  return {
+    name: 'fetch',
+    workers: 16,
+    backoff: BACKOFF,
+    watch(wake) {
+      world.wakeFetch = wake;
+      for (const { store } of Object.values(world.caches))
+        store.onChange((before, after) => onChange(world, before, after));
+      return world.caches.own.synced;
+    },
+    reconcile: (key) => poll(world, key),
+  };
+}
 
-  /** `ownRepo` is the agent's `--repo`: the only folder of its host that a GitSync may name. */
-  constructor(
-    private readonly context: Context,
-    private readonly ownRepo: string | undefined,
-  ) {
-    this.syncs = startCache(context, GIT_SYNC);
-  }
-
-  watch(wake: (key: string) => void): Promise<void> {
-    this.syncs.store.onChange((before, after) => {
-      const sync = after ?? before;
-      if (sync && trigger(before) !== trigger(after)) wake(keyOf(sync));
-    });
-    return this.syncs.synced;
-  }
-
-  async reconcile(key: string, signal: AbortSignal): Promise<Outcome> {
-    const { reporter, log } = this.context;
-    const sync = this.syncs.store.get(key);
-    if (!sync) return this.forget(key);
-    if (isLocal(sync.spec.url) && sync.spec.url !== this.ownRepo) {
-      await reporter.status(
-        this.syncs,
-        sync,
-        brokenStatus(
-          sync,
-          'InvalidSpec',
-          'url must be remote: a folder can only be given to the agent itself, with --repo',
-        ),
+function applyController(world: SyncWorld): Controller {
+  const { cluster, namespace, log } = world.context;
+  return {
+    name: 'sync',
+    workers: 8,
+    backoff: BACKOFF,
+    async watch(wake) {
+      world.wakeApply = wake;
+      // A GitSync may have been deleted while no agent ran.
+      const owners = await inventoryOwners(cluster, namespace).catch((error: unknown) =>
+        log.warn({ error: messageOf(error) }, 'cannot list inventories'),
       );
-      return REST;
-    }
-    const intervalMs = Math.max(SHORTEST_INTERVAL_MS, durationMs(sync.spec.interval ?? '1m'));
-    const syncer = remember(this.syncers, key, () => new Syncer(this.context, sync.metadata.name));
-    try {
-      const pass = await syncer.pass(sync.spec, { signal });
-      signal.throwIfAborted();
-      if (pass.outcome === 'deployed' && pass.results.some(({ action }) => action !== 'held')) {
-        log.info(
-          { gitSync: key, revision: pass.commit.id, filesRead: pass.filesRead, objects: pass.results.length },
-          'synced',
-        );
-      }
-      await reporter.status(this.syncs, sync, syncStatus(sync, pass));
-      return isWorthRetrying(pass) ? { next: 'retry', withinMs: intervalMs } : { next: 'check', afterMs: intervalMs };
-    } catch (error) {
-      if (signal.aborted || hasCode(error, 409)) throw error;
-      await reporter.status(this.syncs, sync, brokenStatus(sync, 'ApplyFailed', messageOf(error)));
-      return { next: 'retry', withinMs: intervalMs };
-    }
-  }
+      for (const owner of owners ?? []) if (owner.startsWith('GitSync/')) wake(owner.slice('GitSync/'.length));
+      await world.caches.own.synced;
+    },
+    reconcile: (key, signal) => reconcileSync(world, key, signal),
+    close: async () => void (await Promise.all([...world.sessions.keys()].map((key) => world.forget(key)))),
+  };
+}
 
-  async close(): Promise<void> {
-    await Promise.all([...this.syncers.keys()].map((key) => this.forget(key)));
-  }
-
-  private async forget(key: string): Promise<Outcome> {
-    await this.syncers.get(key)?.close();
-    this.syncers.delete(key);
-    return REST;
-  }
+/** Keeps the cluster equal to each GitSync's repository. */
+export function syncControllers(
+  context: Context,
+  ownRepo: string | undefined,
+): { controllers: Controller[]; handle: SyncHandle } {
+  const world = new SyncWorld(context, ownRepo);
+  context.signal.addEventListener('abort', () => {
+    for (const session of world.sessions.values()) session.interrupt();
+  });
+  const handle: SyncHandle = {
+    syncs: () => world.all().filter((sync) => world.sessions.has(keyOf(sync))),
+    requestPass: (sync) => world.wakeFetch(keyOf(sync)),
+    secretsFor: ({ metadata }) => secretsOf(context.cluster, metadata.namespace ?? ''),
+    onNews: (listener) => void world.listeners.push(listener),
+  };
+  return { controllers: [applyController(world), fetchController(world)], handle };
 }

@@ -21,7 +21,7 @@ export interface SyncHandle {
   syncs(): GitSync[];
   /** Starts a pass soon. Requests made meanwhile count as one. */
   requestPass(sync: GitSync): void;
-  /** Reads Secrets with the GitSync's own rights. */
+  /** Reads the Secrets of the GitSync's namespace. */
   secretsFor(sync: GitSync): ReadSecret;
   /** The listener must return at once. */
   onNews(listener: (news: SyncNews) => void): void;

@@ -8,6 +8,10 @@ export interface SyncRecord {
   assignments: Assignment[];
   /** Newest first. */
   history: HistoryEntry[];
+  /** The last commit that passed every check, whole or not. */
+  inForce?: { commit: string; path: string };
+  /** The agent has used this inventory, which therefore goes when its GitSync does. */
+  hasGitSync?: true;
 }
 
 const HISTORY_LENGTH = 10;

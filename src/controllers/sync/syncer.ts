@@ -1,115 +1,142 @@
 import type { Finding, GitSyncSpec } from '../../api/generated/types.ts';
-import { messageOf, redact } from '../../api/text.ts';
 import { findingsOf, isError } from '../../checks/findings.ts';
-import { assignmentsIn, type Declared } from '../../config/declared.ts';
-import { ConfigReader } from '../../config/reader.ts';
-import { deploy } from '../../deploy/deploy.ts';
+import { assignmentsIn } from '../../config/declared.ts';
 import { Inventory } from '../../deploy/inventory.ts';
-import { listedLive } from '../../deploy/live.ts';
-import { type Desired, type Result, resultsOf } from '../../deploy/model.ts';
+import type { Live } from '../../deploy/live.ts';
+import { resultsOf } from '../../deploy/model.ts';
+import type { Target } from '../../deploy/target.ts';
+import type { Cluster } from '../../kube/cluster.ts';
 import type { Context } from '../../kube/context.ts';
-import type { Commit } from '../../sources/git/objects.ts';
-import { openSource } from '../../sources/git/open.ts';
-import type { GitSource } from '../../sources/git/source.ts';
-import { runKustomize } from '../../sources/kustomize.ts';
 import { isPayload } from '../../sources/payload-store.ts';
 import { lastApplied } from './baseline.ts';
-import { DesiredState } from './desired.ts';
-import { SyncHolds } from './holds.ts';
+import { type Enforced, type Enforcement, enforce } from './enforce.ts';
 import { recordAfter, recordIn, type SyncRecord } from './record.ts';
+import type { Attempt, Revision } from './revisions.ts';
+
+export type Deployed = Enforced & { revision: Revision };
 
 /** How far one pass got. */
-export type Pass = { record: SyncRecord } & (
-  | { outcome: 'unfetched'; message: string }
-  | { outcome: 'refused'; commit: Commit; findings: Finding[] }
-  | {
-      outcome: 'deployed';
-      commit: Commit;
-      findings: Finding[];
-      declared: Declared;
-      results: Result[];
-      holdId?: string;
-      filesRead: number;
-    }
-);
+export interface Pass {
+  attempt: Attempt;
+  findings: Finding[];
+  /** Of the attempt, or else of the last good commit, which stays in force. */
+  deployed?: Deployed;
+  /** The attempt passed every check. */
+  isAccepted: boolean;
+  record: SyncRecord;
+}
 
-export interface PassOptions {
+export interface PassOptions extends Pick<Enforcement, 'approval' | 'claimant'> {
+  /** With the rights to act with. */
+  actor: Cluster;
+  live: Live;
   signal: AbortSignal;
-  /** The id of a set of held deletes to go ahead with. */
-  approved?: string;
+  /** Set by the agent, so that it can tell this inventory from one of `sluice sync`. */
+  hasGitSync?: true;
 }
 
-interface Read {
-  key: string;
-  commit: Commit;
-  declared: Declared;
-  desired: Desired[];
+export function ownerOf(namespace: string | undefined, name: string): string {
+  return `GitSync/${namespace}/${name}`;
 }
 
-/** Runs the passes of one sync, for the agent and for `sluice sync` alike. What it keeps between them is only a cache. */
+/** Checks and applies the revisions of one sync, for the agent and for `sluice sync` alike. */
 export class Syncer {
-  private readonly reader = new ConfigReader(runKustomize);
-  private readonly desired: DesiredState;
-  private readonly inventory: Inventory;
-  private source?: { url: string; repo: GitSource };
-  private last?: Read;
+  readonly inventory: Inventory;
+  /** The last revision that passed every check. */
+  inForce?: Revision;
 
+  /** `namespace` is the GitSync's own. */
   constructor(
     private readonly context: Pick<Context, 'cluster' | 'namespace' | 'clock'>,
+    private readonly namespace: string,
     name: string,
   ) {
-    this.desired = new DesiredState(context.namespace);
-    this.inventory = new Inventory(context.cluster, context.namespace, `GitSync/${context.namespace}/${name}`);
+    this.inventory = new Inventory(context.cluster, context.namespace, ownerOf(namespace, name));
   }
 
-  async pass(spec: GitSyncSpec, options: PassOptions): Promise<Pass> {
-    const before = this.last;
-    const [read] = await Promise.all([this.read(spec, options.signal).catch(messageOf), this.inventory.load()]);
-    const record = recordIn(this.inventory.record);
-    if (typeof read === 'string')
-      return { outcome: 'unfetched', record, message: redact(`cannot fetch ${spec.url} (${read})`) };
-    const { commit, declared, desired } = read;
-    const findings = findingsOf(declared, await lastApplied(this.context.cluster, this.inventory, desired));
-    if (findings.some(isError)) return { outcome: 'refused', record, commit, findings };
-    const filesRead = read === before ? 0 : this.reader.filesRead;
-    return { outcome: 'deployed', commit, findings, declared, filesRead, ...(await this.apply(read, spec, options)) };
+  async pass(attempt: Attempt, spec: GitSyncSpec, options: PassOptions): Promise<Pass> {
+    await this.inventory.load();
+    const revision = attempt.outcome === 'read' ? attempt.revision : undefined;
+    const limit = spec.prune === false ? undefined : (spec.pruneLimit ?? {});
+    const { findings, deployed } = revision
+      ? await this.apply(revision, spec, { ...options, limit })
+      : { findings: [], deployed: undefined };
+    if (deployed && spec.mode !== 'Detect') this.record(deployed, options);
+    const kept = deployed ? undefined : await this.keepInForce(spec, options);
+    if (spec.mode !== 'Detect') await this.inventory.save();
+    return {
+      attempt,
+      findings,
+      deployed: deployed ?? kept,
+      isAccepted: deployed !== undefined,
+      record: recordIn(this.inventory.record),
+    };
   }
 
-  async close(): Promise<void> {
-    await this.source?.repo.close();
-    this.source = undefined;
+  /** Deletes all that the inventory lists, short of what is held. */
+  async removeAll(options: PassOptions): Promise<Enforced> {
+    await this.inventory.load();
+    const enforced = await enforce({
+      ...options,
+      cluster: this.context.cluster,
+      target: this.target(options),
+      desired: [],
+      baseline: new Map(),
+      mode: 'Apply',
+      limit: 'none',
+    });
+    await this.inventory.save();
+    return enforced;
   }
 
-  private async read({ url, ref = {}, path = '' }: GitSyncSpec, signal: AbortSignal): Promise<Read> {
-    if (this.source?.url !== url) {
-      await this.close();
-      this.source = { url, repo: openSource(url) };
-    }
-    const commit = await this.source.repo.fetch(ref, signal);
-    const key = `${commit.id} ${path}`;
-    if (this.last?.key !== key) {
-      const declared = await this.reader.read(commit.root, { path, namespace: this.context.namespace });
-      this.last = { key, commit, declared, desired: this.desired.of(declared) };
-    }
-    return this.last;
+  private target({ actor, live, signal }: PassOptions): Target {
+    return {
+      cluster: actor,
+      inventory: this.inventory,
+      live,
+      signal,
+      defaultNamespace: this.namespace,
+      ownsAlone: (ref) => !isPayload(ref),
+    };
   }
 
   private async apply(
-    { commit, declared, desired }: Read,
-    spec: GitSyncSpec,
-    { signal, approved }: PassOptions,
-  ): Promise<{ results: Result[]; holdId?: string; record: SyncRecord }> {
-    const { cluster, namespace, clock } = this.context;
-    const { inventory } = this;
-    const holds = new SyncHolds(cluster, declared.objects.size, approved);
-    const target = { cluster, inventory, live: listedLive(cluster), defaultNamespace: namespace, signal };
-    const all = await deploy(target, desired, spec.prune === false ? undefined : holds);
-    // A payload that is still in use goes by itself later, and needs nobody's attention.
-    const results = all.filter(({ action, ref }) => action !== 'held' || !isPayload(ref));
-    if (resultsOf(results, 'failed').length === 0) {
-      inventory.setRecord(recordAfter(recordIn(inventory.record), commit, assignmentsIn(declared), clock.now()));
-    }
-    await inventory.save();
-    return { results, holdId: holds.id, record: recordIn(inventory.record) };
+    revision: Revision,
+    { mode }: GitSyncSpec,
+    options: PassOptions & Pick<Enforcement, 'limit'>,
+  ): Promise<Pick<Pass, 'findings' | 'deployed'>> {
+    const { cluster } = this.context;
+    const { declared, desired } = revision;
+    const baseline = await lastApplied(cluster, this.inventory, desired);
+    const findings = findingsOf(declared, baseline);
+    if (findings.some(isError)) return { findings };
+    return {
+      findings,
+      deployed: {
+        revision,
+        ...(await enforce({ ...options, cluster, target: this.target(options), desired, baseline, mode })),
+      },
+    };
+  }
+
+  /** Repairs drift from the last good commit, unless someone has synced another since. It deletes nothing. */
+  private async keepInForce(spec: GitSyncSpec, options: PassOptions): Promise<Deployed | undefined> {
+    const { inForce } = this;
+    const recorded = recordIn(this.inventory.record).inForce;
+    if (!inForce || inForce.commit.id !== recorded?.commit || inForce.path !== recorded.path) return undefined;
+    return (await this.apply(inForce, spec, { ...options, approval: undefined })).deployed;
+  }
+
+  private record({ revision, results }: Deployed, { hasGitSync }: PassOptions): void {
+    const { commit, path, declared } = revision;
+    const before = recordIn(this.inventory.record);
+    const isWhole = resultsOf(results, 'failed').length === 0;
+    const record = isWhole ? recordAfter(before, commit, assignmentsIn(declared), this.context.clock.now()) : before;
+    this.inventory.setRecord({
+      ...record,
+      inForce: { commit: commit.id, path },
+      hasGitSync: hasGitSync ?? before.hasGitSync,
+    });
+    this.inForce = revision;
   }
 }

@@ -1,0 +1,58 @@
+import { CONFIG_MAP } from '../api/builtin.ts';
+import type { GitSyncSpec } from '../api/generated/types.ts';
+import { hashOf } from '../api/hash.ts';
+import { GIT_SYNC } from '../api/kinds.ts';
+import { AGENT_MARKER } from '../api/names.ts';
+import { isRecord, refOf } from '../api/object.ts';
+import { messageOf } from '../api/text.ts';
+import { storableUrl } from '../controllers/sync/world.ts';
+import { ensureNamespace } from '../deploy/namespaces.ts';
+import { installOwnCrds } from '../deploy/own-crds.ts';
+import { backoffMs } from '../kube/backoff.ts';
+import { sleep } from '../kube/clock.ts';
+import type { Context } from '../kube/context.ts';
+import { ignoring, UnreachableError } from '../kube/errors.ts';
+import type { AgentOptions } from './options.ts';
+
+/** Not sync's own manager, so that a repo which declares this GitSync keeps the fields that it adds. */
+const FLAGS_MANAGER = 'sluice-flags';
+/** Tells a flag that was taken away from one that was never given. */
+const FLAGS_HASH = 'sluice.dev/flags-hash';
+
+function isSubset(part: unknown, whole: unknown): boolean {
+  if (!isRecord(part)) return part === undefined || part === whole;
+  return isRecord(whole) && Object.entries(part).every(([key, value]) => isSubset(value, whole[key]));
+}
+
+async function applyDefaultSync({ cluster, namespace }: Context, flags: GitSyncSpec): Promise<void> {
+  const spec = { ...flags, url: storableUrl(flags.url) };
+  const sync = {
+    ...GIT_SYNC,
+    metadata: { namespace, name: 'default', annotations: { [FLAGS_HASH]: hashOf(spec) } },
+    spec,
+  };
+  if (!isSubset(sync, await cluster.get(refOf(sync)))) await cluster.apply(sync, { fieldManager: FLAGS_MANAGER });
+}
+
+async function prepare(context: Context, { defaultSync, controllers }: AgentOptions): Promise<void> {
+  const { cluster, namespace } = context;
+  await Promise.all([installOwnCrds(cluster), ensureNamespace(cluster, namespace)]);
+  const marker = { ...CONFIG_MAP, metadata: { namespace, name: AGENT_MARKER } };
+  if (controllers.includes('sync') && !(await cluster.getMetadata(refOf(marker))))
+    await cluster.create(marker).catch(ignoring(409));
+  if (defaultSync) await applyDefaultSync(context, defaultSync);
+}
+
+/** Puts in place what the controllers need. It waits for an API server that is away; any other failure is a person's to mend. */
+export async function prepareCluster(context: Context, options: AgentOptions): Promise<void> {
+  const { signal, log, clock } = context;
+  for (let failures = 1; !signal.aborted; failures++) {
+    try {
+      return await prepare(context, options);
+    } catch (error) {
+      if (!(error instanceof UnreachableError)) throw error;
+      if (!signal.aborted) log.warn({ error: messageOf(error) }, 'waiting for the cluster');
+      await sleep(clock, backoffMs({ firstMs: 500, maxMs: 15_000 }, failures), signal);
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import { ANNOTATION } from '../api/names.ts';
+import { number } from '../api/text.ts';
+import { printable } from '../preview/terminal.ts';
+import { type OperateFlags, operate } from './operate.ts';
+import { progress } from './output.ts';
+
+export function run(flags: OperateFlags & { id?: string }, name: string): Promise<number> {
+  return operate(flags, name, {
+    done: 'approved',
+    patch({ status }) {
+      const held = status?.held;
+      if (!held) throw new Error(`GitSync ${name} holds no deletes`);
+      if (flags.id && flags.id !== held.id)
+        throw new Error(`what is held now is ${held.id}, not ${flags.id}: look at status.held again`);
+      const unlisted = (status.counts?.held ?? 0) - held.objects.length;
+      progress(
+        [
+          `Approving ${held.id}:`,
+          ...held.objects.map(printable),
+          ...(unlisted > 0 ? [`and ${number(unlisted)} more`] : []),
+        ].join('\n  '),
+      );
+      return { annotations: { [ANNOTATION.approved]: held.id } };
+    },
+  });
+}

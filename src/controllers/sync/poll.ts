@@ -1,0 +1,32 @@
+import { durationMs } from '../../api/duration.ts';
+import type { GitSync } from '../../api/generated/types.ts';
+import { isDeleting } from '../../api/object.ts';
+import { type Outcome, REST } from '../../kube/controller.ts';
+import type { SyncWorld } from './world.ts';
+
+const SHORTEST_INTERVAL_MS = 250;
+
+export function intervalOf({ spec }: GitSync): number {
+  return Math.max(SHORTEST_INTERVAL_MS, durationMs(spec.interval ?? '1m'));
+}
+
+/** The first half of a pass. It has a queue of its own, so that a silent Git host never holds up drift repair. */
+export async function poll(world: SyncWorld, key: string): Promise<Outcome> {
+  const sync = world.cacheOf(key).store.get(key);
+  if (sync && !(await world.isOurs(sync))) return REST;
+  if (!sync || sync.spec.suspend || isDeleting(sync) || world.flawOf(sync)) {
+    world.wakeApply(key);
+    return REST;
+  }
+  const [session, spec] = [world.session(key), world.specOf(sync)];
+  if (session.wanted && !session.syncer.inForce) {
+    const earlier = await session.fetch({ ...spec, ref: { commit: session.wanted.commit }, path: session.wanted.path });
+    if (earlier.outcome === 'read') session.syncer.inForce ??= earlier.revision;
+  }
+  const attempt = await session.fetch(spec);
+  session.latest = { attempt, sync };
+  world.wakeApply(key);
+  return attempt.outcome === 'unfetched'
+    ? { next: 'retry', withinMs: intervalOf(sync) }
+    : { next: 'check', afterMs: intervalOf(sync) };
+}

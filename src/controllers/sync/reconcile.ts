@@ -1,0 +1,136 @@
+import { conditionOf, failed, pending, statusText, sumUp } from '../../api/conditions.ts';
+import type { GitSync } from '../../api/generated/types.ts';
+import { ANNOTATION, FINALIZER } from '../../api/names.ts';
+import { isDeleting, refOf } from '../../api/object.ts';
+import { messageOf } from '../../api/text.ts';
+import { resultsOf } from '../../deploy/model.ts';
+import { type Outcome, REST } from '../../kube/controller.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { addFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
+import type { StatusReport } from '../../kube/reporter.ts';
+import { keyOf } from '../../kube/store.ts';
+import { secretsOf } from '../../sources/secrets.ts';
+import { upcomingClaims } from './handover.ts';
+import { intervalOf } from './poll.ts';
+import { deletesItsObjects, releaseObjects, removeObjects } from './removal.ts';
+import type { Session } from './session.ts';
+import { commitOf, standstillStatus, syncStatus } from './status.ts';
+import type { Pass } from './syncer.ts';
+import type { SyncWorld } from './world.ts';
+
+/** Nothing watches the fleet for sync, so what it holds up is looked at again. */
+const RECHECK_MS = 15_000;
+
+async function report(world: SyncWorld, sync: GitSync, status: StatusReport<GitSync>, pass?: Pass): Promise<void> {
+  const { cluster, reporter } = world.context;
+  await reporter.status(world.cacheOf(keyOf(sync)), sync, status);
+  const [before, ready] = [conditionOf(sync, 'Ready'), sumUp(status.components)];
+  const commit = pass && commitOf(pass);
+  const isNews = before?.reason !== ready.reason || (commit && commit.id !== sync.status?.attemptedRevision);
+  if (!isNews || ready.status === 'Unknown') return;
+  const [latest] = pass?.record.history ?? [];
+  const changes =
+    latest && latest.revision === commit?.id && latest.revision !== sync.status?.appliedRevision ? latest.changes : [];
+  const readSecret = secretsOf(cluster, sync.metadata.namespace ?? '');
+  const news = {
+    sync,
+    isReady: ready.status === 'True',
+    reason: ready.reason,
+    message: statusText(ready.message),
+    commit,
+    changes,
+    readSecret,
+  };
+  for (const listener of world.listeners) listener(news);
+}
+
+/** An approval counts once. It goes when it has been used, or when what it named is no longer what is held. */
+async function spendApproval(world: SyncWorld, sync: GitSync, { isAccepted, deployed }: Pass): Promise<void> {
+  const approval = sync.metadata.annotations?.[ANNOTATION.approved];
+  if (
+    !approval ||
+    !isAccepted ||
+    sync.spec.mode === 'Detect' ||
+    resultsOf(deployed?.results ?? [], 'failed').length > 0
+  )
+    return;
+  const path = `/metadata/annotations/${ANNOTATION.approved.replace('/', '~1')}`;
+  await world.cacheOf(keyOf(sync)).track(
+    world.context.cluster.patch<GitSync>(refOf(sync), [
+      { op: 'test', path, value: approval },
+      { op: 'remove', path },
+    ]),
+  );
+}
+
+function askForLastGood(world: SyncWorld, key: string, session: Session, { attempt, deployed, record }: Pass): void {
+  if (deployed || attempt.outcome === 'unfetched' || session.wanted || !record.inForce) return;
+  session.wanted = record.inForce;
+  world.wakeFetch(key);
+}
+
+async function applyLatest(world: SyncWorld, sync: GitSync): Promise<Outcome> {
+  const key = keyOf(sync);
+  const session = world.session(key);
+  const { latest } = session;
+  // A fetch for this spec is on its way, and wakes us again.
+  if (
+    !latest ||
+    latest.sync.metadata.uid !== sync.metadata.uid ||
+    latest.sync.metadata.generation !== sync.metadata.generation
+  )
+    return REST;
+  const pass = await session.syncer.pass(latest.attempt, sync.spec, {
+    ...session.passOptions(sync),
+    claimant: upcomingClaims(world, sync),
+  });
+  session.trimWatches();
+  const { results = [], revision } = pass.deployed ?? {};
+  const written = results.filter((result) => !('message' in result)).length;
+  if (written > 0 && sync.spec.mode !== 'Detect')
+    world.context.log.info(
+      { gitSync: key, revision: revision?.commit.id, filesRead: revision?.filesRead, objects: written },
+      'synced',
+    );
+  // A request counts as handled only by a fetch that began after it.
+  await report(world, sync, syncStatus({ ...latest.sync, status: sync.status }, pass), pass);
+  await spendApproval(world, sync, pass);
+  askForLastGood(world, key, session, pass);
+  return resultsOf(results, 'failed', 'skipped', 'held').length > 0
+    ? { next: 'retry', withinMs: Math.min(RECHECK_MS, intervalOf(sync)) }
+    : REST;
+}
+
+async function act(world: SyncWorld, found: GitSync): Promise<Outcome> {
+  const { cluster } = world.context;
+  const { suspend, suspendReason } = found.spec;
+  if (!deletesItsObjects(found)) await removeFinalizer(cluster, found, FINALIZER.prune);
+  if (isDeleting(found) && !deletesItsObjects(found)) return REST;
+  const flaw = world.flawOf(found);
+  if (flaw || suspend) {
+    const component = flaw
+      ? failed('Valid', 'InvalidSpec', flaw)
+      : pending('Applied', 'Suspended', `suspended: ${suspendReason || 'no reason was given'}`);
+    await report(world, found, standstillStatus(found, component));
+    return REST;
+  }
+  if (isDeleting(found)) return removeObjects(world, found);
+  return applyLatest(
+    world,
+    deletesItsObjects(found) ? await addFinalizer(cluster, world.cacheOf(keyOf(found)), found, FINALIZER.prune) : found,
+  );
+}
+
+/** The second half of a pass: checks and applies what was last fetched. Drift starts it too. */
+export async function reconcileSync(world: SyncWorld, key: string, signal: AbortSignal): Promise<Outcome> {
+  const sync = world.cacheOf(key).store.get(key);
+  if (!sync) return releaseObjects(world, key);
+  try {
+    return await act(world, sync);
+  } catch (error) {
+    const isSuperseded = world.cacheOf(key).store.get(key)?.metadata.generation !== sync.metadata.generation;
+    if (signal.aborted || isSuperseded || hasCode(error, 409)) throw error;
+    await report(world, sync, standstillStatus(sync, failed('Applied', 'ApplyFailed', messageOf(error))));
+    return { next: 'retry', withinMs: intervalOf(sync) };
+  }
+}

@@ -1,0 +1,44 @@
+import type { GitSync } from '../../api/generated/types.ts';
+import { GIT_SYNC } from '../../api/kinds.ts';
+import { FINALIZER } from '../../api/names.ts';
+import { type Outcome, REST } from '../../kube/controller.ts';
+import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
+import { keyOf } from '../../kube/store.ts';
+import { upcomingClaims } from './handover.ts';
+import { recordIn } from './record.ts';
+import { removalStatus } from './status.ts';
+import type { SyncWorld } from './world.ts';
+
+export function deletesItsObjects({ spec }: GitSync): boolean {
+  return spec.deletionPolicy === 'Delete' && spec.mode !== 'Detect';
+}
+
+/** A GitSync is being deleted, and takes its objects along. */
+export async function removeObjects(world: SyncWorld, sync: GitSync): Promise<Outcome> {
+  const { cluster, reporter } = world.context;
+  const key = keyOf(sync);
+  if (!hasFinalizer(sync, FINALIZER.prune)) return REST;
+  const session = world.session(key);
+  const report = removalStatus(
+    sync,
+    await session.syncer.removeAll({ ...session.passOptions(sync), claimant: upcomingClaims(world, sync) }),
+  );
+  if (report) {
+    await reporter.status(world.cacheOf(key), sync, report);
+    return { next: 'retry', withinMs: 15_000 };
+  }
+  await session.syncer.inventory.erase();
+  await removeFinalizer(cluster, sync, FINALIZER.prune);
+  return REST;
+}
+
+/** A GitSync is gone. Its objects stay, and its inventory goes, so that another GitSync can own them. */
+export async function releaseObjects(world: SyncWorld, key: string): Promise<Outcome> {
+  const [namespace, name = ''] = key.split('/');
+  if (await world.context.cluster.getMetadata({ ...GIT_SYNC, namespace, name })) return REST;
+  const { inventory } = world.session(key).syncer;
+  await inventory.load();
+  if (recordIn(inventory.record).hasGitSync) await inventory.erase();
+  await world.forget(key);
+  return REST;
+}

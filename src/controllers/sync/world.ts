@@ -1,0 +1,84 @@
+import { CONFIG_MAP } from '../../api/builtin.ts';
+import { remember } from '../../api/collections.ts';
+import type { GitSync, GitSyncSpec } from '../../api/generated/types.ts';
+import { GIT_SYNC } from '../../api/kinds.ts';
+import { AGENT_MARKER } from '../../api/names.ts';
+import { redact } from '../../api/text.ts';
+import { type Context, startCache } from '../../kube/context.ts';
+import type { Reflector } from '../../kube/reflector.ts';
+import { isLocal } from '../../sources/git/open.ts';
+import type { SyncNews } from './news.ts';
+import { Session } from './session.ts';
+
+/** The GitSyncs of the cluster, and what the two halves of a pass share. */
+export class SyncWorld {
+  /** Apart, so that an agent that may not look beyond its namespace still works in it. */
+  readonly caches: { own: Reflector<GitSync>; others: Reflector<GitSync> };
+  readonly sessions = new Map<string, Session>();
+  readonly listeners: ((news: SyncNews) => void)[] = [];
+  wakeFetch: (key: string) => void = () => {};
+  wakeApply: (key: string) => void = () => {};
+
+  /** `ownRepo` is the agent's `--repo`, with any credentials. It is the only folder of the host that a GitSync may name. */
+  constructor(
+    readonly context: Context,
+    private readonly ownRepo: string | undefined,
+  ) {
+    const elsewhere = { fieldSelector: `metadata.namespace!=${context.namespace}` };
+    this.caches = { own: startCache(context, GIT_SYNC), others: startCache(context, GIT_SYNC, { scope: elsewhere }) };
+  }
+
+  cacheOf(key: string): Reflector<GitSync> {
+    return key.startsWith(`${this.context.namespace}/`) ? this.caches.own : this.caches.others;
+  }
+
+  all(): GitSync[] {
+    return [...this.caches.own.store.all(), ...this.caches.others.store.all()];
+  }
+
+  session(key: string): Session {
+    const [namespace = '', name = ''] = key.split('/');
+    return remember(this.sessions, key, () => new Session(this.context, namespace, name, () => this.wakeApply(key)));
+  }
+
+  async forget(key: string): Promise<void> {
+    const session = this.sessions.get(key);
+    this.sessions.delete(key);
+    await session?.close();
+  }
+
+  /** False in a namespace that has an agent of its own. */
+  async isOurs({ metadata: { namespace } }: GitSync): Promise<boolean> {
+    return (
+      namespace === this.context.namespace ||
+      !(await this.context.cluster.getMetadata({ ...CONFIG_MAP, namespace, name: AGENT_MARKER }))
+    );
+  }
+
+  /** Why this GitSync must not run, if it must not. */
+  flawOf(sync: GitSync): string | undefined {
+    const { namespace } = this.context;
+    if (sync.metadata.namespace !== namespace && !sync.spec.serviceAccountName)
+      return `a GitSync outside ${namespace} must set spec.serviceAccountName`;
+    return isLocal(sync.spec.url) && !this.isOwnRepo(sync)
+      ? 'url must be remote: a folder can only be given to the agent itself, with --repo'
+      : undefined;
+  }
+
+  specOf(sync: GitSync): GitSyncSpec {
+    return this.ownRepo && this.isOwnRepo(sync) ? { ...sync.spec, url: this.ownRepo } : sync.spec;
+  }
+
+  private isOwnRepo({ metadata, spec }: GitSync): boolean {
+    return (
+      metadata.namespace === this.context.namespace &&
+      this.ownRepo !== undefined &&
+      spec.url === storableUrl(this.ownRepo)
+    );
+  }
+}
+
+/** Credentials in an HTTP URL stay in the agent's memory, and out of the GitSync. */
+export function storableUrl(url: string): string {
+  return /^https?:/i.test(url) ? redact(url) : url;
+}

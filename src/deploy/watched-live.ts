@@ -1,0 +1,80 @@
+import { canonicalJson } from '../api/hash.ts';
+import { LABEL } from '../api/names.ts';
+import { type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
+import type { Clock } from '../kube/clock.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import type { Log } from '../kube/log.ts';
+import { Reflector } from '../kube/reflector.ts';
+import { collectionOf, type FindLive, type Live, type LiveState, listedLive, liveStateOf } from './live.ts';
+
+type Watched = KubeObject & { state?: LiveState };
+
+/** Each is a connection. Collections past this many are listed on each pass instead. */
+const MAX_WATCHES = 200;
+
+function trim(object: KubeObject): Watched {
+  const { name, namespace, uid, resourceVersion } = object.metadata;
+  return {
+    apiVersion: object.apiVersion,
+    kind: object.kind,
+    metadata: { name, namespace, uid, resourceVersion },
+    state: liveStateOf(object),
+  };
+}
+
+/** Watches the metadata of what has been deployed, so that drift is seen at once and finding none costs no request. */
+export class WatchedLive implements Live {
+  private readonly watches = new Map<string, { reflector: Reflector<Watched>; stop: AbortController }>();
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly context: { clock: Clock; log: Log },
+    private readonly onChange: () => void,
+  ) {}
+
+  async collection(refs: [ObjectRef, ...ObjectRef[]]): Promise<FindLive> {
+    const [like] = refs;
+    const reflector = this.watches.get(collectionOf(like))?.reflector;
+    if (reflector?.isCurrent)
+      return (name) => reflector.store.get(like.namespace ? `${like.namespace}/${name}` : name)?.state;
+    const listed = await listedLive(this.cluster).collection(refs);
+    if (!reflector && this.watches.size < MAX_WATCHES) this.start(like);
+    return listed;
+  }
+
+  wrote(object: KubeObject): void {
+    this.watches.get(collectionOf(refOf(object)))?.reflector.store.wrote(trim(object));
+  }
+
+  /** Ends the watches of all other collections. */
+  keepOnly(refs: Iterable<{ ref: ObjectRef }>): void {
+    const needed = new Set(Array.from(refs, ({ ref }) => collectionOf(ref)));
+    for (const [key, { stop }] of this.watches) {
+      if (needed.has(key)) continue;
+      stop.abort();
+      this.watches.delete(key);
+    }
+  }
+
+  private start(like: ObjectRef): void {
+    const { apiVersion, kind, namespace } = like;
+    const { clock, log } = this.context;
+    const scope = { namespace, labelSelector: LABEL.deployed, metadataOnly: true };
+    const reflector = new Reflector<Watched>({
+      cluster: this.cluster,
+      clock,
+      log,
+      kind: { apiVersion, kind },
+      scope,
+      trim,
+    });
+    const stop = new AbortController();
+    reflector.store.onChange((before, after) => {
+      if (before && canonicalJson(before.state) !== canonicalJson(after?.state)) this.onChange();
+    });
+    // For what changed between the pass's own list and the first one of the watch.
+    void reflector.synced.then(this.onChange);
+    void reflector.run(stop.signal);
+    this.watches.set(collectionOf(like), { reflector, stop });
+  }
+}
