@@ -1,0 +1,58 @@
+import { setMaxListeners } from 'node:events';
+import type { Receiver } from '../../api/generated/types.ts';
+import { messageOf, redact } from '../../api/text.ts';
+import type { SyncNews } from '../../controllers/sync/news.ts';
+import type { Clock } from '../../kube/clock.ts';
+import type { Log } from '../../kube/log.ts';
+import { keyOf } from '../../kube/store.ts';
+import { postFor } from './post.ts';
+import { Sender } from './sender.ts';
+
+const MAX_WAITING = 100;
+
+/** Tells the receivers in `spec.notify` of each result. Each has a queue of its own, so none waits for another. */
+export class Notifier {
+  readonly #log: Log;
+  readonly #signal: AbortSignal;
+  readonly #sender: Sender;
+  /** A queue exists only while it is being drained. */
+  readonly #queues = new Map<string, SyncNews[]>();
+
+  constructor(clock: Clock, log: Log, signal: AbortSignal) {
+    this.#log = log;
+    this.#signal = signal;
+    // Every busy receiver listens to it.
+    setMaxListeners(0, signal);
+    this.#sender = new Sender(clock, signal);
+  }
+
+  /** Returns at once, and never throws. */
+  tell(news: SyncNews): void {
+    const gitSync = keyOf(news.sync);
+    for (const [index, receiver] of (news.sync.spec.notify ?? []).entries()) {
+      const key = JSON.stringify([gitSync, receiver.type, receiver.address, receiver.secretRef?.name]);
+      const fields = { gitSync, receiver: `spec.notify[${index}]`, type: receiver.type };
+      const queue = this.#queues.get(key);
+      if (!queue) void this.#drain(key, [news], receiver, fields);
+      else if (queue.push(news) > MAX_WAITING) {
+        queue.shift();
+        this.#log.warn(fields, `the oldest notification is dropped: ${MAX_WAITING} wait for this receiver`);
+      }
+    }
+  }
+
+  async #drain(key: string, queue: SyncNews[], receiver: Receiver, fields: object): Promise<void> {
+    this.#queues.set(key, queue);
+    for (let news = queue.shift(); news && !this.#signal.aborted; news = queue.shift()) {
+      try {
+        const post = await postFor(receiver, news);
+        if (!post) continue;
+        await this.#sender.send(receiver.type, post);
+        this.#log.debug(fields, 'notified');
+      } catch (error) {
+        if (!this.#signal.aborted) this.#log.warn(fields, `cannot notify: ${redact(messageOf(error))}`);
+      }
+    }
+    this.#queues.delete(key);
+  }
+}

@@ -1,0 +1,53 @@
+import type { Receiver } from '../../api/generated/types.ts';
+import type { SyncNews } from '../../controllers/sync/news.ts';
+import { githubStatusUrl, gitlabStatusUrl } from './address.ts';
+import { githubBody, gitlabBody, slackBody, webhookBody, withoutSecrets } from './bodies.ts';
+
+/** One notification, ready to send. Its `url` and `token` are secret. */
+export interface Post {
+  url: string;
+  token?: string;
+  headers?: Record<string, string>;
+  body: object;
+  /** The least time between two posts that count against one rate limit. */
+  gapMs: number;
+}
+
+const GITHUB_HEADERS = { Accept: 'application/vnd.github+json' };
+
+function checkAddress(address: string): void {
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address))
+    throw new Error('its address is not an https: or http: URL');
+}
+
+/** Undefined when there is nothing to send. Errors repeat neither the address nor the token. */
+export async function postFor(receiver: Receiver, told: SyncNews): Promise<Post | undefined> {
+  const { type, secretRef } = receiver;
+  const isStatus = type === 'github' || type === 'gitlab';
+  if (isStatus && !told.commit) return undefined;
+
+  const secret = secretRef && (await told.readSecret(secretRef.name));
+  const token = secret?.get('token')?.trim();
+  const secretAddress = secret?.get('address')?.trim();
+  const address = receiver.address?.trim() || secretAddress || undefined;
+  if (address) checkAddress(address);
+  const news = withoutSecrets(told, [token, secretAddress, isStatus ? undefined : address]);
+
+  if (isStatus && news.commit) {
+    if (!token || !/^[!-~]+$/.test(token)) throw new Error('it needs a secretRef whose key token holds one token');
+    const [repository, commit] = [news.sync.spec.url, news.commit.id];
+    return type === 'github'
+      ? {
+          url: githubStatusUrl(repository, commit, address),
+          token,
+          headers: GITHUB_HEADERS,
+          body: githubBody(news),
+          gapMs: 1000,
+        }
+      : { url: gitlabStatusUrl(repository, commit, address), token, body: gitlabBody(news), gapMs: 0 };
+  }
+  if (!address) throw new Error('it needs an address, or a secretRef with key address');
+  return type === 'slack'
+    ? { url: address, body: slackBody(news), gapMs: 1000 }
+    : { url: address, body: webhookBody(news), gapMs: 0 };
+}

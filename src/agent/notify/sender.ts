@@ -1,0 +1,75 @@
+import type { Receiver } from '../../api/generated/types.ts';
+import { count, messageOf } from '../../api/text.ts';
+import { backoffMs } from '../../kube/backoff.ts';
+import { type Clock, sleep } from '../../kube/clock.ts';
+import { httpRequest } from '../../sources/http.ts';
+import type { Post } from './post.ts';
+import { type Verdict, verdictOf } from './verdict.ts';
+
+const MAX_ATTEMPTS = 6;
+const BACKOFF = { firstMs: 2000, maxMs: 60_000 };
+const TIMEOUT_MS = 15_000;
+const MAX_ANSWER_BYTES = 2 ** 20;
+
+/** Sends posts with retries, within rate limits that hold across GitSyncs. */
+export class Sender {
+  readonly #clock: Clock;
+  readonly #signal: AbortSignal;
+  /** By what a rate limit counts against: a token on a host, or a webhook's address. */
+  readonly #quietUntil = new Map<string, number>();
+
+  constructor(clock: Clock, signal: AbortSignal) {
+    this.#clock = clock;
+    this.#signal = signal;
+  }
+
+  /** Fails with a message that is safe to log. */
+  async send(type: Receiver['type'], post: Post): Promise<void> {
+    const limit = post.token ? `${new URL(post.url).origin} ${post.token}` : post.url;
+    for (let attempt = 1; ; attempt++) {
+      await this.#takeTurn(limit, post.gapMs);
+      const { outcome, cause, quietMs } = await this.#attempt(type, post);
+      this.#keepQuiet(limit, Math.max(quietMs, post.gapMs));
+      if (outcome === 'delivered') return;
+      if (outcome === 'refused') throw new Error(cause);
+      if (attempt === MAX_ATTEMPTS) throw new Error(`${cause}, after ${count(attempt, 'attempt')}`);
+      await sleep(this.#clock, backoffMs(BACKOFF, attempt), this.#signal);
+    }
+  }
+
+  async #takeTurn(limit: string, gapMs: number): Promise<void> {
+    for (;;) {
+      this.#signal.throwIfAborted();
+      const wait = (this.#quietUntil.get(limit) ?? 0) - this.#clock.now();
+      if (wait <= 0) return this.#keepQuiet(limit, gapMs);
+      await sleep(this.#clock, wait, this.#signal);
+    }
+  }
+
+  #keepQuiet(limit: string, ms: number): void {
+    const now = this.#clock.now();
+    for (const [key, until] of this.#quietUntil) if (until <= now) this.#quietUntil.delete(key);
+    if (ms > 0) this.#quietUntil.set(limit, Math.max(now + ms, this.#quietUntil.get(limit) ?? 0));
+  }
+
+  async #attempt(type: Receiver['type'], { url, token, headers, body }: Post): Promise<Verdict> {
+    try {
+      const response = await httpRequest({
+        url,
+        method: 'POST',
+        headers: { 'Content-Type': 'application/json', ...headers },
+        // Unlike GitLab's own header, this one does not follow a redirect to another host.
+        authorization: token && `Bearer ${token}`,
+        body: Buffer.from(JSON.stringify(body)),
+        maxBytes: MAX_ANSWER_BYTES,
+        timeoutMs: TIMEOUT_MS,
+        signal: this.#signal,
+      });
+      return verdictOf(type, response, this.#clock.now());
+    } catch (error) {
+      // Node's own messages name the host, which is part of a secret address.
+      const why = error instanceof Error && 'code' in error ? error.code : messageOf(error);
+      return { outcome: 'retry', cause: `the request failed (${why})`, quietMs: 0 };
+    }
+  }
+}

@@ -1,0 +1,170 @@
+import { readFileSync } from 'node:fs';
+import { json } from 'node:stream/consumers';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { githubStatusUrl, gitlabStatusUrl } from '../../src/agent/notify/address.ts';
+import { Notifier } from '../../src/agent/notify/notifier.ts';
+import { PROJECT } from '../support/cli.ts';
+import { loopbackServer } from '../support/repo.ts';
+
+const MANUAL = readFileSync(`${PROJECT}/docs/hooks-and-notifications.md`, 'utf8');
+const EXAMPLE = JSON.parse(/```json([^`]*)```/.exec(MANUAL)[1]);
+const START = 1_800_000_000_000;
+
+/** `answer` gives `[status, headers, body]`, or nothing to stay silent. Each wait moves the clock to its end. */
+async function standIn(answer = (_post, _number) => [200]) {
+  const [posts, logs] = [[], []];
+  let now = START;
+  const server = await loopbackServer(async (request, response) => {
+    const post = { path: request.url, headers: request.headers, at: now - START, body: await json(request) };
+    const [status, headers, body] = answer(post, posts.push(post)) ?? [];
+    if (status === 0) response.destroy();
+    else if (status) response.writeHead(status, headers).end(body);
+  });
+  const clock = {
+    now: () => now,
+    after(ms, action) {
+      const end = now + ms;
+      const timer = setImmediate(() => {
+        now = Math.max(now, end);
+        action();
+      });
+      return () => clearImmediate(timer);
+    },
+  };
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  const write = (fields, message) => logs.push({ ...fields, message });
+  const notifier = new Notifier(clock, { debug: write, info: write, warn: write }, stop.signal);
+  const secret = new Map([
+    ['token', 'planted-token\n'],
+    ['address', `${server.url}/planted-path\n`],
+  ]);
+  function tell(receivers, news = {}) {
+    const notify = receivers.map((receiver) =>
+      typeof receiver === 'string' ? { type: receiver, secretRef: { name: 's' } } : receiver,
+    );
+    const url = EXAMPLE.url.replace('//', '//user:planted-password@');
+    const { namespace, name, reason, message, commit } = EXAMPLE;
+    const changes = EXAMPLE.changes.map(({ text, ...change }) => change);
+    const sync = { metadata: { namespace, name }, spec: { url, notify } };
+    notifier.tell({ sync, isReady: true, reason, message, commit, changes, readSecret: async () => secret, ...news });
+  }
+  return {
+    url: server.url,
+    posts,
+    logs,
+    tell,
+    logged: (lines) => vi.waitUntil(() => logs.length >= lines, { timeout: 5000, interval: 5 }),
+  };
+}
+
+test.each([
+  ['github', '/repos/platform/config', { state: 'failure', context: 'sluice/kcp-system/default' }, 140],
+  ['gitlab', '/api/v4/projects/platform%2Fconfig', { state: 'failed', name: 'sluice/kcp-system/default' }, 255],
+])('%s gets a status that fits, and none without a commit', async (type, path, body, length) => {
+  const host = await standIn();
+  const receiver = { type, address: host.url, secretRef: { name: 's' } };
+  host.tell([receiver], { commit: undefined });
+  host.tell([receiver], { isReady: false, message: `🎉${'x'.repeat(500)}` });
+  await host.logged(1);
+  expect(host.posts).toMatchObject([
+    { path: `${path}/statuses/${EXAMPLE.commit.id}`, headers: { authorization: 'Bearer planted-token' }, body },
+  ]);
+  expect(host.posts[0].body.description).toHaveLength(length);
+  expect(host.posts[0].body.description.includes('🎉')).toBe(type === 'gitlab');
+});
+
+test('a webhook gets the body that the manual shows', async () => {
+  const host = await standIn();
+  host.tell(['webhook']);
+  await host.logged(1);
+  expect(host.posts.map(({ path, body }) => [path, body])).toEqual([['/planted-path', EXAMPLE]]);
+});
+
+test('Slack gets text without mentions, within its limit, one message a second', async () => {
+  const host = await standIn();
+  const changes = Array(500).fill({ module: 'm'.repeat(150), channel: 'fast', type: 'added', to: '1.0.0' });
+  host.tell(['slack'], { commit: { id: 'abc', subject: '<!channel> & @here' } });
+  host.tell(['slack'], { message: '&'.repeat(5000), changes });
+  await host.logged(2);
+  const [first, second] = host.posts;
+  expect(first.body.text).toMatch(/&lt;!channel&gt; &amp; @\u200bhere\n.*\n• keda: regular 1.0.0 → 1.1.0$/);
+  expect(second.body.text).toMatch(/&amp;…\n.*\nand 4\d\d more$/s);
+  expect(second.body.text.length).toBeLessThanOrEqual(4000);
+  expect(second.at - first.at).toBe(1000);
+});
+
+const reset = START / 1000 + 90;
+
+test.each([
+  ['slack', [429, { 'Retry-After': '30' }], 30_000],
+  ['webhook', [503, { 'Retry-After': new Date(START + 20_000).toUTCString() }], 20_000],
+  ['github', [403, { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': reset }], 90_000],
+  ['github', [403, { 'x-ratelimit-remaining': '9', 'x-ratelimit-reset': reset }, 'secondary rate limit'], 60_000],
+  ['gitlab', [429, { 'RateLimit-Reset': reset }], 90_000],
+])('%s is left alone as long as %j asks', async (type, answer, wait) => {
+  const host = await standIn((_, number) => (number === 1 ? answer : [200]));
+  host.tell([type]);
+  await host.logged(1);
+  expect(host.posts.map(({ at }) => Math.round(at))).toEqual([0, wait]);
+});
+
+test.each([
+  ['webhook', [500, {}, 'planted-answer'], 6, /answered 500, after 6 attempts/],
+  ['slack', [0], 6, /ECONNRESET/],
+  ['slack', [404, {}, 'planted-answer'], 1, /answered 404/],
+  ['github', [403, { 'x-ratelimit-remaining': '9' }], 1, /token's rights/],
+  ['gitlab', [400, {}, '{"message":"Cannot transition status via :enqueue"}'], 1, /^notified/],
+  ['gitlab', [400], 1, /answered 400/],
+  ['gitlab', [409], 6, /answered 409/],
+])('only what may pass is retried, and no secret shows: %s, %j', async (type, answer, attempts, line) => {
+  const host = await standIn(() => answer);
+  host.tell([type], { message: `planted-token planted-password ${host.url}/planted-path` });
+  await host.logged(1);
+  expect([host.posts.length, host.logs[0].message]).toEqual([attempts, expect.stringMatching(line)]);
+  expect(JSON.stringify([host.logs, host.posts.map(({ body }) => body)])).not.toContain('planted');
+});
+
+test('a silent or misconfigured receiver holds up no other', async () => {
+  const host = await standIn(({ path }) => (path === '/silent' ? undefined : [200]));
+  const silent = { type: 'webhook', address: `${host.url}/silent` };
+  host.tell([
+    silent,
+    { type: 'slack' },
+    { type: 'slack', address: 'planted' },
+    { type: 'github', address: host.url },
+    'webhook',
+  ]);
+  await host.logged(4);
+  expect(host.logs.map(({ message }) => message).join()).toMatch(/needs an address.*not an https.*key token.*notified/);
+});
+
+test('a queue keeps its order through a retry, and drops the oldest past 100', async () => {
+  const host = await standIn((_, number) => [number === 1 ? 502 : 200]);
+  for (let index = 0; index < 103; index++) host.tell(['webhook'], { message: String(index) });
+  await host.logged(103);
+  host.tell(['webhook'], { message: '103' });
+  await host.logged(104);
+  const rest = Array.from({ length: 101 }, (_, index) => index + 3);
+  expect(host.posts.map(({ body }) => Number(body.message))).toEqual([0, 0, ...rest]);
+});
+
+test.each([
+  ['https://u:p@github.com/o/r.git/', 'https://api.github.com'],
+  ['git@github.com:o/r.git', 'https://api.github.com'],
+  ['ssh://git@ssh.github.com:443/o/r', 'https://api.github.com'],
+  ['acme@acme.ghe.com:o/r.git', 'https://api.acme.ghe.com'],
+  ['https://git.example.com:8443/o/r', 'https://git.example.com:8443/api/v3'],
+  ['ssh://git@git.example.com:2222/o/r.git', 'https://git.example.com/api/v3'],
+])("GitHub's API follows from %s", (url, api) => {
+  expect(githubStatusUrl(url, 'c')).toBe(`${api}/repos/o/r/statuses/c`);
+});
+
+test.each([
+  ['git@gitlab.com:g/sub/r.git', undefined, 'https://gitlab.com'],
+  ['ssh://git@altssh.gitlab.com:443/g/sub/r', undefined, 'https://gitlab.com'],
+  ['https://u:p@example.com:8443/g/sub/r.git', undefined, 'https://example.com:8443'],
+  ['https://example.com/lab/g/sub/r.git', 'https://example.com/lab/api/v4/', 'https://example.com/lab'],
+])("GitLab's API follows from %s and address %s", (url, address, root) => {
+  expect(gitlabStatusUrl(url, 'c', address)).toBe(`${root}/api/v4/projects/g%2Fsub%2Fr/statuses/c`);
+});
