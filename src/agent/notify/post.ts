@@ -20,6 +20,19 @@ function checkAddress(address: string): void {
     throw new Error('its address is not an https: or http: URL');
 }
 
+function statusPost(type: 'github' | 'gitlab', news: SyncNews, commit: string, token = '', address?: string): Post {
+  if (!/^[!-~]+$/.test(token)) throw new Error('it needs a secretRef whose key token holds one token');
+  const { url } = news.sync.spec;
+  if (type === 'gitlab') return { url: gitlabStatusUrl(url, commit, address), token, body: gitlabBody(news), gapMs: 0 };
+  return {
+    url: githubStatusUrl(url, commit, address),
+    token,
+    headers: GITHUB_HEADERS,
+    body: githubBody(news),
+    gapMs: 1000,
+  };
+}
+
 /** Undefined when there is nothing to send. Errors repeat neither the address nor the token. */
 export async function postFor(receiver: Receiver, told: SyncNews): Promise<Post | undefined> {
   const { type, secretRef } = receiver;
@@ -33,19 +46,7 @@ export async function postFor(receiver: Receiver, told: SyncNews): Promise<Post 
   if (address) checkAddress(address);
   const news = withoutSecrets(told, [token, secretAddress, isStatus ? undefined : address]);
 
-  if (isStatus && news.commit) {
-    if (!token || !/^[!-~]+$/.test(token)) throw new Error('it needs a secretRef whose key token holds one token');
-    const [repository, commit] = [news.sync.spec.url, news.commit.id];
-    return type === 'github'
-      ? {
-          url: githubStatusUrl(repository, commit, address),
-          token,
-          headers: GITHUB_HEADERS,
-          body: githubBody(news),
-          gapMs: 1000,
-        }
-      : { url: gitlabStatusUrl(repository, commit, address), token, body: gitlabBody(news), gapMs: 0 };
-  }
+  if (isStatus && news.commit) return statusPost(type, news, news.commit.id, token, address);
   if (!address) throw new Error('it needs an address, or a secretRef with key address');
   return type === 'slack'
     ? { url: address, body: slackBody(news), gapMs: 1000 }
