@@ -8,6 +8,8 @@ await build({
   bundle: true,
   // Each command is a chunk, so an offline command never loads the Kubernetes client.
   splitting: true,
+  // LGPL: it stays a package of its own, which a user can replace.
+  external: ['openpgp'],
   format: 'esm',
   platform: 'node',
   target: 'node20',

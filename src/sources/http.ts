@@ -1,5 +1,9 @@
 import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { checkServerIdentity, type PeerCertificate, rootCertificates } from 'node:tls';
+import { HttpProxyAgent } from 'http-proxy-agent';
+import { HttpsProxyAgent } from 'https-proxy-agent';
+import { getProxyForUrl } from 'proxy-from-env';
 import { mebibytes } from '../config/limits.ts';
 
 export interface HttpRequest {
@@ -9,6 +13,8 @@ export interface HttpRequest {
   body?: Uint8Array;
   /** The value of the Authorization header. It goes to the origin of `url` and to no other. */
   authorization?: string;
+  /** PEM certificates to trust besides the public authorities. */
+  ca?: string;
   maxBytes: number;
   /** For the whole exchange, redirects included. */
   timeoutMs: number;
@@ -36,6 +42,16 @@ function toUrl(text: string, base?: URL): URL {
   return url;
 }
 
+function proxyAgent(url: URL, ca: string[] | undefined, signal: AbortSignal): http.Agent | undefined {
+  const found = getProxyForUrl(url.href);
+  if (!found) return undefined;
+  // The library puts https:// before a bare host:port, which to curl and Git is a plain HTTP proxy.
+  const proxy = Object.values(process.env).includes(found) ? found : found.replace(/^https:/, 'http:');
+  if (!URL.canParse(proxy) || !/^https?:/i.test(proxy))
+    throw new Error('the proxy is not a valid http: or https: URL: check HTTPS_PROXY and HTTP_PROXY');
+  return new (url.protocol === 'https:' ? HttpsProxyAgent : HttpProxyAgent)(proxy, { ca, signal });
+}
+
 function send(
   url: URL,
   request: HttpRequest,
@@ -47,9 +63,14 @@ function send(
     ...request.headers,
     ...(authorization && { Authorization: authorization }),
   };
+  const ca = request.ca ? [...rootCertificates, request.ca] : undefined;
+  // In a tunnel to an IP address, Node would check the certificate against the name of the proxy.
+  const checkHost = (_: string, certificate: PeerCertificate): Error | undefined =>
+    checkServerIdentity(url.hostname.replace(/^\[|\]$/g, ''), certificate);
   return new Promise((resolve, reject) => {
     // A fresh connection each time: requests are a poll apart, and a pooled one may have died meanwhile.
-    const options = { method: request.method, headers, signal, agent: false };
+    const agent = proxyAgent(url, ca, signal) ?? false;
+    const options = { method: request.method, headers, signal, agent, ca, checkServerIdentity: checkHost };
     (url.protocol === 'https:' ? https : http).request(url, options, resolve).on('error', reject).end(request.body);
   });
 }

@@ -1,8 +1,12 @@
+import { durationMs } from '../../api/duration.ts';
 import type { GitSyncSpec } from '../../api/generated/types.ts';
-import { messageOf, redact } from '../../api/text.ts';
+import { cut, messageOf, redact, shortCommit } from '../../api/text.ts';
+import { parseAddress } from '../../sources/git/address.ts';
+import { type Secret, tidySecret } from '../../sources/git/credentials.ts';
 import type { Commit } from '../../sources/git/objects.ts';
 import { openSource } from '../../sources/git/open.ts';
 import type { GitSource } from '../../sources/git/source.ts';
+import { verifyCommit } from '../../sources/git/verify.ts';
 import type { ReadSecret } from '../../sources/secrets.ts';
 
 export type Fetched =
@@ -18,24 +22,63 @@ export interface FetchOptions {
   isInteractive?: boolean;
 }
 
+const MAX_REASON_LENGTH = 600;
+/** A timer set for longer fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Reading a Secret takes no signal, so it is left behind when the time is up. */
+function secretNamed(name: string, { readSecret, signal }: FetchOptions): Promise<Secret> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener('abort', () => reject(signal.reason));
+    readSecret(name).then((values) => resolve(tidySecret(name, values)), reject);
+  });
+}
+
 /** Gets the commit that a GitSync names. */
 export class Fetcher {
   private source?: { url: string; repo: GitSource };
 
-  async fetch({ url, ref = {} }: GitSyncSpec, { signal }: FetchOptions): Promise<Fetched> {
+  async fetch(spec: GitSyncSpec, options: FetchOptions): Promise<Fetched> {
+    const { timeout = '60s', verify } = spec;
+    const stop = new AbortController();
+    const abort = (): void => stop.abort(options.signal.reason);
+    const bounded = { ...options, signal: stop.signal };
+    let timer: NodeJS.Timeout | undefined;
+    let shown = 'the repository';
+    let commit: Commit | undefined;
+    options.signal.addEventListener('abort', abort);
     try {
-      if (this.source?.url !== url) {
-        await this.close();
-        this.source = { url, repo: openSource(url) };
-      }
-      return { outcome: 'fetched', commit: await this.source.repo.fetch(ref, signal) };
+      shown = parseAddress(spec.url).shown;
+      options.signal.throwIfAborted();
+      const ms = Math.min(durationMs(timeout), MAX_TIMER_MS);
+      timer = setTimeout(() => stop.abort(new Error(`timed out after ${timeout}`)), ms);
+      commit = await this.download(spec, bounded);
+      if (verify) await verifyCommit(commit, await secretNamed(verify.secretRef.name, bounded), stop.signal);
+      return { outcome: 'fetched', commit };
     } catch (error) {
-      return { outcome: 'unfetched', message: redact(`cannot fetch ${url} (${messageOf(error)})`) };
+      const reason = cut(redact(messageOf(stop.signal.aborted ? stop.signal.reason : error)), MAX_REASON_LENGTH);
+      return commit
+        ? { outcome: 'unverified', commit, message: `cannot verify commit ${shortCommit(commit.id)} (${reason})` }
+        : { outcome: 'unfetched', message: `cannot fetch ${shown} (${reason})` };
+    } finally {
+      clearTimeout(timer);
+      options.signal.removeEventListener('abort', abort);
     }
   }
 
   async close(): Promise<void> {
     await this.source?.repo.close();
     this.source = undefined;
+  }
+
+  private async download({ url, ref = {}, secretRef }: GitSyncSpec, options: FetchOptions): Promise<Commit> {
+    if (this.source?.url !== url) {
+      await this.close();
+      this.source = { url, repo: openSource(url) };
+    }
+    const { repo } = this.source;
+    const secret = secretRef && (await secretNamed(secretRef.name, options));
+    return repo.fetch(ref, options.signal, { secret, isInteractive: options.isInteractive });
   }
 }

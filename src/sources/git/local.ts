@@ -2,7 +2,7 @@ import type { GitRef } from '../../api/generated/types.ts';
 import { CatFile } from './cat-file.ts';
 import { type Commit, GitObjects } from './objects.ts';
 import { git, orNothing } from './program.ts';
-import type { GitSource } from './source.ts';
+import { type GitSource, highestTag } from './source.ts';
 
 /** A repository on this machine, read through the `git` program. */
 export class LocalRepo implements GitSource {
@@ -15,23 +15,29 @@ export class LocalRepo implements GitSource {
   }
 
   /** The commit that any revision expression names, if there is one. */
-  resolve(revision: string): Promise<string | undefined> {
-    return git(this.folder, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`]).catch(
+  resolve(revision: string, signal?: AbortSignal): Promise<string | undefined> {
+    return git(this.folder, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`], { signal }).catch(
       orNothing,
     );
   }
 
-  async fetch({ branch, tag, commit }: GitRef): Promise<Commit> {
+  async fetch({ branch, tag, semver, commit }: GitRef, signal?: AbortSignal): Promise<Commit> {
     // Git would look upwards, and sync a whole other repository than the folder that was named.
-    const prefix = await git(this.folder, ['rev-parse', '--show-prefix']);
+    const prefix = await git(this.folder, ['rev-parse', '--show-prefix'], { signal });
     if (prefix)
       throw new Error(
         `it is a folder inside a repository: name the repository's root, and pass --path ${prefix.slice(0, -1)}`,
       );
-    const revision = commit ?? branch ?? (tag ? `refs/tags/${tag}` : 'HEAD');
-    const id = await this.resolve(revision);
+    const tagRef = semver ? highestTag(semver, await this.tags(signal)) : tag && `refs/tags/${tag}`;
+    const revision = commit ?? branch ?? tagRef ?? 'HEAD';
+    // Git itself prefers a tag to a branch of the same name.
+    const id = (branch && (await this.resolve(`refs/heads/${branch}`, signal))) || (await this.resolve(revision, signal));
     if (!id) throw new Error(revision === 'HEAD' ? 'it has no commits' : `it has no revision "${revision}"`);
     return this.objects.commit(id);
+  }
+
+  private async tags(signal?: AbortSignal): Promise<string[]> {
+    return (await git(this.folder, ['for-each-ref', '--format=%(refname)', 'refs/tags'], { signal })).split('\n');
   }
 
   async close(): Promise<void> {

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Entry, Folder } from '../../config/tree.ts';
 
@@ -8,10 +9,23 @@ export interface Commit {
   id: string;
   subject: string;
   root: Folder;
+  /** The object as stored, which is what a signature covers. */
+  raw: Buffer;
 }
 
 const MAX_METADATA_BYTES = 32 * 2 ** 20;
 const CACHED_ENTRIES = 100_000;
+
+export function hashesTo(id: string, type: 'commit' | 'tree' | 'blob', bytes: Buffer): boolean {
+  const hash = createHash(id.length === 64 ? 'sha256' : 'sha1');
+  return hash.update(`${type} ${bytes.length}\0`).update(bytes).digest('hex') === id;
+}
+
+/** A commit's signature vouches for its files only through their ids. */
+function checked(id: string, type: 'tree' | 'blob', bytes: Buffer): Buffer {
+  if (!hashesTo(id, type, bytes)) throw new Error(`Git ${type} ${id} is corrupt or was replaced`);
+  return bytes;
+}
 
 /** Commits and trees over any store of objects. A tree is listed once, however many commits share it. */
 export class GitObjects {
@@ -23,10 +37,11 @@ export class GitObjects {
   constructor(private readonly read: ReadObject) {}
 
   async commit(id: string): Promise<Commit> {
-    const text = (await this.whole(id)).toString();
+    const raw = await this.whole(id);
+    const text = raw.toString();
     const tree = /^tree (\w+)\n/.exec(text)?.[1];
     if (!tree) throw new Error(`${id} is not a commit`);
-    return { id, subject: /\n\n(.*)/.exec(text)?.[1] ?? '', root: this.folder(tree) };
+    return { id, subject: /\n\n(.*)/.exec(text)?.[1] ?? '', root: this.folder(tree), raw };
   }
 
   private async whole(id: string): Promise<Buffer> {
@@ -40,7 +55,7 @@ export class GitObjects {
   }
 
   private async list(id: string): Promise<Map<string, Entry>> {
-    const bytes = await this.whole(id);
+    const bytes = checked(id, 'tree', await this.whole(id));
     const entries = new Map<string, Entry>();
     // Each entry is "<octal mode> <name>\0<binary id>".
     for (let start = 0; start < bytes.length; ) {
@@ -59,7 +74,7 @@ export class GitObjects {
   entry(mode: number, id: string): Entry {
     if (mode === 40000) return this.folder(id);
     if (mode === 160000) return { kind: 'submodule' };
-    if (mode === 120000) return { kind: 'symlink', target: async () => (await this.whole(id)).toString() };
-    return { kind: 'file', id, read: (maxBytes) => this.read(id, maxBytes) };
+    if (mode === 120000) return { kind: 'symlink', target: async () => checked(id, 'blob', await this.whole(id)).toString() };
+    return { kind: 'file', id, read: (maxBytes) => this.read(id, maxBytes).then((bytes) => bytes && checked(id, 'blob', bytes)) };
   }
 }

@@ -1,14 +1,13 @@
-import { fileURLToPath } from 'node:url';
+import { parseAddress } from './address.ts';
 import { LocalRepo } from './local.ts';
 import { HttpRepo } from './remote.ts';
 import type { GitSource } from './source.ts';
+import { SshRepo } from './ssh.ts';
 
-export function isLocal(url: string): boolean {
-  return url.startsWith('file:') || !/^[^/]+:/.test(url);
-}
+export { isLocal } from './address.ts';
 
 export function openSource(url: string): GitSource {
-  if (isLocal(url)) return new LocalRepo(url.startsWith('file:') ? fileURLToPath(url) : url);
-  if (/^https?:\/\//i.test(url)) return new HttpRepo(url);
-  throw new Error('only https: and http: URLs, and local folders, are supported');
+  const { kind, location, login } = parseAddress(url);
+  if (kind === 'local') return new LocalRepo(location);
+  return kind === 'http' ? new HttpRepo(location, login) : new SshRepo(location);
 }

@@ -1,10 +1,19 @@
+import { parse, Range, validRange } from 'semver';
 import type { GitRef } from '../../api/generated/types.ts';
+import type { Secret } from './credentials.ts';
 import type { Commit } from './objects.ts';
+
+/** What one fetch may use to get in. */
+export interface Access {
+  secret?: Secret;
+  /** The person's own SSH set-up serves where there is no Secret. */
+  isInteractive?: boolean;
+}
 
 /** A repository that sync follows. */
 export interface GitSource {
   /** The commit that the ref names now. Its tree can be read until the next call. */
-  fetch(ref: GitRef, signal: AbortSignal): Promise<Commit>;
+  fetch(ref: GitRef, signal: AbortSignal, access?: Access): Promise<Commit>;
   close(): Promise<void>;
 }
 
@@ -12,15 +21,44 @@ export interface GitSource {
 export function parseRef(text: string | undefined): GitRef {
   if (!text || text === 'HEAD') return {};
   if (/^[0-9a-f]{40}$/.test(text)) return { commit: text };
+  if (text.startsWith('semver:')) return { semver: checkedRange(text.slice('semver:'.length)) };
   if (text.startsWith('refs/tags/')) return { tag: text.slice('refs/tags/'.length) };
   return { branch: text.replace(/^refs\/heads\//, '') };
 }
 
+function checkedRange(range: string): string {
+  if (range.trim() && validRange(range)) return range;
+  throw new Error(`"${range}" is not a semver range: write one such as ">=1.2.0 <2.0.0" or "1.x"`);
+}
+
+/** The full name of the tag with the highest version in the range. */
+export function highestTag(range: string, refNames: Iterable<string>): string {
+  const wanted = new Range(checkedRange(range));
+  const [highest] = [...refNames]
+    .filter((name) => name.startsWith('refs/tags/'))
+    .sort()
+    .flatMap((name) => {
+      const version = parse(name.slice('refs/tags/'.length));
+      return version && wanted.test(version) ? [{ name, version }] : [];
+    })
+    .sort((a, b) => b.version.compare(a.version) || b.version.compareBuild(a.version));
+  if (!highest) throw new Error(`it has no tag in the range "${range}"`);
+  return highest.name;
+}
+
+/** A commit, and the name by which the remote offers it. */
+export interface Target {
+  id: string;
+  name?: string;
+}
+
 /** The commit that a ref names, given the remote's refs with annotated tags peeled. */
-export function resolveRef({ branch, tag, commit }: GitRef, refs: ReadonlyMap<string, string>): string {
-  const candidates = branch ? [`refs/heads/${branch}`, `refs/tags/${branch}`] : [tag ? `refs/tags/${tag}` : 'HEAD'];
-  const id = commit ?? candidates.map((name) => refs.get(name)).find(Boolean);
-  if (id) return id;
+export function resolveRef({ branch, tag, semver }: GitRef, refs: ReadonlyMap<string, string>): Target {
+  const tagRef = semver ? highestTag(semver, refs.keys()) : tag && `refs/tags/${tag}`;
+  for (const name of branch ? [`refs/heads/${branch}`, `refs/tags/${branch}`] : [tagRef ?? 'HEAD']) {
+    const id = refs.get(name);
+    if (id) return { id, name };
+  }
   if (branch) throw new Error(`it has no branch or tag "${branch}"`);
   throw new Error(tag ? `it has no tag "${tag}"` : 'it has no default branch: push a commit, or name a branch');
 }

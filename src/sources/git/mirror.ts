@@ -1,0 +1,96 @@
+import { mkdtemp, readdir, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type Commit, GitObjects, type ReadObject } from './objects.ts';
+
+export const MAX_DOWNLOAD_BYTES = 256 * 2 ** 20;
+/** Each download adds a pack that is never merged or evicted, so a mirror is replaced after this many. */
+const DOWNLOADS_PER_MIRROR = 30;
+const MAX_GROWTH_BYTES = 64 * 2 ** 20;
+
+/** Reads the objects of one bare repository. */
+export interface Store {
+  read: ReadObject;
+  close?(): void;
+}
+
+/** Brings a commit into the folder, which is empty if there is no `head`, and returns its id. */
+export type Download = (gitdir: string, head: string | undefined) => Promise<string>;
+
+interface Copy {
+  gitdir: string;
+  store: Store;
+  downloads: number;
+  firstBytes?: number;
+  /** Absent while a download is unfinished, and after a failed read. */
+  whole?: { head: Commit; stamp: string; bytes: number };
+}
+
+/** The size of a folder, and a stamp that changes when any file in it does. */
+export async function survey(folder: string): Promise<{ stamp: string; bytes: number }> {
+  const paths = await readdir(folder, { recursive: true }).catch(() => []);
+  const found = await Promise.all(paths.sort().map((path) => stat(join(folder, path)).catch(() => undefined)));
+  const files = found.flatMap((file) => (file?.isFile() ? [file] : []));
+  return {
+    stamp: files.map(({ ino, size, ctimeMs }) => `${ino} ${size} ${ctimeMs}`).join(),
+    bytes: files.reduce((sum, { size }) => sum + size, 0),
+  };
+}
+
+/** A disposable shallow copy of a remote, which is replaced when it is damaged or has grown. */
+export class Mirror {
+  private copy?: Copy;
+  private readonly objects = new GitObjects((id, maxBytes) => this.read(id, maxBytes));
+
+  constructor(private readonly open: (gitdir: string) => Store) {}
+
+  async get(id: string, download: Download, signal: AbortSignal): Promise<Commit> {
+    const { copy } = this;
+    const whole = copy?.whole;
+    if (copy && whole && (await survey(copy.gitdir)).stamp === whole.stamp) {
+      if (whole.head.id === id) return whole.head;
+      if (copy.downloads < DOWNLOADS_PER_MIRROR && whole.bytes - (copy.firstBytes ?? 0) < MAX_GROWTH_BYTES) {
+        // Adding to a shallow copy fails in many ways, and starting afresh mends them all.
+        const commit = await this.fill(copy, download).catch(() => undefined);
+        if (commit) return commit;
+      }
+    }
+    signal.throwIfAborted();
+    await this.close();
+    const gitdir = await mkdtemp(join(tmpdir(), 'sluice-git-'));
+    this.copy = { gitdir, store: this.open(gitdir), downloads: 0 };
+    return this.fill(this.copy, download);
+  }
+
+  async close(): Promise<void> {
+    const { copy } = this;
+    this.copy = undefined;
+    copy?.store.close?.();
+    if (copy) await rm(copy.gitdir, { recursive: true, force: true });
+  }
+
+  private async fill(copy: Copy, download: Download): Promise<Commit> {
+    const before = copy.whole?.head.id;
+    copy.whole = undefined;
+    copy.downloads++;
+    const id = await download(copy.gitdir, before);
+    // Fetching a commit that the server lacks does not always fail.
+    const head = await this.objects.commit(id).catch(() => {
+      throw new Error(`the server did not send commit ${id}`);
+    });
+    copy.whole = { head, ...(await survey(copy.gitdir)) };
+    copy.firstBytes ??= copy.whole.bytes;
+    return head;
+  }
+
+  private async read(id: string, maxBytes: number): Promise<Buffer | undefined> {
+    const { copy } = this;
+    if (!copy) throw new Error('nothing has been fetched');
+    try {
+      return await copy.store.read(id, maxBytes);
+    } catch (error) {
+      copy.whole = undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,74 @@
+import { dirname } from 'node:path';
+import { requireKeys } from './credentials.ts';
+import { GitError } from './program.ts';
+import type { Access } from './source.ts';
+import { run, withPrivateFiles } from './subprocess.ts';
+
+/** Runs `git`, and returns what it printed. */
+export type SshGit = (args: string[], signal: AbortSignal) => Promise<string>;
+
+// Git gives this to a shell, so it is a constant: the two files are found in the working folder.
+const SSH_COMMAND = [
+  'ssh -F /dev/null -i identity',
+  'UserKnownHostsFile=known_hosts',
+  'GlobalKnownHostsFile=/dev/null',
+  'StrictHostKeyChecking=yes',
+  'UpdateHostKeys=no',
+  'IdentitiesOnly=yes',
+  'IdentityAgent=none',
+  'PreferredAuthentications=publickey',
+  'BatchMode=yes',
+  'ServerAliveInterval=30',
+].join(' -o ');
+
+const ISOLATED = {
+  GIT_SSH_COMMAND: SSH_COMMAND,
+  GIT_SSH_VARIANT: 'ssh',
+  GIT_CONFIG_GLOBAL: '/dev/null',
+  GIT_CONFIG_NOSYSTEM: '1',
+};
+
+/** The person's environment, less what would point Git at their own repository. */
+function personalEnv(): NodeJS.ProcessEnv {
+  const entries = Object.entries(process.env).filter(([name]) => !/^GIT_(?!SSH|CONFIG_|EXEC_PATH)/.test(name));
+  return { ...Object.fromEntries(entries), SSH_ASKPASS_REQUIRE: 'never' };
+}
+
+/** ssh tells its failures apart only in words. */
+function failure(errors: string): Error {
+  if (errors.includes('HOST IDENTIFICATION HAS CHANGED'))
+    return new Error('the host key has changed: find out why before you update known_hosts');
+  if (errors.includes('Host key verification failed'))
+    return new Error('the host key is not in known_hosts: add it, as [host]:port if the port is not 22');
+  if (errors.includes('Permission denied (')) return new Error('the server refused the SSH key: check identity');
+  const lines = errors.split(/\r?\n/).filter((line) => line && !/^(hint:|Please make sure|and the repository)/.test(line));
+  return new GitError(lines.join(' ').replaceAll('fatal: ', '') || 'git failed');
+}
+
+async function checkIdentity(cwd: string, signal: AbortSignal): Promise<void> {
+  const { ok, errors } = await run('ssh-keygen', ['-y', '-P', '', '-f', 'identity'], { cwd, signal });
+  if (ok) return;
+  throw new Error(
+    errors.includes('passphrase')
+      ? 'identity is protected by a passphrase: store a copy without one (ssh-keygen -p)'
+      : 'identity is not an SSH private key',
+  );
+}
+
+/** Gives `use` a `git` that speaks only SSH, with the Secret's key and known hosts. */
+export async function withSsh<T>(
+  { secret, isInteractive }: Access,
+  signal: AbortSignal,
+  use: (git: SshGit) => Promise<T>,
+): Promise<T> {
+  if (!secret && !isInteractive) throw new Error('an SSH URL needs a secretRef with the keys identity and known_hosts');
+  return withPrivateFiles(secret ? requireKeys(secret, ['identity', 'known_hosts']) : {}, async (cwd) => {
+    if (secret) await checkIdentity(cwd, signal);
+    const env = { ...(secret ? ISOLATED : personalEnv()), GIT_ALLOW_PROTOCOL: 'ssh', GIT_CEILING_DIRECTORIES: dirname(cwd) };
+    return use(async (args, stop) => {
+      const { ok, output, errors } = await run('git', args, { cwd, env, signal: stop });
+      if (!ok) throw failure(errors);
+      return output.trimEnd();
+    });
+  });
+}

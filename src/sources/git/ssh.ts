@@ -1,0 +1,66 @@
+import type { GitRef } from '../../api/generated/types.ts';
+import { mebibytes } from '../../config/limits.ts';
+import { CatFile } from './cat-file.ts';
+import { MAX_DOWNLOAD_BYTES, Mirror, survey } from './mirror.ts';
+import type { Commit } from './objects.ts';
+import { GitError } from './program.ts';
+import { type Access, type GitSource, resolveRef, type Target } from './source.ts';
+import { type SshGit, withSsh } from './ssh-session.ts';
+
+// Packs stay packs, and nothing goes on in the background: the mirror's files change only during a fetch.
+const SETTINGS = ['gc.auto=0', 'maintenance.auto=false', 'fetch.unpackLimit=1'].flatMap((each) => ['-c', each]);
+const SIZE_CHECK_MS = 250;
+
+/** Git has no limit of its own for a download, so the folder is watched while `work` fills it. */
+async function withSizeLimit<T>(folder: string, signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const limit = (await survey(folder)).bytes + MAX_DOWNLOAD_BYTES;
+  const full = new AbortController();
+  const timer = setInterval(async () => {
+    if ((await survey(folder)).bytes > limit)
+      full.abort(new Error(`the download is past the limit of ${mebibytes(MAX_DOWNLOAD_BYTES)}`));
+  }, SIZE_CHECK_MS);
+  return work(AbortSignal.any([signal, full.signal])).finally(() => clearInterval(timer));
+}
+
+/** A repository over SSH, through the `git` and `ssh` programs. */
+export class SshRepo implements GitSource {
+  private readonly mirror = new Mirror((gitdir) => new CatFile(gitdir));
+
+  constructor(private readonly url: string) {}
+
+  fetch(ref: GitRef, signal: AbortSignal, access: Access = {}): Promise<Commit> {
+    return withSsh(access, signal, async (git) => {
+      const target = ref.commit ? { id: ref.commit } : resolveRef(ref, await this.listRefs(git, signal));
+      const download = async (gitdir: string, head?: string): Promise<string> => {
+        if (!head) await git(['init', '--quiet', '--bare', '--template=', gitdir], signal);
+        return withSizeLimit(gitdir, signal, (stop) =>
+          this.download((args) => git([`--git-dir=${gitdir}`, ...SETTINGS, ...args], stop), target),
+        );
+      };
+      return this.mirror.get(target.id, download, signal);
+    });
+  }
+
+  close(): Promise<void> {
+    return this.mirror.close();
+  }
+
+  private async listRefs(git: SshGit, signal: AbortSignal): Promise<Map<string, string>> {
+    const lines = (await git(['ls-remote', '--', this.url], signal)).matchAll(/^(\w+)\t([^\s^]+)/gm);
+    // An annotated tag is listed again, as NAME^{} with its commit, and the later line wins.
+    return new Map(Array.from(lines, ([, id = '', name = '']) => [name, id]));
+  }
+
+  private async download(git: (args: string[]) => Promise<string>, { id, name }: Target): Promise<string> {
+    const fetch = ['fetch', '--quiet', '--no-tags', '--no-recurse-submodules'];
+    try {
+      await git([...fetch, '--depth=1', '--', this.url, `+${name ?? id}:refs/sluice/head`]);
+    } catch (error) {
+      if (name || !(error instanceof GitError)) throw error;
+      // A server with the older protocol gives out a commit only as part of a ref's history.
+      await git([...fetch, '--depth=2147483647', '--', this.url, '+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*']);
+    }
+    // The ref may have moved since it was listed.
+    return name ? git(['rev-parse', '--verify', 'refs/sluice/head^{commit}']) : id;
+  }
+}
