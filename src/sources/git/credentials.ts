@@ -59,7 +59,9 @@ export function httpCredentials(secret: Secret): HttpCredentials {
   const hasLogin = values.has('username') || values.has('password');
   const hasApp = [...values.keys()].some((key) => key.startsWith('githubApp'));
   if ([bearerToken, hasLogin, hasApp].filter(Boolean).length > 1)
-    throw new Error(`Secret ${name} mixes credentials: keep one of username and password, bearerToken, or a GitHub App`);
+    throw new Error(
+      `Secret ${name} mixes credentials: keep one of username and password, bearerToken, or a GitHub App`,
+    );
   if (hasApp) return { ca, app: gitHubApp(secret) };
   if (hasLogin) return { ca, login: requireKeys(secret, ['username', 'password']) };
   if (ca || bearerToken) return { ca, bearerToken };

@@ -16,9 +16,9 @@ export class LocalRepo implements GitSource {
 
   /** The commit that any revision expression names, if there is one. */
   resolve(revision: string, signal?: AbortSignal): Promise<string | undefined> {
-    return git(this.folder, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`], { signal }).catch(
-      orNothing,
-    );
+    return git(this.folder, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`], {
+      signal,
+    }).catch(orNothing);
   }
 
   async fetch({ branch, tag, semver, commit }: GitRef, signal?: AbortSignal): Promise<Commit> {
@@ -31,7 +31,8 @@ export class LocalRepo implements GitSource {
     const tagRef = semver ? highestTag(semver, await this.tags(signal)) : tag && `refs/tags/${tag}`;
     const revision = commit ?? branch ?? tagRef ?? 'HEAD';
     // Git itself prefers a tag to a branch of the same name.
-    const id = (branch && (await this.resolve(`refs/heads/${branch}`, signal))) || (await this.resolve(revision, signal));
+    const id =
+      (branch && (await this.resolve(`refs/heads/${branch}`, signal))) || (await this.resolve(revision, signal));
     if (!id) throw new Error(revision === 'HEAD' ? 'it has no commits' : `it has no revision "${revision}"`);
     return this.objects.commit(id);
   }

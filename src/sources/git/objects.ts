@@ -74,7 +74,12 @@ export class GitObjects {
   entry(mode: number, id: string): Entry {
     if (mode === 40000) return this.folder(id);
     if (mode === 160000) return { kind: 'submodule' };
-    if (mode === 120000) return { kind: 'symlink', target: async () => checked(id, 'blob', await this.whole(id)).toString() };
-    return { kind: 'file', id, read: (maxBytes) => this.read(id, maxBytes).then((bytes) => bytes && checked(id, 'blob', bytes)) };
+    if (mode === 120000)
+      return { kind: 'symlink', target: async () => checked(id, 'blob', await this.whole(id)).toString() };
+    return {
+      kind: 'file',
+      id,
+      read: (maxBytes) => this.read(id, maxBytes).then((bytes) => bytes && checked(id, 'blob', bytes)),
+    };
   }
 }

@@ -41,7 +41,9 @@ function failure(errors: string): Error {
   if (errors.includes('Host key verification failed'))
     return new Error('the host key is not in known_hosts: add it, as [host]:port if the port is not 22');
   if (errors.includes('Permission denied (')) return new Error('the server refused the SSH key: check identity');
-  const lines = errors.split(/\r?\n/).filter((line) => line && !/^(hint:|Please make sure|and the repository)/.test(line));
+  const lines = errors
+    .split(/\r?\n/)
+    .filter((line) => line && !/^(hint:|Please make sure|and the repository)/.test(line));
   return new GitError(lines.join(' ').replaceAll('fatal: ', '') || 'git failed');
 }
 
@@ -64,7 +66,11 @@ export async function withSsh<T>(
   if (!secret && !isInteractive) throw new Error('an SSH URL needs a secretRef with the keys identity and known_hosts');
   return withPrivateFiles(secret ? requireKeys(secret, ['identity', 'known_hosts']) : {}, async (cwd) => {
     if (secret) await checkIdentity(cwd, signal);
-    const env = { ...(secret ? ISOLATED : personalEnv()), GIT_ALLOW_PROTOCOL: 'ssh', GIT_CEILING_DIRECTORIES: dirname(cwd) };
+    const env = {
+      ...(secret ? ISOLATED : personalEnv()),
+      GIT_ALLOW_PROTOCOL: 'ssh',
+      GIT_CEILING_DIRECTORIES: dirname(cwd),
+    };
     return use(async (args, stop) => {
       const { ok, output, errors } = await run('git', args, { cwd, env, signal: stop });
       if (!ok) throw failure(errors);

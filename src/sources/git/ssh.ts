@@ -12,7 +12,11 @@ const SETTINGS = ['gc.auto=0', 'maintenance.auto=false', 'fetch.unpackLimit=1'].
 const SIZE_CHECK_MS = 250;
 
 /** Git has no limit of its own for a download, so the folder is watched while `work` fills it. */
-async function withSizeLimit<T>(folder: string, signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+async function withSizeLimit<T>(
+  folder: string,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
   const limit = (await survey(folder)).bytes + MAX_DOWNLOAD_BYTES;
   const full = new AbortController();
   const timer = setInterval(async () => {
@@ -58,7 +62,14 @@ export class SshRepo implements GitSource {
     } catch (error) {
       if (name || !(error instanceof GitError)) throw error;
       // A server with the older protocol gives out a commit only as part of a ref's history.
-      await git([...fetch, '--depth=2147483647', '--', this.url, '+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*']);
+      await git([
+        ...fetch,
+        '--depth=2147483647',
+        '--',
+        this.url,
+        '+refs/heads/*:refs/heads/*',
+        '+refs/tags/*:refs/tags/*',
+      ]);
     }
     // The ref may have moved since it was listed.
     return name ? git(['rev-parse', '--verify', 'refs/sluice/head^{commit}']) : id;

@@ -57,7 +57,10 @@ export async function run(program: string, args: string[], { cwd, env, input, si
 }
 
 /** Text files that only this user can read, and only while `use` runs. */
-export async function withPrivateFiles<T>(files: Record<string, string>, use: (folder: string) => Promise<T>): Promise<T> {
+export async function withPrivateFiles<T>(
+  files: Record<string, string>,
+  use: (folder: string) => Promise<T>,
+): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'sluice-keys-'));
   try {
     for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), `${text}\n`, { mode: 0o600 });
