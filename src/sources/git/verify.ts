@@ -60,7 +60,9 @@ async function verifyPgp({ signature: armoredSignature, payload }: Signed, block
     for (const key of read) keys.set(key.getFingerprint(), (await keys.get(key.getFingerprint())?.update(key)) ?? key);
   }
   const signature = await readSignature({ armoredSignature });
-  const [keyId] = signature.getSigningKeyIDs();
+  const [keyId, second] = signature.getSigningKeyIDs();
+  // The key that is judged below must be the one that signed. An id of zeros matches any key.
+  if (second || /^0+$/.test(keyId?.toHex() ?? '')) throw new Error('its signature does not name exactly one key');
   const key = keyId && [...keys.values()].find((each) => each.getKeys(keyId).length > 0);
   if (!key) throw new Error('no listed OpenPGP key has signed it');
   // `verify` judges the key at the date of the signature, which the signer chooses.
