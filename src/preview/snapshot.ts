@@ -32,15 +32,26 @@ export function snapshotText(kymas: Kyma[]): string {
   return `{"apiVersion":"v1","kind":"List","items":[${kymas.map((kyma) => `\n${JSON.stringify(snapshotOf(kyma))}`).join(',')}\n]}`;
 }
 
+/** In kubectl's layout each item of a List starts at the margin, and so can be made a document of its own. */
+function withItemsAsDocuments(document: string): string {
+  const lists = Array.from(document.matchAll(/^items:\n(- .*?\n)(?=\w)/gms), ([, items = '']) => items);
+  return lists.join('').replace(/^- /gm, '---\n  ') || document;
+}
+
 function documentsOf(bytes: Uint8Array): YamlDocument[] {
   const text = toText(bytes);
   if (text.length > LARGE && text.trimStart().startsWith('{'))
     return [{ value: JSON.parse(text), locate: () => ({ line: 1 }) }];
-  // In kubectl's layout each item starts at the margin, and so can be made a document of its own.
-  const items = text.length > LARGE ? /^items:\n(- .*?\n)(?=\w)/ms.exec(text)?.[1] : undefined;
-  const { documents, problems } = parseYaml(items ? Buffer.from(items.replace(/^- /gm, '---\n  ')) : bytes);
+  const split =
+    text.length > LARGE
+      ? text
+          .split(/^(?=---)/m)
+          .map(withItemsAsDocuments)
+          .join('')
+      : text;
+  const { documents, problems } = parseYaml(Buffer.from(split));
   if (problems[0])
-    throw new Error(`${items || !problems[0].line ? '' : `line ${problems[0].line}: `}${problems[0].message}`);
+    throw new Error(`${split !== text || !problems[0].line ? '' : `line ${problems[0].line}: `}${problems[0].message}`);
   if (documents.length === 0) throw new Error('it is empty');
   return documents;
 }
