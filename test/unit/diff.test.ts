@@ -138,3 +138,15 @@ test.for([
   const { code, stderr } = await sluice(args, { cwd: keda().folder });
   expect({ code, lines: stderr.trim().split('\n') }).toEqual({ code: 2, lines: [expect.stringMatching(message)] });
 });
+
+test.for(['stringData:\npassword: hunter2', 'stringData: {password:hunter2}'])(
+  'a mistyped Secret is an error that keeps its value: %j',
+  async (values) => {
+    const repo = keda();
+    repo.write({ 'prod/secret.yaml': `apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n${values}\n` });
+    const { code, stdout } = await diff(repo);
+    expect(code).toBe(2);
+    expect(stdout).toMatch(/prod\/secret\.yaml:\d {2}invalid-object/);
+    expect(stdout).not.toContain('hunter2');
+  },
+);

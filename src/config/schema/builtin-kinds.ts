@@ -7,6 +7,9 @@ export interface Flaw {
   message: string;
 }
 
+const SECRET_FIELDS = new Set(['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData']);
+const BAD_KEY = 'may hold only letters, digits, "-", "_" and ".": check for a missing space after a colon';
+
 function flaw(path: FieldPath, what: string): Flaw {
   return { path, message: `${formatPath(path)} ${what}` };
 }
@@ -21,12 +24,28 @@ function textMapFlaws(object: Unstructured, field: string, isEncoded: boolean): 
   const map = object[field] ?? {};
   if (!isRecord(map)) return [flaw([field], 'must be a mapping')];
   return Object.entries(map).flatMap(([key, value]) => {
+    // `{key:value}`, with no space, is all key, so the message leaves the key out.
+    if (sameKind(object, SECRET) && !/^[\w.-]+$/.test(key))
+      return [{ path: [field, key], message: `a key in ${field} ${BAD_KEY}` }];
     if (value === null) return [];
     if (typeof value !== 'string') return [flaw([field, key], 'must be text: put the value in quotes')];
     return isEncoded && !isBase64(value)
       ? [flaw([field, key], 'is not base64: encode it, or move it to stringData')]
       : [];
   });
+}
+
+/** A value that has slipped out of `data` is as secret as ever, and the preview would print it. */
+function secretFlaws(object: Unstructured): Flaw[] {
+  const strays = Object.keys(object).filter((name) => !SECRET_FIELDS.has(name));
+  return [
+    ...strays.map((name) => ({
+      path: [name],
+      message: 'a Secret has no such field: its values go, indented, under data or stringData',
+    })),
+    ...textMapFlaws(object, 'data', true),
+    ...textMapFlaws(object, 'stringData', false),
+  ];
 }
 
 function crdFlaws({ spec, metadata }: Unstructured): Flaw[] {
@@ -56,8 +75,7 @@ function crdFlaws({ spec, metadata }: Unstructured): Flaw[] {
 
 /** Checks the parts of Kubernetes' own kinds that Sluice reads. The API server checks the rest. */
 export function builtinFlaws(object: Unstructured): Flaw[] {
-  if (sameKind(object, SECRET))
-    return [...textMapFlaws(object, 'data', true), ...textMapFlaws(object, 'stringData', false)];
+  if (sameKind(object, SECRET)) return secretFlaws(object);
   if (sameKind(object, CONFIG_MAP)) return textMapFlaws(object, 'data', false);
   return sameKind(object, CRD) ? crdFlaws(object) : [];
 }
