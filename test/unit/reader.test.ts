@@ -242,3 +242,12 @@ describe('payloads', () => {
     expect((await read({ ...linking(link), ...files })).findings).toEqual([finding]);
   });
 });
+
+test('a kustomization that is cut short is an error, and one that lists nothing is not', async () => {
+  const errors = async (text) => (await readFolder(scratchFolder({ 'kustomization.yaml': text }), '')).errors;
+  for (const text of ['kind: Kustomization\n', 'kind: Kustomization\nresources:\n'])
+    expect(await errors(text)).toMatchObject([
+      { code: 'invalid-kustomization', message: expect.stringContaining('is empty') },
+    ]);
+  expect(await errors('kind: Kustomization\nresources: []\n')).toEqual([]);
+});

@@ -36,6 +36,9 @@ export function readKustomization({ documents, problems }: YamlFile): Kustomizat
   if (typeof namespace !== 'string') return invalid('namespace', 'namespace must be text: put it in quotes');
   if ((value.kind ?? 'Kustomization') !== 'Kustomization')
     return invalid('kind', 'kind must be Kustomization here; a Component goes under components');
+  // kustomize refuses this too. Read as no objects, a file that was cut short would delete them all.
+  if (Object.entries(value).every(([name, field]) => name === 'apiVersion' || name === 'kind' || field === null))
+    return invalid('resources', 'this kustomization is empty: list its resources, or write resources: [] for none');
   return {
     resources: resources.map((path, index) => ({ path, line: () => locate(['resources', index]).line })),
     namespace: namespace || undefined,
