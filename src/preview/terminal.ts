@@ -2,11 +2,14 @@ import type { Colors } from 'picocolors/types';
 
 export type { Colors };
 
-/** Shows control and direction characters as escapes, so that text from a repo cannot drive the terminal. */
+/** Escapes control characters and workflow commands, so that text from a repo drives neither a terminal nor a CI runner. */
 export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) =>
-    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return text
+    .replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) =>
+      character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    )
+    .replace(/^(\s*)::/, '$1\\u003a:')
+    .replace(/(##(?:vso)?)\[/gi, '$1\\u005b');
 }
 
 /** Lines up cells in columns. `paint` colours a cell once it has been measured and made printable. */

@@ -84,3 +84,10 @@ test("an author's name cannot drive the terminal", async () => {
   const { stdout, stderr } = await sluice(['log', '--repo', repo.folder]);
   expect(stdout.slice(7) + stderr).toBe('  2024-05-06  A\\u001b[2J B  keda  regular  none → 1.0.0\n');
 });
+
+test('a workflow command in an author or in an error stays text', async () => {
+  const repo = new Repo({ 'a.yaml': keda('1.0.0') });
+  repo.git('commit', '--amend', '--no-edit', '--author', '##[error]x <x@example.com>');
+  expect((await sluice(['log'], { cwd: repo.folder })).stdout).toContain('##\\u005berror]x');
+  expect((await sluice(['log', '--path', '##[error]x'], { cwd: repo.folder })).stderr).toContain('##\\u005berror]x');
+});

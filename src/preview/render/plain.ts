@@ -25,9 +25,7 @@ export function redactedStart(text: string): string {
 
 /** Text from a repo as one short line with no credentials, which neither a terminal nor a CI runner acts on. */
 export function plain(text: string, length: number = SHOWN.value): string {
-  return printable(cut(redactedStart(text), length))
-    .replace(/^(\s*)::/, '$1\\u003a:')
-    .replace(/(##(?:vso)?)\[/gi, '$1\\u005b');
+  return printable(cut(redactedStart(text), length));
 }
 
 export function sentence(text: string): string {
