@@ -1,9 +1,10 @@
-import { type CelInput, celEnv, parse, plan } from '@bufbuild/cel';
+import { type CelInput, celEnv, plan } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import { remember } from '../api/collections.ts';
 import { isRecord } from '../api/object.ts';
 import { mapSchema, type Schema } from '../api/schema.ts';
 import type { FieldPath } from '../config/yaml/locate.ts';
+import { MOST_STEPS, parseMetered } from './cel-budget.ts';
 import { celValue } from './cel-values.ts';
 import { ANYTHING, fieldOf, itemsOf, LIST_TYPE, RULES } from './structure.ts';
 
@@ -45,17 +46,23 @@ function stepsOf(fieldPath: unknown): string[] {
 /** Evaluates `x-kubernetes-validations`, parsing each expression once. */
 export class CelRules {
   readonly #env = celEnv({ funcs: strings });
-  readonly #programs = new Map<string, (bindings: { self: CelInput }) => unknown>();
+  readonly #programs = new Map<string, (bindings: { self: CelInput; __mayStep: boolean }) => unknown>();
+  #stepsLeft = 0;
 
   /** Rules that compare with `oldSelf` are left out: they judge an update, not an object. */
-  *failing(value: unknown, schema: Schema, path: FieldPath = []): Iterable<RuleOutcome> {
+  failing(object: unknown, schema: Schema): RuleOutcome[] {
+    this.#stepsLeft = MOST_STEPS;
+    return [...this.#failingWithin(object, schema, [])];
+  }
+
+  *#failingWithin(value: unknown, schema: Schema, path: FieldPath): Iterable<RuleOutcome> {
     if (value === null || schema === ANYTHING) return;
     yield* this.#failingHere(value, schema, path);
     if (Array.isArray(value)) {
-      for (const [index, item] of value.entries()) yield* this.failing(item, itemsOf(schema), [...path, index]);
+      for (const [index, item] of value.entries()) yield* this.#failingWithin(item, itemsOf(schema), [...path, index]);
     } else if (isRecord(value)) {
       for (const [name, field] of Object.entries(value))
-        yield* this.failing(field, fieldOf(schema, name) ?? ANYTHING, [...path, name]);
+        yield* this.#failingWithin(field, fieldOf(schema, name) ?? ANYTHING, [...path, name]);
     }
   }
 
@@ -76,8 +83,19 @@ export class CelRules {
 
   #evaluate(expression: string, value: unknown, schema: Schema): unknown {
     try {
-      const program = remember(this.#programs, expression, () => plan(this.#env, parse(expression)));
-      return program({ self: celValue(value, schema) });
+      const program = remember(this.#programs, expression, () => plan(this.#env, parseMetered(expression)));
+      let isCutShort = false;
+      const step = (): boolean => {
+        isCutShort = --this.#stepsLeft < 0;
+        return !isCutShort;
+      };
+      const result = program({
+        self: celValue(value, schema),
+        get __mayStep() {
+          return step();
+        },
+      });
+      return isCutShort ? undefined : result;
     } catch (error) {
       return error;
     }

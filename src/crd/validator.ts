@@ -96,7 +96,7 @@ export class CrdValidator {
     compiled.validate(value);
     for (const error of compiled.validate.errors ?? [])
       (error.keyword === 'additionalProperties' ? lost : failed).push(errorPath(value, error));
-    const outcomes = failed.length === 0 ? [...this.#rules.failing(value, compiled.schema)] : [];
+    const outcomes = failed.length === 0 ? this.#rules.failing(value, compiled.schema) : [];
     failed.push(...outcomes.filter(({ isBroken }) => isBroken).map(({ path }) => path));
     const harms = [
       ...(lost.length > 0 ? [`would lose ${fieldList(lost)}`] : []),

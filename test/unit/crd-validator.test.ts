@@ -114,3 +114,12 @@ test.each([
   const schema = ruled({ type: 'array', items: { type: 'string' } }, { rule });
   expect(check(schema, ['a'])).toMatchObject({ problems: [], unchecked: { length: 1 } });
 });
+
+test('a rule that loops past the limit is not checked, and the next object starts afresh', () => {
+  const rule = 'self.all(a, self.all(b, self.all(c, a + b + c > 0)))';
+  const validator = validatorOf(object({ spec: ruled({ type: 'array', items: whole }, { rule }) }));
+  const judge = (spec) => validator.check(widget({ spec }), byDepth);
+  expect(judge(Array(2000).fill(1))).toEqual({ problems: [], unchecked: [`the CEL rule "${rule}" was not checked`] });
+  expect(judge([1, 2])).toEqual({ problems: [], unchecked: [] });
+  expect(judge([1, 0]).problems).toHaveLength(1);
+});

@@ -1,0 +1,25 @@
+import { parse } from '@bufbuild/cel';
+import { isRecord } from '../api/object.ts';
+
+/** For all the rules of one object. docs/crds.md states it. */
+export const MOST_STEPS = 200_000;
+
+type Parsed = ReturnType<typeof parse>;
+
+/** Makes every loop ask `__mayStep` before each turn. The package has no cost limit of its own. */
+function meter(node: unknown): void {
+  if (typeof node !== 'object' || node === null) return;
+  for (const child of Object.values(node)) meter(child);
+  if (!isRecord(node) || !node.loopCondition) return;
+  const both = parse('__mayStep && condition').expr;
+  if (both?.exprKind.case !== 'callExpr') throw new Error('cannot limit the loops of this rule');
+  both.exprKind.value.args[1] = node.loopCondition as typeof both;
+  node.loopCondition = both;
+}
+
+/** An expression whose loops end once the variable `__mayStep` is false. */
+export function parseMetered(expression: string): Parsed {
+  const parsed = parse(expression);
+  meter(parsed);
+  return parsed;
+}
