@@ -62,7 +62,10 @@ export class ConfigReader {
 
   private async declare(tree: Tree, options: ReadOptions): Promise<Declared> {
     const start = await tree.find(options.path);
-    if (!start) throw new ReadError(MISSING_PATH, 'does not exist in the repository');
+    if (!start) {
+      const hint = /^(\/|\.\/)/.test(options.path) ? ": write it from the repository's root" : '';
+      throw new ReadError(MISSING_PATH, `does not exist in the repository${hint}`);
+    }
     const findings: Finding[] = [];
     const walker = new Walker(tree, this.files, findings);
     const loader = new Loader(this.files, (source) => buildOverlay(source, tree, this.files, this.kustomize));

@@ -96,3 +96,11 @@ test('every format shows the impact of --fleet and no Secret value, and the JSON
   const ajv = new Ajv({ strict: false, logger: false }).addSchema(schema('common.json'), 'common.json');
   expect(ajv.validate(schema('report.json'), report) || ajv.errors).toBe(true);
 });
+
+test('a range, or a path that is not from the root, is answered with what to write', async () => {
+  const { folder } = new Repo({ 'prod/a.md': '' });
+  expect((await sluice(['diff', 'main...HEAD'], { cwd: folder })).stderr).toContain('is a range: name its ends apart');
+  expect((await sluice(['diff', '--path', `${folder}/prod`], { cwd: folder })).stdout).toContain(
+    "from the repository's root",
+  );
+});

@@ -50,6 +50,8 @@ export async function requireCommit(repo: LocalRepo, revision: string): Promise<
   const id =
     (await repo.resolve(revision)) ?? (revision === 'HEAD' ? undefined : await repo.resolve(`origin/${revision}`));
   if (id) return id;
+  if (/\w\.{2,3}\w/.test(revision))
+    throw new Error(`"${revision}" is a range: name its ends apart, as in sluice diff main HEAD`);
   if (revision === 'HEAD') throw new Error('this checkout has no commits yet: commit first, or use sluice validate');
   throw new Error(
     `there is no revision "${revision}" in this checkout: ${(await shallowAdvice(repo, revision)) ?? 'fetch it, or name another'}`,
