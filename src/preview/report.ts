@@ -12,7 +12,7 @@ import { heldDeletes } from './held.ts';
 import { impactOf, versionCounts } from './impact.ts';
 import type { ChangedObject, Preview } from './model.ts';
 import { type Fate, simulate } from './simulate.ts';
-import { BASE_INVALID, reviewerFindings } from './warnings.ts';
+import { BASE_INVALID, fleetElsewhere, reviewerFindings } from './warnings.ts';
 
 export interface Revision {
   /** Null for the working tree. */
@@ -86,7 +86,12 @@ export function compare(from: Revision, to: Revision, outside: Outside = {}): Pr
     fates,
     usage: members.length > 0 || outside.kymas ? usageOf(members, fates) : undefined,
   };
-  const further = [...reviewerFindings(situation), ...heldDeletes(situation), ...(outside.findings ?? [])];
+  const further = [
+    ...reviewerFindings(situation),
+    ...fleetElsewhere(situation, outside.kymas ?? []),
+    ...heldDeletes(situation),
+    ...(outside.findings ?? []),
+  ];
   const report: Report = {
     base: from.commit,
     head: to.commit,

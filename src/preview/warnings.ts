@@ -1,6 +1,6 @@
 import { isKind } from '../api/builtin.ts';
 import { groupBy } from '../api/collections.ts';
-import type { Finding } from '../api/generated/types.ts';
+import type { Finding, Kyma } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { RELEASE, TEMPLATE } from '../api/kinds.ts';
 import { idOf } from '../api/object.ts';
@@ -117,6 +117,15 @@ function lifecycleManager({ head, fates }: Situation): Raised[] {
     ...uninstalls,
     ...policies.map((policy) => raise(policy, [], { severity: 'warning', code: 'policy-ignored', message })),
   ];
+}
+
+/** A Kyma follows only the releases of its own namespace, so with the wrong `--namespace` nobody would seem to be hit. */
+export function fleetElsewhere({ base, head }: Situation, kymas: Kyma[]): Raised[] {
+  const ours = new Set([base, head].flatMap(assignmentsIn).map(({ namespace }) => namespace));
+  const theirs = new Set(kymas.map(({ metadata }) => metadata.namespace ?? ''));
+  if (ours.size === 0 || theirs.size === 0 || [...theirs].some((namespace) => ours.has(namespace))) return [];
+  const message = `the fleet's Kymas are in ${listSome([...theirs].sort())}, but the releases are in ${listSome([...ours].sort())}, so none follows them: check --namespace`;
+  return [{ finding: { severity: 'warning', code: 'fleet-elsewhere', message } }];
 }
 
 export const BASE_INVALID = 'base-invalid';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
-import { channelTemplate, configMap, release, template, yaml } from '../support/objects.ts';
+import { channelTemplate, configMap, kyma, release, template, yaml } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 
 function keda() {
@@ -150,3 +150,11 @@ test.for(['stringData:\npassword: hunter2', 'stringData: {password:hunter2}'])(
     expect(stdout).not.toContain('hunter2');
   },
 );
+
+test('a fleet in another namespace than the releases gets a warning', async () => {
+  const metadata = { name: 'a', namespace: 'other' };
+  const folder = scratchFolder({ 'fleet.yaml': { ...kyma('a', 'regular', ['keda']), metadata } });
+  const args = [keda(), '-o', 'json', '--fleet', join(folder, 'fleet.yaml')];
+  expect((await diff(...args)).json().findings).toMatchObject([{ severity: 'warning', code: 'fleet-elsewhere' }]);
+  expect((await diff(...args, '--namespace', 'other')).json().findings).toEqual([]);
+});
