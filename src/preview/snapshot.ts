@@ -1,6 +1,8 @@
 import { isKind } from '../api/builtin.ts';
+import { groupBy } from '../api/collections.ts';
 import type { Kyma } from '../api/generated/types.ts';
 import * as validators from '../api/generated/validators.js';
+import { canonicalJson } from '../api/hash.ts';
 import { KYMA } from '../api/kinds.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
 import { withoutNulls } from '../config/clean.ts';
@@ -83,7 +85,11 @@ function toKyma({ value, locate }: YamlDocument, index: number, namespace: strin
 
 /** Reads what `sluice fleet export` or `kubectl get kymas -o yaml` or `-o json` printed. */
 export function readSnapshot(bytes: Uint8Array, namespace: string): Kyma[] {
-  return documentsOf(bytes)
+  const kymas = documentsOf(bytes)
     .flatMap(expandList)
     .flatMap((document, index) => toKyma(document, index, namespace));
+  for (const [id, copies] of groupBy(kymas, ({ metadata }) => `${metadata.namespace}/${metadata.name}`))
+    if (copies.length > 1 && new Set(copies.map((kyma) => canonicalJson(kyma))).size > 1)
+      throw new Error(`Kyma ${id} is in it twice, with different content`);
+  return kymas;
 }

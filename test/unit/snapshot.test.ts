@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { readSnapshot } from '../../src/preview/snapshot.ts';
+import { kyma, yaml } from '../support/objects.ts';
 
 function list(name) {
   const metadata = `{ name: ${name}, annotations: { note: ${'x'.repeat(600_000)} } }`;
@@ -9,4 +10,11 @@ function list(name) {
 test.for(['---\n', ''])('a large fleet file keeps the Kymas of every List in it, joined by %j', (joint) => {
   const kymas = readSnapshot(Buffer.from([list('a'), list('b')].join(joint)), 'kcp-system');
   expect(kymas.map(({ metadata }) => metadata.name)).toEqual(['a', 'b']);
+});
+
+test('a Kyma may be in a fleet file twice only if both say the same', () => {
+  const read = (channel) =>
+    readSnapshot(Buffer.from(yaml(kyma('a', 'regular', []), kyma('a', channel, []))), 'kcp-system');
+  expect(read('regular')[0].spec.channel).toBe('regular');
+  expect(() => read('fast')).toThrow('Kyma kcp-system/a is in it twice');
 });
