@@ -58,6 +58,8 @@ export async function run({ keep, namespace }: Flags): Promise<number> {
   setMaxListeners(0, signal);
   interrupted.addEventListener('abort', () => stop.abort(interrupted.reason));
   const programs = await findPrograms({ env: process.env, say: progress });
+  // The agent would send its requests to our Git server through the user's proxy.
+  process.env.no_proxy = '127.0.0.1';
   const startedAt = Date.now();
   heading('1. Starting a control plane and four runtime clusters');
   indented(['Each is a real kube-apiserver on loopback. No pod runs: a stand-in marks workloads as rolled out.']);

@@ -85,7 +85,10 @@ export class Pruner {
   private async survey({ id, ref }: Omit<Doomed, 'live'>, claims: Map<string, string[]>): Promise<Doomed | undefined> {
     const { cluster, inventory } = this.target;
     const served = await cluster.discovery.findAnyVersion(ref);
-    const live = served && (await cluster.getMetadata({ ...ref, apiVersion: served.apiVersion }));
+    // What was never applied and may not even be read was refused for the same lack of rights.
+    const excused = inventory.entries.get(id)?.fields ? [] : [403];
+    const live =
+      served && (await cluster.getMetadata({ ...ref, apiVersion: served.apiVersion }).catch(ignoring(...excused)));
     if (live) {
       const message = await this.letGo(live, claims.get(id)?.[0]);
       if (!message) return { id, ref, live };

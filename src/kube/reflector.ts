@@ -30,6 +30,7 @@ export interface ReflectorOptions<T extends KubeObject> {
 
 const TIMING: ReflectorTiming = { watchSeconds: 20, graceMs: 5000, backoff: { firstMs: 200, maxMs: 8000 } };
 const HEALTHY_WATCH_MS = 1000;
+const FORBIDDEN_MS = 2 * 60_000;
 const MAX_RETRY_AFTER_MS = 60_000;
 
 function withoutManagedFields<T extends KubeObject>(object: T): T {
@@ -79,9 +80,17 @@ export class Reflector<T extends KubeObject> {
       if (error) log.warn({ kind: kind.kind, code: refusal?.code, error: messageOf(error) }, 'watch failed');
       // Judged by time and not by errors, since a server that hangs up politely at once would make us spin too.
       shortRuns = clock.now() - attempt.watchingSince >= HEALTHY_WATCH_MS ? 0 : shortRuns + 1;
-      const asked = Math.min(refusal?.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
-      await sleep(clock, Math.max(asked, shortRuns && backoffMs(this.timing.backoff, shortRuns)), signal);
+      await sleep(clock, this.pauseMs(refusal, shortRuns), signal);
     }
+  }
+
+  private pauseMs(refusal: ApiError | undefined, shortRuns: number): number {
+    // Missing rights stay missing until a person acts.
+    const backoff = refusal?.code === 403 ? { ...this.timing.backoff, maxMs: FORBIDDEN_MS } : this.timing.backoff;
+    return Math.max(
+      Math.min(refusal?.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS),
+      shortRuns && backoffMs(backoff, shortRuns),
+    );
   }
 
   private async listAndWatch(attempt: { watchingSince: number }, signal: AbortSignal): Promise<void> {

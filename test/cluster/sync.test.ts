@@ -2,12 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { Inventory } from '../../src/deploy/inventory.ts';
 import { sluice } from '../support/cli.ts';
-import { configMap, crd, kyma, largeCatalogue, release, template, widget, yaml } from '../support/objects.ts';
+import { configMap, crd, kyma, largeCatalogue, maps, release, template, widget, yaml } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { World } from '../support/world.ts';
-
-const maps = (...names) => Object.fromEntries(names.map((name) => [`${name}.yaml`, configMap(name, { name })]));
 
 test('sync applies in order, then prunes, and a second run writes nothing', async () => {
   const world = await World.on();

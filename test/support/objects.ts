@@ -40,6 +40,11 @@ export function configMap(name, data = {}, metadata = {}) {
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, ...metadata }, data };
 }
 
+/** A file for each of these ConfigMaps. */
+export function maps(...names) {
+  return Object.fromEntries(names.map((name) => [`${name}.yaml`, configMap(name, { name })]));
+}
+
 export function namespace(name) {
   return { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
 }

@@ -94,6 +94,23 @@ export class World {
     await expect.poll(async () => (await this.gitSync(name))?.status).toMatchObject({ appliedRevision: revision });
   }
 
+  /** Applies a GitSync for the repo. Start the agent first, or the agents of other tests take it for a stranger's. */
+  async follow(repo, spec = {}, name = 'default') {
+    await this.apply({ ...GIT_SYNC, metadata: { name }, spec: { url: repo.url, interval: '250ms', ...spec } });
+  }
+
+  async becomes(expected, name) {
+    await expect.poll(() => this.syncReady(name)).toMatchObject(expected);
+  }
+
+  async uid(object) {
+    return (await this.get(object))?.metadata.uid;
+  }
+
+  secret(name, stringData) {
+    return this.apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
+  }
+
   giveRuntime(name, { kubeconfig }, config = readFileSync(kubeconfig, 'utf8')) {
     const metadata = { name: `kubeconfig-${name}`, labels: { 'operator.kyma-project.io/kyma-name': name } };
     return this.apply({ apiVersion: 'v1', kind: 'Secret', metadata, data: { config: btoa(config) } });

@@ -34,6 +34,8 @@ export function readKustomization({ documents, problems }: YamlFile): Kustomizat
   if (!Array.isArray(resources) || !resources.every((path) => typeof path === 'string'))
     return invalid('resources', 'resources must be a list of paths');
   if (typeof namespace !== 'string') return invalid('namespace', 'namespace must be text: put it in quotes');
+  if (!/^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$/.test(namespace))
+    return invalid('namespace', 'a namespace is lower-case letters, digits and hyphens');
   if ((value.kind ?? 'Kustomization') !== 'Kustomization')
     return invalid('kind', 'kind must be Kustomization here; a Component goes under components');
   // kustomize refuses this too. Read as no objects, a file that was cut short would delete them all.

@@ -38,7 +38,7 @@ export class Revisions {
       .catch(
         (error: unknown): Attempt => ({
           outcome: 'unfetched',
-          message: redact(`cannot read ${spec.url} (${messageOf(error)})`),
+          message: redact(`cannot read the commit (${messageOf(error)})`),
         }),
       );
     this.turn = attempt;

@@ -1,0 +1,50 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { configMap } from '../support/objects.ts';
+import { syncing } from '../support/syncing.ts';
+
+const STAYING = Array.from({ length: 30 }, (_, index) => `stays-${index}`);
+/** Two of the inventory, six creates, three updates and six deletes. */
+const WRITES = 17;
+
+function generation(round) {
+  const own = Array.from({ length: 6 }, (_, index) => configMap(`round-${round}-${index}`));
+  return [...STAYING.map((name, index) => configMap(name, { round: index < 3 ? `${round}` : '' })), ...own];
+}
+
+test('killed at any write of a sync, the agent ends with exactly the declared set, and what stays keeps its UID', async () => {
+  let { world, repo, proxy, agent } = await syncing({ 'all.yaml': generation(0) });
+  const uids = () => Promise.all(STAYING.map((name) => world.uid(configMap(name))));
+  const original = await uids();
+  const points = fc.sample(fc.tuple(fc.integer({ min: 1, max: WRITES }), fc.boolean(), fc.boolean()), {
+    seed: 4,
+    numRuns: 20,
+    unbiased: true,
+  });
+  let round = 0;
+  for (const [write, reachesServer, isOvertaken] of points) {
+    const victim = agent;
+    proxy.forget();
+    proxy.intercept = ({ method, path }) => {
+      const count = proxy.writes.filter((seen) => seen.includes('/configmaps')).length;
+      if (method === 'GET' || !path.includes('/configmaps') || count < write) return false;
+      victim.child.kill('SIGKILL');
+      return count > write || !reachesServer;
+    };
+    repo.commit({ 'all.yaml': generation(++round) });
+    expect(await victim.closed).toEqual([null, 'SIGKILL']);
+    proxy.intercept = undefined;
+    // The next commit may drop what the dead pass had only begun to create.
+    if (isOvertaken) repo.commit({ 'all.yaml': generation(++round) });
+    await world.patch(await world.gitSync(), { spec: { pruneLimit: { objects: 100 } } });
+    agent = await world.agent(['--controllers', 'sync'], proxy);
+    await world.synced(repo.head);
+    await world.becomes({ status: 'True' });
+    expect(await world.deployed('ConfigMap')).toEqual(
+      generation(round)
+        .map(({ metadata }) => metadata.name)
+        .sort(),
+    );
+    expect(await uids()).toEqual(original);
+  }
+}, 240_000);

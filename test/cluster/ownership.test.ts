@@ -1,0 +1,125 @@
+import { execFileSync } from 'node:child_process';
+import { expect, inject, test } from 'vitest';
+import { installOwnCrds } from '../../src/deploy/own-crds.ts';
+import { scratchFolder } from '../support/files.ts';
+import { configMap, maps, release, template, yaml } from '../support/objects.ts';
+import { Repo } from '../support/repo.ts';
+import { syncing, without } from '../support/syncing.ts';
+import { privateSandbox, World } from '../support/world.ts';
+
+test.for([
+  [['apply']],
+  [['apply', '--server-side']],
+  [['create']],
+  [['apply', '--server-side', '--field-manager=kustomize-controller']],
+])('a release that came from kubectl %j is adopted with its UID, and what Git lacks really goes', async ([verb]) => {
+  const world = await World.on();
+  const old = release(
+    'keda',
+    { regular: '1.0.0', fast: '1.0.0' },
+    { metadata: { labels: { old: 'label' } }, spec: { ocmComponentName: 'example.com/old' } },
+  );
+  execFileSync(inject('programs').kubectl, [...verb, ...world.flags(), '--cache-dir', scratchFolder(), '-f', '-'], {
+    input: yaml(old),
+  });
+  const uid = await world.uid(old);
+  const repo = new Repo({
+    'template.yaml': template('keda', '1.0.0'),
+    'release.yaml': release('keda', { regular: '1.0.0', fast: '1.0.0' }),
+  });
+  expect(await world.sluice(['sync', '--repo', repo.folder])).toMatchObject({ code: 0 });
+  repo.commit({ 'release.yaml': release('keda', { regular: '1.0.0' }) });
+  expect(await world.sluice(['sync', '--repo', repo.folder])).toMatchObject({ code: 0 });
+  const { metadata, spec } = await world.get(old);
+  expect([metadata.uid, metadata.labels.old, spec.ocmComponentName, spec.channels]).toEqual([
+    uid,
+    undefined,
+    undefined,
+    [{ channel: 'regular', version: '1.0.0' }],
+  ]);
+});
+
+const inFolder = (folder, files) =>
+  Object.fromEntries(Object.entries(files).map(([name, content]) => [`${folder}/${name}`, content]));
+
+test('an object that one commit moves to a GitSync that has not polled yet keeps its UID', async () => {
+  const { world, repo } = await syncing(
+    { ...inFolder('a', maps('a', 'moved')), ...inFolder('b', maps('b')) },
+    { path: 'a' },
+  );
+  await world.follow(repo, { path: 'b', interval: '1h' }, 'second');
+  await world.synced(repo.head, 'second');
+  const uid = await world.uid(configMap('moved'));
+  await world.synced(
+    repo.commit({ ...inFolder('a', without('moved')), 'b/moved.yaml': configMap('moved', { now: 'in b' }) }),
+  );
+  expect(await world.sluice(['reconcile', 'second'])).toMatchObject({ code: 0 });
+  expect(await world.get(configMap('moved'))).toMatchObject({ metadata: { uid }, data: { now: 'in b' } });
+  repo.commit(inFolder('b', without('moved')));
+  await world.sluice(['reconcile', 'second']);
+  expect(await world.deployed('ConfigMap')).toEqual(['a', 'b']);
+});
+
+test('an object that another GitSync owns is a conflict, is not fought over, and is handed over', async () => {
+  const { world, repo, proxy, agent } = await syncing(maps('a', 'wanted'));
+  const other = await new Repo({ ...maps('b'), 'wanted.yaml': configMap('wanted', { from: 'second' }) }).serve();
+  const uid = await world.uid(configMap('wanted'));
+  proxy.forget();
+  await world.follow(other, {}, 'second');
+  await world.becomes(
+    { status: 'False', message: expect.stringMatching(/conflict: GitSync\/\w+\/default owns it/) },
+    'second',
+  );
+  await agent.afterMorePasses('sync', 4);
+  expect(proxy.writes.filter((write) => write.endsWith('/wanted'))).toEqual([]);
+  await world.synced(repo.commit(without('wanted')));
+  await world.becomes({ status: 'True' }, 'second');
+  expect(await world.get(configMap('wanted'))).toSatisfy(
+    ({ metadata, data }) => metadata.uid === uid && data.from === 'second' && !data.name,
+  );
+});
+
+test('a GitSync outside the namespace must act as a service account, and cannot write what that cannot', async () => {
+  // Every agent on a cluster would take up this GitSync, so it needs a cluster of its own.
+  const server = await (await privateSandbox()).addCluster('tenants');
+  const [world, tenant] = [await World.on(server), await World.on(server)];
+  await installOwnCrds(world.cluster);
+  await world.agent();
+  const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: 'weak' } };
+  await tenant.apply(
+    {
+      ...rbac,
+      kind: 'Role',
+      rules: [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'create', 'patch'] }],
+    },
+    {
+      ...rbac,
+      kind: 'RoleBinding',
+      roleRef: { kind: 'Role', name: 'weak' },
+      subjects: [{ kind: 'ServiceAccount', name: 'weak', namespace: tenant.namespace }],
+    },
+  );
+  const repo = await new Repo(maps('own', 'second')).serve();
+  await tenant.follow(repo);
+  await tenant.becomes({
+    status: 'False',
+    reason: 'InvalidSpec',
+    message: expect.stringContaining('serviceAccountName'),
+  });
+  expect(repo.requests).toEqual([]);
+  await tenant.follow(repo, { serviceAccountName: 'weak' });
+  await tenant.synced(repo.head);
+
+  const forbidden = [
+    configMap('outside', {}, { namespace: world.namespace }),
+    { ...rbac, kind: 'ClusterRole' },
+    release('keda', {}),
+  ];
+  repo.commit({ 'forbidden.yaml': forbidden });
+  await expect.poll(async () => (await tenant.gitSync()).status.counts.failed).toBe(3);
+  for (const object of forbidden) expect(await tenant.get(object)).toBeUndefined();
+  repo.commit(without('forbidden', 'second'));
+  await expect.poll(async () => (await tenant.gitSync()).status.attemptedRevision).toBe(repo.head);
+  await tenant.becomes({ status: 'False', message: expect.stringMatching(/second: cannot delete it: .*forbidden/) });
+  expect(await tenant.deployed('ConfigMap')).toEqual(['own', 'second']);
+});

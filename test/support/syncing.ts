@@ -1,0 +1,18 @@
+import { ApiProxy } from './proxy.ts';
+import { Repo } from './repo.ts';
+import { World } from './world.ts';
+
+/** An agent behind a proxy that has synced these files. `files` can be a function of the world. */
+export async function syncing(files, spec, controllers = 'sync') {
+  const world = await World.on();
+  const proxy = await ApiProxy.start(world.server);
+  const repo = await new Repo(typeof files === 'function' ? files(world) : files).serve();
+  const agent = await world.agent(['--controllers', controllers], proxy);
+  await world.follow(repo, spec);
+  await world.synced(repo.head);
+  return { world, proxy, repo, agent };
+}
+
+export function without(...names) {
+  return Object.fromEntries(names.map((name) => [`${name}.yaml`, null]));
+}
