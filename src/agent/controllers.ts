@@ -31,7 +31,7 @@ export function createControllers(context: Context, options: AgentOptions, route
   const makers: Record<ControllerName, () => Controller | Controller[]> = {
     sync: () => syncWithHooks(context, options, routes),
     kyma: () => kymaController(context, manifests()),
-    manifest: () => manifestController(context, manifests()),
+    manifest: () => manifestController(context, manifests(), options.ocm),
   };
   return options.controllers.flatMap((name) => makers[name]());
 }

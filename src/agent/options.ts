@@ -13,6 +13,8 @@ export interface AgentOptions {
   namespace: string;
   controllers: readonly ControllerName[];
   listen: Address;
+  /** Where modules with no `rawManifest` link come from, and the pull Secret for it. */
+  ocm?: { registry: string; secret?: string };
   /** The fields of GitSync `default` that the agent's flags name. */
   defaultSync?: GitSyncSpec;
 }

@@ -10,6 +10,8 @@ import { type SourceFlags, specFrom } from './source-flags.ts';
 
 interface Flags extends GlobalFlags, SourceFlags, Pick<AgentOptions, 'controllers' | 'listen'> {
   repo?: string;
+  ocmRegistry?: string;
+  ocmSecret?: string;
   logLevel: string;
 }
 
@@ -23,7 +25,8 @@ function defaultSync(flags: Flags): GitSyncSpec | undefined {
 
 export async function run(flags: Flags): Promise<number> {
   const { namespace, controllers, listen, logLevel: level } = flags;
-  const options = { namespace, controllers, listen, defaultSync: defaultSync(flags) };
+  const ocm = flags.ocmRegistry ? { registry: flags.ocmRegistry, secret: flags.ocmSecret } : undefined;
+  const options = { ocm, namespace, controllers, listen, defaultSync: defaultSync(flags) };
   const log = pino(
     {
       level,

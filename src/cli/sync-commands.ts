@@ -33,6 +33,8 @@ function addRun(program: Command): void {
     .addOption(withVariable('--interval <duration>', 'how often to poll (default: 1m)').argParser(parseDuration))
     .addOption(withVariable('--secret <name>', SECRET_HELP))
     .addOption(withVariable('--verify-secret <name>', VERIFY_HELP))
+    .addOption(withVariable('--ocm-registry <url>', 'the registry for modules that have no rawManifest link'))
+    .addOption(withVariable('--ocm-secret <name>', 'the pull Secret for that registry'))
     .addOption(withVariable('--hook-secret <name>', 'the Secret whose key token authenticates the push hook'))
     .addOption(
       withVariable('--controllers <names>', 'which controllers to run')

@@ -51,10 +51,16 @@ function manifestName(kyma: string, module: string): string {
 export function desiredManifest(kyma: Kyma, decision: Extract<Decision, { action: 'set' }>): Manifest {
   const { module, channel, version, template, entry, isMandatory } = decision;
   const { name, namespace, uid = '' } = kyma.metadata;
+  const source = {
+    template: template.metadata.name,
+    ...(contentSource(template) ?? { component: decision.component }),
+    associatedResources: template.spec?.associatedResources,
+  };
   const spec: ManifestSpec = {
     version,
     remote: isRemote(kyma),
-    install: { name: 'raw-manifest', source: { template: template.metadata.name, ...contentSource(template) } },
+    install: { name: 'raw-manifest', source },
+    resource: template.spec?.data,
     manager: template.spec?.manager,
     customResourcePolicy: entry.customResourcePolicy ?? 'CreateAndDelete',
   };

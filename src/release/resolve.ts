@@ -14,7 +14,7 @@ export interface Installed {
 }
 
 export type Decision = { module: string; channel?: string } & (
-  | ({ action: 'set'; entry: ModuleEntry; isMandatory: boolean } & Target)
+  | ({ action: 'set'; entry: ModuleEntry; isMandatory: boolean; component?: string } & Target)
   /** Whatever is installed stays. */
   | ({ action: 'hold'; state: 'Warning' | 'Error'; wanted?: string } & Obstacle)
   | { action: 'uninstall' }
@@ -66,7 +66,9 @@ function decide(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined
   const obstacle =
     gate(kyma, found.template, release) ??
     (installed && heldDowngrade(module, channel, installed.version, found.version, release ?? found.template));
-  return obstacle ? hold(obstacle, found.version) : { module, channel, action: 'set', entry, isMandatory, ...found };
+  return obstacle
+    ? hold(obstacle, found.version)
+    : { module, channel, action: 'set', entry, isMandatory, component: release?.spec?.ocmComponentName, ...found };
 }
 
 /** A module that is installed, though neither the spec nor a mandatory release asks for it. */

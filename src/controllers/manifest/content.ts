@@ -13,6 +13,12 @@ import { httpRequest } from '../../sources/http.ts';
 import { loadPayload } from '../../sources/payload-store.ts';
 import { Trouble } from './trouble.ts';
 
+export interface OcmSettings {
+  registry: string;
+  /** The name of a pull Secret in the agent's namespace. */
+  secret?: string;
+}
+
 const DOWNLOAD_TIMEOUT_MS = 60_000;
 const CACHE_BYTES = 64 * 2 ** 20;
 /** So that a dead link costs the fleet one request, not one for each runtime. */
@@ -39,7 +45,10 @@ async function download(url: string, signal: AbortSignal): Promise<Unstructured[
 export class Contents {
   private readonly cache = new LRUCache<string, Promise<Desired[]>>({ maxSize: CACHE_BYTES });
 
-  constructor(private readonly context: Context) {}
+  constructor(
+    private readonly context: Context,
+    readonly ocm: OcmSettings | undefined,
+  ) {}
 
   of({ spec }: Manifest): Promise<Desired[]> {
     const source = spec?.install.source ?? {};

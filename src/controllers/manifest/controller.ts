@@ -5,7 +5,7 @@ import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import { keyOf } from '../../kube/store.ts';
-import { Contents } from './content.ts';
+import { Contents, type OcmSettings } from './content.ts';
 import { reconcileManifest } from './reconcile.ts';
 import { kymaOfSecret, Runtimes } from './runtimes.ts';
 
@@ -17,10 +17,14 @@ function trigger(manifest: Manifest | undefined): string | undefined {
 }
 
 /** Installs, upgrades and uninstalls each Manifest's module on its runtime. */
-export function manifestController(context: Context, manifests: Reflector<Manifest>): Controller {
+export function manifestController(
+  context: Context,
+  manifests: Reflector<Manifest>,
+  ocm: OcmSettings | undefined,
+): Controller {
   const runtimes = new Runtimes(context);
   context.signal.addEventListener('abort', () => runtimes.close());
-  const world = { ...context, manifests, runtimes, contents: new Contents(context) };
+  const world = { ...context, manifests, runtimes, contents: new Contents(context, ocm) };
   return {
     name: 'manifest',
     workers: 32,
