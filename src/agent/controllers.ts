@@ -1,12 +1,14 @@
 import type { Manifest } from '../api/generated/types.ts';
 import { MANIFEST } from '../api/kinds.ts';
+import { type Fleet, watchFleet } from '../controllers/fleet.ts';
+import { rolloutController } from '../controllers/rollout/controller.ts';
 import { kymaController } from '../controllers/kyma/controller.ts';
 import { manifestController } from '../controllers/manifest/controller.ts';
 import { syncControllers } from '../controllers/sync/controller.ts';
 import { type Context, startCache } from '../kube/context.ts';
 import type { Controller } from '../kube/controller.ts';
 import type { Reflector } from '../kube/reflector.ts';
-import { kymaNameOf } from '../release/manifest.ts';
+import { manifestTerms } from '../release/manifest.ts';
 import { pushHook } from './hook/route.ts';
 import { Notifier } from './notify/notifier.ts';
 import type { AgentOptions, ControllerName } from './options.ts';
@@ -25,12 +27,18 @@ function syncWithHooks(context: Context, options: AgentOptions, routes: Routes):
 export function createControllers(context: Context, options: AgentOptions, routes: Routes): Controller[] {
   let cache: Reflector<Manifest> | undefined;
   function manifests(): Reflector<Manifest> {
-    cache ??= startCache(context, MANIFEST, { indexTerms: (manifest) => [kymaNameOf(manifest)] });
+    cache ??= startCache(context, MANIFEST, { indexTerms: manifestTerms });
     return cache;
+  }
+  let watched: Fleet | undefined;
+  function fleet(): Fleet {
+    watched ??= watchFleet(context, manifests());
+    return watched;
   }
   const makers: Record<ControllerName, () => Controller | Controller[]> = {
     sync: () => syncWithHooks(context, options, routes),
-    kyma: () => kymaController(context, manifests()),
+    kyma: () => kymaController(fleet()),
+    rollout: () => rolloutController(fleet()),
     manifest: () => manifestController(context, manifests(), options.ocm),
   };
   return options.controllers.flatMap((name) => makers[name]());

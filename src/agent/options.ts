@@ -1,6 +1,6 @@
 import type { GitSyncSpec } from '../api/generated/types.ts';
 
-export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest'] as const;
+export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout'] as const;
 
 export type ControllerName = (typeof CONTROLLER_NAMES)[number];
 

@@ -1,5 +1,5 @@
 import type { Kind } from './builtin.ts';
-import type { GitSync, Kyma, Manifest, ModuleReleaseMeta, ModuleTemplate } from './generated/types.ts';
+import type { GitSync, Kyma, Manifest, ModuleReleaseMeta, ModuleTemplate, Rollout, RolloutPolicy } from './generated/types.ts';
 
 const KYMA_API = 'operator.kyma-project.io/v1beta2';
 
@@ -8,5 +8,7 @@ export const MANIFEST: Kind<Manifest> = { apiVersion: KYMA_API, kind: 'Manifest'
 export const RELEASE: Kind<ModuleReleaseMeta> = { apiVersion: KYMA_API, kind: 'ModuleReleaseMeta' };
 export const TEMPLATE: Kind<ModuleTemplate> = { apiVersion: KYMA_API, kind: 'ModuleTemplate' };
 export const GIT_SYNC: Kind<GitSync> = { apiVersion: 'sluice.dev/v1alpha1', kind: 'GitSync' };
+export const ROLLOUT_POLICY: Kind<RolloutPolicy> = { apiVersion: GIT_SYNC.apiVersion, kind: 'RolloutPolicy' };
+export const ROLLOUT: Kind<Rollout> = { apiVersion: GIT_SYNC.apiVersion, kind: 'Rollout' };
 
 export const DEFAULT_NAMESPACE = 'kcp-system';

@@ -26,6 +26,8 @@ export const ANNOTATION = {
   payloads: 'sluice.dev/payloads',
   allow: 'sluice.dev/allow',
   allowDowngrade: 'sluice.dev/allow-downgrade',
+  /** On a Manifest: the version that it had before this one. */
+  previousVersion: 'sluice.dev/previous-version',
   retire: 'sluice.dev/retire',
   /** On a Manifest whose deletion must leave the module running. */
   unmanaged: 'sluice.dev/unmanaged',

@@ -1,5 +1,5 @@
 import { isKind } from '../api/builtin.ts';
-import type { Kyma, ModuleReleaseMeta, PruneLimit } from '../api/generated/types.ts';
+import type { Kyma, ModuleReleaseMeta, PruneLimit, Rollout } from '../api/generated/types.ts';
 import { GIT_SYNC, KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
 import { idOf, type KubeObject, refOf } from '../api/object.ts';
 import { count, number } from '../api/text.ts';
@@ -31,11 +31,15 @@ export class Usage {
     this.add(namespace, `installed ${template}`);
   }
 
+  addRollout({ metadata, spec }: Rollout): void {
+    for (const version of [spec.version, spec.lastGoodVersion]) this.add(metadata.namespace, `rollout ${spec.module}-${version}`);
+  }
+
   followers(namespace: string | undefined, module: string, channel?: string): number {
     return this.counts.get(`${namespace} ${channel ? `channel ${module} ${channel}` : `module ${module}`}`) ?? 0;
   }
 
-  users(namespace: string | undefined, template: string, how: 'pin' | 'installed'): number {
+  users(namespace: string | undefined, template: string, how: 'pin' | 'installed' | 'rollout'): number {
     return this.counts.get(`${namespace} ${how} ${template}`) ?? 0;
   }
 
@@ -56,7 +60,7 @@ function whyNeeded(object: KubeObject, usage: Usage): string | undefined {
   if (isKind(object, RELEASE))
     return object.spec?.mandatory ? 'it is a mandatory release' : inUse(usage.followers(namespace, name), 'follow');
   if (!isKind(object, TEMPLATE)) return undefined;
-  return inUse(usage.users(namespace, name, 'installed'), 'run') ?? inUse(usage.users(namespace, name, 'pin'), 'pin');
+  return inUse(usage.users(namespace, name, 'installed'), 'run') ?? inUse(usage.users(namespace, name, 'pin'), 'pin') ?? (usage.users(namespace, name, 'rollout') > 0 ? 'a Rollout may need it to roll back' : undefined);
 }
 
 /** The channels that a release is about to lose while Kymas follow them, and why each must stay. */

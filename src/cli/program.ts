@@ -5,6 +5,7 @@ import { redact } from '../api/text.ts';
 import { action, PATH_HELP } from './action.ts';
 import { parseName, withVariable } from './flags.ts';
 import { addReleaseCommands } from './release-commands.ts';
+import { addRolloutCommands } from './rollout-commands.ts';
 import { addSyncCommands } from './sync-commands.ts';
 
 function addOfflineCommands(program: Command): void {
@@ -72,6 +73,7 @@ export function createProgram(): Command {
   addOfflineCommands(program);
   addReleaseCommands(program);
   addSyncCommands(program);
+  addRolloutCommands(program);
   addFleetCommands(program);
   program
     .command('demo')

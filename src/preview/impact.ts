@@ -4,6 +4,8 @@ import { compareText, sortedBy } from '../api/text.ts';
 import type { Decision } from '../release/resolve.ts';
 import { direction } from '../release/version.ts';
 import type { VersionCount } from './model.ts';
+import type { Declared } from '../config/declared.ts';
+import { type Move, type Timing, timingsOf } from './pacing.ts';
 import type { Fate } from './simulate.ts';
 
 type Effect = Pick<Impact, 'outcome' | 'from' | 'to' | 'reason'>;
@@ -17,12 +19,18 @@ export function isAffected({ atBase, atHead }: Fate): boolean {
   return resultOf(atBase) !== resultOf(atHead);
 }
 
-function effectOf({ module, installed: from, atHead, isGatedOut }: Fate): Effect | undefined {
+function isMove(fate: Fate): fate is Move {
+  return fate.atHead?.action === 'set' && fate.installed !== undefined && fate.installed !== fate.atHead.version;
+}
+
+function effectOf({ module, installed: from, atHead, isGatedOut }: Fate, { waitsFor, waves }: Timing = {}): Effect | undefined {
   switch (atHead?.action) {
     case 'set': {
       const to = atHead.version;
       if (!from) return { outcome: 'install', to, reason: `${module} ${to} is installed` };
-      return from === to ? undefined : { outcome: direction(from, to), from, to, reason: `${module} ${from} → ${to}` };
+      if (from === to) return undefined;
+      if (waitsFor) return { outcome: 'waiting', from, to, reason: waitsFor };
+      return { outcome: direction(from, to), from, to, reason: [`${module} ${from} → ${to}`, waves].filter(Boolean).join(', ') };
     }
     case 'hold':
       if (isGatedOut)
@@ -41,10 +49,12 @@ function effectOf({ module, installed: from, atHead, isGatedOut }: Fate): Effect
 }
 
 /** Each Kyma and module whose result at the head differs from its result at the base. */
-export function impactOf(fates: Fate[]): Impact[] {
-  const impact = fates.filter(isAffected).flatMap((fate) => {
+export function impactOf(fates: Fate[], head: Declared, now: number): Impact[] {
+  const affected = fates.filter(isAffected);
+  const timings = timingsOf(affected.filter(isMove), head, now);
+  const impact = affected.flatMap((fate) => {
     const { namespace, name } = fate.kyma.metadata;
-    const effect = effectOf(fate);
+    const effect = effectOf(fate, timings.get(fate));
     return effect ? [{ kind: 'Kyma', namespace, name, module: fate.module, ...effect }] : [];
   });
   return sortedBy(impact, ({ kind, namespace, name, module }) => `${kind} ${namespace} ${name} ${module}`);

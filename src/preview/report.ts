@@ -23,6 +23,8 @@ export interface Revision {
 /** What a snapshot or a cluster adds to the two revisions. */
 export interface Outside {
   kymas?: Kyma[];
+  /** For maintenance windows. Default: the present. */
+  now?: number;
   /** In place of the base's own objects. */
   baseline?: Baseline;
   findings?: Raised[];
@@ -98,7 +100,7 @@ export function compare(from: Revision, to: Revision, outside: Outside = {}): Pr
     changes: moves.map(asChange),
     objects: objects.map(({ change }) => change),
     findings: findingsOf(to.declared, outside.baseline ?? baselineOf(base), further),
-    impact: impactOf(fates),
+    impact: impactOf(fates, head, outside.now ?? Date.now()),
   };
   return { report, path: head.path, objects, fleet: { size: members.length, versions: versionCounts(fates) } };
 }

@@ -2,7 +2,7 @@ import { isKind } from '../api/builtin.ts';
 import { groupBy } from '../api/collections.ts';
 import type { Finding, Kyma } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
-import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { RELEASE, ROLLOUT_POLICY, TEMPLATE } from '../api/kinds.ts';
 import { idOf } from '../api/object.ts';
 import { count, listSome } from '../api/text.ts';
 import type { Usage } from '../checks/holds.ts';
@@ -111,7 +111,7 @@ function lifecycleManager({ head, fates }: Situation): Raised[] {
     return on ? raise(on, ['metadata', 'labels'], finding) : { finding };
   });
   const policies =
-    theirs.length > 0 ? declaredOfKind(head, { apiVersion: 'sluice.dev/v1alpha1', kind: 'RolloutPolicy' }) : [];
+    theirs.length > 0 ? declaredOfKind(head, ROLLOUT_POLICY) : [];
   const message = `this policy has no effect on the ${count(new Set(theirs.map(({ kyma }) => kyma)).size, 'Kyma')} that lifecycle-manager moves`;
   return [
     ...uninstalls,

@@ -13,7 +13,7 @@ function ofModule(module: string): Audience {
   return { term: `module ${module}` };
 }
 
-function ofChannel(module: string, channel: string): Audience {
+export function ofChannel(module: string, channel: string): Audience {
   return { term: `channel ${module} ${channel}` };
 }
 

@@ -1,7 +1,7 @@
 import type { Kyma, Manifest, ManifestSpec } from '../api/generated/types.ts';
 import { canonicalJson, hashOf } from '../api/hash.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
-import { withMetadata } from '../api/object.ts';
+import { isDeleting, withMetadata } from '../api/object.ts';
 import type { Decision, Installed } from './resolve.ts';
 import { contentSource } from './template.ts';
 
@@ -19,9 +19,15 @@ export function moduleNameOf(manifest: Manifest): string {
   return manifest.metadata.labels?.[LABEL.moduleName] ?? '';
 }
 
+/** A Manifest is found by its Kyma's name, and one that is being removed, which no spec names, also by its module. */
+export function manifestTerms(manifest: Manifest): string[] {
+  return [kymaNameOf(manifest), ...(isDeleting(manifest) ? [`leaving ${moduleNameOf(manifest)}`] : [])];
+}
+
 export function installedBy(manifest: Manifest): Installed {
   return {
     version: manifest.spec?.version ?? '',
+    previous: manifest.metadata.annotations?.[ANNOTATION.previousVersion],
     isMandatory: manifest.metadata.labels?.[LABEL.mandatory] === 'true',
   };
 }
@@ -81,6 +87,8 @@ export function desiredManifest(kyma: Kyma, decision: Extract<Decision, { action
 export function updatedManifest(current: Manifest, desired: Manifest): Manifest | undefined {
   const { [LABEL.channel]: channel, [LABEL.mandatory]: mandatory, ...labels } = current.metadata.labels ?? {};
   const { [ANNOTATION.unmanaged]: unmanaged, ...annotations } = current.metadata.annotations ?? {};
+  const from = current.spec?.version;
+  if (from && from !== desired.spec?.version) annotations[ANNOTATION.previousVersion] = from;
   const metadata = { ...current.metadata, labels, annotations, ownerReferences: desired.metadata.ownerReferences };
   const next = withMetadata({ ...current, metadata, spec: desired.spec }, desired.metadata);
   const isSame = canonicalJson([next.metadata, next.spec]) === canonicalJson([current.metadata, current.spec]);

@@ -5,11 +5,13 @@ import { sortedBy } from '../api/text.ts';
 import type { Catalogue } from './catalogue.ts';
 import { consentsOf, consentText, MANDATORY } from './channels.ts';
 import { channelOf, gate, isSelected, lookUp, type Obstacle, type Target } from './lookup.ts';
+import { type Pacing, pace } from './pacing.ts';
 import { isDowngrade } from './version.ts';
 
 /** What a Kyma's Manifest for one module says now. */
 export interface Installed {
   version: string;
+  previous?: string;
   isMandatory?: boolean;
 }
 
@@ -17,6 +19,8 @@ export type Decision = { module: string; channel?: string } & (
   | ({ action: 'set'; entry: ModuleEntry; isMandatory: boolean; component?: string } & Target)
   /** Whatever is installed stays. */
   | ({ action: 'hold'; state: 'Warning' | 'Error'; wanted?: string } & Obstacle)
+  /** It is to move, but not yet. */
+  | { action: 'wait'; reason: 'Window' | 'Rollout'; wanted: string; message: string; until?: number }
   | { action: 'uninstall' }
   /** The Manifest goes, and the module keeps running. */
   | { action: 'unmanage' }
@@ -71,6 +75,12 @@ function decide(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined
     : { module, channel, action: 'set', entry, isMandatory, component: release?.spec?.ocmComponentName, ...found };
 }
 
+/** What should happen to one module. With no pacing, where it ends up once nothing makes it wait. */
+export function resolveModule(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined, catalogue: Catalogue, pacing?: Pacing): Decision {
+  const decision = decide(kyma, entry, installed, catalogue);
+  return pacing && decision.action === 'set' ? pace(kyma, decision, installed, catalogue, pacing) : decision;
+}
+
 /** A module that is installed, though neither the spec nor a mandatory release asks for it. */
 function decideLeftover(module: string, { version, isMandatory }: Installed, catalogue: Catalogue): Decision {
   if (!isMandatory || isRetired(catalogue.release(module))) return { module, action: 'uninstall' };
@@ -82,14 +92,13 @@ function decideLeftover(module: string, { version, isMandatory }: Installed, cat
 export function resolveModules(
   kyma: Kyma,
   installed: ReadonlyMap<string, Installed>,
-  catalogue: Catalogue,
-): Decision[] {
+  catalogue: Catalogue, pacing?: Pacing): Decision[] {
   const mandatory = catalogue
     .mandatoryReleases()
     .filter((release) => isSelected(kyma, release) || installed.get(release.metadata.name)?.isMandatory);
   const entries = [...mandatory.map(({ metadata }) => ({ name: metadata.name })), ...(kyma.spec?.modules ?? [])];
   const wanted = new Map(entries.map((entry) => [entry.name, entry]));
-  const decisions = Array.from(wanted.values(), (entry) => decide(kyma, entry, installed.get(entry.name), catalogue));
+  const decisions = Array.from(wanted.values(), (entry) => resolveModule(kyma, entry, installed.get(entry.name), catalogue, pacing));
   for (const [module, current] of installed)
     if (!wanted.has(module)) decisions.push(decideLeftover(module, current, catalogue));
   return sortedBy(decisions, ({ module }) => module);

@@ -1,7 +1,7 @@
 import type { ValidateFunction } from 'ajv';
 import { sameKind } from '../../api/builtin.ts';
 import * as validators from '../../api/generated/validators.js';
-import { GIT_SYNC, KYMA, MANIFEST, RELEASE, TEMPLATE } from '../../api/kinds.ts';
+import { GIT_SYNC, KYMA, MANIFEST, RELEASE, ROLLOUT, ROLLOUT_POLICY, TEMPLATE } from '../../api/kinds.ts';
 import type { TypeMeta } from '../../api/object.ts';
 
 const OWN_KINDS: [TypeMeta, ValidateFunction][] = [
@@ -9,6 +9,8 @@ const OWN_KINDS: [TypeMeta, ValidateFunction][] = [
   [KYMA, validators.Kyma],
   [MANIFEST, validators.Manifest],
   [RELEASE, validators.ModuleReleaseMeta],
+  [ROLLOUT, validators.Rollout],
+  [ROLLOUT_POLICY, validators.RolloutPolicy],
   [TEMPLATE, validators.ModuleTemplate],
 ];
 

@@ -13,7 +13,8 @@ import {
   updatedManifest,
 } from '../../release/manifest.ts';
 import type { Decision } from '../../release/resolve.ts';
-import type { KymaWorld } from './world.ts';
+import { lastUpgrade } from './decide.ts';
+import type { Fleet } from '../fleet.ts';
 
 /** One module after its decision has been carried out, as far as it could be. */
 export interface Converged {
@@ -23,31 +24,37 @@ export interface Converged {
   failure?: { reason: string; message: string };
 }
 
-async function write(world: KymaWorld, desired: Manifest, current: Manifest | undefined): Promise<Manifest> {
+async function write(fleet: Fleet, desired: Manifest, current: Manifest | undefined): Promise<Manifest> {
   // Both verbs fail on a stale cache, so no version is ever written past the downgrade guard.
-  if (!current) return world.manifests.track(world.cluster.create(desired));
-  const updated = isDeleting(current) ? undefined : updatedManifest(current, desired);
-  return updated ? world.manifests.track(world.cluster.replace(updated)) : current;
+  if (!current) return fleet.manifests.track(fleet.cluster.create(desired));
+  const updated = updatedManifest(current, desired);
+  return updated ? fleet.manifests.track(fleet.cluster.replace(updated)) : current;
 }
 
-async function remove(world: KymaWorld, manifest: Manifest, isUnmanaged: boolean): Promise<Manifest> {
+async function remove(fleet: Fleet, manifest: Manifest, isUnmanaged: boolean): Promise<Manifest> {
   const needsMark = isUnmanaged && !manifest.metadata.annotations?.[ANNOTATION.unmanaged];
   const mark = { metadata: { annotations: { [ANNOTATION.unmanaged]: 'true' } } };
   const marked = needsMark
-    ? await world.manifests.track(world.cluster.patch<Manifest>(refOf(manifest), mark))
+    ? await fleet.manifests.track(fleet.cluster.patch<Manifest>(refOf(manifest), mark))
     : manifest;
-  if (!isDeleting(marked)) await world.cluster.delete(marked);
+  if (!isDeleting(marked)) await fleet.cluster.delete(marked);
   return marked;
 }
 
 async function act(
-  world: KymaWorld,
+  fleet: Fleet,
   kyma: Kyma,
   decision: Decision,
   current: Manifest | undefined,
 ): Promise<Manifest | undefined> {
-  if (decision.action === 'set') return write(world, desiredManifest(kyma, decision), current);
-  return current && decision.action !== 'hold' ? remove(world, current, decision.action === 'unmanage') : current;
+  // One that is being let go must keep its mark, or it would be uninstalled.
+  if (current && isDeleting(current) && current.metadata.annotations?.[ANNOTATION.unmanaged]) return current;
+  if (decision.action === 'set') return write(fleet, desiredManifest(kyma, decision), current);
+  if (!current || decision.action === 'hold' || decision.action === 'wait') return current;
+  const upgrade = decision.action === 'uninstall' ? lastUpgrade(fleet, kyma, current) : undefined;
+  if (upgrade?.action !== 'set' || upgrade.version === current.spec?.version) return remove(fleet, current, decision.action === 'unmanage');
+  const desired = desiredManifest(kyma, upgrade);
+  return desired.spec?.remote === current.spec?.remote ? write(fleet, desired, current) : current;
 }
 
 function whyNotWritten(kyma: Kyma, manifests: Manifest[]): Converged['failure'] {
@@ -64,7 +71,7 @@ function whyNotWritten(kyma: Kyma, manifests: Manifest[]): Converged['failure'] 
 
 /** Carries out one decision. `manifests` are all that carry the Kyma's name, whoever made them. */
 export async function converge(
-  world: KymaWorld,
+  fleet: Fleet,
   kyma: Kyma,
   decision: Decision,
   manifests: Manifest[],
@@ -74,7 +81,7 @@ export async function converge(
   const failure = decision.action === 'set' ? whyNotWritten(kyma, candidates) : undefined;
   if (failure) return { decision, manifest: current, failure };
   try {
-    return { decision, manifest: await act(world, kyma, decision, current) };
+    return { decision, manifest: await act(fleet, kyma, decision, current) };
   } catch (error) {
     if (!(error instanceof ApiError) || error.code === 409) throw error;
     return {

@@ -1,61 +1,61 @@
-import type { Kyma } from '../../api/generated/types.ts';
+import type { Kyma, Manifest } from '../../api/generated/types.ts';
 import { FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
 import { jitter } from '../../kube/backoff.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
-import { installedBy, isOurs, moduleNameOf } from '../../release/manifest.ts';
-import { type Decision, isFrozen, isLifecycleManagers, resolveModules } from '../../release/resolve.ts';
+import { isOurs, moduleNameOf } from '../../release/manifest.ts';
+import { type Decision, isFrozen, isLifecycleManagers } from '../../release/resolve.ts';
 import { converge } from './converge.ts';
+import { decide } from './decide.ts';
+import type { FreshPolicies } from './fresh-policies.ts';
 import { kymaStatus } from './status.ts';
-import type { KymaWorld } from './world.ts';
+import type { Fleet } from '../fleet.ts';
 
 const RESYNC_MS = 30 * 60_000;
 
-async function carryOut(world: KymaWorld, kyma: Kyma, decisions: Decision[]): Promise<Outcome> {
-  const manifests = world.manifests.store.find(kyma.metadata.name);
-  const modules = await Promise.all(decisions.map((decision) => converge(world, kyma, decision, manifests)));
-  await world.reporter.status(world.kymas, kyma, kymaStatus(kyma, modules));
+async function carryOut(fleet: Fleet, kyma: Kyma, decisions: Decision[], manifests: Manifest[]): Promise<Outcome> {
+  const modules = await Promise.all(decisions.map((decision) => converge(fleet, kyma, decision, manifests)));
+  await fleet.reporter.status(fleet.kymas, kyma, kymaStatus(kyma, modules));
+  const alarms = decisions.flatMap((decision) => (decision.action === 'wait' && decision.until ? [decision.until - fleet.clock.now()] : []));
   return modules.some(({ failure }) => failure?.reason === 'ManifestRejected')
     ? RETRY
-    : { next: 'check', afterMs: jitter(RESYNC_MS) };
+    : { next: 'check', afterMs: Math.min(jitter(RESYNC_MS), ...alarms) };
 }
 
-async function removeModules(world: KymaWorld, kyma: Kyma): Promise<Outcome> {
+async function removeModules(fleet: Fleet, kyma: Kyma): Promise<Outcome> {
   if (!hasFinalizer(kyma, FINALIZER.modules)) return REST;
   // `kubectl delete --cascade=orphan` first adds this finalizer, and then takes our owner reference off the Manifests.
   const owned = hasFinalizer(kyma, 'orphan')
     ? []
-    : world.manifests.store
+    : fleet.manifests.store
         .find(kyma.metadata.name)
         .filter(
           (manifest) =>
             isOurs(manifest) && manifest.metadata.ownerReferences?.some(({ uid }) => uid === kyma.metadata.uid),
         );
   if (owned.length === 0) {
-    await removeFinalizer(world.cluster, kyma, FINALIZER.modules);
+    await removeFinalizer(fleet.cluster, kyma, FINALIZER.modules);
     return REST;
   }
   const unmanaged = new Set(kyma.spec?.modules?.filter(({ managed }) => managed === false).map(({ name }) => name));
   const modules = sortedBy(owned.map(moduleNameOf), (module) => module);
   return carryOut(
-    world,
+    fleet,
     kyma,
-    modules.map((module) => ({ module, action: unmanaged.has(module) ? 'unmanage' : 'uninstall' })),
-  );
+    modules.map((module) => ({ module, action: unmanaged.has(module) ? 'unmanage' : 'uninstall' })), owned);
 }
 
-export async function reconcileKyma(world: KymaWorld, key: string): Promise<Outcome> {
-  const found = world.kymas.store.get(key);
+export async function reconcileKyma(fleet: Fleet, fresh: FreshPolicies, key: string): Promise<Outcome> {
+  const found = fleet.kymas.store.get(key);
   if (!found) return REST;
-  if (isDeleting(found)) return removeModules(world, found);
+  if (isDeleting(found)) return removeModules(fleet, found);
   if (isLifecycleManagers(found))
-    await world.reporter.notice(found, 'LeftAlone', 'lifecycle-manager manages this Kyma, so Sluice leaves it alone');
+    await fleet.reporter.notice(found, 'LeftAlone', 'lifecycle-manager manages this Kyma, so Sluice leaves it alone');
   if (isLifecycleManagers(found) || isFrozen(found)) return REST;
 
-  const kyma = await addFinalizer(world.cluster, world.kymas, found, FINALIZER.modules);
-  const ours = world.manifests.store.find(kyma.metadata.name).filter(isOurs);
-  const installed = new Map(ours.map((manifest) => [moduleNameOf(manifest), installedBy(manifest)]));
-  return carryOut(world, kyma, resolveModules(kyma, installed, world.catalogue));
+  const kyma = await addFinalizer(fleet.cluster, fleet.kymas, found, FINALIZER.modules);
+  const { decisions, manifests } = await decide(fleet, fresh, kyma);
+  return carryOut(fleet, kyma, decisions, manifests);
 }

@@ -28,6 +28,7 @@ function verdictOf({ decision, manifest, failure }: Converged): Verdict | undefi
   const progress = manifest && progressOf(manifest);
   if (decision.action === 'uninstall')
     return progress && (progress.message ? progress : { state: 'Deleting', reason: 'Deleting' });
+  if (decision.action === 'wait') return progress && { ...progress, message: progress.message ?? decision.message };
   // A warning about what is not installed must not hide that what is installed is failing.
   if (decision.action === 'hold' && (decision.state === 'Error' || progress?.state !== 'Error')) return decision;
   return progress;
@@ -39,7 +40,7 @@ function moduleStatus({ decision, manifest }: Converged, { state, message }: Ver
     state,
     message: message && statusText(message),
     channel: decision.channel,
-    maintenance: false,
+    maintenance: decision.action === 'wait' && decision.reason === 'Window',
   };
   if (!manifest || state === 'Unmanaged') return status;
   const { apiVersion, kind, metadata, spec } = manifest;

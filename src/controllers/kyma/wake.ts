@@ -1,12 +1,14 @@
 import { currentReady } from '../../api/conditions.ts';
-import type { Kyma, Manifest } from '../../api/generated/types.ts';
+import type { Kyma, Manifest, Rollout } from '../../api/generated/types.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { keyOf } from '../../kube/store.ts';
-import { type Audience, hasPinned, releaseAudience, templateAudience } from '../../release/followers.ts';
+import { type Audience, releaseAudience, templateAudience } from '../../release/followers.ts';
 import { isOurs, kymaNameOf, matchesItsHash } from '../../release/manifest.ts';
-import type { KymaWorld } from './world.ts';
+import { isRollingBack, progressOf } from '../../release/pacing.ts';
+import { type Fleet, followersOf, membersOf } from '../fleet.ts';
+import { isWaiting } from './decide.ts';
 
 /** What a pass reads of a Kyma. Our own writes, to status and finalizers, are not in it. */
 function kymaView(kyma: Kyma | undefined): string {
@@ -30,22 +32,36 @@ function isNews(before: Manifest | undefined, after: Manifest | undefined): bool
   return progressView(before) !== progressView(after);
 }
 
+/** What a Rollout says to all of the channel's followers, as against those that it admits. */
+function gateView(rollout: Rollout | undefined): string {
+  const stop = rollout && (isRollingBack(rollout) ? 'back' : progressOf(rollout)?.phase === 'Halted');
+  return stop || rollout?.spec.paused ? `${rollout?.spec.version} ${stop} ${rollout?.spec.paused}` : '';
+}
+
 /** Turns each change in the cluster into the keys of the Kymas that it can affect, and no others. */
-export function wakeKymas(world: KymaWorld, wake: (key: string) => void): void {
-  const { kymas, manifests, releases, templates, namespace } = world;
+export function wakeKymas(fleet: Fleet, wake: (key: string) => void): void {
+  const { kymas, manifests, releases, templates, policies, rollouts, windows, namespace } = fleet;
   function wakeAll(audiences: Audience[]): void {
-    for (const audience of audiences) {
-      const members =
-        'term' in audience
-          ? kymas.store.find(audience.term)
-          : kymas.store.all().filter((kyma) => !hasPinned(kyma, audience.allFollowing));
-      for (const kyma of members) wake(keyOf(kyma));
-    }
+    for (const kyma of audiences.flatMap((audience) => membersOf(fleet, audience))) wake(keyOf(kyma));
   }
+  function wakeWaiting(): void {
+    for (const kyma of kymas.store.all()) if (isWaiting(fleet, kyma)) wake(keyOf(kyma));
+  }
+  policies.store.onChange(wakeWaiting);
+  windows.store.onChange(wakeWaiting);
+  rollouts.store.onChange((before, after) => {
+    const { module = '', channel = '' } = (after ?? before)?.spec ?? {};
+    if (gateView(before) !== gateView(after)) for (const kyma of followersOf(fleet, module, channel)) wake(keyOf(kyma));
+    const known = new Set(before && progressOf(before)?.admitted?.map(({ name }) => name));
+    for (const { name } of (after && progressOf(after)?.admitted) ?? []) if (!known.has(name)) wake(`${namespace}/${name}`);
+  });
   kymas.store.onChange((before, after) => {
     if (after && kymaView(before) !== kymaView(after)) wake(keyOf(after));
   });
-  releases.store.onChange((before, after) => wakeAll(releaseAudience(before, after)));
+  releases.store.onChange((before, after) => {
+    wakeAll(releaseAudience(before, after));
+    for (const manifest of manifests.store.find(`leaving ${after?.metadata.name}`)) wake(`${namespace}/${kymaNameOf(manifest)}`);
+  });
   templates.store.onChange((before, after) => {
     wakeAll(templateAudience(before, after, releases.store.find((after ?? before)?.metadata.name ?? '')));
   });

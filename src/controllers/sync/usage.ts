@@ -1,5 +1,5 @@
 import { sameKind } from '../../api/builtin.ts';
-import { KYMA, MANIFEST, TEMPLATE } from '../../api/kinds.ts';
+import { KYMA, MANIFEST, ROLLOUT, TEMPLATE } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { ObjectRef } from '../../api/object.ts';
 import { Usage } from '../../checks/holds.ts';
@@ -19,6 +19,7 @@ export async function readUsage(cluster: Cluster, refs: ObjectRef[]): Promise<Us
     for await (const { items } of cluster.pages(KYMA, { namespace })) for (const kyma of items) usage.addKyma(kyma);
   }
   for (const namespace of namespacesOf(refs.filter((ref) => sameKind(ref, TEMPLATE)))) {
+    if (await cluster.discovery.find(ROLLOUT)) for (const rollout of await cluster.list(ROLLOUT, { namespace })) usage.addRollout(rollout);
     for await (const { items } of cluster.pages(MANIFEST, { namespace })) {
       for (const manifest of items) {
         // lifecycle-manager's Manifests do not name their template.

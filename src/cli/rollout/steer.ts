@@ -1,0 +1,46 @@
+import type { Rollout } from '../../api/generated/types.ts';
+import { refOf } from '../../api/object.ts';
+import { listSome } from '../../api/text.ts';
+import { Cluster } from '../../kube/cluster.ts';
+import { ownAccess } from '../../kube/kubeconfig.ts';
+import { printable } from '../../preview/terminal.ts';
+import { isRollingBack, progressOf } from '../../release/pacing.ts';
+import { print, printJson } from '../output.ts';
+import { findRollouts, type RolloutFlags } from './find.ts';
+
+function isStopped(rollout: Rollout): boolean {
+  return isRollingBack(rollout) || progressOf(rollout)?.phase === 'Halted';
+}
+
+const VERBS = {
+  pause: { done: 'is paused', change: () => ({ paused: true }) },
+  abort: { done: 'is being rolled back', change: () => ({ aborted: true }) },
+  expedite: { done: 'skips its waves and soak', change: () => ({ expedited: true }) },
+  resume: {
+    done: 'goes on',
+    change: (rollout: Rollout) => ({ paused: false, aborted: false, ...(isStopped(rollout) && { resumes: (rollout.spec.resumes ?? 0) + 1 }) }),
+  },
+};
+
+export type Verb = keyof typeof VERBS;
+
+export function steer(verb: Verb): (flags: RolloutFlags, name: string) => Promise<number> {
+  return async (flags, name) => {
+    const cluster = new Cluster(ownAccess(flags));
+    try {
+      const found = await findRollouts(cluster, flags, name);
+      const [rollout] = found;
+      if (!rollout || found.length > 1) throw new Error(`${name} has several rollouts: name one of ${listSome(found.map(({ metadata }) => metadata.name))}`);
+      if (verb === 'expedite' && isStopped(rollout)) throw new Error(`${rollout.metadata.name} has stopped: resume it first, or release a fix`);
+      const { version } = rollout.spec;
+      const changes = Object.entries(VERBS[verb].change(rollout)).map(([field, value]) => ({ op: 'add' as const, path: `/spec/${field}`, value }));
+      // A newer version may have replaced it since, and that one was not meant.
+      await cluster.patch(refOf(rollout), [{ op: 'test', path: '/spec/version', value: version }, ...changes]);
+      if (flags.output === 'json') printJson({ name: rollout.metadata.name, version, action: verb });
+      else print(printable(`The rollout of ${rollout.spec.module} ${version} to ${rollout.spec.channel} ${VERBS[verb].done}.`));
+      return 0;
+    } finally {
+      cluster.close();
+    }
+  };
+}

@@ -1,0 +1,40 @@
+import type { Kyma, Manifest } from '../../api/generated/types.ts';
+import { LABEL } from '../../api/names.ts';
+import { isDeleting } from '../../api/object.ts';
+import { installedBy, isOurs, moduleNameOf } from '../../release/manifest.ts';
+import { type Decision, type Installed, resolveModule, resolveModules } from '../../release/resolve.ts';
+import type { Fleet } from '../fleet.ts';
+import type { FreshPolicies } from './fresh-policies.ts';
+
+/** A removal can wait for months for the users' objects to go, and the module keeps following its channel meanwhile. */
+export function lastUpgrade(fleet: Fleet, kyma: Kyma, manifest: Manifest): Decision | undefined {
+  const channel = manifest.metadata.labels?.[LABEL.channel];
+  if (!isDeleting(manifest) || !channel) return undefined;
+  const entry = { name: moduleNameOf(manifest), channel, customResourcePolicy: manifest.spec?.customResourcePolicy };
+  return resolveModule(kyma, entry, installedBy(manifest), fleet.catalogue, fleet.pacing());
+}
+
+function installedIn(manifests: Manifest[]): Map<string, Installed> {
+  return new Map(manifests.filter(isOurs).map((manifest) => [moduleNameOf(manifest), installedBy(manifest)]));
+}
+
+/** Whether any of its modules is not on the version that it is to get, so that a policy or a window can matter. */
+export function isWaiting(fleet: Fleet, kyma: Kyma): boolean {
+  const installed = installedIn(fleet.manifests.store.find(kyma.metadata.name));
+  return resolveModules(kyma, installed, fleet.catalogue).some((decision) => decision.action === 'set' && decision.version !== installed.get(decision.module)?.version);
+}
+
+/** The decisions for a Kyma, and the Manifests that they rest on. */
+export async function decide(fleet: Fleet, fresh: FreshPolicies, kyma: Kyma): Promise<{ decisions: Decision[]; manifests: Manifest[] }> {
+  for (;;) {
+    const manifests = fleet.manifests.store.find(kyma.metadata.name);
+    const installed = installedIn(manifests);
+    const decisions = resolveModules(kyma, installed, fleet.catalogue, fleet.pacing());
+    const reads = decisions.flatMap((decision) => {
+      const from = installed.get(decision.module)?.version;
+      return (decision.action === 'set' && decision.channel && from && from !== decision.version && fresh.pendingFor(decision)) || [];
+    });
+    if (reads.length === 0) return { decisions, manifests };
+    await Promise.all(reads);
+  }
+}

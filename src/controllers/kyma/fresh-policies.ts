@@ -1,0 +1,31 @@
+import { ROLLOUT_POLICY } from '../../api/kinds.ts';
+import type { SetDecision } from '../../release/pacing.ts';
+import type { Fleet } from '../fleet.ts';
+
+/**
+ * Watches on different kinds are not ordered, so a release can be seen before the policy that came in the same commit.
+ * The policies are therefore read from the server once for each generation of a release, before anyone moves.
+ */
+export class FreshPolicies {
+  private readonly reads = new Map<string, { generation: string; done: Promise<void> }>();
+  private readonly finished = new WeakSet<Promise<void>>();
+
+  constructor(private readonly fleet: Fleet) {}
+
+  /** Nothing when the cache is known to be recent enough for this move; else what to wait for before deciding again. */
+  pendingFor({ module, channel, template }: SetDecision): Promise<void> | undefined {
+    const { uid, generation } = (this.fleet.catalogue.release(module) ?? template).metadata;
+    const [key, seen] = [`${module} ${channel}`, `${uid} ${generation}`];
+    const known = this.reads.get(key);
+    if (known?.generation === seen) return this.finished.has(known.done) ? undefined : known.done;
+    const done: Promise<void> = this.read().then(() => void this.finished.add(done));
+    this.reads.set(key, { generation: seen, done });
+    done.catch(() => this.reads.delete(key));
+    return done;
+  }
+
+  private async read(): Promise<void> {
+    const { cluster, namespace, policies } = this.fleet;
+    for (const policy of await cluster.list(ROLLOUT_POLICY, { namespace })) await policies.track(Promise.resolve(policy));
+  }
+}

@@ -1,0 +1,57 @@
+import type { Kyma } from '../../api/generated/types.ts';
+import { canonicalJson } from '../../api/hash.ts';
+import type { Controller } from '../../kube/controller.ts';
+import { assignmentsOf, channelsOf } from '../../release/channels.ts';
+import { moduleNameOf } from '../../release/manifest.ts';
+import { moduleOf } from '../../release/template.ts';
+import type { Fleet } from '../fleet.ts';
+import { reconcileRollout } from './reconcile.ts';
+
+function kymaView(kyma: Kyma | undefined): string {
+  return canonicalJson([kyma?.metadata.generation, kyma?.metadata.labels]);
+}
+
+function watch(fleet: Fleet, wakeKey: (key: string) => void): void {
+  const { kymas, manifests, releases, templates, policies, rollouts, windows, catalogue } = fleet;
+  function wake(module: string, channel: string | undefined): void {
+    const pacing = fleet.pacing();
+    if (channel && (pacing.policy(module, channel) || pacing.rollout(module, channel))) wakeKey(`${module}/${channel}`);
+  }
+  function wakeModule(module = ''): void {
+    for (const channel of channelsOf(catalogue.release(module)).keys()) wake(module, channel);
+    for (const { spec } of catalogue.channelTemplates(module)) wake(module, spec?.channel);
+  }
+  function wakeAll(): void {
+    for (const { module, channel } of assignmentsOf(releases.store.all(), templates.store.all())) wake(module, channel);
+  }
+  releases.store.onChange((before, after) => wakeModule((after ?? before)?.metadata.name));
+  templates.store.onChange((before, after) => wakeModule(moduleOf(after ?? (before as NonNullable<typeof before>))));
+  policies.store.onChange(wakeAll);
+  windows.store.onChange(wakeAll);
+  rollouts.store.onChange((before, after) => {
+    const spec = (after ?? before)?.spec;
+    if (spec && before?.metadata.generation !== after?.metadata.generation) wake(spec.module, spec.channel);
+  });
+  manifests.store.onChange((...sides) => {
+    for (const manifest of sides) if (manifest) wakeModule(moduleNameOf(manifest));
+  });
+  kymas.store.onChange((before, after) => {
+    const name = (after ?? before)?.metadata.name ?? '';
+    if (kymaView(before) !== kymaView(after)) for (const manifest of manifests.store.find(name)) wakeModule(moduleNameOf(manifest));
+  });
+  void fleet.synced.then(wakeAll);
+}
+
+/** Admits the followers of each channel under a RolloutPolicy, wave by wave, and stops when they fail. */
+export function rolloutController(fleet: Fleet): Controller {
+  return {
+    name: 'rollout',
+    workers: 4,
+    backoff: { firstMs: 50, maxMs: 60_000 },
+    watch(wake) {
+      watch(fleet, wake);
+      return fleet.synced;
+    },
+    reconcile: (key) => reconcileRollout(fleet, key),
+  };
+}

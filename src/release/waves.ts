@@ -1,0 +1,23 @@
+import type { Kyma, RolloutPolicy } from '../api/generated/types.ts';
+import { sha256 } from '../api/hash.ts';
+import { matchesSelector } from '../api/selector.ts';
+import { sortedBy } from '../api/text.ts';
+
+/** Of the policies that cover a channel, the first by name; but one that freezes it comes before all others. */
+export function policyFor(policies: RolloutPolicy[], module: string, channel: string): RolloutPolicy | undefined {
+  const covers = (list: string[] | undefined, name: string): boolean => !list?.length || list.includes(name);
+  const covering = policies.filter(({ spec }) => covers(spec?.modules, module) && covers(spec?.channels, channel));
+  return sortedBy(covering, ({ metadata, spec }) => `${spec?.paused ? 0 : 1}${metadata.name}`)[0];
+}
+
+/** A Kyma's wave, from 0. Whoever no wave takes is in the one after the last. */
+export function waveOf({ metadata }: Kyma, policy: RolloutPolicy | undefined): number {
+  const waves = policy?.spec?.waves ?? [];
+  const percentile = (): number => (Number.parseInt(sha256(metadata.name).slice(0, 8), 16) / 2 ** 32) * 100;
+  const index = waves.findIndex(({ selector, percent = 0 }) => (selector ? matchesSelector(selector, metadata.labels) : percentile() < percent));
+  return index < 0 ? waves.length : index;
+}
+
+export function waveSizes(waves: number[], policy: RolloutPolicy | undefined): number[] {
+  return Array.from({ length: (policy?.spec?.waves?.length ?? 0) + 1 }, (_, index) => waves.filter((wave) => wave === index).length);
+}
