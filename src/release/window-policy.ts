@@ -106,7 +106,7 @@ function readWindow(value: unknown, path: string): Window[] {
   // One day may not be enough when the two times have different offsets.
   while (end <= begin) end += DAY;
   return days.map((day, index) => {
-    const shift = DAYS.findIndex((name) => name === day) * DAY;
+    const shift = typeof day === 'string' ? DAYS.indexOf(day) * DAY : -1;
     if (shift < 0) refuse(`${path}.days[${index}]`, `must be one of ${DAYS.join(', ')}`);
     return { begin: begin + shift, end: end + shift, isWeekly };
   });
