@@ -1,9 +1,9 @@
 import type { Manifest } from '../api/generated/types.ts';
 import { MANIFEST } from '../api/kinds.ts';
 import { type Fleet, watchFleet } from '../controllers/fleet.ts';
-import { rolloutController } from '../controllers/rollout/controller.ts';
 import { kymaController } from '../controllers/kyma/controller.ts';
 import { manifestController } from '../controllers/manifest/controller.ts';
+import { rolloutController } from '../controllers/rollout/controller.ts';
 import { syncControllers } from '../controllers/sync/controller.ts';
 import { type Context, startCache } from '../kube/context.ts';
 import type { Controller } from '../kube/controller.ts';

@@ -1,5 +1,13 @@
 import type { Kind } from './builtin.ts';
-import type { GitSync, Kyma, Manifest, ModuleReleaseMeta, ModuleTemplate, Rollout, RolloutPolicy } from './generated/types.ts';
+import type {
+  GitSync,
+  Kyma,
+  Manifest,
+  ModuleReleaseMeta,
+  ModuleTemplate,
+  Rollout,
+  RolloutPolicy,
+} from './generated/types.ts';
 
 const KYMA_API = 'operator.kyma-project.io/v1beta2';
 

@@ -7,8 +7,8 @@ import type { Baseline } from './baseline.ts';
 import { checkCatalogue } from './catalogue.ts';
 import { checkCrds } from './crds.ts';
 import { checkMoves } from './moves.ts';
-import { checkWindows } from './windows.ts';
 import type { Raised } from './raised.ts';
+import { checkWindows } from './windows.ts';
 
 const RANK = { error: 0, warning: 1, info: 2 };
 
@@ -37,7 +37,8 @@ function lowered({ finding, on }: Raised): Finding {
 /** Everything to say of a declared state, and of the change from a baseline to it. The preview and sync both ask this. */
 export function findingsOf(declared: Declared, baseline: Baseline = new Map(), further: Raised[] = []): Finding[] {
   const raised = [
-    ...checkCatalogue(declared), ...checkWindows(declared),
+    ...checkCatalogue(declared),
+    ...checkWindows(declared),
     ...checkMoves(declared, baseline),
     ...checkCrds(declared, baseline),
     ...further,

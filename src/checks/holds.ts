@@ -32,7 +32,8 @@ export class Usage {
   }
 
   addRollout({ metadata, spec }: Rollout): void {
-    for (const version of [spec.version, spec.lastGoodVersion]) this.add(metadata.namespace, `rollout ${spec.module}-${version}`);
+    for (const version of [spec.version, spec.lastGoodVersion])
+      this.add(metadata.namespace, `rollout ${spec.module}-${version}`);
   }
 
   followers(namespace: string | undefined, module: string, channel?: string): number {
@@ -60,7 +61,11 @@ function whyNeeded(object: KubeObject, usage: Usage): string | undefined {
   if (isKind(object, RELEASE))
     return object.spec?.mandatory ? 'it is a mandatory release' : inUse(usage.followers(namespace, name), 'follow');
   if (!isKind(object, TEMPLATE)) return undefined;
-  return inUse(usage.users(namespace, name, 'installed'), 'run') ?? inUse(usage.users(namespace, name, 'pin'), 'pin') ?? (usage.users(namespace, name, 'rollout') > 0 ? 'a Rollout may need it to roll back' : undefined);
+  return (
+    inUse(usage.users(namespace, name, 'installed'), 'run') ??
+    inUse(usage.users(namespace, name, 'pin'), 'pin') ??
+    (usage.users(namespace, name, 'rollout') > 0 ? 'a Rollout may need it to roll back' : undefined)
+  );
 }
 
 /** The channels that a release is about to lose while Kymas follow them, and why each must stay. */

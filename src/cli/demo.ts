@@ -7,6 +7,7 @@ import { type Log, silentLog } from '../kube/log.ts';
 import { connect } from '../sandbox/api-server.ts';
 import { findPrograms } from '../sandbox/programs.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
+import { tellOfBrokenRelease } from './demo/broken-release.ts';
 import { FleetView } from './demo/fleet.ts';
 import { LANDSCAPE, type Stage, setStage } from './demo/stage.ts';
 import { heading, indented, RELEASE_FILE, tellStory } from './demo/story.ts';
@@ -38,14 +39,14 @@ function printNextSteps({ controlPlane, runtimes, checkout, namespace }: Stage, 
   indented([
     `export KUBECONFIG=${controlPlane.server.kubeconfig}`,
     `export PATH=${dirname(kubectl)}:$PATH`,
-    `kubectl -n ${namespace} get gitsyncs,modulereleasemetas,kymas,manifests`,
+    `kubectl -n ${namespace} get gitsyncs,modulereleasemetas,rollouts,kymas,manifests`,
     `kubectl --kubeconfig ${runtimes.get('shop-eu')?.server.kubeconfig} -n kyma-system get deployments -o wide`,
     '',
     colors.dim('# Move regular on to 1.2.0. The agent polls every second.'),
     `cd ${checkout}`,
-    `sed -i.old 's/version: 1.1.0/version: 1.2.0/' ${RELEASE_FILE}`,
+    `sed -i.old 's/version: 1.1.1/version: 1.2.0/' ${RELEASE_FILE}`,
     `${process.execPath} ${process.argv[1]} diff --path ${LANDSCAPE}`,
-    "git commit -am 'keda: regular 1.1.0 → 1.2.0'",
+    "git commit -am 'keda: regular 1.1.1 → 1.2.0'",
     '',
     'Press Ctrl-C here to stop it and delete its files.',
   ]);
@@ -70,7 +71,9 @@ export async function run({ keep, namespace }: Flags): Promise<number> {
     await installOwnCrds(stage.controlPlane.cluster);
     const woken = new Set<string>();
     agent = startAgent(stage, woken, signal).catch((error: unknown) => stop.abort(error));
-    await tellStory(stage, new FleetView(stage, signal), woken);
+    const fleet = new FleetView(stage, signal);
+    await tellStory(stage, fleet, woken);
+    await tellOfBrokenRelease(stage, fleet);
     print(
       `\nDone in ${Math.round((Date.now() - startedAt) / 1000)} s.${keep ? '' : ' To leave it running and try it yourself: npm start -- --keep'}`,
     );

@@ -1,6 +1,13 @@
 import { CONFIG_MAP, type ConfigMap } from '../api/builtin.ts';
 import { remember } from '../api/collections.ts';
-import type { Kyma, Manifest, ModuleReleaseMeta, ModuleTemplate, Rollout, RolloutPolicy } from '../api/generated/types.ts';
+import type {
+  Kyma,
+  Manifest,
+  ModuleReleaseMeta,
+  ModuleTemplate,
+  Rollout,
+  RolloutPolicy,
+} from '../api/generated/types.ts';
 import { KYMA, RELEASE, ROLLOUT, ROLLOUT_POLICY, TEMPLATE } from '../api/kinds.ts';
 import { type Context, startCache } from '../kube/context.ts';
 import type { Reflector } from '../kube/reflector.ts';
@@ -36,11 +43,17 @@ export function watchFleet(context: Context, manifests: Reflector<Manifest>): Fl
   const caches = {
     manifests,
     kymas: startCache(context, KYMA, { indexTerms: followTerms }),
-    releases: startCache(context, RELEASE, { indexTerms: (release) => [...releasedTemplates(release), ...(release.spec?.mandatory ? [IS_MANDATORY] : [])] }),
-    templates: startCache(context, TEMPLATE, { indexTerms: (template) => (template.spec?.channel ? [moduleOf(template) ?? ''] : []) }),
+    releases: startCache(context, RELEASE, {
+      indexTerms: (release) => [...releasedTemplates(release), ...(release.spec?.mandatory ? [IS_MANDATORY] : [])],
+    }),
+    templates: startCache(context, TEMPLATE, {
+      indexTerms: (template) => (template.spec?.channel ? [moduleOf(template) ?? ''] : []),
+    }),
     policies: startCache(context, ROLLOUT_POLICY),
     rollouts: startCache(context, ROLLOUT),
-    windows: startCache(context, CONFIG_MAP, { scope: { namespace, fieldSelector: `metadata.name=${WINDOWS_CONFIG_MAP}` } }),
+    windows: startCache(context, CONFIG_MAP, {
+      scope: { namespace, fieldSelector: `metadata.name=${WINDOWS_CONFIG_MAP}` },
+    }),
   };
   const { releases, templates, policies, rollouts, windows } = caches;
   const catalogue: Catalogue = {
@@ -59,11 +72,19 @@ export function watchFleet(context: Context, manifests: Reflector<Manifest>): Fl
       return configMap ? remember(parsed, configMap, () => windowsIn(configMap)) : windowsIn(undefined);
     },
   });
-  return { ...context, ...caches, catalogue, pacing, synced: Promise.all(Object.values(caches).map(({ synced }) => synced)) };
+  return {
+    ...context,
+    ...caches,
+    catalogue,
+    pacing,
+    synced: Promise.all(Object.values(caches).map(({ synced }) => synced)),
+  };
 }
 
 export function membersOf({ kymas }: Fleet, audience: Audience): Kyma[] {
-  return 'term' in audience ? kymas.store.find(audience.term) : kymas.store.all().filter((kyma) => !hasPinned(kyma, audience.allFollowing));
+  return 'term' in audience
+    ? kymas.store.find(audience.term)
+    : kymas.store.all().filter((kyma) => !hasPinned(kyma, audience.allFollowing));
 }
 
 export function followersOf(fleet: Fleet, module: string, channel: string): Kyma[] {

@@ -1,10 +1,10 @@
 import { remember } from '../api/collections.ts';
 import type { Impact } from '../api/generated/types.ts';
 import { compareText, sortedBy } from '../api/text.ts';
+import type { Declared } from '../config/declared.ts';
 import type { Decision } from '../release/resolve.ts';
 import { direction } from '../release/version.ts';
 import type { VersionCount } from './model.ts';
-import type { Declared } from '../config/declared.ts';
 import { type Move, type Timing, timingsOf } from './pacing.ts';
 import type { Fate } from './simulate.ts';
 
@@ -23,14 +23,22 @@ function isMove(fate: Fate): fate is Move {
   return fate.atHead?.action === 'set' && fate.installed !== undefined && fate.installed !== fate.atHead.version;
 }
 
-function effectOf({ module, installed: from, atHead, isGatedOut }: Fate, { waitsFor, waves }: Timing = {}): Effect | undefined {
+function effectOf(
+  { module, installed: from, atHead, isGatedOut }: Fate,
+  { waitsFor, waves }: Timing = {},
+): Effect | undefined {
   switch (atHead?.action) {
     case 'set': {
       const to = atHead.version;
       if (!from) return { outcome: 'install', to, reason: `${module} ${to} is installed` };
       if (from === to) return undefined;
       if (waitsFor) return { outcome: 'waiting', from, to, reason: waitsFor };
-      return { outcome: direction(from, to), from, to, reason: [`${module} ${from} → ${to}`, waves].filter(Boolean).join(', ') };
+      return {
+        outcome: direction(from, to),
+        from,
+        to,
+        reason: [`${module} ${from} → ${to}`, waves].filter(Boolean).join(', '),
+      };
     }
     case 'hold':
       if (isGatedOut)

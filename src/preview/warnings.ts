@@ -110,8 +110,7 @@ function lifecycleManager({ head, fates }: Situation): Raised[] {
     const on = head.objects.get(id);
     return on ? raise(on, ['metadata', 'labels'], finding) : { finding };
   });
-  const policies =
-    theirs.length > 0 ? declaredOfKind(head, ROLLOUT_POLICY) : [];
+  const policies = theirs.length > 0 ? declaredOfKind(head, ROLLOUT_POLICY) : [];
   const message = `this policy has no effect on the ${count(new Set(theirs.map(({ kyma }) => kyma)).size, 'Kyma')} that lifecycle-manager moves`;
   return [
     ...uninstalls,

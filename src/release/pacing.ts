@@ -21,7 +21,9 @@ export const WINDOWS_CONFIG_MAP = 'maintenance-policy';
 
 export function windowsIn(configMap: ConfigMap | undefined): Windows {
   const text = configMap?.data?.['policy.json'];
-  return text ? parseWindowPolicy(text) : { problem: `there is no ConfigMap ${WINDOWS_CONFIG_MAP} with the key policy.json` };
+  return text
+    ? parseWindowPolicy(text)
+    : { problem: `there is no ConfigMap ${WINDOWS_CONFIG_MAP} with the key policy.json` };
 }
 
 export function rolloutName(module: string, channel: string): string {
@@ -38,7 +40,12 @@ export function isRollingBack(rollout: Rollout): boolean {
   return rollout.spec.aborted === true || phase === 'RollingBack' || phase === 'RolledBack';
 }
 
-function wait({ module, channel, version }: SetDecision, reason: 'Window' | 'Rollout', message: string, until?: number): Decision {
+function wait(
+  { module, channel, version }: SetDecision,
+  reason: 'Window' | 'Rollout',
+  message: string,
+  until?: number,
+): Decision {
   return { module, channel, action: 'wait', reason, wanted: version, message, until };
 }
 
@@ -50,7 +57,10 @@ export function windowWait(kyma: Kyma, decision: SetDecision, pacing: Pacing): D
   if ('problem' in windows) return wait(decision, 'Window', `${needs}, and no window is known: ${windows.problem}`);
   const opening = nextOpening(windows, kyma.metadata.labels, pacing.now);
   if (opening.isOpen) return undefined;
-  const when = opening.opensAt === undefined ? 'no further window is planned' : `the next window opens ${describeOpening(opening.opensAt)}`;
+  const when =
+    opening.opensAt === undefined
+      ? 'no further window is planned'
+      : `the next window opens ${describeOpening(opening.opensAt)}`;
   return wait(decision, 'Window', `${needs}; ${when}`, opening.opensAt);
 }
 
@@ -59,27 +69,52 @@ function goBack(decision: SetDecision, version: string | undefined, catalogue: C
   const template = version && catalogue.template(templateName(module, version));
   if (template) return { ...decision, version, template };
   const why = version ? `there is no ModuleTemplate ${templateName(module, version)}` : 'no earlier version is known';
-  return { module, channel, action: 'hold', state: 'Error', reason: 'TemplateMissing', message: `the rollout of ${module} ${decision.version} has stopped, and ${why}` };
+  return {
+    module,
+    channel,
+    action: 'hold',
+    state: 'Error',
+    reason: 'TemplateMissing',
+    message: `the rollout of ${module} ${decision.version} has stopped, and ${why}`,
+  };
 }
 
-function whileStopped(decision: SetDecision, installed: Installed | undefined, rollout: Rollout, catalogue: Catalogue): Decision {
+function whileStopped(
+  decision: SetDecision,
+  installed: Installed | undefined,
+  rollout: Rollout,
+  catalogue: Catalogue,
+): Decision {
   const { module, version } = decision;
   if (!installed) return goBack(decision, rollout.spec.lastGoodVersion, catalogue);
-  if (installed.version !== version) return wait(decision, 'Rollout', `the rollout of ${module} ${version} has stopped`);
-  return isRollingBack(rollout) ? goBack(decision, installed.previous ?? rollout.spec.lastGoodVersion, catalogue) : decision;
+  if (installed.version !== version)
+    return wait(decision, 'Rollout', `the rollout of ${module} ${version} has stopped`);
+  return isRollingBack(rollout)
+    ? goBack(decision, installed.previous ?? rollout.spec.lastGoodVersion, catalogue)
+    : decision;
 }
 
 /** Holds a move back until its window and its Rollout allow it. Under a policy the gate is closed until it is opened. */
-export function pace(kyma: Kyma, decision: SetDecision, installed: Installed | undefined, catalogue: Catalogue, pacing: Pacing): Decision {
+export function pace(
+  kyma: Kyma,
+  decision: SetDecision,
+  installed: Installed | undefined,
+  catalogue: Catalogue,
+  pacing: Pacing,
+): Decision {
   const { module, channel, version } = decision;
   const found = channel === undefined ? undefined : pacing.rollout(module, channel);
   const rollout = found?.spec.version === version ? found : undefined;
   const progress = rollout && progressOf(rollout);
-  if (rollout && (isRollingBack(rollout) || progress?.phase === 'Halted')) return whileStopped(decision, installed, rollout, catalogue);
+  if (rollout && (isRollingBack(rollout) || progress?.phase === 'Halted'))
+    return whileStopped(decision, installed, rollout, catalogue);
   if (!installed || installed.version === version) return decision;
   const forWindow = windowWait(kyma, decision, pacing);
   if (forWindow) return forWindow;
   const policy = channel === undefined ? undefined : pacing.policy(module, channel);
-  const isAdmitted = !policy || (!policy.spec?.paused && progress?.admitted?.some(({ name }) => name === kyma.metadata.name));
-  return isAdmitted && !rollout?.spec.paused ? decision : wait(decision, 'Rollout', `${module} ${version} waits for its rollout`);
+  const isAdmitted =
+    !policy || (!policy.spec?.paused && progress?.admitted?.some(({ name }) => name === kyma.metadata.name));
+  return isAdmitted && !rollout?.spec.paused
+    ? decision
+    : wait(decision, 'Rollout', `${module} ${version} waits for its rollout`);
 }

@@ -76,7 +76,13 @@ function decide(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined
 }
 
 /** What should happen to one module. With no pacing, where it ends up once nothing makes it wait. */
-export function resolveModule(kyma: Kyma, entry: ModuleEntry, installed: Installed | undefined, catalogue: Catalogue, pacing?: Pacing): Decision {
+export function resolveModule(
+  kyma: Kyma,
+  entry: ModuleEntry,
+  installed: Installed | undefined,
+  catalogue: Catalogue,
+  pacing?: Pacing,
+): Decision {
   const decision = decide(kyma, entry, installed, catalogue);
   return pacing && decision.action === 'set' ? pace(kyma, decision, installed, catalogue, pacing) : decision;
 }
@@ -92,13 +98,17 @@ function decideLeftover(module: string, { version, isMandatory }: Installed, cat
 export function resolveModules(
   kyma: Kyma,
   installed: ReadonlyMap<string, Installed>,
-  catalogue: Catalogue, pacing?: Pacing): Decision[] {
+  catalogue: Catalogue,
+  pacing?: Pacing,
+): Decision[] {
   const mandatory = catalogue
     .mandatoryReleases()
     .filter((release) => isSelected(kyma, release) || installed.get(release.metadata.name)?.isMandatory);
   const entries = [...mandatory.map(({ metadata }) => ({ name: metadata.name })), ...(kyma.spec?.modules ?? [])];
   const wanted = new Map(entries.map((entry) => [entry.name, entry]));
-  const decisions = Array.from(wanted.values(), (entry) => resolveModule(kyma, entry, installed.get(entry.name), catalogue, pacing));
+  const decisions = Array.from(wanted.values(), (entry) =>
+    resolveModule(kyma, entry, installed.get(entry.name), catalogue, pacing),
+  );
   for (const [module, current] of installed)
     if (!wanted.has(module)) decisions.push(decideLeftover(module, current, catalogue));
   return sortedBy(decisions, ({ module }) => module);

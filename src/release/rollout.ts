@@ -13,7 +13,8 @@ export interface Participant {
   message?: string;
 }
 
-export type Progress = Omit<RolloutStatus, 'conditions' | 'observedGeneration'> & Required<Pick<RolloutStatus, 'phase' | 'wave'>>;
+export type Progress = Omit<RolloutStatus, 'conditions' | 'observedGeneration'> &
+  Required<Pick<RolloutStatus, 'phase' | 'wave'>>;
 
 interface Situation {
   rollout: Rollout;
@@ -29,9 +30,13 @@ function deadlineMs(policy: RolloutPolicy | undefined): number {
 }
 
 function withDeadline({ participants, policy, now }: Situation, admitted: Admission[]): Participant[] {
-  const late = new Set(admitted.filter(({ since }) => since && Date.parse(since) + deadlineMs(policy) <= now).map(({ name }) => name));
+  const late = new Set(
+    admitted.filter(({ since }) => since && Date.parse(since) + deadlineMs(policy) <= now).map(({ name }) => name),
+  );
   const message = `not Ready within ${policy?.spec?.progressDeadline ?? '10m'}`;
-  return participants.map((one) => (one.stage === 'moving' && late.has(one.name) ? { ...one, stage: 'failed', message } : one));
+  return participants.map((one) =>
+    one.stage === 'moving' && late.has(one.name) ? { ...one, stage: 'failed', message } : one,
+  );
 }
 
 function inStage(participants: Participant[], ...stages: Participant['stage'][]): Participant[] {
@@ -39,19 +44,29 @@ function inStage(participants: Participant[], ...stages: Participant['stage'][])
 }
 
 /** Whether it has stopped, given the failures. A stop lasts until a person resumes it. */
-function stopOf({ rollout, policy, participants }: Situation, before: Progress): Pick<Progress, 'phase' | 'cause'> | undefined {
+function stopOf(
+  { rollout, policy, participants }: Situation,
+  before: Progress,
+): Pick<Progress, 'phase' | 'cause'> | undefined {
   const back = participants.some(({ isOnTarget }) => isOnTarget) ? 'RollingBack' : 'RolledBack';
   if (rollout.spec.aborted) return { phase: back, cause: before.cause ?? 'it was aborted' };
   if (before.phase === 'RollingBack' || before.phase === 'RolledBack') return { phase: back, cause: before.cause };
   if (before.phase === 'Halted') return { phase: 'Halted', cause: before.cause };
   const failures = inStage(participants, 'failed').filter(({ name }) => !before.forgiven?.includes(name));
   if (!policy || before.phase === 'Completed' || failures.length <= (policy.spec?.maxFailures ?? 0)) return undefined;
-  const cause = listSome(failures.map(({ name, message }) => `${name} failed: ${message}`), 3, '; ');
+  const cause = listSome(
+    failures.map(({ name, message }) => `${name} failed: ${message}`),
+    3,
+    '; ',
+  );
   return { phase: policy.spec?.onFailure === 'Rollback' ? back : 'Halted', cause };
 }
 
 /** Opens the next waves, as far as the earlier ones are through and have soaked. */
-function openWave({ rollout, policy, participants, now }: Situation, before: Progress): Pick<Progress, 'wave' | 'soakUntil'> {
+function openWave(
+  { rollout, policy, participants, now }: Situation,
+  before: Progress,
+): Pick<Progress, 'wave' | 'soakUntil'> {
   const waves = policy?.spec?.waves ?? [];
   if (rollout.spec.expedited || before.phase === 'Completed') return { wave: waves.length + 1 };
   const open = inStage(participants, 'waiting', 'blocked', 'moving');
@@ -74,7 +89,8 @@ function admissions({ policy, participants, now }: Situation, before: Admission[
     return stage === 'failed' && known.has(name) ? [known.get(name) ?? { name }] : [];
   });
   const failed = new Set(inStage(participants, 'failed').map(({ name }) => name));
-  const room = (policy?.spec?.maxInFlight ?? Number.POSITIVE_INFINITY) - kept.filter(({ name }) => !failed.has(name)).length;
+  const room =
+    (policy?.spec?.maxInFlight ?? Number.POSITIVE_INFINITY) - kept.filter(({ name }) => !failed.has(name)).length;
   const next = inStage(participants, 'waiting').filter(({ name, wave }) => wave < openWaves && !known.has(name));
   const added = next.sort((a, b) => a.wave - b.wave).slice(0, Math.max(0, room));
   return sortedBy([...kept, ...added.map(({ name }) => ({ name }))], ({ name }) => name);
@@ -82,7 +98,14 @@ function admissions({ policy, participants, now }: Situation, before: Admission[
 
 function countsOf(participants: Participant[]): RolloutCounts {
   const tally = (...stages: Participant['stage'][]): number => inStage(participants, ...stages).length;
-  return { total: participants.length, done: tally('done'), inFlight: tally('moving'), waiting: tally('waiting', 'blocked'), failed: tally('failed'), skipped: tally('skipped') };
+  return {
+    total: participants.length,
+    done: tally('done'),
+    inFlight: tally('moving'),
+    waiting: tally('waiting', 'blocked'),
+    failed: tally('failed'),
+    skipped: tally('skipped'),
+  };
 }
 
 function afterResume({ rollout, participants }: Situation, recorded: Progress): Progress {
@@ -91,7 +114,13 @@ function afterResume({ rollout, participants }: Situation, recorded: Progress): 
   const forgiven = inStage(participants, 'failed').map(({ name }) => name);
   // After a rollback nobody is on the target, so it starts over.
   const wave = recorded.phase === 'Halted' ? recorded.wave : 1;
-  return { phase: 'Progressing', wave, resumes, forgiven, admitted: recorded.phase === 'Halted' ? recorded.admitted : [] };
+  return {
+    phase: 'Progressing',
+    wave,
+    resumes,
+    forgiven,
+    admitted: recorded.phase === 'Halted' ? recorded.admitted : [],
+  };
 }
 
 /** The next record of a rollout, from the last one and the fleet as it is. */
@@ -106,19 +135,36 @@ export function advance(given: Situation): Progress {
     resumes: before.resumes,
     forgiven: before.forgiven,
     counts: countsOf(participants),
-    waveSizes: waveSizes(participants.map((one) => one.wave), policy),
+    waveSizes: waveSizes(
+      participants.map((one) => one.wave),
+      policy,
+    ),
   };
   const stop = stopOf(situation, before);
   if (stop) return { ...common, ...stop, wave: before.wave, admitted: admissions(situation, before.admitted ?? [], 0) };
   const isPaused = rollout.spec.paused || policy?.spec?.paused;
   const opened = openWave(situation, before);
-  const isThrough = before.phase === 'Completed' || (!opened.soakUntil && inStage(participants, 'waiting', 'blocked', 'moving').length === 0);
+  const isThrough =
+    before.phase === 'Completed' ||
+    (!opened.soakUntil && inStage(participants, 'waiting', 'blocked', 'moving').length === 0);
   const running = isPaused ? 'Paused' : 'Progressing';
-  return { ...common, ...opened, phase: isThrough ? 'Completed' : running, admitted: admissions(situation, before.admitted ?? [], isPaused ? 0 : opened.wave) };
+  return {
+    ...common,
+    ...opened,
+    phase: isThrough ? 'Completed' : running,
+    admitted: admissions(situation, before.admitted ?? [], isPaused ? 0 : opened.wave),
+  };
 }
 
 /** When a soak ends or a deadline passes next, after `now`. */
-export function nextAlarm({ soakUntil, admitted = [] }: Progress, policy: RolloutPolicy | undefined, now: number): number {
-  const alarms = [Date.parse(soakUntil ?? ''), ...admitted.map(({ since = '' }) => Date.parse(since) + deadlineMs(policy))];
+export function nextAlarm(
+  { soakUntil, admitted = [] }: Progress,
+  policy: RolloutPolicy | undefined,
+  now: number,
+): number {
+  const alarms = [
+    Date.parse(soakUntil ?? ''),
+    ...admitted.map(({ since = '' }) => Date.parse(since) + deadlineMs(policy)),
+  ];
   return alarms.filter((alarm) => alarm > now).reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
 }

@@ -14,10 +14,15 @@ export function policyFor(policies: RolloutPolicy[], module: string, channel: st
 export function waveOf({ metadata }: Kyma, policy: RolloutPolicy | undefined): number {
   const waves = policy?.spec?.waves ?? [];
   const percentile = (): number => (Number.parseInt(sha256(metadata.name).slice(0, 8), 16) / 2 ** 32) * 100;
-  const index = waves.findIndex(({ selector, percent = 0 }) => (selector ? matchesSelector(selector, metadata.labels) : percentile() < percent));
+  const index = waves.findIndex(({ selector, percent = 0 }) =>
+    selector ? matchesSelector(selector, metadata.labels) : percentile() < percent,
+  );
   return index < 0 ? waves.length : index;
 }
 
 export function waveSizes(waves: number[], policy: RolloutPolicy | undefined): number[] {
-  return Array.from({ length: (policy?.spec?.waves?.length ?? 0) + 1 }, (_, index) => waves.filter((wave) => wave === index).length);
+  return Array.from(
+    { length: (policy?.spec?.waves?.length ?? 0) + 1 },
+    (_, index) => waves.filter((wave) => wave === index).length,
+  );
 }

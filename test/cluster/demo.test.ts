@@ -15,7 +15,11 @@ test('the demo tells the story, and with --keep stays up until it is stopped', a
   expect(output).toMatch(/keda +regular +1\.0\.0 → 1\.1\.0 +upgrade/);
   expect(output).toMatch(/shop-eu +regular +1\.1\.0 +Ready +keda-manager:1\.1\.0 +yes/);
   expect(output).toMatch(/payments +pinned +1\.0\.0 +Ready +keda-manager:1\.0\.0 +no/);
-  expect(output).toMatch(/canary +fast +1\.2\.0 +Ready +keda-manager:1\.2\.0 +no/);
+  expect(output).toMatch(/lab +fast +1\.2\.0 +Ready +keda-manager:1\.2\.0 +no/);
+  expect(output).toMatch(/keda 1\.1\.1 is rolled back: shop-eu failed/);
+  expect(output).toMatch(
+    /shop-eu +regular +1\.1\.0 +Ready +keda-manager:1\.1\.0 +yes\n +shop-us +regular +1\.1\.0 +Ready +keda-manager:1\.1\.0 +no\n/,
+  );
 
   const kubeconfig = /KUBECONFIG=(\S+)/.exec(output)[1];
   const args = [

@@ -102,3 +102,7 @@ export function largeCatalogue(modules) {
   }
   return files;
 }
+
+export function rolloutPolicy(spec) {
+  return { apiVersion: 'sluice.dev/v1alpha1', kind: 'RolloutPolicy', metadata: { name: 'careful' }, spec };
+}

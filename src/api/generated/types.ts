@@ -1,6 +1,7 @@
 // Generated from schemas/ by `npm run generate`. Do not edit.
 
-export type SchemaDocument = GitSync | Kyma | Manifest | ModuleReleaseMeta | ModuleTemplate | AnyObject | Report;
+export type SchemaDocument =
+  GitSync | Kyma | Manifest | ModuleReleaseMeta | ModuleTemplate | AnyObject | Report | RolloutPolicy | Rollout;
 export type State = 'Ready' | 'Processing' | 'Warning' | 'Error' | 'Deleting' | 'Unmanaged' | '';
 
 /**
@@ -586,4 +587,139 @@ export interface Impact {
   from?: string;
   to?: string;
   reason: string;
+}
+/**
+ * How carefully a channel change reaches the fleet.
+ */
+export interface RolloutPolicy {
+  apiVersion: 'sluice.dev/v1alpha1';
+  kind: 'RolloutPolicy';
+  metadata: ObjectMeta;
+  spec?: RolloutPolicySpec;
+}
+export interface RolloutPolicySpec {
+  /**
+   * Default: all.
+   */
+  modules?: string[];
+  /**
+   * Default: all. A mandatory version is channel `mandatory`.
+   */
+  channels?: string[];
+  /**
+   * Whoever is left is the last wave.
+   *
+   * @maxItems 50
+   */
+  waves?: Wave[];
+  /**
+   * How many Kymas may be upgrading at once. Default: no limit.
+   */
+  maxInFlight?: number;
+  /**
+   * How many may fail. Default: 0.
+   */
+  maxFailures?: number;
+  /**
+   * How long one may take to become Ready. Default: 10m.
+   */
+  progressDeadline?: string;
+  /**
+   * Default: Halt.
+   */
+  onFailure?: 'Halt' | 'Rollback';
+  /**
+   * A freeze: nobody is admitted.
+   */
+  paused?: boolean;
+}
+export interface Wave {
+  selector?: LabelSelector;
+  /**
+   * Cumulative, by a stable hash of the Kyma's name.
+   */
+  percent?: number;
+  /**
+   * How long the wave must stay healthy before the next.
+   */
+  soak?: string;
+}
+/**
+ * The record of one channel's move to one version. The agent writes it, and `sluice rollout` steers it.
+ */
+export interface Rollout {
+  apiVersion: 'sluice.dev/v1alpha1';
+  kind: 'Rollout';
+  metadata: ObjectMeta;
+  spec: RolloutSpec;
+  status?: RolloutStatus;
+}
+export interface RolloutSpec {
+  module: string;
+  channel: string;
+  /**
+   * The target.
+   */
+  version: string;
+  /**
+   * What a Kyma with no earlier version gets once this has halted.
+   */
+  lastGoodVersion?: string;
+  paused?: boolean;
+  /**
+   * Roll back.
+   */
+  aborted?: boolean;
+  /**
+   * Skip waves and soak.
+   */
+  expedited?: boolean;
+  /**
+   * Raising it lets a halted or rolled back rollout go on.
+   */
+  resumes?: number;
+}
+export interface RolloutStatus {
+  observedGeneration?: number;
+  conditions?: Condition[];
+  /**
+   * The target that this status is about.
+   */
+  version?: string;
+  phase?: 'Progressing' | 'Paused' | 'Halted' | 'RollingBack' | 'RolledBack' | 'Completed';
+  /**
+   * Why it stopped.
+   */
+  cause?: string;
+  /**
+   * The wave that is open, from 1.
+   */
+  wave?: number;
+  waveSizes?: number[];
+  soakUntil?: string;
+  resumes?: number;
+  /**
+   * Kymas whose failure a resume has accepted.
+   */
+  forgiven?: string[];
+  /**
+   * Kymas that may move, until they are done.
+   */
+  admitted?: Admission[];
+  counts?: RolloutCounts;
+}
+export interface Admission {
+  name: string;
+  /**
+   * When it was first seen upgrading.
+   */
+  since?: string;
+}
+export interface RolloutCounts {
+  total: number;
+  done: number;
+  inFlight: number;
+  waiting: number;
+  failed: number;
+  skipped: number;
 }

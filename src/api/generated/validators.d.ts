@@ -7,3 +7,5 @@ export const Manifest: ValidateFunction;
 export const ModuleReleaseMeta: ValidateFunction;
 export const ModuleTemplate: ValidateFunction;
 export const AnyObject: ValidateFunction;
+export const RolloutPolicy: ValidateFunction;
+export const Rollout: ValidateFunction;

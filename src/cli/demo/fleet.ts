@@ -1,6 +1,6 @@
 import { conditionOf, currentReady } from '../../api/conditions.ts';
-import type { GitSync, Kyma } from '../../api/generated/types.ts';
-import { GIT_SYNC, KYMA } from '../../api/kinds.ts';
+import type { GitSync, Kyma, Rollout } from '../../api/generated/types.ts';
+import { GIT_SYNC, KYMA, ROLLOUT } from '../../api/kinds.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
 import { sleep, systemClock } from '../../kube/clock.ts';
@@ -20,6 +20,7 @@ const PATIENCE_MS = 60_000;
 /** The demo's own view of the cluster, apart from the agent's. */
 export class FleetView {
   readonly kymas: Reflector<Kyma>;
+  readonly rollouts: Reflector<Rollout>;
   readonly syncs: Reflector<GitSync>;
 
   constructor(
@@ -34,6 +35,7 @@ export class FleetView {
       signal,
     };
     this.kymas = startCache(context, KYMA);
+    this.rollouts = startCache(context, ROLLOUT);
     this.syncs = startCache(context, GIT_SYNC);
   }
 

@@ -29,7 +29,7 @@ export interface Stage {
 export const LANDSCAPE = 'landscapes/prod';
 
 /** The Kymas of the example's prod landscape. */
-const RUNTIMES = ['canary', 'payments', 'shop-eu', 'shop-us'];
+const RUNTIMES = ['lab', 'payments', 'shop-eu', 'shop-us'];
 
 // The user's own settings could sign the commit, run hooks, or lack a name.
 const OWN_SETTINGS = {

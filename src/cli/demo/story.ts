@@ -21,11 +21,11 @@ export function indented(lines: string[]): void {
   for (const line of lines) print(line && `   ${line}`);
 }
 
-function keda(kyma: Kyma | undefined): ModuleStatus | undefined {
+export function keda(kyma: Kyma | undefined): ModuleStatus | undefined {
   return kyma?.status?.modules?.find(({ name }) => name === 'keda');
 }
 
-function narrateProgress(fleet: FleetView, commit: string): () => void {
+export function narrateProgress(fleet: FleetView, commit: string): () => void {
   const startedAt = Date.now();
   let isOver = false;
   function say(who: string, what: string): void {

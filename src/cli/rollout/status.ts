@@ -15,7 +15,17 @@ function row(rollout: Rollout): string[] {
   const { phase = 'Pending', wave = 1, waveSizes = [0], counts } = progressOf(rollout) ?? {};
   const { total = 0, done = 0, inFlight = 0, failed = 0, skipped = 0 } = counts ?? {};
   const bar = '█'.repeat(Math.floor((BAR_WIDTH * done) / Math.max(1, total))).padEnd(BAR_WIDTH, '░');
-  return [rollout.metadata.name, rollout.spec.version, phase, `wave ${wave}/${waveSizes.length}`, bar, `${done}/${total} done`, `${inFlight} upgrading`, `${failed} failed`, `${skipped} skipped`];
+  return [
+    rollout.metadata.name,
+    rollout.spec.version,
+    phase,
+    `wave ${wave}/${waveSizes.length}`,
+    bar,
+    `${done}/${total} done`,
+    `${inFlight} upgrading`,
+    `${failed} failed`,
+    `${skipped} skipped`,
+  ];
 }
 
 function hasEnded(rollout: Rollout): boolean {
@@ -36,8 +46,11 @@ export async function run(flags: RolloutFlags & { watch?: boolean }, name?: stri
   const cluster = new Cluster(ownAccess(flags));
   const find = (): Promise<Rollout[]> => findRollouts(cluster, flags, name);
   const rollouts = await (flags.watch ? untilEnded(find) : find()).finally(() => cluster.close());
-  const stops = rollouts.flatMap((rollout) => (currentReady(rollout)?.status === 'False' ? [printable(currentReady(rollout)?.message ?? '')] : []));
-  if (flags.output === 'json') printJson(rollouts.map(({ metadata, spec, status }) => ({ name: metadata.name, spec, status })));
+  const stops = rollouts.flatMap((rollout) =>
+    currentReady(rollout)?.status === 'False' ? [printable(currentReady(rollout)?.message ?? '')] : [],
+  );
+  if (flags.output === 'json')
+    printJson(rollouts.map(({ metadata, spec, status }) => ({ name: metadata.name, spec, status })));
   else print(rollouts.length > 0 ? [...columns(rollouts.map(row)), ...stops].join('\n') : 'No rollouts.');
   return flags.watch && stops.length > 0 ? 2 : 0;
 }

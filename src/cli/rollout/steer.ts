@@ -18,7 +18,11 @@ const VERBS = {
   expedite: { done: 'skips its waves and soak', change: () => ({ expedited: true }) },
   resume: {
     done: 'goes on',
-    change: (rollout: Rollout) => ({ paused: false, aborted: false, ...(isStopped(rollout) && { resumes: (rollout.spec.resumes ?? 0) + 1 }) }),
+    change: (rollout: Rollout) => ({
+      paused: false,
+      aborted: false,
+      ...(isStopped(rollout) && { resumes: (rollout.spec.resumes ?? 0) + 1 }),
+    }),
   },
 };
 
@@ -30,14 +34,25 @@ export function steer(verb: Verb): (flags: RolloutFlags, name: string) => Promis
     try {
       const found = await findRollouts(cluster, flags, name);
       const [rollout] = found;
-      if (!rollout || found.length > 1) throw new Error(`${name} has several rollouts: name one of ${listSome(found.map(({ metadata }) => metadata.name))}`);
-      if (verb === 'expedite' && isStopped(rollout)) throw new Error(`${rollout.metadata.name} has stopped: resume it first, or release a fix`);
+      if (!rollout || found.length > 1)
+        throw new Error(
+          `${name} has several rollouts: name one of ${listSome(found.map(({ metadata }) => metadata.name))}`,
+        );
+      if (verb === 'expedite' && isStopped(rollout))
+        throw new Error(`${rollout.metadata.name} has stopped: resume it first, or release a fix`);
       const { version } = rollout.spec;
-      const changes = Object.entries(VERBS[verb].change(rollout)).map(([field, value]) => ({ op: 'add' as const, path: `/spec/${field}`, value }));
+      const changes = Object.entries(VERBS[verb].change(rollout)).map(([field, value]) => ({
+        op: 'add' as const,
+        path: `/spec/${field}`,
+        value,
+      }));
       // A newer version may have replaced it since, and that one was not meant.
       await cluster.patch(refOf(rollout), [{ op: 'test', path: '/spec/version', value: version }, ...changes]);
       if (flags.output === 'json') printJson({ name: rollout.metadata.name, version, action: verb });
-      else print(printable(`The rollout of ${rollout.spec.module} ${version} to ${rollout.spec.channel} ${VERBS[verb].done}.`));
+      else
+        print(
+          printable(`The rollout of ${rollout.spec.module} ${version} to ${rollout.spec.channel} ${VERBS[verb].done}.`),
+        );
       return 0;
     } finally {
       cluster.close();

@@ -13,8 +13,8 @@ import {
   updatedManifest,
 } from '../../release/manifest.ts';
 import type { Decision } from '../../release/resolve.ts';
-import { lastUpgrade } from './decide.ts';
 import type { Fleet } from '../fleet.ts';
+import { lastUpgrade } from './decide.ts';
 
 /** One module after its decision has been carried out, as far as it could be. */
 export interface Converged {
@@ -52,7 +52,8 @@ async function act(
   if (decision.action === 'set') return write(fleet, desiredManifest(kyma, decision), current);
   if (!current || decision.action === 'hold' || decision.action === 'wait') return current;
   const upgrade = decision.action === 'uninstall' ? lastUpgrade(fleet, kyma, current) : undefined;
-  if (upgrade?.action !== 'set' || upgrade.version === current.spec?.version) return remove(fleet, current, decision.action === 'unmanage');
+  if (upgrade?.action !== 'set' || upgrade.version === current.spec?.version)
+    return remove(fleet, current, decision.action === 'unmanage');
   const desired = desiredManifest(kyma, upgrade);
   return desired.spec?.remote === current.spec?.remote ? write(fleet, desired, current) : current;
 }

@@ -21,18 +21,31 @@ function installedIn(manifests: Manifest[]): Map<string, Installed> {
 /** Whether any of its modules is not on the version that it is to get, so that a policy or a window can matter. */
 export function isWaiting(fleet: Fleet, kyma: Kyma): boolean {
   const installed = installedIn(fleet.manifests.store.find(kyma.metadata.name));
-  return resolveModules(kyma, installed, fleet.catalogue).some((decision) => decision.action === 'set' && decision.version !== installed.get(decision.module)?.version);
+  return resolveModules(kyma, installed, fleet.catalogue).some(
+    (decision) => decision.action === 'set' && decision.version !== installed.get(decision.module)?.version,
+  );
 }
 
 /** The decisions for a Kyma, and the Manifests that they rest on. */
-export async function decide(fleet: Fleet, fresh: FreshPolicies, kyma: Kyma): Promise<{ decisions: Decision[]; manifests: Manifest[] }> {
+export async function decide(
+  fleet: Fleet,
+  fresh: FreshPolicies,
+  kyma: Kyma,
+): Promise<{ decisions: Decision[]; manifests: Manifest[] }> {
   for (;;) {
     const manifests = fleet.manifests.store.find(kyma.metadata.name);
     const installed = installedIn(manifests);
     const decisions = resolveModules(kyma, installed, fleet.catalogue, fleet.pacing());
     const reads = decisions.flatMap((decision) => {
       const from = installed.get(decision.module)?.version;
-      return (decision.action === 'set' && decision.channel && from && from !== decision.version && fresh.pendingFor(decision)) || [];
+      return (
+        (decision.action === 'set' &&
+          decision.channel &&
+          from &&
+          from !== decision.version &&
+          fresh.pendingFor(decision)) ||
+        []
+      );
     });
     if (reads.length === 0) return { decisions, manifests };
     await Promise.all(reads);

@@ -26,6 +26,7 @@ export class FreshPolicies {
 
   private async read(): Promise<void> {
     const { cluster, namespace, policies } = this.fleet;
-    for (const policy of await cluster.list(ROLLOUT_POLICY, { namespace })) await policies.track(Promise.resolve(policy));
+    for (const policy of await cluster.list(ROLLOUT_POLICY, { namespace }))
+      await policies.track(Promise.resolve(policy));
   }
 }

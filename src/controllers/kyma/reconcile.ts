@@ -7,18 +7,20 @@ import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import { isOurs, moduleNameOf } from '../../release/manifest.ts';
 import { type Decision, isFrozen, isLifecycleManagers } from '../../release/resolve.ts';
+import type { Fleet } from '../fleet.ts';
 import { converge } from './converge.ts';
 import { decide } from './decide.ts';
 import type { FreshPolicies } from './fresh-policies.ts';
 import { kymaStatus } from './status.ts';
-import type { Fleet } from '../fleet.ts';
 
 const RESYNC_MS = 30 * 60_000;
 
 async function carryOut(fleet: Fleet, kyma: Kyma, decisions: Decision[], manifests: Manifest[]): Promise<Outcome> {
   const modules = await Promise.all(decisions.map((decision) => converge(fleet, kyma, decision, manifests)));
   await fleet.reporter.status(fleet.kymas, kyma, kymaStatus(kyma, modules));
-  const alarms = decisions.flatMap((decision) => (decision.action === 'wait' && decision.until ? [decision.until - fleet.clock.now()] : []));
+  const alarms = decisions.flatMap((decision) =>
+    decision.action === 'wait' && decision.until ? [decision.until - fleet.clock.now()] : [],
+  );
   return modules.some(({ failure }) => failure?.reason === 'ManifestRejected')
     ? RETRY
     : { next: 'check', afterMs: Math.min(jitter(RESYNC_MS), ...alarms) };
@@ -44,7 +46,9 @@ async function removeModules(fleet: Fleet, kyma: Kyma): Promise<Outcome> {
   return carryOut(
     fleet,
     kyma,
-    modules.map((module) => ({ module, action: unmanaged.has(module) ? 'unmanage' : 'uninstall' })), owned);
+    modules.map((module) => ({ module, action: unmanaged.has(module) ? 'unmanage' : 'uninstall' })),
+    owned,
+  );
 }
 
 export async function reconcileKyma(fleet: Fleet, fresh: FreshPolicies, key: string): Promise<Outcome> {

@@ -53,14 +53,16 @@ export function wakeKymas(fleet: Fleet, wake: (key: string) => void): void {
     const { module = '', channel = '' } = (after ?? before)?.spec ?? {};
     if (gateView(before) !== gateView(after)) for (const kyma of followersOf(fleet, module, channel)) wake(keyOf(kyma));
     const known = new Set(before && progressOf(before)?.admitted?.map(({ name }) => name));
-    for (const { name } of (after && progressOf(after)?.admitted) ?? []) if (!known.has(name)) wake(`${namespace}/${name}`);
+    for (const { name } of (after && progressOf(after)?.admitted) ?? [])
+      if (!known.has(name)) wake(`${namespace}/${name}`);
   });
   kymas.store.onChange((before, after) => {
     if (after && kymaView(before) !== kymaView(after)) wake(keyOf(after));
   });
   releases.store.onChange((before, after) => {
     wakeAll(releaseAudience(before, after));
-    for (const manifest of manifests.store.find(`leaving ${after?.metadata.name}`)) wake(`${namespace}/${kymaNameOf(manifest)}`);
+    for (const manifest of manifests.store.find(`leaving ${after?.metadata.name}`))
+      wake(`${namespace}/${kymaNameOf(manifest)}`);
   });
   templates.store.onChange((before, after) => {
     wakeAll(templateAudience(before, after, releases.store.find((after ?? before)?.metadata.name ?? '')));

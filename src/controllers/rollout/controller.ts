@@ -37,7 +37,8 @@ function watch(fleet: Fleet, wakeKey: (key: string) => void): void {
   });
   kymas.store.onChange((before, after) => {
     const name = (after ?? before)?.metadata.name ?? '';
-    if (kymaView(before) !== kymaView(after)) for (const manifest of manifests.store.find(name)) wakeModule(moduleNameOf(manifest));
+    if (kymaView(before) !== kymaView(after))
+      for (const manifest of manifests.store.find(name)) wakeModule(moduleNameOf(manifest));
   });
   void fleet.synced.then(wakeAll);
 }

@@ -29,10 +29,16 @@ function stageOnTarget(manifest: Manifest): Participant['stage'] | undefined {
   return UNREACHABLE.has(ready.reason) || manifest.status?.state === 'Warning' ? 'skipped' : 'failed';
 }
 
-function memberOf(fleet: Fleet, kyma: Kyma, { module, channel, version }: Target, pacing: Pacing): Omit<Member, 'wave'> | undefined {
+function memberOf(
+  fleet: Fleet,
+  kyma: Kyma,
+  { module, channel, version }: Target,
+  pacing: Pacing,
+): Omit<Member, 'wave'> | undefined {
   const { name } = kyma.metadata;
   const manifest = fleet.manifests.store.find(name).find((one) => isOurs(one) && moduleNameOf(one) === module);
-  if (!manifest || isDeleting(manifest) || isDeleting(kyma) || isFrozen(kyma) || isLifecycleManagers(kyma)) return undefined;
+  if (!manifest || isDeleting(manifest) || isDeleting(kyma) || isFrozen(kyma) || isLifecycleManagers(kyma))
+    return undefined;
   const installed = installedBy(manifest);
   const entry = kyma.spec?.modules?.find((one) => one.name === module) ?? { name: module };
   const decision = resolveModule(kyma, entry, installed, fleet.catalogue);

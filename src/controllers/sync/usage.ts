@@ -19,7 +19,8 @@ export async function readUsage(cluster: Cluster, refs: ObjectRef[]): Promise<Us
     for await (const { items } of cluster.pages(KYMA, { namespace })) for (const kyma of items) usage.addKyma(kyma);
   }
   for (const namespace of namespacesOf(refs.filter((ref) => sameKind(ref, TEMPLATE)))) {
-    if (await cluster.discovery.find(ROLLOUT)) for (const rollout of await cluster.list(ROLLOUT, { namespace })) usage.addRollout(rollout);
+    if (await cluster.discovery.find(ROLLOUT))
+      for (const rollout of await cluster.list(ROLLOUT, { namespace })) usage.addRollout(rollout);
     for await (const { items } of cluster.pages(MANIFEST, { namespace })) {
       for (const manifest of items) {
         // lifecycle-manager's Manifests do not name their template.

@@ -1,7 +1,7 @@
 apiVersion: operator.kyma-project.io/v1beta2
 kind: Kyma
 metadata:
-  name: canary
+  name: lab
   labels:
     kyma-project.io/region: eu-central-1
 spec:
@@ -15,6 +15,7 @@ kind: Kyma
 metadata:
   name: shop-eu
   labels:
+    tier: canary
     kyma-project.io/region: eu-central-1
 spec:
   channel: regular

@@ -1,0 +1,124 @@
+# Generated from schemas/ by `npm run generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rolloutpolicies.sluice.dev
+  labels:
+    app.kubernetes.io/part-of: sluice
+spec:
+  group: sluice.dev
+  names:
+    kind: RolloutPolicy
+    plural: rolloutpolicies
+    singular: rolloutpolicy
+  scope: Namespaced
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - name: Max in flight
+          type: integer
+          jsonPath: .spec.maxInFlight
+        - name: Paused
+          type: boolean
+          jsonPath: .spec.paused
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: How carefully a channel change reaches the fleet.
+          type: object
+          required:
+            - apiVersion
+            - kind
+            - metadata
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                modules:
+                  description: "Default: all."
+                  type: array
+                  items:
+                    type: string
+                channels:
+                  description: "Default: all. A mandatory version is channel `mandatory`."
+                  type: array
+                  items:
+                    type: string
+                    minLength: 3
+                    maxLength: 32
+                    pattern: ^[a-z]+$
+                waves:
+                  description: Whoever is left is the last wave.
+                  type: array
+                  maxItems: 50
+                  items:
+                    type: object
+                    properties:
+                      selector:
+                        type: object
+                        x-kubernetes-map-type: atomic
+                        properties:
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - key
+                                - operator
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  description: In, NotIn, Exists or DoesNotExist.
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                      percent:
+                        description: Cumulative, by a stable hash of the Kyma's name.
+                        type: integer
+                        minimum: 0
+                        maximum: 100
+                      soak:
+                        description: How long the wave must stay healthy before the next.
+                        type: string
+                        pattern: ^(\d+(\.\d+)?(ms|s|m|h))+$
+                    x-kubernetes-validations:
+                      - rule: "(has(self.selector) ? 1 : 0) + (has(self.percent) ? 1 : 0) == 1"
+                        message: set exactly one of selector, percent
+                maxInFlight:
+                  description: "How many Kymas may be upgrading at once. Default: no limit."
+                  type: integer
+                  minimum: 1
+                maxFailures:
+                  description: "How many may fail. Default: 0."
+                  type: integer
+                  minimum: 0
+                progressDeadline:
+                  description: "How long one may take to become Ready. Default: 10m."
+                  type: string
+                  pattern: ^(\d+(\.\d+)?(ms|s|m|h))+$
+                onFailure:
+                  description: "Default: Halt."
+                  type: string
+                  enum:
+                    - Halt
+                    - Rollback
+                paused:
+                  description: "A freeze: nobody is admitted."
+                  type: boolean
