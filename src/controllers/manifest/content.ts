@@ -1,16 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import type { Manifest } from '../../api/generated/types.ts';
 import { canonicalJson, hashOf } from '../../api/hash.ts';
-import { idOf, refOf, type Unstructured } from '../../api/object.ts';
+import { idOf, refOf } from '../../api/object.ts';
 import { messageOf, redact } from '../../api/text.ts';
-import { LIMITS } from '../../config/limits.ts';
-import { readObjects } from '../../config/objects.ts';
-import { REPO_LINK } from '../../config/payloads.ts';
-import { parseYaml } from '../../config/yaml/parse.ts';
 import type { Desired } from '../../deploy/model.ts';
 import type { Context } from '../../kube/context.ts';
-import { httpRequest } from '../../sources/http.ts';
-import { loadPayload } from '../../sources/payload-store.ts';
+import { OciClient } from '../../sources/oci/client.ts';
+import { pullSecret } from '../../sources/oci/pull-secret.ts';
+import { secretsOf } from '../../sources/secrets.ts';
+import { describeOrigin, type Origin, originOf } from './content-origin.ts';
+import { readOrigin } from './content-read.ts';
 import { Trouble } from './trouble.ts';
 
 export interface OcmSettings {
@@ -19,70 +18,76 @@ export interface OcmSettings {
   secret?: string;
 }
 
-const DOWNLOAD_TIMEOUT_MS = 60_000;
-const CACHE_BYTES = 64 * 2 ** 20;
-/** So that a dead link costs the fleet one request, not one for each runtime. */
-const REMEMBER_FAILURE_MS = 2000;
-
-async function download(url: string, signal: AbortSignal): Promise<Unstructured[]> {
-  const { status, body } = await httpRequest({
-    url,
-    signal,
-    maxBytes: LIMITS.fileBytes,
-    timeoutMs: DOWNLOAD_TIMEOUT_MS,
-  });
-  if (status !== 200) throw new Error(`the server answered HTTP ${status}`);
-  const { items, problems } = readObjects(parseYaml(body));
-  const [problem] = problems;
-  if (problem)
-    throw new Error(
-      `${problem.line ? `line ${problem.line}: ` : ''}${problem.message.replace(/: if this is not meant.*/, '')}`,
-    );
-  return items.map(({ object }) => object);
+interface Content {
+  objects: Desired[];
+  digest: string;
 }
+
+const CACHE_BYTES = 64 * 2 ** 20;
+/** A failure is remembered, twice as long each time, so that a dead link costs the whole fleet few requests. */
+const FIRST_FAILURE_MS = 2000;
+const LONGEST_FAILURE_MS = 120_000;
 
 /** The objects of each module version, fetched and parsed once for the whole fleet. */
 export class Contents {
-  private readonly cache = new LRUCache<string, Promise<Desired[]>>({ maxSize: CACHE_BYTES });
+  private readonly cache = new LRUCache<string, Promise<Content>>({ maxSize: CACHE_BYTES });
+  /** How long the last failure of each origin was remembered. */
+  private readonly pauses = new LRUCache<string, number>({ max: 10_000 });
+  private client?: OciClient;
 
   constructor(
     private readonly context: Context,
     readonly ocm: OcmSettings | undefined,
   ) {}
 
-  of({ spec }: Manifest): Promise<Desired[]> {
-    const source = spec?.install.source ?? {};
-    const key = canonicalJson(source);
+  async of(manifest: Manifest): Promise<Desired[]> {
+    return (await this.content(manifest)).objects;
+  }
+
+  /** `sha256:…` of the downloaded bytes, the OCM blob or the stored payload. */
+  async digestOf(manifest: Manifest): Promise<string> {
+    return (await this.content(manifest)).digest;
+  }
+
+  private content(manifest: Manifest): Promise<Content> {
+    const origin = originOf(manifest, this.ocm?.registry);
+    const key = canonicalJson(origin);
     const known = this.cache.get(key);
     if (known) return known;
-    const loading = this.load(source);
+    const loading = this.load(origin);
     this.cache.set(key, loading, { size: 1 });
     loading.then(
-      // The cache takes a new size only with a new value.
-      (objects) =>
-        this.cache.set(key, Promise.resolve(objects), { size: Math.min(CACHE_BYTES, JSON.stringify(objects).length) }),
-      () => this.cache.set(key, loading, { size: 1, ttl: REMEMBER_FAILURE_MS }),
+      (content) => {
+        this.pauses.delete(key);
+        // The cache takes a new size only with a new value.
+        this.cache.set(key, Promise.resolve(content), { size: Math.min(CACHE_BYTES, JSON.stringify(content).length) });
+      },
+      () => {
+        const last = this.pauses.get(key);
+        const ttl = last ? Math.min(2 * last, LONGEST_FAILURE_MS) : FIRST_FAILURE_MS;
+        this.pauses.set(key, ttl);
+        this.cache.set(key, loading, { size: 1, ttl });
+      },
     );
     return loading;
   }
 
-  private async load({ template, link, digest }: Record<string, unknown>): Promise<Desired[]> {
-    if (typeof link !== 'string')
-      throw new Trouble('NoContent', `ModuleTemplate ${template} has no resource named rawManifest`);
+  private async load(origin: Origin): Promise<Content> {
     try {
-      const objects = await this.fetch(link, digest);
+      const { objects, digest } = await readOrigin(origin, this.context, (registry) => this.clientOf(registry));
       // Installing nothing would prune everything that the last version had.
       if (objects.length === 0) throw new Error('it holds no objects');
-      return objects.map((object) => ({ id: idOf(refOf(object)), object, hash: hashOf(object) }));
+      return { digest, objects: objects.map((object) => ({ id: idOf(refOf(object)), object, hash: hashOf(object) })) };
     } catch (error) {
-      throw new Trouble('ContentUnavailable', redact(`cannot read ${link} (${messageOf(error)})`));
+      throw new Trouble('ContentUnavailable', redact(`cannot read ${describeOrigin(origin)} (${messageOf(error)})`));
     }
   }
 
-  private async fetch(link: string, digest: unknown): Promise<Unstructured[]> {
+  /** Made at first use, so that a mistyped registry stops only the modules that need it. */
+  private clientOf(registry: string): OciClient {
     const { cluster, namespace, signal } = this.context;
-    if (!link.startsWith(REPO_LINK)) return download(link, signal);
-    if (typeof digest !== 'string') throw new Error('a repo: link works only in a template that sync has applied');
-    return loadPayload(cluster, namespace, digest);
+    const credentials = this.ocm?.secret ? pullSecret(secretsOf(cluster, namespace), this.ocm.secret) : undefined;
+    this.client ??= new OciClient(registry, { credentials, signal });
+    return this.client;
   }
 }

@@ -1,0 +1,55 @@
+import type { Unstructured } from '../../api/object.ts';
+import { LIMITS } from '../../config/limits.ts';
+import { readObjects } from '../../config/objects.ts';
+import { REPO_LINK } from '../../config/payloads.ts';
+import { parseYaml } from '../../config/yaml/parse.ts';
+import type { Context } from '../../kube/context.ts';
+import { httpRequest } from '../../sources/http.ts';
+import type { OciClient } from '../../sources/oci/client.ts';
+import { digestOf } from '../../sources/oci/digest.ts';
+import { pullRawManifest } from '../../sources/oci/ocm.ts';
+import { loadPayload } from '../../sources/payload-store.ts';
+import type { Origin } from './content-origin.ts';
+
+interface Fetched {
+  objects: Unstructured[];
+  digest: string;
+}
+
+const DOWNLOAD_TIMEOUT_MS = 60_000;
+
+function objectsIn(bytes: Uint8Array): Unstructured[] {
+  const { items, problems } = readObjects(parseYaml(bytes));
+  const [problem] = problems;
+  if (problem)
+    throw new Error(
+      `${problem.line ? `line ${problem.line}: ` : ''}${problem.message.replace(/: if this is not meant.*/, '')}`,
+    );
+  return items.map(({ object }) => object);
+}
+
+async function download(url: string, signal: AbortSignal): Promise<Fetched> {
+  const { status, body } = await httpRequest({
+    url,
+    signal,
+    maxBytes: LIMITS.fileBytes,
+    timeoutMs: DOWNLOAD_TIMEOUT_MS,
+  });
+  if (status !== 200) throw new Error(`the server answered HTTP ${status}`);
+  return { objects: objectsIn(body), digest: digestOf(body) };
+}
+
+export async function readOrigin(
+  origin: Origin,
+  { cluster, namespace, signal }: Context,
+  clientOf: (registry: string) => OciClient,
+): Promise<Fetched> {
+  if (origin.kind === 'ocm') {
+    const { bytes, digest } = await pullRawManifest(clientOf(origin.registry), origin.component, origin.version);
+    return { objects: objectsIn(bytes), digest };
+  }
+  const { link, digest } = origin;
+  if (!link.startsWith(REPO_LINK)) return download(link, signal);
+  if (!digest) throw new Error('a repo: link works only in a template that sync has applied');
+  return { objects: await loadPayload(cluster, namespace, digest), digest };
+}

@@ -1,0 +1,73 @@
+import { isRecord } from '../../api/object.ts';
+import { count, cut, listSome } from '../../api/text.ts';
+import { LIMITS } from '../../config/limits.ts';
+import { parseYaml } from '../../config/yaml/parse.ts';
+import { expand, filesOf, isTar } from './archive.ts';
+import type { OciClient } from './client.ts';
+import { digestOf, isDigest } from './digest.ts';
+import { jsonObject } from './json.ts';
+
+const CONFIG_BYTES = 2 ** 20;
+const DESCRIPTOR_FILE = 'component-descriptor.yaml';
+const RESOURCE = 'raw-manifest';
+
+function field(value: unknown, ...path: string[]): unknown {
+  return path.reduce((parent, key) => (isRecord(parent) ? parent[key] : undefined), value);
+}
+
+function digestAt(value: unknown, path: string[], what: string): string {
+  const digest = field(value, ...path);
+  if (!isDigest(digest)) throw new Error(`${what} has no digest at ${path.join('.')}`);
+  return digest;
+}
+
+/** The layer is a tar or, from some publishers, the descriptor itself. */
+async function descriptorIn(layer: Buffer): Promise<unknown> {
+  const plain = expand(layer, LIMITS.fileBytes);
+  const bytes = isTar(plain) ? (await filesOf(plain)).find(({ path }) => path === DESCRIPTOR_FILE)?.bytes : plain;
+  if (!bytes) throw new Error(`the descriptor layer holds no ${DESCRIPTOR_FILE}`);
+  const { documents, problems } = parseYaml(bytes);
+  if (problems[0]) throw new Error(`the component descriptor is not valid: ${problems[0].message}`);
+  return documents[0]?.value;
+}
+
+/** The digest of the blob that holds a component's objects. */
+export function rawManifestDigest(descriptor: unknown): string {
+  // Schema v2, or else v3.
+  const resources = field(descriptor, 'component', 'resources') ?? field(descriptor, 'spec', 'resources');
+  const named = (Array.isArray(resources) ? resources : []).filter((resource) => field(resource, 'name') === RESOURCE);
+  if (named.length !== 1)
+    throw new Error(`the component has ${count(named.length, 'resource')} named ${RESOURCE}, and needs one`);
+  return digestAt(named[0], ['access', 'localReference'], `the resource ${RESOURCE}`);
+}
+
+async function onlyFile(blob: Buffer): Promise<Buffer> {
+  const plain = expand(blob, LIMITS.fileBytes);
+  if (!isTar(plain)) return plain;
+  const files = await filesOf(plain);
+  if (files[0] && files.length === 1) return files[0].bytes;
+  const names = listSome(files.map(({ path }) => cut(path, 100)));
+  throw new Error(`${RESOURCE} must be a tar of one file, and holds ${names || 'none'}`);
+}
+
+/** The YAML of a component version's resource `raw-manifest`, and the digest of the blob that it came in. */
+export async function pullRawManifest(
+  client: OciClient,
+  component: string,
+  version: string,
+): Promise<{ bytes: Buffer; digest: string }> {
+  const repository = `component-descriptors/${component}`;
+  // A tag cannot hold a plus sign, and this is OCM's spelling of one.
+  const { document } = await client.manifest(repository, version.replaceAll('+', '.build-'));
+  if (document.manifests) throw new Error('the tag names an index, and Sluice reads components from an image manifest');
+  const configBlob = await client.blob(
+    repository,
+    digestAt(document, ['config', 'digest'], 'the manifest'),
+    CONFIG_BYTES,
+  );
+  const config = jsonObject(configBlob, 'the config blob');
+  const layer = digestAt(config, ['componentDescriptorLayer', 'digest'], 'it is not an OCM component: its config');
+  const descriptor = await descriptorIn(await client.blob(repository, layer, LIMITS.fileBytes));
+  const blob = await client.blob(repository, rawManifestDigest(descriptor), LIMITS.fileBytes);
+  return { bytes: await onlyFile(blob), digest: digestOf(blob) };
+}

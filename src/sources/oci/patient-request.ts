@@ -1,0 +1,30 @@
+import { setTimeout } from 'node:timers/promises';
+import { type HttpRequest, type HttpResponse, httpRequest } from '../http.ts';
+
+export interface PatientRequest extends Omit<HttpRequest, 'timeoutMs'> {
+  /** In milliseconds since the epoch. */
+  deadline: number;
+}
+
+const MAX_RETRIES = 3;
+const FIRST_WAIT_MS = 1000;
+
+/** Retry-After holds either seconds or a date. Without it, the wait doubles. */
+export function retryDelayMs(header: string | undefined, retries: number, now: number): number {
+  const asked = /^\d+(\.\d+)?$/.test(header ?? '') ? Number(header) * 1000 : Date.parse(header ?? '') - now;
+  return Number.isNaN(asked) ? FIRST_WAIT_MS * 2 ** retries : Math.max(0, asked);
+}
+
+/** A request that waits out HTTP 429, a few times and never past its deadline. */
+export async function patientRequest({ deadline, ...request }: PatientRequest): Promise<HttpResponse> {
+  for (let retries = 0; ; retries++) {
+    const timeoutMs = Math.max(1, Math.round((deadline - Date.now()) / 1000)) * 1000;
+    const response = await httpRequest({ ...request, timeoutMs });
+    if (response.status !== 429) return response;
+    if (retries === MAX_RETRIES) throw new Error(`the registry still answered HTTP 429 after ${retries} retries`);
+    const waitMs = retryDelayMs(response.headers['retry-after'], retries, Date.now());
+    if (Date.now() + waitMs >= deadline)
+      throw new Error(`the registry answered HTTP 429 and asks for a wait of ${Math.ceil(waitMs / 1000)} s`);
+    await setTimeout(waitMs, undefined, { signal: request.signal });
+  }
+}

@@ -1,0 +1,56 @@
+import { isRecord } from '../../api/object.ts';
+import { basicAuthorization } from '../http.ts';
+import type { ReadSecret } from '../secrets.ts';
+import { parseRegistry } from './address.ts';
+import { jsonObject } from './json.ts';
+
+/** The Basic Authorization header for a repository on a host. */
+export type Credentials = (host: string, repository: string) => Promise<string>;
+
+const KEY = '.dockerconfigjson';
+
+/** How closely a key of `auths` names the repository: the length of its path, or -1 if it names something else. */
+function closeness(key: string, host: string, repository: string): number {
+  try {
+    const address = parseRegistry(key);
+    // `docker login` has written the API's version into keys, as in https://index.docker.io/v1/.
+    const path = address.prefix.replace(/^v[12](\/|$)/, '');
+    return address.host === host && (!path || `${repository}/`.startsWith(`${path}/`)) ? path.length : -1;
+  } catch {
+    return -1;
+  }
+}
+
+function authorizationOf(entry: unknown): string | undefined {
+  const { auth, username, password } = isRecord(entry) ? entry : {};
+  // `echo user:password | base64` encodes a line break too.
+  const pair =
+    typeof auth === 'string'
+      ? Buffer.from(auth, 'base64')
+          .toString()
+          .replace(/\r?\n$/, '')
+      : '';
+  const colon = pair.indexOf(':');
+  if (colon >= 0) return basicAuthorization(pair.slice(0, colon), pair.slice(colon + 1));
+  if (typeof username === 'string' && typeof password === 'string') return basicAuthorization(username, password);
+  return undefined;
+}
+
+/** Reads the Secret at each call, so that a rotated password is used at once. */
+export function pullSecret(readSecret: ReadSecret, name: string): Credentials {
+  return async (host, repository) => {
+    const text = (await readSecret(name)).get(KEY);
+    if (text === undefined) throw new Error(`Secret ${name} has no key ${KEY}`);
+    const { auths } = jsonObject(text, `${KEY} of Secret ${name}`);
+    const [best] = Object.entries(isRecord(auths) ? auths : {})
+      .map(([key, entry]) => ({ entry, rank: closeness(key, host, repository) }))
+      .filter(({ rank }) => rank >= 0)
+      .sort((a, b) => b.rank - a.rank);
+    if (!best) throw new Error(`Secret ${name} has no entry in "auths" for ${host}/${repository}`);
+    const authorization = authorizationOf(best.entry);
+    if (authorization) return authorization;
+    throw new Error(
+      `the entry for ${host} in Secret ${name} needs "auth" (user:password in base64), or "username" and "password"`,
+    );
+  };
+}
