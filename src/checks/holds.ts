@@ -85,7 +85,7 @@ export function heldChannels(
   });
 }
 
-/** From the id of each of these deletes that the fleet holds up, to the reason. `staying` are releases with held channels. */
+/** From the id of each of these deletes that the fleet holds up, to the reason. `staying` are releases that stay, though the commit does not declare them so. */
 export function fleetHolds(
   deletes: KubeObject[],
   usage: Usage,
@@ -104,6 +104,6 @@ export function fleetHolds(
     ),
   );
   for (const id of deletes.map((object) => idOf(refOf(object))))
-    if (pointedAt.has(id) && !holds.has(id)) holds.set(id, 'a held release points at it');
+    if (pointedAt.has(id) && !holds.has(id)) holds.set(id, 'a release that stays points at it');
   return holds;
 }

@@ -69,7 +69,8 @@ export async function operate(flags: OperateFlags, target: string, { patch, done
     });
     const ready = flags.wait ? await awaitPass(cluster, flags, name, request) : undefined;
     if (flags.output === 'json') printJson({ name, namespace: flags.namespace, ready });
-    if (ready?.status === 'False') throw new Error(`GitSync ${name} is not Ready (${ready.reason}): ${ready.message}`);
+    if (ready && ready.status !== 'True')
+      throw new Error(`GitSync ${name} is not Ready (${ready.reason}): ${ready.message}`);
     if (flags.output !== 'json') print(printable(`GitSync ${name}: ${ready?.message ?? done}`));
     return 0;
   } finally {

@@ -1,4 +1,5 @@
-import type { GitSyncSpec } from '../api/generated/types.ts';
+import type { GitSync, GitSyncSpec } from '../api/generated/types.ts';
+import { GIT_SYNC } from '../api/kinds.ts';
 import { describe } from '../api/object.ts';
 import { count, messageOf, shortCommit, sortedBy } from '../api/text.ts';
 import { Revisions } from '../controllers/sync/revisions.ts';
@@ -66,21 +67,34 @@ function printPass(pass: Pass, { output, dryRun = false }: Flags): void {
   );
 }
 
+/** The GitSync whose inventory this is has its say on what may be deleted, and on whose commits count. */
+function withGuards(given: GitSyncSpec, owner: GitSync | undefined, dryRun: boolean | undefined): GitSyncSpec {
+  const { prune, pruneLimit, verify } = owner?.spec ?? {};
+  return { ...given, prune, pruneLimit, verify: given.verify ?? verify, mode: dryRun ? 'Detect' : 'Apply' };
+}
+
 async function makePass(flags: Flags): Promise<Pass> {
   const { namespace, name, dryRun, approve: approval } = flags;
-  const spec: GitSyncSpec = { ...specFrom(flags.repo, flags), mode: dryRun ? 'Detect' : 'Apply' };
+  const given = specFrom(flags.repo, flags);
   const cluster = new Cluster(ownAccess(flags));
   const revisions = new Revisions(namespace);
   const signal = stopSignal();
   signal.addEventListener('abort', () => cluster.close());
   try {
     if (!dryRun) await Promise.all([installOwnCrds(cluster), ensureNamespace(cluster, namespace)]);
+    const spec = withGuards(
+      given,
+      (await cluster.discovery.find(GIT_SYNC)) && (await cluster.get({ ...GIT_SYNC, namespace, name })),
+      dryRun,
+    );
+    const syncer = new Syncer({ cluster, namespace, clock: systemClock }, namespace, name);
+    // Before the fetch, so that whoever syncs a newer commit meanwhile makes our write of the inventory fail.
+    await syncer.open();
     const attempt = await revisions.fetch(spec, {
       signal,
       readSecret: secretsOf(cluster, namespace),
       isInteractive: true,
     });
-    const syncer = new Syncer({ cluster, namespace, clock: systemClock }, namespace, name);
     return await syncer.pass(attempt, spec, { actor: cluster, live: listedLive(cluster), signal, approval });
   } finally {
     cluster.close();

@@ -1,7 +1,7 @@
 import { isKind } from '../api/builtin.ts';
 import type { ManagedFieldsEntry } from '../api/generated/types.ts';
 import { RELEASE } from '../api/kinds.ts';
-import { FIELD_MANAGER } from '../api/names.ts';
+import { ANNOTATION, FIELD_MANAGER } from '../api/names.ts';
 import { isRecord, type KubeObject, refOf } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { hasCode } from '../kube/errors.ts';
@@ -20,6 +20,14 @@ function union(a: FieldSet, b: FieldSet): FieldSet {
   return { ...a, ...Object.fromEntries(merged) };
 }
 
+/** What protects an object, or ties it to another, outlives its adoption. */
+const GUARDS = new Set([`f:${ANNOTATION.prune}`, 'f:finalizers', 'f:ownerReferences']);
+
+function withoutGuards(fields: FieldSet): FieldSet {
+  const metadata = JSON.stringify(fields['f:metadata'] ?? {}, (key, value) => (GUARDS.has(key) ? undefined : value));
+  return { ...fields, 'f:metadata': JSON.parse(metadata) };
+}
+
 /** Makes the fields of earlier tools ours, so that the next apply removes those that are not declared. False if there are none. */
 async function takeFields(cluster: Cluster, live: KubeObject): Promise<boolean> {
   const { managedFields = [], resourceVersion } = live.metadata;
@@ -27,7 +35,7 @@ async function takeFields(cluster: Cluster, live: KubeObject): Promise<boolean> 
     !subresource && EARLIER_TOOLS.test(manager);
   if (!managedFields.some(isEarlier)) return false;
   const taken = managedFields.filter((entry) => isEarlier(entry) || isOurApply(entry));
-  const fieldsV1 = taken.map((entry) => entry.fieldsV1 ?? {}).reduce(union);
+  const fieldsV1 = withoutGuards(taken.map((entry) => entry.fieldsV1 ?? {}).reduce(union));
   const ours = {
     manager: FIELD_MANAGER,
     operation: 'Apply',

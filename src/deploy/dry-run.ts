@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { CRD, definedKind, isKind, NAMESPACE } from '../api/builtin.ts';
-import { groupKind, type KubeObject } from '../api/object.ts';
+import { groupKind, type KubeObject, refOf } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { ApiError, hasCode, UnknownKindError } from '../kube/errors.ts';
 import { CONCURRENCY } from './model.ts';
@@ -38,7 +38,7 @@ export async function dryRun(
     } catch (error) {
       if (!(error instanceof ApiError || error instanceof UnknownKindError) || hasCode(error, 401)) throw error;
       if (await isTooEarly(object, error)) return;
-      const isForbidden = hasCode(error, 403) && !(await cluster.mayApply(object));
+      const isForbidden = hasCode(error, 403) && !(await cluster.mayApply(refOf(object)));
       rehearsals.set(object, { kind: isForbidden ? 'forbidden' : 'rejected', message: refusalOf(object, error) });
     }
   }

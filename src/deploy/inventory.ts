@@ -24,6 +24,7 @@ export interface InventoryEntry {
 interface Content {
   entries: InventoryEntry[];
   record?: unknown;
+  isRestricted?: boolean;
 }
 
 const FORMAT = '1';
@@ -68,9 +69,12 @@ export class Inventory {
   entries: ReadonlyMap<string, InventoryEntry> = new Map();
   /** JSON that the owner keeps beside the entries. */
   record: unknown;
+  /** Its owner acts with limited rights, and so has a claim only on what it has been able to apply. */
+  isRestricted = false;
   private changeable = new Map<string, InventoryEntry>();
   private head?: ConfigMap;
   private isChanged = false;
+  private wasLoaded = false;
   private readonly key: string;
   readonly name: string;
 
@@ -89,13 +93,16 @@ export class Inventory {
     return this.head !== undefined;
   }
 
-  /** Reads it from the cluster, dropping any unsaved change. */
-  async load(): Promise<void> {
+  /** Reads it from the cluster, dropping any unsaved change. True if someone else has written it since the last load. */
+  async load(): Promise<boolean> {
     const head = await this.cluster.get({ ...CONFIG_MAP, namespace: this.namespace, name: this.name });
-    if (head && !this.isChanged && head.metadata.resourceVersion === this.head?.metadata.resourceVersion) return;
+    const isSame = head?.metadata.resourceVersion === this.head?.metadata.resourceVersion;
+    if (head && isSame && !this.isChanged) return false;
+    const isOvertaken = this.wasLoaded && !isSame;
     const { entries, record } = head ? await readContent(this.cluster, head) : { entries: [], record: undefined };
     this.changeable = new Map(entries.map((entry) => [idOf(entry.ref), entry]));
-    Object.assign(this, { head, record, entries: this.changeable, isChanged: false });
+    Object.assign(this, { head, record, entries: this.changeable, isChanged: false, wasLoaded: true });
+    return isOvertaken;
   }
 
   set(id: string, entry: InventoryEntry): void {
@@ -115,7 +122,11 @@ export class Inventory {
   /** Writes it if it has changed. Fails with 409 if someone else has written it since `load`. */
   async save(): Promise<void> {
     if (!this.isChanged) return;
-    const content: Content = { entries: [...this.entries.values()], record: this.record };
+    const content: Content = {
+      entries: [...this.entries.values()],
+      record: this.record,
+      isRestricted: this.isRestricted,
+    };
     const [first = '', ...rest] = splitForStorage(gzipSync(JSON.stringify(content), { level: 1 }));
     const chunks = rest.map((chunk) =>
       this.configMap(`${this.name}-${sha256(chunk).slice(0, 10)}`, chunk, {
@@ -149,9 +160,9 @@ export class Inventory {
     const heads = await listHeads(this.cluster, this.namespace);
     const claims = new Map<string, string[]>();
     const claim = async (head: ConfigMap): Promise<void> => {
-      const { entries } = await readContent(this.cluster, head);
-      for (const { ref, isDropped } of entries)
-        if (!isDropped) remember(claims, idOf(ref), () => []).push(head.data?.owner ?? '');
+      const { entries, isRestricted } = await readContent(this.cluster, head);
+      for (const { ref, isDropped, fields } of entries)
+        if (!isDropped && (fields || !isRestricted)) remember(claims, idOf(ref), () => []).push(head.data?.owner ?? '');
     };
     await pMap(
       heads.filter(({ metadata }) => metadata.name !== this.name),

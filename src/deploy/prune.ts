@@ -3,7 +3,7 @@ import { CRD, NAMESPACE, sameKind } from '../api/builtin.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import { idOf, isDeleting, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
-import { ignoring, UnreachableError } from '../kube/errors.ts';
+import { hasCode, ignoring, UnreachableError } from '../kube/errors.ts';
 import { objectsOf } from './crds.ts';
 import { CONCURRENCY, type Result } from './model.ts';
 import { inStages } from './order.ts';
@@ -143,8 +143,20 @@ export class Pruner {
     }
   }
 
+  /** A write since the survey, such as one to its status, is no reason to fail, while what we judged it by is the same. */
+  private async deleteUnchanged(live: KubeObject, tries = 3): Promise<void> {
+    const { cluster } = this.target;
+    const judgedBy = ({ metadata: { uid, annotations } }: KubeObject): string =>
+      [uid, annotations?.[ANNOTATION.owner], annotations?.[ANNOTATION.prune]].join();
+    await cluster.delete(live).catch(async (error: unknown) => {
+      const now = hasCode(error, 409) && tries > 1 && (await cluster.getMetadata(refOf(live)));
+      if (!now || judgedBy(now) !== judgedBy(live)) throw error;
+      await this.deleteUnchanged(now, tries - 1);
+    });
+  }
+
   private async delete({ id, ref, live }: Doomed, isApproved: boolean): Promise<void> {
-    const { cluster, inventory } = this.target;
+    const { inventory } = this.target;
     if (this.options.isDryRun) return void this.results.push({ id, ref, action: 'deleted' });
     // The objects that were to go first may have been held, or may wait for a finalizer.
     const inUse = sameKind(ref, CRD) && !isApproved && !isDeleting(live) && (await this.whyInUse(ref.name, new Set()));
@@ -152,7 +164,7 @@ export class Pruner {
       this.results.push({ id, ref, action: 'skipped', message: inUse });
       return;
     }
-    if (!isDeleting(live)) await cluster.delete(live);
+    if (!isDeleting(live)) await this.deleteUnchanged(live);
     inventory.remove(id);
     this.results.push({ id, ref, action: 'deleted' });
   }

@@ -40,6 +40,10 @@ function acceptMetadata(as: 'PartialObjectMetadata' | 'PartialObjectMetadataList
   return { Accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` };
 }
 
+export function serviceAccountUser(namespace: string | undefined, name: string): string {
+  return `system:serviceaccount:${namespace}:${name}`;
+}
+
 /** The verbs of the Kubernetes API, for any kind. */
 export class Cluster {
   readonly transport: Transport;
@@ -146,10 +150,10 @@ export class Cluster {
   }
 
   /** Whether RBAC lets these credentials apply the object, which tells their refusal from that of an admission rule. */
-  async mayApply(object: KubeObject): Promise<boolean> {
-    const { plural: resource } = await this.discovery.require(object);
-    const { name, namespace } = object.metadata;
-    const resourceAttributes = { verb: 'patch', group: groupOf(object.apiVersion), resource, namespace, name };
+  async mayApply(ref: ObjectRef): Promise<boolean> {
+    const { plural: resource } = await this.discovery.require(ref);
+    const { name, namespace } = ref;
+    const resourceAttributes = { verb: 'patch', group: groupOf(ref.apiVersion), resource, namespace, name };
     const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
     const review = await this.transport.request<{ status: { allowed: boolean } }>({
       method: 'POST',

@@ -110,7 +110,7 @@ test.for([
   );
   expect((await world.gitSync()).status.held.objects).toEqual([
     expect.stringContaining('channel regular stays'),
-    expect.stringContaining('a held release points at it'),
+    expect.stringContaining('a release that stays points at it'),
   ]);
   expect(await channels()).toEqual(['fast 1.2.0', 'regular 1.0.0']);
   await free(world);
@@ -133,6 +133,13 @@ test('a template that a Manifest names is freed as soon as none does', async () 
   await world.apply(follower);
   await world.becomes({ status: 'True' });
   expect(await world.get(keda['old.yaml'])).toBeUndefined();
+});
+
+test('a release that is left behind keeps its templates', async () => {
+  const spared = release('keda', { regular: '1.0.0' }, { metadata: { annotations: { 'sluice.dev/prune': 'false' } } });
+  const { world, repo } = await syncing({ ...keda, ...maps('kept'), 'release.yaml': spared });
+  await world.synced(repo.commit(without('old', 'new', 'release')));
+  expect((await world.list(keda['old.yaml'])).map(({ metadata }) => metadata.name)).toEqual(['keda-1.0.0']);
 });
 
 test('a template that is left behind keeps its payload', async () => {

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { expect, inject, test } from 'vitest';
+import { awaitEstablished } from '../../src/deploy/crds.ts';
 import { installOwnCrds } from '../../src/deploy/own-crds.ts';
 import { scratchFolder } from '../support/files.ts';
-import { configMap, maps, release, template, yaml } from '../support/objects.ts';
+import { configMap, crd, maps, release, template, widget, yaml } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 import { syncing, without } from '../support/syncing.ts';
 import { privateSandbox, World } from '../support/world.ts';
@@ -58,6 +59,53 @@ test('an object that one commit moves to a GitSync that has not polled yet keeps
   repo.commit(inFolder('b', without('moved')));
   await world.sluice(['reconcile', 'second']);
   expect(await world.deployed('ConfigMap')).toEqual(['a', 'b']);
+});
+
+test('a cluster-scoped custom resource whose CRD is not in the repo moves with its UID too', async () => {
+  const { world, repo } = await syncing({ ...inFolder('a', maps('a')), ...inFolder('b', maps('b')) }, { path: 'a' });
+  const moved = widget(world.group, 'moved');
+  await awaitEstablished(world.cluster, await world.cluster.apply(crd(world.group, undefined, 'Cluster')));
+  await world.synced(repo.commit({ 'a/moved.yaml': moved }));
+  await world.follow(repo, { path: 'b', interval: '1h' }, 'second');
+  await world.synced(repo.head, 'second');
+  const uid = await world.uid(moved);
+  await world.synced(repo.commit({ 'a/moved.yaml': null, 'b/moved.yaml': moved }));
+  expect(await world.uid(moved)).toEqual(expect.stringMatching(uid));
+});
+
+test('an object that kubectl protected from pruning stays protected once adopted', async () => {
+  const world = await World.on();
+  await world.cluster.apply(
+    configMap('precious', {}, { namespace: world.namespace, annotations: { 'sluice.dev/prune': 'false' } }),
+    { fieldManager: 'kubectl-annotate' },
+  );
+  const repo = new Repo(maps('precious', 'other'));
+  await world.sluice(['sync', '--repo', repo.folder]);
+  repo.commit(without('precious'));
+  expect(await world.sluice(['sync', '--repo', repo.folder])).toMatchObject({ code: 0 });
+  expect(await world.get(configMap('precious'))).toMatchObject({ data: { name: 'precious' } });
+});
+
+test('the agent does not put its older commit over one that sluice sync has applied', async () => {
+  const { world, repo, proxy } = await syncing(maps('a'), { interval: '1h' });
+  repo.commit({ ...maps('added'), 'a.yaml': configMap('a', { newer: 'yes' }) });
+  await world.sluice(['sync', '--repo', repo.url]);
+  await world.synced(repo.head);
+  await expect.poll(async () => (await world.get(configMap('a'))).data).toEqual({ newer: 'yes' });
+  expect(proxy.writes.filter((write) => write.startsWith('DELETE'))).toEqual([]);
+});
+
+test('a GitSync that is made again while no agent runs does not prune what the old one left', async () => {
+  const { world, repo, agent } = await syncing(
+    { ...inFolder('a', maps('old', 'both')), ...inFolder('b', maps('both')) },
+    { path: 'a' },
+  );
+  await agent.stop();
+  await world.delete({ ...(await world.gitSync()), metadata: { name: 'default' } });
+  await world.follow(repo, { path: 'b' });
+  await world.agent();
+  await world.synced(repo.head);
+  expect(await world.deployed('ConfigMap')).toEqual(['both', 'old']);
 });
 
 test('an object that another GitSync owns is a conflict, is not fought over, and is handed over', async () => {
@@ -118,6 +166,13 @@ test('a GitSync outside the namespace must act as a service account, and cannot 
   repo.commit({ 'forbidden.yaml': forbidden });
   await expect.poll(async () => (await tenant.gitSync()).status.counts.failed).toBe(3);
   for (const object of forbidden) expect(await tenant.get(object)).toBeUndefined();
+  // Declaring what it may not write gives it no say over it.
+  const admins = await new Repo(maps('outside', 'other')).serve();
+  await world.follow(admins);
+  await world.synced(admins.head);
+  await world.synced(admins.commit(without('outside')));
+  expect(await world.get(configMap('outside'))).toBeUndefined();
+
   repo.commit(without('forbidden', 'second'));
   await expect.poll(async () => (await tenant.gitSync()).status.attemptedRevision).toBe(repo.head);
   await tenant.becomes({ status: 'False', message: expect.stringMatching(/second: cannot delete it: .*forbidden/) });

@@ -14,14 +14,12 @@ function rolling(policySpec) {
   const policy = rolloutPolicy({ waves: [CANARY], maxInFlight: 2, ...policySpec });
   function step(stages, minutes = 0, spec = {}) {
     Object.assign(rollout.spec, spec);
-    const participants = stages
-      .split(' ')
-      .map((stage, index) => ({
-        name: 'abcd'[index],
-        wave: Math.min(index, 1),
-        stage,
-        isOnTarget: /moving|done|failed/.test(stage),
-      }));
+    const participants = stages.split(' ').map((stage, index) => ({
+      name: 'abcd'[index],
+      wave: Math.min(index, 1),
+      stage,
+      isOnTarget: /moving|done|failed/.test(stage),
+    }));
     rollout.status = advance({ rollout, policy, participants, now: minutes * MINUTE });
     return `${rollout.status.phase} ${rollout.status.wave} ${rollout.status.admitted.map(({ name }) => name).join('')}`.trim();
   }

@@ -1,21 +1,29 @@
+import { sameKind } from '../../api/builtin.ts';
 import type { GitSync } from '../../api/generated/types.ts';
-import { idOf, isDeleting } from '../../api/object.ts';
+import { idOf, isDeleting, type ObjectRef } from '../../api/object.ts';
+import type { Declared } from '../../config/declared.ts';
 import type { PrunePolicy } from '../../deploy/prune.ts';
 import { sleep } from '../../kube/clock.ts';
+import { serviceAccountUser } from '../../kube/cluster.ts';
 import { keyOf } from '../../kube/store.ts';
-import type { Attempt } from './revisions.ts';
 import { ownerOf } from './syncer.ts';
 import type { SyncWorld } from './world.ts';
 
 const PATIENCE_MS = 5000;
 
 interface Rival {
-  owner: string;
-  isSameRepo: boolean;
-  attempt?: Attempt;
+  other: GitSync;
+  declared?: Declared;
 }
 
-async function lookAt(world: SyncWorld, sync: GitSync, other: GitSync): Promise<Rival[]> {
+function repoOf({ spec }: GitSync): string {
+  return spec.url
+    .toLowerCase()
+    .replace(/^\w+:\/\/|[^/]*@|(\.git)?\/*$/g, '')
+    .replace(/:(?!\d)/, '/');
+}
+
+async function lookAt(world: SyncWorld, other: GitSync): Promise<Rival[]> {
   if (other.spec.mode === 'Detect' || isDeleting(other) || world.flawOf(other) || !(await world.isOurs(other)))
     return [];
   const done = new AbortController();
@@ -25,13 +33,28 @@ async function lookAt(world: SyncWorld, sync: GitSync, other: GitSync): Promise<
     sleep(world.context.clock, PATIENCE_MS, done.signal).then(() => undefined),
   ]);
   done.abort();
-  const isSameRepo = other.spec.url === sync.spec.url && other.metadata.namespace === sync.metadata.namespace;
-  return [{ owner: ownerOf(other.metadata.namespace, other.metadata.name), isSameRepo, attempt }];
+  return [{ other, declared: attempt?.outcome === 'read' ? attempt.revision.declared : undefined }];
+}
+
+function declares({ objects }: Declared, ref: ObjectRef): boolean {
+  if (ref.namespace) return objects.has(idOf(ref));
+  // Without its CRD, the reader has taken a cluster-scoped kind for a namespaced one.
+  for (const { object } of objects.values())
+    if (object.metadata.name === ref.name && sameKind(object, ref)) return true;
+  return false;
+}
+
+/** A service account gets no say over what it could not apply. */
+async function mayOwn({ context }: SyncWorld, { metadata, spec }: GitSync, ref: ObjectRef): Promise<boolean> {
+  return (
+    !spec.serviceAccountName ||
+    context.cluster.actingAs(serviceAccountUser(metadata.namespace, spec.serviceAccountName)).mayApply(ref)
+  );
 }
 
 /**
  * One commit can move an object from this GitSync to another that has not polled yet. So before a delete, the others are
- * fetched too. One that cannot be holds the delete up only if it follows the same repository.
+ * fetched too. One that cannot be holds the delete up only if it follows the same repository and is not suspended.
  */
 export function upcomingClaims(world: SyncWorld, sync: GitSync): PrunePolicy['claimant'] {
   let rivals: Promise<Rival[][]> | undefined;
@@ -40,13 +63,16 @@ export function upcomingClaims(world: SyncWorld, sync: GitSync): PrunePolicy['cl
       world
         .all()
         .filter((other) => keyOf(other) !== keyOf(sync))
-        .map((other) => lookAt(world, sync, other)),
+        .map((other) => lookAt(world, other)),
     );
-    for (const { owner, isSameRepo, attempt } of (await rivals).flat()) {
-      const declared = attempt?.outcome === 'read' ? attempt.revision.declared : undefined;
-      if (declared?.objects.has(idOf(ref))) return owner;
-      if (isSameRepo && (!declared || declared.mayBeBroken(ref.name)))
-        throw new Error(`it may have moved to ${owner}, which cannot be read now`);
+    for (const { other, declared } of (await rivals).flat()) {
+      const isClaimed = declared && declares(declared, ref);
+      const isUnknown =
+        repoOf(other) === repoOf(sync) && !other.spec.suspend && (!declared || declared.mayBeBroken(ref.name));
+      if ((!isClaimed && !isUnknown) || !(await mayOwn(world, other, ref))) continue;
+      const owner = ownerOf(other.metadata.namespace, other.metadata.name);
+      if (isClaimed) return owner;
+      throw new Error(`it may have moved to ${owner}, which cannot be read now: mend or suspend that one`);
     }
     return undefined;
   };

@@ -76,11 +76,21 @@ export class SyncHolds implements PrunePolicy {
   }
 
   private async heldByFleet(doomed: Doomed[]): Promise<Holds> {
-    const { cluster, staying } = this.options;
+    const { cluster, inventory, staying } = this.options;
     // The metadata that the deployer has read does not show these kinds' specs.
     const whole = async ({ ref, live }: Doomed): Promise<KubeObject> =>
       ((sameKind(ref, RELEASE) || sameKind(ref, GIT_SYNC)) && (await cluster.get(refOf(live)))) || live;
     const objects = await pMap(doomed, whole, { concurrency: CONCURRENCY });
-    return fleetHolds(objects, await readUsage(cluster, doomed.map(({ ref }) => ref).filter(isCatalogue)), staying);
+    const templates = doomed.filter(({ ref }) => sameKind(ref, TEMPLATE));
+    const namespaces = new Set(templates.map(({ ref }) => ref.namespace));
+    const live = (
+      await Promise.all(Array.from(namespaces, (namespace) => cluster.list(RELEASE, { namespace })))
+    ).flat();
+    // Those that were spared, handed over or never ours.
+    const others = live.filter((release) => !inventory.entries.has(idOf(refOf(release))));
+    return fleetHolds(objects, await readUsage(cluster, doomed.map(({ ref }) => ref).filter(isCatalogue)), [
+      ...staying,
+      ...others,
+    ]);
   }
 }

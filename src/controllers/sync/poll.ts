@@ -4,6 +4,7 @@ import { isDeleting } from '../../api/object.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
 import type { SyncWorld } from './world.ts';
 
+const OTHER_AGENT_RECHECK_MS = 5 * 60_000;
 const SHORTEST_INTERVAL_MS = 250;
 
 export function intervalOf({ spec }: GitSync): number {
@@ -13,7 +14,10 @@ export function intervalOf({ spec }: GitSync): number {
 /** The first half of a pass. It has a queue of its own, so that a silent Git host never holds up drift repair. */
 export async function poll(world: SyncWorld, key: string): Promise<Outcome> {
   const sync = world.cacheOf(key).store.get(key);
-  if (sync && !(await world.isOurs(sync))) return REST;
+  if (sync && !(await world.isOurs(sync))) {
+    await world.forget(key);
+    return { next: 'check', afterMs: OTHER_AGENT_RECHECK_MS };
+  }
   if (!sync || sync.spec.suspend || isDeleting(sync) || world.flawOf(sync)) {
     world.wakeApply(key);
     return REST;
@@ -23,8 +27,9 @@ export async function poll(world: SyncWorld, key: string): Promise<Outcome> {
     const earlier = await session.fetch({ ...spec, ref: { commit: session.wanted.commit }, path: session.wanted.path });
     if (earlier.outcome === 'read') session.syncer.inForce ??= earlier.revision;
   }
+  const { epoch } = session;
   const attempt = await session.fetch(spec);
-  session.latest = { attempt, sync };
+  session.latest = { attempt, sync, epoch };
   world.wakeApply(key);
   return attempt.outcome === 'unfetched'
     ? { next: 'retry', withinMs: intervalOf(sync) }

@@ -80,6 +80,12 @@ async function applyLatest(world: SyncWorld, sync: GitSync): Promise<Outcome> {
     latest.sync.metadata.generation !== sync.metadata.generation
   )
     return REST;
+  // In Detect mode nothing is written, so the inventory of an earlier GitSync is not erased either.
+  if (await session.syncer.open(sync.spec.mode === 'Detect' ? undefined : sync.metadata.uid)) {
+    session.epoch++;
+    world.wakeFetch(key);
+  }
+  if (latest.epoch !== session.epoch) return REST;
   const pass = await session.syncer.pass(latest.attempt, sync.spec, {
     ...session.passOptions(sync),
     claimant: upcomingClaims(world, sync),
@@ -125,6 +131,7 @@ async function act(world: SyncWorld, found: GitSync): Promise<Outcome> {
 export async function reconcileSync(world: SyncWorld, key: string, signal: AbortSignal): Promise<Outcome> {
   const sync = world.cacheOf(key).store.get(key);
   if (!sync) return releaseObjects(world, key);
+  if (!(await world.isOurs(sync))) return world.forget(key).then(() => REST);
   try {
     return await act(world, sync);
   } catch (error) {

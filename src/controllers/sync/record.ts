@@ -10,8 +10,8 @@ export interface SyncRecord {
   history: HistoryEntry[];
   /** The last commit that passed every check, whole or not. */
   inForce?: { commit: string; path: string };
-  /** The agent has used this inventory, which therefore goes when its GitSync does. */
-  hasGitSync?: true;
+  /** The GitSync that has used this inventory, which goes when that one does. `sluice sync` alone sets none. */
+  gitSyncUid?: string;
 }
 
 const HISTORY_LENGTH = 10;

@@ -1,6 +1,8 @@
+import { NAMESPACE } from '../../api/builtin.ts';
 import type { GitSync } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
 import { FINALIZER } from '../../api/names.ts';
+import { isDeleting } from '../../api/object.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import { keyOf } from '../../kube/store.ts';
@@ -23,7 +25,9 @@ export async function removeObjects(world: SyncWorld, sync: GitSync): Promise<Ou
     sync,
     await session.syncer.removeAll({ ...session.passOptions(sync), claimant: upcomingClaims(world, sync) }),
   );
-  if (report) {
+  // The service account loses its rights as its namespace goes, and the namespace would wait for ever.
+  const namespace = report && (await cluster.getMetadata({ ...NAMESPACE, name: sync.metadata.namespace ?? '' }));
+  if (report && !(namespace && isDeleting(namespace))) {
     await reporter.status(world.cacheOf(key), sync, report);
     return { next: 'retry', withinMs: 15_000 };
   }
@@ -38,7 +42,7 @@ export async function releaseObjects(world: SyncWorld, key: string): Promise<Out
   if (await world.context.cluster.getMetadata({ ...GIT_SYNC, namespace, name })) return REST;
   const { inventory } = world.session(key).syncer;
   await inventory.load();
-  if (recordIn(inventory.record).hasGitSync) await inventory.erase();
+  if (recordIn(inventory.record).gitSyncUid) await inventory.erase();
   await world.forget(key);
   return REST;
 }

@@ -1,7 +1,7 @@
 import type { GitSync, GitSyncSpec } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { WatchedLive } from '../../deploy/watched-live.ts';
-import type { Cluster } from '../../kube/cluster.ts';
+import { type Cluster, serviceAccountUser } from '../../kube/cluster.ts';
 import type { Context } from '../../kube/context.ts';
 import { secretsOf } from '../../sources/secrets.ts';
 import { type Attempt, Revisions } from './revisions.ts';
@@ -14,7 +14,9 @@ const REPAIR_DELAY_MS = 300;
 export class Session {
   readonly syncer: Syncer;
   /** The latest fetch, and the GitSync as it was when that began. */
-  latest?: { attempt: Attempt; sync: GitSync };
+  latest?: { attempt: Attempt; sync: GitSync; epoch: number };
+  /** Goes up when someone else syncs. A fetch that began in an earlier epoch is not applied. */
+  epoch = 0;
   /** After a restart on a bad commit: the last good one, to fetch as well. */
   wanted?: { commit: string; path: string };
   private readonly revisions: Revisions;
@@ -44,7 +46,7 @@ export class Session {
     if (!this.acting || this.acting.account !== account) {
       this.acting?.live.keepOnly([]);
       const actor = account
-        ? this.context.cluster.actingAs(`system:serviceaccount:${this.namespace}:${account}`)
+        ? this.context.cluster.actingAs(serviceAccountUser(this.namespace, account))
         : this.context.cluster;
       this.acting = { account, actor, live: new WatchedLive(actor, this.context, () => this.repairSoon()) };
     }
@@ -52,7 +54,7 @@ export class Session {
       ...this.acting,
       signal: this.work.signal,
       approval: metadata.annotations?.[ANNOTATION.approved],
-      hasGitSync: true,
+      gitSyncUid: metadata.uid,
     };
   }
 

@@ -155,5 +155,6 @@ export function standstillStatus(sync: GitSync, component: Component, enforced?:
 /** For a GitSync that is being deleted with its objects. Nothing once they are all gone. */
 export function removalStatus(sync: GitSync, enforced: Enforced): StatusReport<GitSync> | undefined {
   const component = unfinished(enforced);
-  return component && standstillStatus(sync, component, enforced);
+  const wayOut = 'to leave the rest, set deletionPolicy: Orphan';
+  return component && standstillStatus(sync, { ...component, message: `${wayOut}. ${component.message}` }, enforced);
 }

@@ -31,8 +31,7 @@ export interface PassOptions extends Pick<Enforcement, 'approval' | 'claimant'> 
   actor: Cluster;
   live: Live;
   signal: AbortSignal;
-  /** Set by the agent, so that it can tell this inventory from one of `sluice sync`. */
-  hasGitSync?: true;
+  gitSyncUid?: string;
 }
 
 export function ownerOf(namespace: string | undefined, name: string): string {
@@ -54,8 +53,21 @@ export class Syncer {
     this.inventory = new Inventory(context.cluster, context.namespace, ownerOf(namespace, name));
   }
 
+  /** Call before each pass. True if someone else has synced meanwhile, so that what was fetched before may be older. */
+  async open(gitSyncUid?: string): Promise<boolean> {
+    const isOvertaken = await this.inventory.load();
+    const earlier = recordIn(this.inventory.record).gitSyncUid;
+    if (gitSyncUid && earlier && earlier !== gitSyncUid) {
+      // An earlier GitSync of this name was deleted, and left its objects for good.
+      await this.inventory.erase();
+      await this.inventory.load();
+      this.inForce = undefined;
+    }
+    return isOvertaken;
+  }
+
   async pass(attempt: Attempt, spec: GitSyncSpec, options: PassOptions): Promise<Pass> {
-    await this.inventory.load();
+    this.inventory.isRestricted = spec.serviceAccountName !== undefined;
     const revision = attempt.outcome === 'read' ? attempt.revision : undefined;
     const limit = spec.prune === false ? undefined : (spec.pruneLimit ?? {});
     const { findings, deployed } = revision
@@ -75,7 +87,7 @@ export class Syncer {
 
   /** Deletes all that the inventory lists, short of what is held. */
   async removeAll(options: PassOptions): Promise<Enforced> {
-    await this.inventory.load();
+    await this.open(options.gitSyncUid);
     const enforced = await enforce({
       ...options,
       cluster: this.context.cluster,
@@ -127,7 +139,7 @@ export class Syncer {
     return (await this.apply(inForce, spec, { ...options, approval: undefined })).deployed;
   }
 
-  private record({ revision, results }: Deployed, { hasGitSync }: PassOptions): void {
+  private record({ revision, results }: Deployed, { gitSyncUid }: PassOptions): void {
     const { commit, path, declared } = revision;
     const before = recordIn(this.inventory.record);
     const isWhole = resultsOf(results, 'failed').length === 0;
@@ -135,7 +147,7 @@ export class Syncer {
     this.inventory.setRecord({
       ...record,
       inForce: { commit: commit.id, path },
-      hasGitSync: hasGitSync ?? before.hasGitSync,
+      gitSyncUid: gitSyncUid ?? before.gitSyncUid,
     });
     this.inForce = revision;
   }

@@ -12,24 +12,27 @@ function namespacesOf(refs: ObjectRef[]): Set<string | undefined> {
   return new Set(refs.map(({ namespace }) => namespace));
 }
 
+async function addTemplateUse(usage: Usage, cluster: Cluster, namespace: string | undefined): Promise<void> {
+  if (await cluster.discovery.find(ROLLOUT))
+    for (const rollout of await cluster.list(ROLLOUT, { namespace })) usage.addRollout(rollout);
+  for await (const { items } of cluster.pages(MANIFEST, { namespace })) {
+    for (const manifest of items) {
+      // lifecycle-manager's Manifests do not name their template.
+      const template =
+        manifest.spec?.install.source.template ?? templateName(moduleNameOf(manifest), manifest.spec?.version ?? '');
+      usage.addInstalled(namespace, String(template));
+    }
+  }
+}
+
 /** What the fleet uses of these releases and templates, read from the server and not from a cache. */
 export async function readUsage(cluster: Cluster, refs: ObjectRef[]): Promise<Usage> {
   const usage = new Usage();
   for (const namespace of namespacesOf(refs)) {
     for await (const { items } of cluster.pages(KYMA, { namespace })) for (const kyma of items) usage.addKyma(kyma);
   }
-  for (const namespace of namespacesOf(refs.filter((ref) => sameKind(ref, TEMPLATE)))) {
-    if (await cluster.discovery.find(ROLLOUT))
-      for (const rollout of await cluster.list(ROLLOUT, { namespace })) usage.addRollout(rollout);
-    for await (const { items } of cluster.pages(MANIFEST, { namespace })) {
-      for (const manifest of items) {
-        // lifecycle-manager's Manifests do not name their template.
-        const template =
-          manifest.spec?.install.source.template ?? templateName(moduleNameOf(manifest), manifest.spec?.version ?? '');
-        usage.addInstalled(namespace, String(template));
-      }
-    }
-  }
+  for (const namespace of namespacesOf(refs.filter((ref) => sameKind(ref, TEMPLATE))))
+    await addTemplateUse(usage, cluster, namespace);
   return usage;
 }
 
