@@ -10,10 +10,9 @@ import { reconcileManifest } from './reconcile.ts';
 import { kymaOfSecret, Runtimes } from './runtimes.ts';
 
 function trigger(manifest: Manifest | undefined): string | undefined {
-  return (
-    manifest &&
-    `${manifest.metadata.generation} ${isDeleting(manifest)} ${manifest.metadata.annotations?.[ANNOTATION.unmanaged]}`
-  );
+  if (!manifest) return undefined;
+  const { generation, uid, annotations = {} } = manifest.metadata;
+  return `${uid} ${generation} ${isDeleting(manifest)} ${annotations[ANNOTATION.unmanaged]} ${annotations[ANNOTATION.requestedAt]}`;
 }
 
 /** Installs, upgrades and uninstalls each Manifest's module on its runtime. */
@@ -30,7 +29,9 @@ export function manifestController(
     workers: 32,
     backoff: { firstMs: 250, maxMs: 2 * 60_000 },
     watch(wake) {
+      runtimes.probes.wake = wake;
       manifests.store.onChange((before, after) => {
+        if (before && !after) runtimes.probes.forget(keyOf(before));
         if (after && trigger(before) !== trigger(after)) wake(keyOf(after));
       });
       runtimes.secrets.store.onChange((before, after) => {

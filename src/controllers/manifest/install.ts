@@ -9,6 +9,7 @@ import { listedLive } from '../../deploy/live.ts';
 import { type Desired, type Result, resultsOf, type Unfinished } from '../../deploy/model.ts';
 import { ensureNamespace } from '../../deploy/namespaces.ts';
 import type { Target } from '../../deploy/target.ts';
+import { amendRecord, askedBy } from './record.ts';
 import { MODULE_NAMESPACE, type Runtime } from './runtimes.ts';
 import { Trouble } from './trouble.ts';
 
@@ -49,7 +50,9 @@ async function ensureNamespaces({ cluster, inventory }: Target, objects: Desired
   await Promise.all([...needed.add(inventory.namespace)].map((name) => ensureNamespace(cluster, name)));
 }
 
-export async function install(target: Target, objects: Desired[]): Promise<Health> {
+export async function install(target: Target, manifest: Manifest, objects: Desired[]): Promise<Health> {
+  // It is saved before the first object is written, since half an upgrade must not be undone by a restore either.
+  amendRecord(target.inventory, { applied: askedBy(manifest) });
   await ensureNamespaces(target, objects);
   return finish(target, await deploy(target, objects, {}), 'ApplyFailed');
 }

@@ -3,6 +3,8 @@ import type { Manifest, State } from '../../api/generated/types.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { messageOf } from '../../api/text.ts';
+import type { Health } from '../../deploy/health.ts';
+import type { Target } from '../../deploy/target.ts';
 import { jitter } from '../../kube/backoff.ts';
 import type { Context } from '../../kube/context.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
@@ -11,7 +13,10 @@ import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalize
 import type { Reflector } from '../../kube/reflector.ts';
 import { isOurs } from '../../release/manifest.ts';
 import type { Contents } from './content.ts';
+import { ensureDefault } from './default-resource.ts';
 import { install, moduleHealth, targetOf, uninstall } from './install.ts';
+import { recordOf, whyBehind } from './record.ts';
+import { vacate } from './removal.ts';
 import type { Runtimes } from './runtimes.ts';
 import { Trouble } from './trouble.ts';
 
@@ -24,32 +29,80 @@ export interface ManifestWorld extends Context {
 const DRIFT_CHECK_MS = 5 * 60_000;
 /** Nothing watches a runtime, so a rollout is polled. */
 const POLL: Outcome = { next: 'retry', withinMs: 10_000 };
+/** The end of the probe wakes the Manifest. To rest until then would reset its backoff. */
+const UNANSWERED = RETRY;
 
 function report(world: ManifestWorld, manifest: Manifest, state: State, components: Component[]): Promise<void> {
   return world.reporter.status(world.manifests, manifest, { fields: { state }, components });
 }
 
-async function installModule(world: ManifestWorld, found: Manifest, signal: AbortSignal): Promise<Outcome> {
-  const [runtime, objects] = [await world.runtimes.of(found), await world.contents.of(found)];
-  const target = await targetOf(found, runtime, signal);
-  // Only now, so that a module whose runtime was never reached can always be removed.
-  const manifest = await addFinalizer(world.cluster, world.manifests, found, FINALIZER.uninstall);
-  const pruning = await install(target, objects);
-  const health = pruning.state === 'ready' ? await moduleHealth(target, manifest) : pruning;
+function driftCheck(): Outcome {
+  return { next: 'check', afterMs: jitter(DRIFT_CHECK_MS) };
+}
+
+async function reportHealth(
+  world: ManifestWorld,
+  manifest: Manifest,
+  health: Health,
+  failure: string,
+): Promise<Outcome> {
   const installed = fine('Installed', 'Installed', `${manifest.spec?.version} is applied`);
   if (health.state === 'ready') {
     await report(world, manifest, 'Ready', [
       installed,
       fine('Healthy', 'Ready', `${manifest.spec?.version} is running`),
     ]);
-    return { next: 'check', afterMs: jitter(DRIFT_CHECK_MS) };
+    return driftCheck();
   }
   const hasFailed = health.state === 'failed';
   const healthy = hasFailed
-    ? failed('Healthy', 'RolloutFailed', health.message)
+    ? failed('Healthy', failure, health.message)
     : pending('Healthy', 'RollingOut', health.message);
   await report(world, manifest, hasFailed ? 'Error' : 'Processing', [installed, healthy]);
   return hasFailed ? RETRY : POLL;
+}
+
+async function installModule(world: ManifestWorld, found: Manifest, signal: AbortSignal): Promise<Outcome> {
+  const runtime = await world.runtimes.of(found);
+  if (!runtime) return UNANSWERED;
+  const target = await targetOf(found, runtime, signal);
+  // Only now, so that a module whose runtime was never reached can always be removed.
+  const claim = (): Promise<Manifest> => addFinalizer(world.cluster, world.manifests, found, FINALIZER.uninstall);
+  const behind = whyBehind(found, recordOf(target.inventory));
+  if (behind) {
+    await report(world, await claim(), 'Warning', [failed('Installed', 'RuntimeAhead', behind)]);
+    return driftCheck();
+  }
+  const objects = await world.contents.of(found);
+  const manifest = await claim();
+  const pruning = await install(target, manifest, objects);
+  const resource = await ensureDefault(target, manifest);
+  const health = pruning.state === 'ready' ? await moduleHealth(target, manifest) : pruning;
+  // An operator's webhook refuses the default resource until it has rolled out, and that is no failure.
+  return health.state === 'ready'
+    ? reportHealth(world, manifest, resource, 'DefaultResourceFailed')
+    : reportHealth(world, manifest, health, 'RolloutFailed');
+}
+
+/** Upgrades and repairs a module whose removal waits. What goes wrong is reported, and stops nothing. */
+async function keepUp(world: ManifestWorld, manifest: Manifest, target: Target): Promise<Component[]> {
+  const behind = whyBehind(manifest, recordOf(target.inventory));
+  if (behind) return [failed('Installed', 'RuntimeAhead', behind)];
+  try {
+    await install(target, manifest, await world.contents.of(manifest));
+    return [fine('Installed', 'Installed', `${manifest.spec?.version} is applied`)];
+  } catch (error) {
+    if (target.signal.aborted || hasCode(error, 409)) throw error;
+    return [failed('Installed', reasonOf(error), messageOf(error))];
+  }
+}
+
+/** Takes the removal as far as it can go. Resolves to the conditions that say what is left, or to nothing once done. */
+async function remove(world: ManifestWorld, manifest: Manifest, target: Target): Promise<Component[] | undefined> {
+  const wait = await vacate(target, manifest);
+  if (wait) return [failed('Removable', wait.reason, wait.message), ...(await keepUp(world, manifest, target))];
+  const progress = await uninstall(target);
+  return progress.state === 'ready' ? undefined : [pending('Installed', 'Uninstalling', progress.message)];
 }
 
 async function uninstallModule(world: ManifestWorld, manifest: Manifest, signal: AbortSignal): Promise<Outcome> {
@@ -64,9 +117,11 @@ async function uninstallModule(world: ManifestWorld, manifest: Manifest, signal:
       "the runtime's Secret is gone, so nothing was uninstalled",
     );
   } else if (!isUnmanaged) {
-    const progress = await uninstall(await targetOf(manifest, await world.runtimes.of(manifest), signal));
-    if (progress.state !== 'ready') {
-      await report(world, manifest, 'Deleting', [pending('Installed', 'Uninstalling', progress.message)]);
+    const runtime = await world.runtimes.of(manifest);
+    if (!runtime) return UNANSWERED;
+    const left = await remove(world, manifest, await targetOf(manifest, runtime, signal));
+    if (left) {
+      await report(world, manifest, 'Deleting', left);
       return POLL;
     }
   }
@@ -82,10 +137,13 @@ function reasonOf(error: unknown): string {
 export async function reconcileManifest(world: ManifestWorld, key: string, signal: AbortSignal): Promise<Outcome> {
   const manifest = world.manifests.store.get(key);
   if (!manifest || !isOurs(manifest)) return REST;
+  const access = world.runtimes.accessOf(manifest);
   try {
     return await (isDeleting(manifest) ? uninstallModule : installModule)(world, manifest, signal);
   } catch (error) {
     if (signal.aborted || hasCode(error, 409)) throw error;
+    // A rotation cuts the old client's requests, which says nothing of the runtime.
+    if (world.runtimes.accessOf(manifest) !== access) return RETRY;
     await report(world, manifest, 'Error', [failed('Installed', reasonOf(error), messageOf(error))]);
     return RETRY;
   }

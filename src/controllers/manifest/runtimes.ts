@@ -7,7 +7,9 @@ import { Cluster } from '../../kube/cluster.ts';
 import { type Context, startCache } from '../../kube/context.ts';
 import { untrustedAccess } from '../../kube/kubeconfig.ts';
 import type { Reflector } from '../../kube/reflector.ts';
+import { keyOf } from '../../kube/store.ts';
 import { kymaNameOf } from '../../release/manifest.ts';
+import { knock, Probes } from './probes.ts';
 import { Trouble } from './trouble.ts';
 
 export interface Runtime {
@@ -25,9 +27,14 @@ export function kymaOfSecret({ metadata }: Secret): string {
   return metadata.labels?.[LABEL.kymaName] ?? '';
 }
 
+function revisionOf({ metadata }: Secret): string {
+  return `${metadata.uid} ${metadata.resourceVersion}`;
+}
+
 /** Clients for the clusters that Manifests install into. A kubeconfig is read only when its client is needed. */
 export class Runtimes {
   readonly secrets: Reflector<Secret>;
+  readonly probes: Probes;
   private readonly clients = new LRUCache<string, Promise<Cluster>>({
     max: MAX_CLIENTS,
     // A slow pass may still be using a client that is evicted.
@@ -44,9 +51,19 @@ export class Runtimes {
         metadata: { name, namespace, uid, resourceVersion, labels },
       }),
     });
+    this.probes = new Probes(context.clock);
+    this.secrets.store.onChange((before, after) => {
+      if (before && revisionOf(before) !== (after && revisionOf(after))) this.clients.delete(revisionOf(before));
+    });
   }
 
-  async of(manifest: Manifest): Promise<Runtime> {
+  /** Changes whenever the Manifest's runtime gets other credentials. */
+  accessOf(manifest: Manifest): string {
+    return this.secrets.store.find(kymaNameOf(manifest)).map(revisionOf).join();
+  }
+
+  /** Nothing while the runtime has yet to answer. The Manifest is woken when it has, or has failed to. */
+  async of(manifest: Manifest): Promise<Runtime | undefined> {
     if (manifest.spec?.remote === false)
       return { cluster: this.context.cluster, recordsNamespace: this.context.namespace };
     const label = `${LABEL.kymaName}=${kymaNameOf(manifest)}`;
@@ -62,11 +79,11 @@ export class Runtimes {
         'BadKubeconfig',
         `Secrets ${listSome(secrets.map(({ metadata }) => metadata.name).sort())} are all labelled ${label}: keep one`,
       );
-    const key = `${secret.metadata.uid} ${secret.metadata.resourceVersion}`;
-    const client = this.clients.get(key) ?? this.connect(secret.metadata.name);
-    this.clients.set(key, client);
-    client.catch(() => this.clients.delete(key));
-    return { cluster: await client, recordsNamespace: MODULE_NAMESPACE };
+    const ask = async (): Promise<void> => knock(await this.clientFor(secret), MODULE_NAMESPACE);
+    const hasAnswered = await this.probes.hasAnswered(keyOf(manifest), revisionOf(secret), ask);
+    // A Secret that changed meanwhile has woken the Manifest, and its old client must stay closed.
+    if (!hasAnswered || this.accessOf(manifest) !== revisionOf(secret)) return undefined;
+    return { cluster: await this.clientFor(secret), recordsNamespace: MODULE_NAMESPACE };
   }
 
   /** Whether the runtime's Secret is gone. It asks the server, since the answer decides whether an uninstall is skipped. */
@@ -79,6 +96,14 @@ export class Runtimes {
 
   close(): void {
     this.clients.clear();
+  }
+
+  private clientFor(secret: Secret): Promise<Cluster> {
+    const key = revisionOf(secret);
+    const client = this.clients.get(key) ?? this.connect(secret.metadata.name);
+    this.clients.set(key, client);
+    client.catch(() => this.clients.delete(key));
+    return client;
   }
 
   private async connect(name: string): Promise<Cluster> {

@@ -1,0 +1,71 @@
+import { sameKind } from '../../api/builtin.ts';
+import type { Manifest } from '../../api/generated/types.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { describe, isRecord, type KubeObject, refOf, withMetadata, withNamespace } from '../../api/object.ts';
+import type { Health } from '../../deploy/health.ts';
+import type { Inventory } from '../../deploy/inventory.ts';
+import { ensureNamespace } from '../../deploy/namespaces.ts';
+import { refusalOf, sendable } from '../../deploy/prepare.ts';
+import type { Target } from '../../deploy/target.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { amendRecord, recordOf } from './record.ts';
+
+function isManaged({ spec }: Manifest): boolean {
+  return spec?.customResourcePolicy !== 'Ignore';
+}
+
+function hasOurMark({ metadata }: KubeObject, { owner }: Inventory): boolean {
+  return metadata.annotations?.[ANNOTATION.owner] === owner;
+}
+
+function isObject(value: unknown): value is KubeObject {
+  if (!isRecord(value) || !isRecord(value.metadata)) return false;
+  return [value.apiVersion, value.kind, value.metadata.name].every((field) => field && typeof field === 'string');
+}
+
+/** Whether a removal may delete this object. One that the user made again under the same name is theirs. */
+export function isOurDefault(live: KubeObject, manifest: Manifest, inventory: Inventory): boolean {
+  if (!isManaged(manifest)) return false;
+  const settled = recordOf(inventory).defaults?.find(({ ref }) => sameKind(ref, live));
+  if (settled) return settled.uid === live.metadata.uid;
+  // The agent may have stopped between creating it and recording that.
+  const declared = manifest.spec?.resource;
+  const isDeclared = isObject(declared) && sameKind(declared, live) && declared.metadata.name === live.metadata.name;
+  return isDeclared && hasOurMark(live, inventory);
+}
+
+async function findOrCreate({ cluster, inventory }: Target, object: KubeObject): Promise<KubeObject> {
+  const live = await cluster.getMetadata(refOf(object));
+  if (live) return live;
+  if (object.metadata.namespace) await ensureNamespace(cluster, object.metadata.namespace);
+  return cluster.create(withMetadata(sendable(object), { annotations: { [ANNOTATION.owner]: inventory.owner } }));
+}
+
+/** Creates the default resource, once for each kind: an upgrade that renames it gives the operator no second one. */
+export async function ensureDefault(target: Target, manifest: Manifest): Promise<Health> {
+  const { cluster, inventory, defaultNamespace } = target;
+  const declared = manifest.spec?.resource ?? {};
+  if (!isManaged(manifest) || Object.keys(declared).length === 0) return { state: 'ready' };
+  if (!isObject(declared))
+    return { state: 'failed', message: "the template's spec.data needs apiVersion, kind and metadata.name" };
+  const { defaults = [] } = recordOf(inventory);
+  if (defaults.some(({ ref }) => sameKind(ref, declared))) return { state: 'ready' };
+  const served = await cluster.discovery.find(declared);
+  if (!served)
+    return {
+      state: 'progressing',
+      message: `the default resource waits for the runtime to serve ${declared.kind} in ${declared.apiVersion}`,
+    };
+  const namespace = served.namespaced ? declared.metadata.namespace || defaultNamespace : undefined;
+  const object = withNamespace(declared, namespace);
+  try {
+    const live = await findOrCreate(target, object);
+    const uid = hasOurMark(live, inventory) ? live.metadata.uid : undefined;
+    amendRecord(inventory, { defaults: [...defaults, { ref: refOf(object), uid }] });
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.code === 409) throw error;
+    return { state: 'failed', message: `cannot create ${describe(refOf(object))}: ${refusalOf(object, error)}` };
+  }
+  await inventory.save();
+  return { state: 'ready' };
+}

@@ -1,0 +1,57 @@
+import type { Manifest } from '../../api/generated/types.ts';
+import { isDeleting, type ObjectRef } from '../../api/object.ts';
+import type { Inventory } from '../../deploy/inventory.ts';
+import { direction } from '../../release/version.ts';
+
+/** A version that was applied, if only in part, and the Manifest that asked for it. */
+export interface Applied {
+  version: string;
+  uid?: string;
+  generation: number;
+}
+
+/** A default resource that is never created again. It has a uid only if we created it. */
+export interface SettledDefault {
+  ref: ObjectRef;
+  uid?: string;
+}
+
+/** What a runtime remembers of a module, whatever becomes of the control plane. */
+export interface ModuleRecord {
+  applied?: Applied;
+  defaults?: SettledDefault[];
+}
+
+const PREVIOUS_VERSION = 'sluice.dev/previous-version';
+
+export function recordOf(inventory: Inventory): ModuleRecord {
+  return (inventory.record ?? {}) as ModuleRecord;
+}
+
+export function amendRecord(inventory: Inventory, change: ModuleRecord): void {
+  inventory.setRecord({ ...recordOf(inventory), ...change });
+}
+
+export function askedBy(manifest: Manifest): Applied {
+  const { uid, generation = 1 } = manifest.metadata;
+  // The server counts a deletion as a generation, though the spec is the same.
+  return { version: manifest.spec?.version ?? '', uid, generation: generation - Number(isDeleting(manifest)) };
+}
+
+/**
+ * Why the Manifest must not be applied, if it asks for a lower version without having come down from the runtime's.
+ * Neither sign is enough alone: a restored Manifest's generation can catch up, and a backup holds old annotations.
+ */
+export function whyBehind(manifest: Manifest, { applied }: ModuleRecord): string | undefined {
+  const { version, uid, generation } = askedBy(manifest);
+  if (!applied || direction(applied.version, version) !== 'downgrade') return undefined;
+  const previous = manifest.metadata.annotations?.[PREVIOUS_VERSION];
+  const knowsOfIt = previous !== undefined && direction(applied.version, previous) !== 'downgrade';
+  const hasChangedSince = generation > (uid === applied.uid ? applied.generation : 1);
+  if (knowsOfIt && hasChangedSince) return undefined;
+  return (
+    `the runtime has ${applied.version}, and this Manifest asks for ${version} without having come down from it, ` +
+    `as after a restore of the control plane, so nothing is applied: move the channel or pin to ${applied.version} ` +
+    'or higher; to downgrade, lower it again once that is applied'
+  );
+}

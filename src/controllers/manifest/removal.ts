@@ -1,0 +1,74 @@
+import type { Manifest } from '../../api/generated/types.ts';
+import {
+  describe,
+  groupKind,
+  idOf,
+  isDeleting,
+  isRecord,
+  type KubeObject,
+  refOf,
+  type TypeMeta,
+} from '../../api/object.ts';
+import { listSome, messageOf } from '../../api/text.ts';
+import type { Target } from '../../deploy/target.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { isOurDefault } from './default-resource.ts';
+import { type ModuleRecord, recordOf } from './record.ts';
+import { Trouble } from './trouble.ts';
+
+/** Why the operator must keep running. */
+export interface Wait {
+  reason: 'InUse' | 'DefaultResourceRemains';
+  message: string;
+}
+
+function moduleKinds({ spec }: Manifest, { defaults = [] }: ModuleRecord): TypeMeta[] {
+  const associated = [spec?.install.source.associatedResources].flat().filter(isRecord);
+  const types = [
+    ...defaults.map(({ ref }) => ref),
+    // Any version finds the kind, since its group is asked for the others.
+    ...associated.map(({ group, version, kind }) => ({
+      apiVersion: [group, version || 'v1'].filter(Boolean).join('/'),
+      kind,
+    })),
+    spec?.resource ?? {},
+  ].flatMap(({ apiVersion, kind }) =>
+    typeof apiVersion === 'string' && typeof kind === 'string' ? [{ apiVersion, kind }] : [],
+  );
+  return [...new Map(types.map((type) => [groupKind(type), type])).values()];
+}
+
+async function objectsOfKind({ cluster }: Target, type: TypeMeta): Promise<KubeObject[]> {
+  try {
+    const served = await cluster.discovery.findAnyVersion(type);
+    return served ? await cluster.list({ apiVersion: served.apiVersion, kind: type.kind }, { metadataOnly: true }) : [];
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    throw new Trouble('UninstallFailed', `cannot tell whether any ${groupKind(type)} remains: ${messageOf(error)}`);
+  }
+}
+
+function names(objects: KubeObject[]): string {
+  return listSome(objects.map((object) => describe(refOf(object))).sort(), 10);
+}
+
+/** Deletes our default resource once the users' objects are gone. Resolves to nothing when the operator may go. */
+export async function vacate(target: Target, manifest: Manifest): Promise<Wait | undefined> {
+  const { cluster, inventory } = target;
+  if (!inventory.exists) return undefined;
+  // A CRD may have gone, or changed its versions, since it was looked up.
+  cluster.discovery.forget();
+  const kinds = moduleKinds(manifest, recordOf(inventory));
+  const objects = (await Promise.all(kinds.map((type) => objectsOfKind(target, type))))
+    .flat()
+    .filter((object) => !inventory.entries.has(idOf(refOf(object))));
+  const users = objects.filter((object) => !isOurDefault(object, manifest, inventory));
+  if (users.length > 0)
+    return { reason: 'InUse', message: `the module stays until these are deleted: ${names(users)}` };
+  for (const object of objects) if (!isDeleting(object)) await cluster.delete(object);
+  const left = (await Promise.all(objects.map((object) => cluster.getMetadata(refOf(object))))).filter(
+    (object) => object !== undefined,
+  );
+  if (left.length === 0) return undefined;
+  return { reason: 'DefaultResourceRemains', message: `the module stays until its operator lets go of ${names(left)}` };
+}
