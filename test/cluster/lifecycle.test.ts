@@ -135,6 +135,7 @@ test('a restored control plane downgrades no runtime, and a deliberate downgrade
   await gone();
   // The backup was taken after an earlier rollback, so even its annotation names the runtime's version.
   await set('1.0.0', { previous: '2.0.0' }, held);
+  await set('1.0.0', { previous: '2.0.0', customResourcePolicy: 'Ignore' }, held);
   await set('1.1.0', { previous: '1.0.0' }, held);
   expect(await running()).toBe('2.0.0');
   await set('2.0.0', { previous: '1.1.0' });
@@ -150,9 +151,7 @@ test('more Manifests on silent runtimes than there are workers hold up no other'
   const dead = kymas.flatMap((kyma) => ['a', 'b'].map((module) => manifest('1.0.0', { name: kyma + module, kyma })));
   await Promise.all(dead.map((object) => world.apply(object)));
   await expect.poll(() => sockets.size).toBe(kymas.length);
-  const t0 = Date.now(); // MEASURE
   await set('1.0.0');
-  console.log('MEASURE silent', Date.now() - t0);
   const statuses = (await world.list(MANIFEST)).map(({ status }) => status?.conditions?.at(-1).reason);
   expect(statuses).not.toContain('RuntimeUnreachable');
   expect(sockets.size).toBe(kymas.length);
@@ -172,9 +171,7 @@ test('a rotated kubeconfig takes effect without waiting for the old client, whic
 
 test('drift is repaired on request', async () => {
   const { runtime, set, running, request } = await setUp();
-  const t0 = Date.now(); // MEASURE
   await set('1.0.0');
-  console.log('MEASURE alone', Date.now() - t0);
   await runtime.apply(configMap('operator', { version: 'edited' }));
   await request();
   await expect.poll(running).toBe('1.0.0');

@@ -52,7 +52,7 @@ async function ensureNamespaces({ cluster, inventory }: Target, objects: Desired
 
 export async function install(target: Target, manifest: Manifest, objects: Desired[]): Promise<Health> {
   // It is saved before the first object is written, since half an upgrade must not be undone by a restore either.
-  amendRecord(target.inventory, { applied: askedBy(manifest) });
+  amendRecord(target.inventory, { applied: askedBy(manifest), refused: undefined });
   await ensureNamespaces(target, objects);
   return finish(target, await deploy(target, objects, {}), 'ApplyFailed');
 }

@@ -15,7 +15,7 @@ import { isOurs } from '../../release/manifest.ts';
 import type { Contents } from './content.ts';
 import { ensureDefault } from './default-resource.ts';
 import { install, moduleHealth, targetOf, uninstall } from './install.ts';
-import { recordOf, whyBehind } from './record.ts';
+import { refuseIfBehind } from './record.ts';
 import { vacate } from './removal.ts';
 import type { Runtimes } from './runtimes.ts';
 import { Trouble } from './trouble.ts';
@@ -68,7 +68,7 @@ async function installModule(world: ManifestWorld, found: Manifest, signal: Abor
   const target = await targetOf(found, runtime, signal);
   // Only now, so that a module whose runtime was never reached can always be removed.
   const claim = (): Promise<Manifest> => addFinalizer(world.cluster, world.manifests, found, FINALIZER.uninstall);
-  const behind = whyBehind(found, recordOf(target.inventory));
+  const behind = await refuseIfBehind(found, target.inventory);
   if (behind) {
     await report(world, await claim(), 'Warning', [failed('Installed', 'RuntimeAhead', behind)]);
     return driftCheck();
@@ -86,7 +86,7 @@ async function installModule(world: ManifestWorld, found: Manifest, signal: Abor
 
 /** Upgrades and repairs a module whose removal waits. What goes wrong is reported, and stops nothing. */
 async function keepUp(world: ManifestWorld, manifest: Manifest, target: Target): Promise<Component[]> {
-  const behind = whyBehind(manifest, recordOf(target.inventory));
+  const behind = await refuseIfBehind(manifest, target.inventory);
   if (behind) return [failed('Installed', 'RuntimeAhead', behind)];
   try {
     await install(target, manifest, await world.contents.of(manifest));

@@ -19,6 +19,8 @@ export interface SettledDefault {
 /** What a runtime remembers of a module, whatever becomes of the control plane. */
 export interface ModuleRecord {
   applied?: Applied;
+  /** The move that was last refused, so that an edit to the rest of the spec does not pass for a new one. */
+  refused?: string;
   defaults?: SettledDefault[];
 }
 
@@ -38,20 +40,33 @@ export function askedBy(manifest: Manifest): Applied {
   return { version: manifest.spec?.version ?? '', uid, generation: generation - Number(isDeleting(manifest)) };
 }
 
+function moveOf({ metadata, spec }: Manifest): string {
+  return `${metadata.uid} ${metadata.annotations?.[PREVIOUS_VERSION]} ${spec?.version}`;
+}
+
 /**
  * Why the Manifest must not be applied, if it asks for a lower version without having come down from the runtime's.
  * Neither sign is enough alone: a restored Manifest's generation can catch up, and a backup holds old annotations.
  */
-export function whyBehind(manifest: Manifest, { applied }: ModuleRecord): string | undefined {
+function whyBehind(manifest: Manifest, { applied, refused }: ModuleRecord): string | undefined {
   const { version, uid, generation } = askedBy(manifest);
   if (!applied || direction(applied.version, version) !== 'downgrade') return undefined;
   const previous = manifest.metadata.annotations?.[PREVIOUS_VERSION];
   const knowsOfIt = previous !== undefined && direction(applied.version, previous) !== 'downgrade';
   const hasChangedSince = generation > (uid === applied.uid ? applied.generation : 1);
-  if (knowsOfIt && hasChangedSince) return undefined;
+  if (knowsOfIt && hasChangedSince && refused !== moveOf(manifest)) return undefined;
   return (
     `the runtime has ${applied.version}, and this Manifest asks for ${version} without having come down from it, ` +
     `as after a restore of the control plane, so nothing is applied: move the channel or pin to ${applied.version} ` +
     'or higher; to downgrade, lower it again once that is applied'
   );
+}
+
+/** Says why the Manifest must not be applied, if so, and records that on the runtime. */
+export async function refuseIfBehind(manifest: Manifest, inventory: Inventory): Promise<string | undefined> {
+  const behind = whyBehind(manifest, recordOf(inventory));
+  if (!behind) return undefined;
+  amendRecord(inventory, { refused: moveOf(manifest) });
+  await inventory.save();
+  return behind;
 }
