@@ -86,6 +86,19 @@ test('content that cannot be read leaves the installed version running, and says
   }
 });
 
+test('a permanent error backs off', async () => {
+  const { world, publish, here } = await setUp();
+  await publish('1.0.0', [{ ...configMap('rejected', {}, here), dta: {} }]);
+  const agent = await world.agent();
+  const failures = () =>
+    agent.logs
+      .filter(({ controller, next }) => controller === 'manifest' && next === 'retry')
+      .map(({ time }) => Date.parse(time));
+  await expect.poll(() => failures().length).toBeGreaterThanOrEqual(5);
+  const times = failures();
+  for (const index of [1, 2, 3, 4]) expect(times[index] - times[index - 1]).toBeGreaterThanOrEqual(120 * 2 ** index);
+});
+
 test('a missing Secret is an error and never the local cluster, and its arrival is noticed', async () => {
   const { world, publish, reaches, here, downloads } = await setUp();
   await publish('1.0.0', [configMap('module', {}, here)]);

@@ -46,7 +46,8 @@ async function reportHealth(
   health: Health,
   failure: string,
 ): Promise<Outcome> {
-  const installed = fine('Installed', 'Installed', `${manifest.spec?.version} is applied`);
+  const digest = await world.contents.digestOf(manifest);
+  const installed = fine('Installed', 'Installed', `${manifest.spec?.version} is applied, from ${digest}`);
   if (health.state === 'ready') {
     await report(world, manifest, 'Ready', [
       installed,

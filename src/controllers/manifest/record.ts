@@ -1,4 +1,5 @@
 import type { Manifest } from '../../api/generated/types.ts';
+import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting, type ObjectRef } from '../../api/object.ts';
 import type { Inventory } from '../../deploy/inventory.ts';
 import { direction } from '../../release/version.ts';
@@ -24,8 +25,6 @@ export interface ModuleRecord {
   defaults?: SettledDefault[];
 }
 
-const PREVIOUS_VERSION = 'sluice.dev/previous-version';
-
 export function recordOf(inventory: Inventory): ModuleRecord {
   return (inventory.record ?? {}) as ModuleRecord;
 }
@@ -41,7 +40,7 @@ export function askedBy(manifest: Manifest): Applied {
 }
 
 function moveOf({ metadata, spec }: Manifest): string {
-  return `${metadata.uid} ${metadata.annotations?.[PREVIOUS_VERSION]} ${spec?.version}`;
+  return `${metadata.uid} ${metadata.annotations?.[ANNOTATION.previousVersion]} ${spec?.version}`;
 }
 
 /**
@@ -51,7 +50,7 @@ function moveOf({ metadata, spec }: Manifest): string {
 function whyBehind(manifest: Manifest, { applied, refused }: ModuleRecord): string | undefined {
   const { version, uid, generation } = askedBy(manifest);
   if (!applied || direction(applied.version, version) !== 'downgrade') return undefined;
-  const previous = manifest.metadata.annotations?.[PREVIOUS_VERSION];
+  const previous = manifest.metadata.annotations?.[ANNOTATION.previousVersion];
   const knowsOfIt = previous !== undefined && direction(applied.version, previous) !== 'downgrade';
   const hasChangedSince = generation > (uid === applied.uid ? applied.generation : 1);
   if (knowsOfIt && hasChangedSince && refused !== moveOf(manifest)) return undefined;
