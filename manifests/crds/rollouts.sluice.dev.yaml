@@ -63,6 +63,7 @@ spec:
                 - module
                 - channel
                 - version
+                - id
               properties:
                 module:
                   type: string
@@ -86,6 +87,14 @@ spec:
                   description: Raising it lets a halted or rolled back rollout go on.
                   type: integer
                   minimum: 0
+                id:
+                  description: Names this move. The Manifests that it moves carry it.
+                  type: string
+                unprovenVersions:
+                  description: Earlier targets that never completed, and that nobody is rolled back to.
+                  type: array
+                  items:
+                    type: string
             status:
               type: object
               properties:
@@ -170,7 +179,7 @@ spec:
                       name:
                         type: string
                       since:
-                        description: When it was first seen upgrading.
+                        description: When its progressDeadline began.
                         type: string
                         format: date-time
                 counts:

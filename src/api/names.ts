@@ -28,6 +28,8 @@ export const ANNOTATION = {
   allowDowngrade: 'sluice.dev/allow-downgrade',
   /** On a Manifest: the version that it had before this one. */
   previousVersion: 'sluice.dev/previous-version',
+  /** On a Manifest: the id of the Rollout that gave it its version. */
+  rollout: 'sluice.dev/rollout',
   retire: 'sluice.dev/retire',
   /** On a Manifest whose deletion must leave the module running. */
   unmanaged: 'sluice.dev/unmanaged',

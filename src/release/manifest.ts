@@ -27,9 +27,15 @@ export function manifestTerms(manifest: Manifest): string[] {
 export function installedBy(manifest: Manifest): Installed {
   return {
     version: manifest.spec?.version ?? '',
+    movedBy: manifest.metadata.annotations?.[ANNOTATION.rollout],
     previous: manifest.metadata.annotations?.[ANNOTATION.previousVersion],
     isMandatory: manifest.metadata.labels?.[LABEL.mandatory] === 'true',
   };
+}
+
+/** What a Manifest's `lastOperation` says once this version has reached its runtime. */
+export function appliedOperation({ spec }: Manifest): string {
+  return `applied ${spec?.version}`;
 }
 
 export function isRemote(kyma: Kyma): boolean {
@@ -78,7 +84,10 @@ export function desiredManifest(kyma: Kyma, decision: Extract<Decision, { action
     ...(isMandatory && { [LABEL.mandatory]: 'true' }),
   };
   const ownerReferences = [{ apiVersion: kyma.apiVersion, kind: kyma.kind, name, uid, controller: true }];
-  const annotations = { [ANNOTATION.hash]: contentHash(spec, labels) };
+  const annotations = {
+    [ANNOTATION.hash]: contentHash(spec, labels),
+    ...(decision.movedBy && { [ANNOTATION.rollout]: decision.movedBy }),
+  };
   const metadata = { name: manifestName(name, module), namespace, labels, annotations, ownerReferences };
   return { apiVersion: kyma.apiVersion, kind: 'Manifest', metadata, spec };
 }
@@ -88,7 +97,10 @@ export function updatedManifest(current: Manifest, desired: Manifest): Manifest 
   const { [LABEL.channel]: channel, [LABEL.mandatory]: mandatory, ...labels } = current.metadata.labels ?? {};
   const { [ANNOTATION.unmanaged]: unmanaged, ...annotations } = current.metadata.annotations ?? {};
   const from = current.spec?.version;
-  if (from && from !== desired.spec?.version) annotations[ANNOTATION.previousVersion] = from;
+  if (from && from !== desired.spec?.version) {
+    annotations[ANNOTATION.previousVersion] = from;
+    delete annotations[ANNOTATION.rollout];
+  }
   const metadata = { ...current.metadata, labels, annotations, ownerReferences: desired.metadata.ownerReferences };
   const next = withMetadata({ ...current, metadata, spec: desired.spec }, desired.metadata);
   const isSame = canonicalJson([next.metadata, next.spec]) === canonicalJson([current.metadata, current.spec]);

@@ -1,5 +1,5 @@
 import type { ConfigMap } from '../api/builtin.ts';
-import type { Kyma, Rollout, RolloutPolicy, RolloutStatus } from '../api/generated/types.ts';
+import type { Kyma, ModuleEntry, Rollout, RolloutPolicy, RolloutStatus } from '../api/generated/types.ts';
 import type { Catalogue } from './catalogue.ts';
 import type { Decision, Installed } from './resolve.ts';
 import { templateName } from './template.ts';
@@ -40,6 +40,10 @@ export function isRollingBack(rollout: Rollout): boolean {
   return rollout.spec.aborted === true || phase === 'RollingBack' || phase === 'RolledBack';
 }
 
+export function isStopped(rollout: Rollout): boolean {
+  return isRollingBack(rollout) || progressOf(rollout)?.phase === 'Halted';
+}
+
 function wait(
   { module, channel, version }: SetDecision,
   reason: 'Window' | 'Rollout',
@@ -64,10 +68,21 @@ export function windowWait(kyma: Kyma, decision: SetDecision, pacing: Pacing): D
   return wait(decision, 'Window', `${needs}; ${when}`, opening.opensAt);
 }
 
-function goBack(decision: SetDecision, version: string | undefined, catalogue: Catalogue): Decision {
-  const { module, channel } = decision;
+function goBack(entry: ModuleEntry, { spec }: Rollout, version: string | undefined, catalogue: Catalogue): Decision {
+  const { module, channel } = spec;
+  const release = catalogue.release(module)?.spec;
   const template = version && catalogue.template(templateName(module, version));
-  if (template) return { ...decision, version, template };
+  if (template)
+    return {
+      module,
+      channel,
+      action: 'set',
+      entry,
+      version,
+      template,
+      isMandatory: release?.mandatory !== undefined,
+      component: release?.ocmComponentName,
+    };
   const why = version ? `there is no ModuleTemplate ${templateName(module, version)}` : 'no earlier version is known';
   return {
     module,
@@ -75,23 +90,27 @@ function goBack(decision: SetDecision, version: string | undefined, catalogue: C
     action: 'hold',
     state: 'Error',
     reason: 'TemplateMissing',
-    message: `the rollout of ${module} ${decision.version} has stopped, and ${why}`,
+    message: `the rollout of ${module} ${spec.version} has stopped, and ${why}`,
   };
 }
 
-function whileStopped(
-  decision: SetDecision,
+export function wasMovedBy({ spec }: Rollout, installed: Installed | undefined): installed is Installed {
+  return installed?.version === spec.version && installed.movedBy === spec.id;
+}
+
+/** The way back, for a Kyma that a rollout has moved and now takes back. */
+export function rollback(
+  entry: ModuleEntry,
+  channel: string | undefined,
   installed: Installed | undefined,
-  rollout: Rollout,
   catalogue: Catalogue,
-): Decision {
-  const { module, version } = decision;
-  if (!installed) return goBack(decision, rollout.spec.lastGoodVersion, catalogue);
-  if (installed.version !== version)
-    return wait(decision, 'Rollout', `the rollout of ${module} ${version} has stopped`);
-  return isRollingBack(rollout)
-    ? goBack(decision, installed.previous ?? rollout.spec.lastGoodVersion, catalogue)
-    : decision;
+  pacing: Pacing,
+): Decision | undefined {
+  const rollout = channel === undefined ? undefined : pacing.rollout(entry.name, channel);
+  if (!rollout || !isRollingBack(rollout) || !wasMovedBy(rollout, installed)) return undefined;
+  const { previous } = installed;
+  const isSound = previous !== undefined && !rollout.spec.unprovenVersions?.includes(previous);
+  return goBack(entry, rollout, isSound ? previous : rollout.spec.lastGoodVersion, catalogue);
 }
 
 /** Holds a move back until its window and its Rollout allow it. Under a policy the gate is closed until it is opened. */
@@ -106,15 +125,20 @@ export function pace(
   const found = channel === undefined ? undefined : pacing.rollout(module, channel);
   const rollout = found?.spec.version === version ? found : undefined;
   const progress = rollout && progressOf(rollout);
-  if (rollout && (isRollingBack(rollout) || progress?.phase === 'Halted'))
-    return whileStopped(decision, installed, rollout, catalogue);
-  if (!installed || installed.version === version) return decision;
+  if (installed?.version === version) return decision;
+  if (rollout && isStopped(rollout)) {
+    return installed
+      ? wait(decision, 'Rollout', `the rollout of ${module} ${version} has stopped`)
+      : goBack(decision.entry, rollout, rollout.spec.lastGoodVersion, catalogue);
+  }
+  const move = { ...decision, movedBy: rollout?.spec.id };
+  if (!installed) return move;
   const forWindow = windowWait(kyma, decision, pacing);
   if (forWindow) return forWindow;
   const policy = channel === undefined ? undefined : pacing.policy(module, channel);
   const isAdmitted =
     !policy || (!policy.spec?.paused && progress?.admitted?.some(({ name }) => name === kyma.metadata.name));
   return isAdmitted && !rollout?.spec.paused
-    ? decision
+    ? move
     : wait(decision, 'Rollout', `${module} ${version} waits for its rollout`);
 }

@@ -5,18 +5,20 @@ import { sortedBy } from '../api/text.ts';
 import type { Catalogue } from './catalogue.ts';
 import { consentsOf, consentText, MANDATORY } from './channels.ts';
 import { channelOf, gate, isSelected, lookUp, type Obstacle, type Target } from './lookup.ts';
-import { type Pacing, pace } from './pacing.ts';
+import { type Pacing, pace, rollback } from './pacing.ts';
 import { isDowngrade } from './version.ts';
 
 /** What a Kyma's Manifest for one module says now. */
 export interface Installed {
   version: string;
   previous?: string;
+  /** The id of the Rollout that gave it this version. */
+  movedBy?: string;
   isMandatory?: boolean;
 }
 
 export type Decision = { module: string; channel?: string } & (
-  | ({ action: 'set'; entry: ModuleEntry; isMandatory: boolean; component?: string } & Target)
+  | ({ action: 'set'; entry: ModuleEntry; isMandatory: boolean; component?: string; movedBy?: string } & Target)
   /** Whatever is installed stays. */
   | ({ action: 'hold'; state: 'Warning' | 'Error'; wanted?: string } & Obstacle)
   /** It is to move, but not yet. */
@@ -84,7 +86,10 @@ export function resolveModule(
   pacing?: Pacing,
 ): Decision {
   const decision = decide(kyma, entry, installed, catalogue);
-  return pacing && decision.action === 'set' ? pace(kyma, decision, installed, catalogue, pacing) : decision;
+  if (!pacing || (decision.action !== 'set' && decision.action !== 'hold')) return decision;
+  // Also when the bad version no longer resolves, as after its template was deleted in a hurry.
+  const back = rollback(entry, decision.channel, installed, catalogue, pacing);
+  return back ?? (decision.action === 'set' ? pace(kyma, decision, installed, catalogue, pacing) : decision);
 }
 
 /** A module that is installed, though neither the spec nor a mandatory release asks for it. */

@@ -4,12 +4,13 @@ import { listSome, sortedBy } from '../api/text.ts';
 import { progressOf } from './pacing.ts';
 import { waveSizes } from './waves.ts';
 
-/** One follower of the channel. `blocked` waits for its maintenance window, and `skipped` cannot be reached. */
+/** One follower of the channel. `blocked` waits for a window or for the template, and `skipped` cannot be reached. */
 export interface Participant {
   name: string;
   wave: number;
   stage: 'waiting' | 'blocked' | 'moving' | 'done' | 'failed' | 'skipped';
-  isOnTarget: boolean;
+  /** This rollout has put it on the target. */
+  isMoved: boolean;
   message?: string;
 }
 
@@ -21,21 +22,26 @@ interface Situation {
   policy: RolloutPolicy | undefined;
   participants: Participant[];
   now: number;
+  /** When the agent started. Nothing moves while none runs, so no deadline begins earlier. */
+  startedAt: number;
 }
 
 const time = (ms: number): string => new Date(ms).toISOString();
 
-function deadlineMs(policy: RolloutPolicy | undefined): number {
-  return durationMs(policy?.spec?.progressDeadline ?? '10m');
+function deadlineOf(since: string | undefined, { policy, startedAt }: Situation): number {
+  return since
+    ? Math.max(Date.parse(since), startedAt) + durationMs(policy?.spec?.progressDeadline ?? '10m')
+    : Number.POSITIVE_INFINITY;
 }
 
-function withDeadline({ participants, policy, now }: Situation, admitted: Admission[]): Participant[] {
-  const late = new Set(
-    admitted.filter(({ since }) => since && Date.parse(since) + deadlineMs(policy) <= now).map(({ name }) => name),
-  );
+function withDeadline(situation: Situation, admitted: Admission[]): Participant[] {
+  const { participants, policy, now } = situation;
+  const late = new Set(admitted.filter(({ since }) => deadlineOf(since, situation) <= now).map(({ name }) => name));
   const message = `not Ready within ${policy?.spec?.progressDeadline ?? '10m'}`;
   return participants.map((one) =>
-    one.stage === 'moving' && late.has(one.name) ? { ...one, stage: 'failed', message } : one,
+    (one.stage === 'moving' || one.stage === 'waiting') && late.has(one.name)
+      ? { ...one, stage: 'failed', message }
+      : one,
   );
 }
 
@@ -48,7 +54,7 @@ function stopOf(
   { rollout, policy, participants }: Situation,
   before: Progress,
 ): Pick<Progress, 'phase' | 'cause'> | undefined {
-  const back = participants.some(({ isOnTarget }) => isOnTarget) ? 'RollingBack' : 'RolledBack';
+  const back = participants.some(({ isMoved }) => isMoved) ? 'RollingBack' : 'RolledBack';
   if (rollout.spec.aborted) return { phase: back, cause: before.cause ?? 'it was aborted' };
   if (before.phase === 'RollingBack' || before.phase === 'RolledBack') return { phase: back, cause: before.cause };
   if (before.phase === 'Halted') return { phase: 'Halted', cause: before.cause };
@@ -85,7 +91,9 @@ function admissions({ policy, participants, now }: Situation, before: Admission[
   const known = new Map(before.map((admission) => [admission.name, admission]));
   const kept = participants.flatMap(({ name, stage }): Admission[] => {
     if (stage === 'moving') return [{ name, since: known.get(name)?.since ?? time(now) }];
-    if (stage === 'waiting') return known.has(name) ? [{ name }] : [];
+    // While nobody may move, no time runs against it.
+    if (stage === 'waiting' && known.has(name))
+      return [{ name, since: openWaves > 0 ? (known.get(name)?.since ?? time(now)) : undefined }];
     return stage === 'failed' && known.has(name) ? [known.get(name) ?? { name }] : [];
   });
   const failed = new Set(inStage(participants, 'failed').map(({ name }) => name));
@@ -93,7 +101,7 @@ function admissions({ policy, participants, now }: Situation, before: Admission[
     (policy?.spec?.maxInFlight ?? Number.POSITIVE_INFINITY) - kept.filter(({ name }) => !failed.has(name)).length;
   const next = inStage(participants, 'waiting').filter(({ name, wave }) => wave < openWaves && !known.has(name));
   const added = next.sort((a, b) => a.wave - b.wave).slice(0, Math.max(0, room));
-  return sortedBy([...kept, ...added.map(({ name }) => ({ name }))], ({ name }) => name);
+  return sortedBy([...kept, ...added.map(({ name }) => ({ name, since: time(now) }))], ({ name }) => name);
 }
 
 function countsOf(participants: Participant[]): RolloutCounts {
@@ -108,9 +116,13 @@ function countsOf(participants: Participant[]): RolloutCounts {
   };
 }
 
-function afterResume({ rollout, participants }: Situation, recorded: Progress): Progress {
+function afterRestart({ rollout, participants }: Situation, recorded: Progress): Progress {
   const { resumes } = rollout.spec;
-  if (resumes === recorded.resumes) return recorded;
+  // What few have run is not proven, as when a beta label is taken off.
+  const isReopened =
+    recorded.phase === 'Completed' &&
+    inStage(participants, 'waiting', 'blocked').length > inStage(participants, 'done').length;
+  if (resumes === recorded.resumes && !isReopened) return recorded;
   const forgiven = inStage(participants, 'failed').map(({ name }) => name);
   // After a rollback nobody is on the target, so it starts over.
   const wave = recorded.phase === 'Halted' ? recorded.wave : 1;
@@ -129,7 +141,7 @@ export function advance(given: Situation): Progress {
   const { phase = 'Progressing', wave = 1, ...stored } = progressOf(rollout) ?? { resumes: rollout.spec.resumes };
   const participants = withDeadline(given, 'admitted' in stored ? (stored.admitted ?? []) : []);
   const situation = { ...given, participants };
-  const before = afterResume(situation, { ...stored, phase, wave });
+  const before = afterRestart(situation, { ...stored, phase, wave });
   const common = {
     version: rollout.spec.version,
     resumes: before.resumes,
@@ -143,6 +155,7 @@ export function advance(given: Situation): Progress {
   const stop = stopOf(situation, before);
   if (stop) return { ...common, ...stop, wave: before.wave, admitted: admissions(situation, before.admitted ?? [], 0) };
   const isPaused = rollout.spec.paused || policy?.spec?.paused;
+  if (participants.length === 0) return { ...common, phase: before.phase, wave: before.wave };
   const opened = openWave(situation, before);
   const isThrough =
     before.phase === 'Completed' ||
@@ -156,15 +169,8 @@ export function advance(given: Situation): Progress {
   };
 }
 
-/** When a soak ends or a deadline passes next, after `now`. */
-export function nextAlarm(
-  { soakUntil, admitted = [] }: Progress,
-  policy: RolloutPolicy | undefined,
-  now: number,
-): number {
-  const alarms = [
-    Date.parse(soakUntil ?? ''),
-    ...admitted.map(({ since = '' }) => Date.parse(since) + deadlineMs(policy)),
-  ];
-  return alarms.filter((alarm) => alarm > now).reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
+/** When a soak ends or a deadline passes next. */
+export function nextAlarm({ soakUntil, admitted = [] }: Progress, situation: Situation): number {
+  const alarms = [Date.parse(soakUntil ?? ''), ...admitted.map(({ since }) => deadlineOf(since, situation))];
+  return alarms.filter((alarm) => alarm > situation.now).reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
 }

@@ -103,6 +103,58 @@ test('a failing first wave leaves every other Manifest unwritten, the halt outli
   await fleet.reaches({ version: '1.2.0', phase: 'Completed', counts: { done: 7 } });
 });
 
+test('a rollback takes back only what its own rollout moved, never to an unproven version, and needs no template of the bad one', async () => {
+  const fleet = await fleetOf(3);
+  const { world, store } = fleet;
+  const versions = () =>
+    store
+      .all()
+      .toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))
+      .map(({ spec }) => spec.version);
+  const succeed = fleet.verdict;
+  fleet.verdict = (version) => (version > '1.1.0' ? failed('Healthy', 'RolloutFailed', 'it crashes') : succeed());
+  await world.apply(rolloutPolicy({ waves: CANARY_FIRST }), release('keda', { regular: '1.1.0' }));
+  await fleet.reaches({ phase: 'Completed' });
+
+  // The release is there before its template.
+  await world.apply(release('keda', { regular: '1.1.5' }));
+  await fleet.reaches({ version: '1.1.5', phase: 'Progressing', wave: 1 });
+  await world.apply(template('keda', '1.1.5'));
+  await fleet.reaches({ version: '1.1.5', phase: 'Halted' });
+  await world.apply(release('keda', { regular: '1.2.0' }));
+  await fleet.reaches({ version: '1.2.0', phase: 'Halted' });
+  expect(versions()).toEqual(['1.2.0', '1.1.0', '1.1.0']);
+  await world.delete(templates[2]);
+  await world.sluice(['rollout', 'abort', 'keda']);
+  await fleet.reaches({ phase: 'RolledBack' });
+  await expect.poll(versions).toEqual(['1.1.0', '1.1.0', '1.1.0']);
+
+  await world.apply(release('keda', { regular: '1.1.0' }));
+  await fleet.reaches({ version: '1.1.0', phase: 'Completed' });
+  await world.sluice(['rollout', 'abort', 'keda']);
+  await fleet.reaches({ version: '1.1.0', phase: 'RolledBack' });
+  await world.drainKymaQueue(fleet.agent);
+  expect(versions()).toEqual(['1.1.0', '1.1.0', '1.1.0']);
+});
+
+test('a canary that falls silent after it got the release fails, and is not skipped', async () => {
+  const fleet = await fleetOf(2);
+  const { world } = fleet;
+  fleet.verdict = (version, manifest) => {
+    const conditions = conditionsFor(manifest, [failed('Installed', 'RuntimeUnreachable', 'no answer')], Date.now());
+    world.patch(
+      manifest,
+      { status: { state: 'Error', conditions, lastOperation: { operation: `applied ${version}` } } },
+      'status',
+    );
+  };
+  await world.apply(
+    rolloutPolicy({ waves: CANARY_FIRST, progressDeadline: '1s' }),
+    release('keda', { regular: '1.1.0' }),
+  );
+  await fleet.reaches({ phase: 'Halted', counts: { failed: 1, waiting: 1, skipped: 0 } });
+});
+
 test('nobody moves when the watch of policies is behind that of releases, or during a freeze or a pause', async () => {
   const proxy = await ApiProxy.start((await World.on()).server);
   const fleet = await fleetOf(3, proxy);

@@ -14,14 +14,17 @@ function rolling(policySpec) {
   const policy = rolloutPolicy({ waves: [CANARY], maxInFlight: 2, ...policySpec });
   function step(stages, minutes = 0, spec = {}) {
     Object.assign(rollout.spec, spec);
-    const participants = stages.split(' ').map((stage, index) => ({
-      name: 'abcd'[index],
-      wave: Math.min(index, 1),
-      stage,
-      isOnTarget: /moving|done|failed/.test(stage),
-    }));
-    rollout.status = advance({ rollout, policy, participants, now: minutes * MINUTE });
-    return `${rollout.status.phase} ${rollout.status.wave} ${rollout.status.admitted.map(({ name }) => name).join('')}`.trim();
+    const participants = stages
+      .split(' ')
+      .filter(Boolean)
+      .map((stage, index) => ({
+        name: 'abcd'[index],
+        wave: Math.min(index, 1),
+        stage,
+        isMoved: /moving|done|failed/.test(stage),
+      }));
+    rollout.status = advance({ rollout, policy, participants, now: minutes * MINUTE, startedAt: 0 });
+    return `${rollout.status.phase} ${rollout.status.wave} ${(rollout.status.admitted ?? []).map(({ name }) => name).join('')}`.trim();
   }
   return step;
 }
@@ -53,6 +56,21 @@ test('not being Ready by the deadline is a failure, and Rollback ends when nobod
   expect(step('moving waiting waiting waiting', 9)).toBe('Progressing 1 a');
   expect(step('moving waiting waiting waiting', 10)).toMatch(/^RollingBack/);
   expect(step('waiting waiting waiting waiting', 11)).toMatch(/^RolledBack/);
+});
+
+test('a rollout that nobody could take part in proves nothing', () => {
+  const step = rolling();
+  expect(step('')).toBe('Progressing 1');
+  expect(step('skipped skipped skipped skipped')).toBe('Completed 2');
+  expect(step('waiting waiting waiting waiting')).toBe('Progressing 1 a');
+});
+
+test('an admitted Kyma that never moves fails at the deadline, which a pause holds off', () => {
+  const step = rolling();
+  step('waiting waiting waiting waiting');
+  step('waiting waiting waiting waiting', 5, { paused: true });
+  expect(step('waiting waiting waiting waiting', 60, { paused: false })).toBe('Progressing 1 a');
+  expect(step('waiting waiting waiting waiting', 70)).toMatch(/^Halted/);
 });
 
 test.for([

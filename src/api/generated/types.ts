@@ -678,6 +678,14 @@ export interface RolloutSpec {
    * Raising it lets a halted or rolled back rollout go on.
    */
   resumes?: number;
+  /**
+   * Names this move. The Manifests that it moves carry it.
+   */
+  id: string;
+  /**
+   * Earlier targets that never completed, and that nobody is rolled back to.
+   */
+  unprovenVersions?: string[];
 }
 export interface RolloutStatus {
   observedGeneration?: number;
@@ -711,7 +719,7 @@ export interface RolloutStatus {
 export interface Admission {
   name: string;
   /**
-   * When it was first seen upgrading.
+   * When its progressDeadline began.
    */
   since?: string;
 }

@@ -4,13 +4,9 @@ import { listSome } from '../../api/text.ts';
 import { Cluster } from '../../kube/cluster.ts';
 import { ownAccess } from '../../kube/kubeconfig.ts';
 import { printable } from '../../preview/terminal.ts';
-import { isRollingBack, progressOf } from '../../release/pacing.ts';
+import { isStopped } from '../../release/pacing.ts';
 import { print, printJson } from '../output.ts';
 import { findRollouts, type RolloutFlags } from './find.ts';
-
-function isStopped(rollout: Rollout): boolean {
-  return isRollingBack(rollout) || progressOf(rollout)?.phase === 'Halted';
-}
 
 const VERBS = {
   pause: { done: 'is paused', change: () => ({ paused: true }) },

@@ -2,6 +2,7 @@ import type { Kyma, Manifest } from '../../api/generated/types.ts';
 import { LABEL } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { installedBy, isOurs, moduleNameOf } from '../../release/manifest.ts';
+import { progressOf } from '../../release/pacing.ts';
 import { type Decision, type Installed, resolveModule, resolveModules } from '../../release/resolve.ts';
 import type { Fleet } from '../fleet.ts';
 import type { FreshPolicies } from './fresh-policies.ts';
@@ -11,7 +12,21 @@ export function lastUpgrade(fleet: Fleet, kyma: Kyma, manifest: Manifest): Decis
   const channel = manifest.metadata.labels?.[LABEL.channel];
   if (!isDeleting(manifest) || !channel) return undefined;
   const entry = { name: moduleNameOf(manifest), channel, customResourcePolicy: manifest.spec?.customResourcePolicy };
-  return resolveModule(kyma, entry, installedBy(manifest), fleet.catalogue, fleet.pacing());
+  const [installed, pacing] = [installedBy(manifest), fleet.pacing()];
+  const [wanted, rollout] = [
+    resolveModule(kyma, entry, installed, fleet.catalogue),
+    pacing.rollout(entry.name, channel),
+  ];
+  // No wave admits it, so under a policy it follows once everyone else has.
+  const isProven =
+    wanted.action === 'set' && rollout?.spec.version === wanted.version && progressOf(rollout)?.phase === 'Completed';
+  return resolveModule(
+    kyma,
+    entry,
+    installed,
+    fleet.catalogue,
+    isProven ? { ...pacing, policy: () => undefined } : pacing,
+  );
 }
 
 function installedIn(manifests: Manifest[]): Map<string, Installed> {

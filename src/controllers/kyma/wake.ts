@@ -6,7 +6,8 @@ import { isDeleting } from '../../api/object.ts';
 import { keyOf } from '../../kube/store.ts';
 import { type Audience, releaseAudience, templateAudience } from '../../release/followers.ts';
 import { isOurs, kymaNameOf, matchesItsHash } from '../../release/manifest.ts';
-import { isRollingBack, progressOf } from '../../release/pacing.ts';
+import { isRollingBack, isStopped, progressOf } from '../../release/pacing.ts';
+import { moduleOf } from '../../release/template.ts';
 import { type Fleet, followersOf, membersOf } from '../fleet.ts';
 import { isWaiting } from './decide.ts';
 
@@ -65,6 +66,11 @@ export function wakeKymas(fleet: Fleet, wake: (key: string) => void): void {
       wake(`${namespace}/${kymaNameOf(manifest)}`);
   });
   templates.store.onChange((before, after) => {
+    // A stopped rollout sends Kymas to templates that no release points at.
+    const stopped = rollouts.store
+      .all()
+      .filter((rollout) => after && isStopped(rollout) && rollout.spec.module === moduleOf(after));
+    for (const kyma of stopped.flatMap(({ spec }) => followersOf(fleet, spec.module, spec.channel))) wake(keyOf(kyma));
     wakeAll(templateAudience(before, after, releases.store.find((after ?? before)?.metadata.name ?? '')));
   });
   manifests.store.onChange((before, after) => {

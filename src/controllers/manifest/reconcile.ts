@@ -11,7 +11,7 @@ import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { hasCode, UnreachableError } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import type { Reflector } from '../../kube/reflector.ts';
-import { isOurs } from '../../release/manifest.ts';
+import { appliedOperation, installedBy, isOurs } from '../../release/manifest.ts';
 import type { Contents } from './content.ts';
 import { ensureDefault } from './default-resource.ts';
 import { install, moduleHealth, targetOf, uninstall } from './install.ts';
@@ -26,6 +26,7 @@ export interface ManifestWorld extends Context {
   contents: Contents;
 }
 
+const FIRST_SOAK_CHECK_MS = 10_000;
 const DRIFT_CHECK_MS = 5 * 60_000;
 /** Nothing watches a runtime, so a rollout is polled. */
 const POLL: Outcome = { next: 'retry', withinMs: 10_000 };
@@ -33,11 +34,24 @@ const POLL: Outcome = { next: 'retry', withinMs: 10_000 };
 const UNANSWERED = RETRY;
 
 function report(world: ManifestWorld, manifest: Manifest, state: State, components: Component[]): Promise<void> {
-  return world.reporter.status(world.manifests, manifest, { fields: { state }, components });
+  const [before, operation] = [manifest.status?.lastOperation, appliedOperation(manifest)];
+  const isNewlyApplied =
+    before?.operation !== operation && components.some(({ type, status }) => type === 'Installed' && status === 'True');
+  const lastOperation = isNewlyApplied
+    ? { operation, lastUpdateTime: new Date(world.clock.now()).toISOString() }
+    : before;
+  return world.reporter.status(world.manifests, manifest, { fields: { state, lastOperation }, components });
 }
 
 function driftCheck(): Outcome {
   return { next: 'check', afterMs: jitter(DRIFT_CHECK_MS) };
+}
+
+/** A soak means something only if someone looks, so checks start soon after a staged upgrade and then thin out. */
+function soakCheck({ clock }: ManifestWorld, manifest: Manifest): Outcome {
+  const { operation, lastUpdateTime = '' } = manifest.status?.lastOperation ?? {};
+  const ageMs = operation === appliedOperation(manifest) ? clock.now() - Date.parse(lastUpdateTime) || 0 : 0;
+  return { next: 'check', afterMs: jitter(Math.min(DRIFT_CHECK_MS, Math.max(FIRST_SOAK_CHECK_MS, ageMs / 2))) };
 }
 
 async function reportHealth(
@@ -53,7 +67,7 @@ async function reportHealth(
       installed,
       fine('Healthy', 'Ready', `${manifest.spec?.version} is running`),
     ]);
-    return driftCheck();
+    return installedBy(manifest).movedBy ? soakCheck(world, manifest) : driftCheck();
   }
   const hasFailed = health.state === 'failed';
   const healthy = hasFailed

@@ -45,6 +45,7 @@ function watch(fleet: Fleet, wakeKey: (key: string) => void): void {
 
 /** Admits the followers of each channel under a RolloutPolicy, wave by wave, and stops when they fail. */
 export function rolloutController(fleet: Fleet): Controller {
+  const startedAt = fleet.clock.now();
   return {
     name: 'rollout',
     workers: 4,
@@ -53,6 +54,6 @@ export function rolloutController(fleet: Fleet): Controller {
       watch(fleet, wake);
       return fleet.synced;
     },
-    reconcile: (key) => reconcileRollout(fleet, key),
+    reconcile: (key) => reconcileRollout(fleet, key, startedAt),
   };
 }

@@ -2,9 +2,9 @@ import { currentReady } from '../../api/conditions.ts';
 import type { Kyma, Manifest, RolloutPolicy } from '../../api/generated/types.ts';
 import { isDeleting } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
-import { installedBy, isOurs, moduleNameOf } from '../../release/manifest.ts';
-import { type Pacing, windowWait } from '../../release/pacing.ts';
-import { isFrozen, isLifecycleManagers, resolveModule } from '../../release/resolve.ts';
+import { appliedOperation, installedBy, isOurs, moduleNameOf } from '../../release/manifest.ts';
+import { type Pacing, wasMovedBy, windowWait } from '../../release/pacing.ts';
+import { type Decision, isFrozen, isLifecycleManagers, resolveModule } from '../../release/resolve.ts';
 import type { Participant } from '../../release/rollout.ts';
 import { waveOf } from '../../release/waves.ts';
 import { type Fleet, followersOf } from '../fleet.ts';
@@ -20,13 +20,29 @@ export type Member = Participant & { version: string; opensAt?: number };
 /** Troubles of the runtime, for which no release is to blame. */
 const UNREACHABLE = new Set(['RuntimeUnreachable', 'NoKubeconfig', 'BadKubeconfig']);
 
-function stageOnTarget(manifest: Manifest): Participant['stage'] | undefined {
+function stageOnTarget(manifest: Manifest, isMoved: boolean): Participant['stage'] {
   const ready = currentReady(manifest);
   if (ready?.status === 'True') return 'done';
-  // A first install is not the rollout's to pace or to answer for.
-  if (!installedBy(manifest).previous) return undefined;
+  // A first install, or a version that it had anyway, is not the rollout's to answer for.
+  if (!isMoved || !installedBy(manifest).previous) return 'skipped';
   if (ready?.status !== 'False') return 'moving';
+  // A runtime that fell silent after the release reached it must come back before the deadline.
+  if (ready.reason === 'RuntimeUnreachable' && manifest.status?.lastOperation?.operation === appliedOperation(manifest))
+    return 'moving';
   return UNREACHABLE.has(ready.reason) || manifest.status?.state === 'Warning' ? 'skipped' : 'failed';
+}
+
+function stageBefore(
+  kyma: Kyma,
+  manifest: Manifest,
+  decision: Decision,
+  pacing: Pacing,
+): Pick<Member, 'stage' | 'opensAt'> | undefined {
+  if (decision.action === 'hold' && decision.reason === 'TemplateMissing') return { stage: 'blocked' };
+  if (decision.action !== 'set') return undefined;
+  if (UNREACHABLE.has(currentReady(manifest)?.reason ?? '')) return { stage: 'skipped' };
+  const wait = windowWait(kyma, decision, pacing);
+  return wait?.action === 'wait' ? { stage: 'blocked', opensAt: wait.until } : { stage: 'waiting' };
 }
 
 function memberOf(
@@ -42,13 +58,19 @@ function memberOf(
   const installed = installedBy(manifest);
   const entry = kyma.spec?.modules?.find((one) => one.name === module) ?? { name: module };
   const decision = resolveModule(kyma, entry, installed, fleet.catalogue);
-  if (decision.action !== 'set' || decision.channel !== channel || decision.version !== version) return undefined;
-  const ready = currentReady(manifest);
-  const base = { name, version: installed.version, isOnTarget: installed.version === version, message: ready?.message };
-  if (base.isOnTarget) return { ...base, stage: stageOnTarget(manifest) ?? 'skipped' };
-  if (UNREACHABLE.has(ready?.reason ?? '')) return { ...base, stage: 'skipped' };
-  const wait = windowWait(kyma, decision, pacing);
-  return wait?.action === 'wait' ? { ...base, stage: 'blocked', opensAt: wait.until } : { ...base, stage: 'waiting' };
+  if (decision.channel !== channel) return undefined;
+  const rollout = pacing.rollout(module, channel);
+  const base = {
+    name,
+    version: installed.version,
+    message: currentReady(manifest)?.message,
+    isMoved: rollout !== undefined && wasMovedBy(rollout, installed),
+  };
+  const stage =
+    installed.version === version
+      ? { stage: stageOnTarget(manifest, base.isMoved) }
+      : stageBefore(kyma, manifest, decision, pacing);
+  return stage && { ...base, ...stage };
 }
 
 /** The followers that have the module and are to get the target, by name. Ready on another version is not done. */

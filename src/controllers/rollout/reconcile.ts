@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { groupBy } from '../../api/collections.ts';
-import type { Rollout } from '../../api/generated/types.ts';
+import type { Rollout, RolloutSpec } from '../../api/generated/types.ts';
 import { ROLLOUT } from '../../api/kinds.ts';
 import { sortedBy } from '../../api/text.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
@@ -20,22 +21,33 @@ function versionOf({ catalogue }: Fleet, module: string, channel: string): strin
   )?.version;
 }
 
-function lastGoodVersion(earlier: Rollout | undefined, members: Member[]): string | undefined {
-  if (earlier)
-    return progressOf(earlier)?.phase === 'Completed' && !isRollingBack(earlier)
-      ? earlier.spec.version
-      : earlier.spec.lastGoodVersion;
-  const byVersion = groupBy(
-    members.filter(({ isOnTarget }) => !isOnTarget),
-    ({ version }) => version,
-  );
-  return sortedBy(byVersion, ([version]) => version).sort(([, a], [, b]) => b.length - a.length)[0]?.[0];
+/** What the versions before this target have shown. */
+function pastOf(
+  { version }: Target,
+  earlier: Rollout | undefined,
+  members: Member[],
+): Pick<RolloutSpec, 'lastGoodVersion' | 'unprovenVersions'> {
+  if (!earlier) {
+    const byVersion = groupBy(
+      members.filter((member) => member.version !== version),
+      (member) => member.version,
+    );
+    return {
+      lastGoodVersion: sortedBy(byVersion, ([number]) => number).sort(([, a], [, b]) => b.length - a.length)[0]?.[0],
+    };
+  }
+  const { version: last, lastGoodVersion, unprovenVersions = [] } = earlier.spec;
+  const others = unprovenVersions.filter((number) => number !== last).slice(-20);
+  const isProven = last === lastGoodVersion || (progressOf(earlier)?.phase === 'Completed' && !isRollingBack(earlier));
+  return isProven
+    ? { lastGoodVersion: last, unprovenVersions: others }
+    : { lastGoodVersion, unprovenVersions: [...others, last] };
 }
 
 /** A new version replaces whatever ran before, with none of its pauses or aborts. */
 function begin(fleet: Fleet, target: Target, earlier: Rollout | undefined, members: Member[]): Promise<Rollout> {
   const { cluster, rollouts, namespace } = fleet;
-  const spec = { ...target, lastGoodVersion: lastGoodVersion(earlier, members) };
+  const spec = { ...target, id: randomUUID(), ...pastOf(target, earlier, members) };
   const fresh = {
     ...ROLLOUT,
     metadata: { namespace, name: rolloutName(target.module, target.channel) },
@@ -45,7 +57,7 @@ function begin(fleet: Fleet, target: Target, earlier: Rollout | undefined, membe
 }
 
 /** `key` is `module/channel`. */
-export async function reconcileRollout(fleet: Fleet, key: string): Promise<Outcome> {
+export async function reconcileRollout(fleet: Fleet, key: string, startedAt: number): Promise<Outcome> {
   const [module = '', channel = ''] = key.split('/');
   const pacing = fleet.pacing();
   const [version, policy, found] = [
@@ -57,13 +69,15 @@ export async function reconcileRollout(fleet: Fleet, key: string): Promise<Outco
   if (!version || (!policy && !found)) return REST;
   const target = { module, channel, version };
   const members = participantsOf(fleet, target, policy);
-  if (!found && members.every(({ isOnTarget }) => isOnTarget)) return REST;
-  const rollout = found?.spec.version === version ? found : await begin(fleet, target, found, members);
-  const progress = advance({ rollout, policy, participants: members, now: pacing.now });
-  await fleet.reporter.status(fleet.rollouts, rollout, rolloutStatus(rollout, progress));
+  if (!found && members.every((member) => member.version === version)) return REST;
+  // Writing it wakes us again.
+  if (found?.spec.version !== version) return begin(fleet, target, found, members).then(() => REST);
+  const situation = { rollout: found, policy, participants: members, now: pacing.now, startedAt };
+  const progress = advance(situation);
+  await fleet.reporter.status(fleet.rollouts, found, rolloutStatus(found, progress));
   const alarm = members.reduce(
     (soonest, { opensAt }) => Math.min(soonest, opensAt ?? soonest),
-    nextAlarm(progress, policy, pacing.now),
+    nextAlarm(progress, situation),
   );
   return { next: 'check', afterMs: Math.min(RECHECK_MS, alarm - pacing.now) };
 }
