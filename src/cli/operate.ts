@@ -6,11 +6,11 @@ import { ANNOTATION } from '../api/names.ts';
 import { refOf } from '../api/object.ts';
 import { listSome } from '../api/text.ts';
 import { sleep, systemClock } from '../kube/clock.ts';
-import { Cluster } from '../kube/cluster.ts';
-import { ownAccess } from '../kube/kubeconfig.ts';
+import type { Cluster } from '../kube/cluster.ts';
 import { printable } from '../preview/terminal.ts';
 import type { GlobalFlags } from './flags.ts';
 import { print, printJson } from './output.ts';
+import { withCluster } from './with-cluster.ts';
 
 export interface OperateFlags extends GlobalFlags {
   timeout: string;
@@ -58,8 +58,7 @@ async function awaitPass(
 /** Changes a GitSync, asks for a pass, and reports how that ends. */
 export async function operate(flags: OperateFlags, target: string, { patch, done }: Operation): Promise<number> {
   const name = target.replace(/^gitsyncs?\//i, '');
-  const cluster = new Cluster(ownAccess(flags));
-  try {
+  return withCluster(flags, async (cluster) => {
     const sync = await find(cluster, flags.namespace, name);
     const { spec, annotations } = patch(sync);
     const request = new Date().toISOString();
@@ -73,7 +72,5 @@ export async function operate(flags: OperateFlags, target: string, { patch, done
       throw new Error(`GitSync ${name} is not Ready (${ready.reason}): ${ready.message}`);
     if (flags.output !== 'json') print(printable(`GitSync ${name}: ${ready?.message ?? done}`));
     return 0;
-  } finally {
-    cluster.close();
-  }
+  });
 }

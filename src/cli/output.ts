@@ -1,6 +1,6 @@
 import picocolors from 'picocolors';
 import { redact } from '../api/text.ts';
-import type { Colors } from '../preview/terminal.ts';
+import { type Colors, unicodeEscape } from '../preview/terminal.ts';
 
 // The package's own guess also colours the logs of CI, where output is often redirected into a file or a comment.
 const wantsColor =
@@ -19,7 +19,7 @@ export function printJson(value: unknown): void {
   print(
     JSON.stringify(value, (_, field) => (typeof field === 'string' ? redact(field) : field), 2).replace(
       /#(?=#\[)|[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu,
-      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+      unicodeEscape,
     ),
   );
 }

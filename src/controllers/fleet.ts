@@ -8,7 +8,9 @@ import type {
   Rollout,
   RolloutPolicy,
 } from '../api/generated/types.ts';
+import { canonicalJson } from '../api/hash.ts';
 import { KYMA, RELEASE, ROLLOUT, ROLLOUT_POLICY, TEMPLATE } from '../api/kinds.ts';
+import { isDeleting } from '../api/object.ts';
 import { type Context, startCache } from '../kube/context.ts';
 import type { Reflector } from '../kube/reflector.ts';
 import type { Catalogue } from '../release/catalogue.ts';
@@ -79,6 +81,11 @@ export function watchFleet(context: Context, manifests: Reflector<Manifest>): Fl
     pacing,
     synced: Promise.all(Object.values(caches).map(({ synced }) => synced)),
   };
+}
+
+/** What a pass reads of a Kyma. Our own writes, to status and finalizers, are not in it. */
+export function kymaView(kyma: Kyma | undefined): string {
+  return kyma ? canonicalJson([kyma.metadata.generation, kyma.metadata.labels, isDeleting(kyma)]) : '';
 }
 
 export function membersOf({ kymas }: Fleet, audience: Audience): Kyma[] {

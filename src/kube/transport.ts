@@ -2,6 +2,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { messageOf, redact } from '../api/text.ts';
 import { jitter } from './backoff.ts';
+import { readUpTo } from './body.ts';
 import { sleep, systemClock } from './clock.ts';
 import { Credentials } from './credentials.ts';
 import { ApiError, apiError, hasCode, UnreachableError } from './errors.ts';
@@ -34,14 +35,9 @@ function parseOrNothing(text: string): unknown {
 }
 
 async function readJson(response: IncomingMessage): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response) {
-    size += chunk.length;
-    if (size > MAX_RESPONSE_BYTES) throw new Error('its answer is over the limit of 256 MiB');
-    chunks.push(chunk);
-  }
-  return parseOrNothing(Buffer.concat(chunks).toString());
+  const body = await readUpTo(response, MAX_RESPONSE_BYTES);
+  if (!body) throw new Error('its answer is over the limit of 256 MiB');
+  return parseOrNothing(body.toString());
 }
 
 /** Sends plain JSON to one API server over kept-alive connections. */

@@ -2,11 +2,15 @@ import type { Colors } from 'picocolors/types';
 
 export type { Colors };
 
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
 /** Escapes control characters and workflow commands, so that text from a repo drives neither a terminal nor a CI runner. */
 export function printable(text: string): string {
   return text
     .replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) =>
-      character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+      character === '\n' ? '\\n' : unicodeEscape(character),
     )
     .replace(/^(\s*)::/, '$1\\u003a:')
     .replace(/(##(?:vso)?)\[/gi, '$1\\u005b');

@@ -2,7 +2,8 @@ import type { Kyma, Manifest, ManifestSpec } from '../api/generated/types.ts';
 import { canonicalJson, hashOf } from '../api/hash.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import { isDeleting, withMetadata } from '../api/object.ts';
-import type { Decision, Installed } from './resolve.ts';
+import type { SetDecision } from './pacing.ts';
+import type { Installed } from './resolve.ts';
 import { contentSource } from './template.ts';
 
 const MANAGER = 'sluice';
@@ -60,7 +61,7 @@ function manifestName(kyma: string, module: string): string {
 }
 
 /** The Manifest that gives a Kyma the version that was decided. */
-export function desiredManifest(kyma: Kyma, decision: Extract<Decision, { action: 'set' }>): Manifest {
+export function desiredManifest(kyma: Kyma, decision: SetDecision): Manifest {
   const { module, channel, version, template, entry, isMandatory } = decision;
   const { name, namespace, uid = '' } = kyma.metadata;
   const source = {

@@ -5,6 +5,7 @@ import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { getProxyForUrl } from 'proxy-from-env';
 import { mebibytes } from '../config/limits.ts';
+import { readUpTo } from '../kube/body.ts';
 
 export interface HttpRequest {
   url: string;
@@ -76,14 +77,9 @@ function send(
 }
 
 async function readBody(response: IncomingMessage, maxBytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response) {
-    size += chunk.length;
-    if (size > maxBytes) throw new Error(`the answer is past the limit of ${mebibytes(maxBytes)}`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  const body = await readUpTo(response, maxBytes);
+  if (!body) throw new Error(`the answer is past the limit of ${mebibytes(maxBytes)}`);
+  return body;
 }
 
 async function exchange(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {

@@ -6,11 +6,11 @@ import { type Raised, raise } from '../../checks/raised.ts';
 import type { Declared, DeclaredObject } from '../../config/declared.ts';
 import { dryRun } from '../../deploy/dry-run.ts';
 import { isStockCrd } from '../../deploy/own-crds.ts';
-import { Cluster } from '../../kube/cluster.ts';
-import { ownAccess } from '../../kube/kubeconfig.ts';
+import type { Cluster } from '../../kube/cluster.ts';
 import { changedObjects, type Outside } from '../../preview/report.ts';
 import { listFleet } from '../../sources/fleet.ts';
 import type { GlobalFlags } from '../flags.ts';
+import { withCluster } from '../with-cluster.ts';
 
 async function serverFindings(
   cluster: Cluster,
@@ -64,9 +64,8 @@ async function storedObjectFindings(
 }
 
 /** What `--cluster` adds to a preview. It writes nothing. */
-export async function askCluster(flags: GlobalFlags, base: Declared, head: Declared): Promise<Outside> {
-  const cluster = new Cluster(ownAccess(flags));
-  try {
+export function askCluster(flags: GlobalFlags, base: Declared, head: Declared): Promise<Outside> {
+  return withCluster(flags, async (cluster) => {
     const changed = changedObjects(base, head).flatMap(({ after }) =>
       after && head.objects.has(after.id) ? [after] : [],
     );
@@ -82,7 +81,5 @@ export async function askCluster(flags: GlobalFlags, base: Declared, head: Decla
       findings.push(...(await storedObjectFindings(cluster, entry, live, object)));
     }
     return { kymas: await listFleet(cluster), baseline, findings };
-  } finally {
-    cluster.close();
-  }
+  });
 }

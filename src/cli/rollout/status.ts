@@ -1,11 +1,10 @@
 import { currentReady } from '../../api/conditions.ts';
 import type { Rollout } from '../../api/generated/types.ts';
 import { sleep, systemClock } from '../../kube/clock.ts';
-import { Cluster } from '../../kube/cluster.ts';
-import { ownAccess } from '../../kube/kubeconfig.ts';
 import { columns, printable } from '../../preview/terminal.ts';
 import { progressOf } from '../../release/pacing.ts';
 import { print, printJson, progress } from '../output.ts';
+import { withCluster } from '../with-cluster.ts';
 import { findRollouts, type RolloutFlags } from './find.ts';
 
 const POLL_MS = 500;
@@ -43,9 +42,10 @@ async function untilEnded(find: () => Promise<Rollout[]>): Promise<Rollout[]> {
 }
 
 export async function run(flags: RolloutFlags & { watch?: boolean }, name?: string): Promise<number> {
-  const cluster = new Cluster(ownAccess(flags));
-  const find = (): Promise<Rollout[]> => findRollouts(cluster, flags, name);
-  const rollouts = await (flags.watch ? untilEnded(find) : find()).finally(() => cluster.close());
+  const rollouts = await withCluster(flags, (cluster) => {
+    const find = (): Promise<Rollout[]> => findRollouts(cluster, flags, name);
+    return flags.watch ? untilEnded(find) : find();
+  });
   const stops = rollouts.flatMap((rollout) =>
     currentReady(rollout)?.status === 'False' ? [printable(currentReady(rollout)?.message ?? '')] : [],
   );

@@ -1,11 +1,10 @@
 import type { Rollout } from '../../api/generated/types.ts';
 import { refOf } from '../../api/object.ts';
 import { listSome } from '../../api/text.ts';
-import { Cluster } from '../../kube/cluster.ts';
-import { ownAccess } from '../../kube/kubeconfig.ts';
 import { printable } from '../../preview/terminal.ts';
 import { isStopped } from '../../release/pacing.ts';
 import { print, printJson } from '../output.ts';
+import { withCluster } from '../with-cluster.ts';
 import { findRollouts, type RolloutFlags } from './find.ts';
 
 const VERBS = {
@@ -25,9 +24,8 @@ const VERBS = {
 export type Verb = keyof typeof VERBS;
 
 export function steer(verb: Verb): (flags: RolloutFlags, name: string) => Promise<number> {
-  return async (flags, name) => {
-    const cluster = new Cluster(ownAccess(flags));
-    try {
+  return (flags, name) =>
+    withCluster(flags, async (cluster) => {
       const found = await findRollouts(cluster, flags, name);
       const [rollout] = found;
       if (!rollout || found.length > 1)
@@ -50,8 +48,5 @@ export function steer(verb: Verb): (flags: RolloutFlags, name: string) => Promis
           printable(`The rollout of ${rollout.spec.module} ${version} to ${rollout.spec.channel} ${VERBS[verb].done}.`),
         );
       return 0;
-    } finally {
-      cluster.close();
-    }
-  };
+    });
 }

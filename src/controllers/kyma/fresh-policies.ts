@@ -7,8 +7,7 @@ import type { Fleet } from '../fleet.ts';
  * The policies are therefore read from the server once for each generation of a release, before anyone moves.
  */
 export class FreshPolicies {
-  private readonly reads = new Map<string, { generation: string; done: Promise<void> }>();
-  private readonly finished = new WeakSet<Promise<void>>();
+  private readonly reads = new Map<string, { generation: string; pending?: Promise<void> }>();
 
   constructor(private readonly fleet: Fleet) {}
 
@@ -17,11 +16,14 @@ export class FreshPolicies {
     const { uid, generation } = (this.fleet.catalogue.release(module) ?? template).metadata;
     const [key, seen] = [`${module} ${channel}`, `${uid} ${generation}`];
     const known = this.reads.get(key);
-    if (known?.generation === seen) return this.finished.has(known.done) ? undefined : known.done;
-    const done: Promise<void> = this.read().then(() => void this.finished.add(done));
-    this.reads.set(key, { generation: seen, done });
-    done.catch(() => this.reads.delete(key));
-    return done;
+    if (known?.generation === seen) return known.pending;
+    const read: { generation: string; pending?: Promise<void> } = { generation: seen };
+    read.pending = this.read().then(() => {
+      read.pending = undefined;
+    });
+    read.pending.catch(() => this.reads.delete(key));
+    this.reads.set(key, read);
+    return read.pending;
   }
 
   private async read(): Promise<void> {

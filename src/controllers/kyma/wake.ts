@@ -1,5 +1,5 @@
 import { currentReady } from '../../api/conditions.ts';
-import type { Kyma, Manifest, Rollout } from '../../api/generated/types.ts';
+import type { Manifest, Rollout } from '../../api/generated/types.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
@@ -8,13 +8,8 @@ import { type Audience, releaseAudience, templateAudience } from '../../release/
 import { isOurs, kymaNameOf, matchesItsHash } from '../../release/manifest.ts';
 import { isRollingBack, isStopped, progressOf } from '../../release/pacing.ts';
 import { moduleOf } from '../../release/template.ts';
-import { type Fleet, followersOf, membersOf } from '../fleet.ts';
+import { type Fleet, followersOf, kymaView, membersOf } from '../fleet.ts';
 import { isWaiting } from './decide.ts';
-
-/** What a pass reads of a Kyma. Our own writes, to status and finalizers, are not in it. */
-function kymaView(kyma: Kyma | undefined): string {
-  return kyma ? canonicalJson([kyma.metadata.generation, kyma.metadata.labels, isDeleting(kyma)]) : '';
-}
 
 function progressView(manifest: Manifest): string {
   const ready = currentReady(manifest);

@@ -1,15 +1,9 @@
-import type { Kyma } from '../../api/generated/types.ts';
-import { canonicalJson } from '../../api/hash.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { assignmentsOf, channelsOf } from '../../release/channels.ts';
 import { moduleNameOf } from '../../release/manifest.ts';
 import { moduleOf } from '../../release/template.ts';
-import type { Fleet } from '../fleet.ts';
+import { type Fleet, kymaView } from '../fleet.ts';
 import { reconcileRollout } from './reconcile.ts';
-
-function kymaView(kyma: Kyma | undefined): string {
-  return canonicalJson([kyma?.metadata.generation, kyma?.metadata.labels]);
-}
 
 function watch(fleet: Fleet, wakeKey: (key: string) => void): void {
   const { kymas, manifests, releases, templates, policies, rollouts, windows, catalogue } = fleet;

@@ -1,6 +1,7 @@
 import { durationMs } from '../../api/duration.ts';
 import type { GitSyncSpec } from '../../api/generated/types.ts';
 import { cut, messageOf, redact, shortCommit } from '../../api/text.ts';
+import { systemClock } from '../../kube/clock.ts';
 import { parseAddress } from '../../sources/git/address.ts';
 import { type Secret, tidySecret } from '../../sources/git/credentials.ts';
 import type { Commit } from '../../sources/git/objects.ts';
@@ -23,8 +24,6 @@ export interface FetchOptions {
 }
 
 const MAX_REASON_LENGTH = 600;
-/** A timer set for longer fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Reading a Secret takes no signal, so it is left behind when the time is up. */
 function secretNamed(name: string, { readSecret, signal }: FetchOptions): Promise<Secret> {
@@ -44,15 +43,14 @@ export class Fetcher {
     const stop = new AbortController();
     const abort = (): void => stop.abort(options.signal.reason);
     const bounded = { ...options, signal: stop.signal };
-    let timer: NodeJS.Timeout | undefined;
+    let cancelTimer: (() => void) | undefined;
     let shown = 'the repository';
     let commit: Commit | undefined;
     options.signal.addEventListener('abort', abort);
     try {
       shown = parseAddress(spec.url).shown;
       options.signal.throwIfAborted();
-      const ms = Math.min(durationMs(timeout), MAX_TIMER_MS);
-      timer = setTimeout(() => stop.abort(new Error(`timed out after ${timeout}`)), ms);
+      cancelTimer = systemClock.after(durationMs(timeout), () => stop.abort(new Error(`timed out after ${timeout}`)));
       commit = await this.download(spec, bounded);
       if (verify) await verifyCommit(commit, await secretNamed(verify.secretRef.name, bounded), stop.signal);
       return { outcome: 'fetched', commit };
@@ -62,7 +60,7 @@ export class Fetcher {
         ? { outcome: 'unverified', commit, message: `cannot verify commit ${shortCommit(commit.id)} (${reason})` }
         : { outcome: 'unfetched', message: `cannot fetch ${shown} (${reason})` };
     } finally {
-      clearTimeout(timer);
+      cancelTimer?.();
       options.signal.removeEventListener('abort', abort);
     }
   }
