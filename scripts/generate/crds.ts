@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import { mapSchema, type Schema } from '../../src/api/schema.ts';
 import { type NamedSchema, NOTICE } from './schemas.ts';
 
-const NOT_IN_A_CRD = new Set(['$schema', 'title', 'patternErrorMessage']);
+const NOT_IN_A_CRD = new Set(['$schema', 'definitions', 'title', 'patternErrorMessage']);
 
 function celRule(fields: unknown, comparison: string, words: string): object[] {
   if (!Array.isArray(fields)) return [];

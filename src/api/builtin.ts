@@ -67,10 +67,11 @@ const CLUSTER_SCOPED_BY_GROUP = {
   'rbac.authorization.k8s.io': 'ClusterRole ClusterRoleBinding',
   'resource.k8s.io': 'DeviceClass ResourceSlice',
   'scheduling.k8s.io': 'PriorityClass',
+  'sluice.dev': 'Catalog',
   'storage.k8s.io': 'CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass',
 };
 
-/** Kubernetes' own kinds that have no namespace, for when there is no cluster to ask. */
+/** Kubernetes' and Sluice's own kinds that have no namespace, for when there is no cluster to ask. */
 export const CLUSTER_SCOPED: ReadonlySet<string> = new Set(
   Object.entries(CLUSTER_SCOPED_BY_GROUP).flatMap(([group, kinds]) =>
     kinds.split(' ').map((kind) => (group ? `${kind}.${group}` : kind)),

@@ -1,10 +1,14 @@
 import type { Kind } from './builtin.ts';
 import type {
+  App,
+  Catalog,
+  Extension,
   GitSync,
   Kyma,
   Manifest,
   ModuleReleaseMeta,
   ModuleTemplate,
+  PlanExecution,
   Rollout,
   RolloutPolicy,
 } from './generated/types.ts';
@@ -18,5 +22,9 @@ export const TEMPLATE: Kind<ModuleTemplate> = { apiVersion: KYMA_API, kind: 'Mod
 export const GIT_SYNC: Kind<GitSync> = { apiVersion: 'sluice.dev/v1alpha1', kind: 'GitSync' };
 export const ROLLOUT_POLICY: Kind<RolloutPolicy> = { apiVersion: GIT_SYNC.apiVersion, kind: 'RolloutPolicy' };
 export const ROLLOUT: Kind<Rollout> = { apiVersion: GIT_SYNC.apiVersion, kind: 'Rollout' };
+export const CATALOG: Kind<Catalog> = { apiVersion: GIT_SYNC.apiVersion, kind: 'Catalog' };
+export const PLAN_EXECUTION: Kind<PlanExecution> = { apiVersion: GIT_SYNC.apiVersion, kind: 'PlanExecution' };
+export const EXTENSION: Kind<Extension> = { apiVersion: 'olm.operatorframework.io/v1alpha1', kind: 'Extension' };
+export const APP: Kind<App> = { apiVersion: 'kappctrl.k14s.io/v1alpha1', kind: 'App' };
 
 export const DEFAULT_NAMESPACE = 'kcp-system';

@@ -10,6 +10,7 @@ export const LABEL = {
   internal: `${OP}/internal`,
   skipReconciliation: `${OP}/skip-reconciliation`,
   runtime: 'sluice.dev/runtime',
+  extension: 'sluice.dev/extension',
   /** On everything that the deployer applies, so that one selector lists it. */
   deployed: 'sluice.dev/deployed',
   /** On what Sluice stores for itself: `inventory`, `inventory-chunk` or `payload`. */
@@ -30,6 +31,8 @@ export const ANNOTATION = {
   previousVersion: 'sluice.dev/previous-version',
   /** On a Manifest: the id of the Rollout that gave it its version. */
   rollout: 'sluice.dev/rollout',
+  /** On an object of a bundle: the plans that it is part of, in place of the App. */
+  plan: 'sluice.dev/plan',
   retire: 'sluice.dev/retire',
   /** On a Manifest whose deletion must leave the module running. */
   unmanaged: 'sluice.dev/unmanaged',

@@ -11,7 +11,7 @@ const STAGES = [
   ['ServiceAccount', `Role.${RBAC}`, `ClusterRole.${RBAC}`],
   [`RoleBinding.${RBAC}`, `ClusterRoleBinding.${RBAC}`],
   ['Secret', 'ConfigMap', 'RolloutPolicy.sluice.dev'],
-  ['ModuleTemplate.operator.kyma-project.io'],
+  ['ModuleTemplate.operator.kyma-project.io', 'Catalog.sluice.dev'],
   ['ModuleReleaseMeta.operator.kyma-project.io'],
   [EVERYTHING_ELSE],
   // Last, because a webhook whose server is not up yet would block the objects after it.

@@ -1,18 +1,30 @@
 // Generated from schemas/ by `npm run generate`. Do not edit.
 
 export type SchemaDocument =
-  GitSync | Kyma | Manifest | ModuleReleaseMeta | ModuleTemplate | AnyObject | Report | RolloutPolicy | Rollout;
+  | App
+  | Catalog
+  | Extension
+  | GitSync
+  | Kyma
+  | Manifest
+  | ModuleReleaseMeta
+  | ModuleTemplate
+  | AnyObject
+  | PlanExecution
+  | Report
+  | RolloutPolicy
+  | Rollout;
 export type State = 'Ready' | 'Processing' | 'Warning' | 'Error' | 'Deleting' | 'Unmanaged' | '';
 
 /**
- * Keeps the cluster equal to a folder of a Git repository.
+ * A set of objects to fetch and deploy, in kapp-controller's terms.
  */
-export interface GitSync {
-  apiVersion: 'sluice.dev/v1alpha1';
-  kind: 'GitSync';
+export interface App {
+  apiVersion: 'kappctrl.k14s.io/v1alpha1';
+  kind: 'App';
   metadata: ObjectMeta;
-  spec: GitSyncSpec;
-  status?: GitSyncStatus;
+  spec: AppSpec;
+  status?: AppStatus;
 }
 export interface ObjectMeta {
   name: string;
@@ -52,6 +64,348 @@ export interface ManagedFieldsEntry {
   fieldsV1?: {
     [k: string]: unknown;
   };
+}
+export interface AppSpec {
+  /**
+   * The account, in this namespace, whose rights deploy the App.
+   */
+  serviceAccountName?: string;
+  /**
+   * Another cluster to deploy to, in place of `serviceAccountName`.
+   */
+  cluster?: {
+    namespace?: string;
+    kubeconfigSecretRef?: {
+      name?: string;
+      key?: string;
+    };
+  };
+  fetch?: FetchStep[];
+  template?: TemplateStep[];
+  deploy?: DeployStep[];
+  /**
+   * Start no further pass.
+   */
+  paused?: boolean;
+  /**
+   * Stop the pass under way, and start no other.
+   */
+  canceled?: boolean;
+  /**
+   * Deleting the App leaves its objects.
+   */
+  noopDelete?: boolean;
+  /**
+   * For objects that name none. Default: the App's.
+   */
+  defaultNamespace?: string;
+  /**
+   * Between two passes. Default: 30s.
+   */
+  syncPeriod?: string;
+}
+export interface FetchStep {
+  /**
+   * Where this step's files go.
+   */
+  path?: string;
+  inline?: InlineFetch;
+  git?: GitFetch;
+  http?: HttpFetch;
+  image?: ImageFetch;
+  /**
+   * For kapp-controller. Sluice's own deployer refuses it.
+   */
+  helmChart?: {
+    [k: string]: unknown;
+  };
+  /**
+   * For kapp-controller. Sluice's own deployer refuses it.
+   */
+  imgpkgBundle?: {
+    [k: string]: unknown;
+  };
+}
+export interface InlineFetch {
+  paths?: {
+    [k: string]: string;
+  };
+  pathsFrom?: {
+    secretRef?: InlineSourceRef;
+    configMapRef?: InlineSourceRef;
+  }[];
+}
+export interface InlineSourceRef {
+  name?: string;
+  directoryPath?: string;
+}
+export interface GitFetch {
+  url?: string;
+  ref?: string;
+  refSelection?: VersionSelection;
+  secretRef?: LocalName;
+  subPath?: string;
+  depth?: number;
+  lfsSkipSmudge?: boolean;
+  forceHTTPBasicAuth?: boolean;
+}
+export interface VersionSelection {
+  semver?: {
+    constraints?: string;
+    prereleases?: {
+      identifiers?: string[];
+    };
+  };
+}
+export interface LocalName {
+  name?: string;
+}
+export interface HttpFetch {
+  url?: string;
+  sha256?: string;
+  secretRef?: LocalName;
+  subPath?: string;
+}
+export interface ImageFetch {
+  url?: string;
+  tagSelection?: VersionSelection;
+  secretRef?: LocalName;
+  subPath?: string;
+}
+export interface TemplateStep {
+  /**
+   * Sluice's own deployer takes plain YAML only.
+   */
+  ytt?: {
+    [k: string]: unknown;
+  };
+  /**
+   * For kapp-controller. Sluice's own deployer refuses it.
+   */
+  kbld?: {
+    [k: string]: unknown;
+  };
+  /**
+   * For kapp-controller. Sluice's own deployer refuses it.
+   */
+  helmTemplate?: {
+    [k: string]: unknown;
+  };
+  /**
+   * For kapp-controller. Sluice's own deployer refuses it.
+   */
+  kustomize?: {
+    [k: string]: unknown;
+  };
+  /**
+   * For kapp-controller. Sluice's own deployer refuses it.
+   */
+  jsonnet?: {
+    [k: string]: unknown;
+  };
+  /**
+   * For kapp-controller. Sluice's own deployer refuses it.
+   */
+  sops?: {
+    [k: string]: unknown;
+  };
+  /**
+   * For kapp-controller. Sluice's own deployer refuses it.
+   */
+  cue?: {
+    [k: string]: unknown;
+  };
+}
+export interface DeployStep {
+  kapp?: {
+    /**
+     * Puts every namespaced object there.
+     */
+    intoNs?: string;
+    mapNs?: string[];
+    rawOptions?: string[];
+    inspect?: {
+      rawOptions?: string[];
+    };
+    delete?: {
+      rawOptions?: string[];
+    };
+  };
+}
+export interface AppStatus {
+  observedGeneration?: number;
+  friendlyDescription?: string;
+  usefulErrorMessage?: string;
+  managedAppName?: string;
+  consecutiveReconcileFailures?: number;
+  consecutiveReconcileSuccesses?: number;
+  conditions?: AppCondition[];
+  fetch?: {
+    error?: string;
+    exitCode?: number;
+    stdout?: string;
+    stderr?: string;
+    startedAt?: string;
+    updatedAt?: string;
+  };
+  template?: {
+    error?: string;
+    exitCode?: number;
+    stdout?: string;
+    stderr?: string;
+    startedAt?: string;
+    updatedAt?: string;
+  };
+  inspect?: {
+    error?: string;
+    exitCode?: number;
+    stdout?: string;
+    stderr?: string;
+    startedAt?: string;
+    updatedAt?: string;
+  };
+  deploy?: {
+    error?: string;
+    exitCode?: number;
+    stdout?: string;
+    stderr?: string;
+    startedAt?: string;
+    updatedAt?: string;
+    finished?: boolean;
+    /**
+     * What kapp has deployed.
+     */
+    kapp?: {
+      [k: string]: unknown;
+    };
+  };
+}
+export interface AppCondition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+}
+/**
+ * A file-based catalog of packages, which Extensions resolve against.
+ */
+export interface Catalog {
+  apiVersion: 'sluice.dev/v1alpha1';
+  kind: 'Catalog';
+  metadata: ObjectMeta;
+  spec: CatalogSpec;
+  status?: CatalogStatus;
+}
+export interface CatalogSpec {
+  /**
+   * `repo:PATH`, from the root of the config repo, or `oci://HOST/NAME:TAG`.
+   */
+  source: string;
+  /**
+   * Where two catalogs offer a package, the higher one wins. Default: 0.
+   */
+  priority?: number;
+  /**
+   * How often an image is polled. Default: 1m.
+   */
+  interval?: string;
+  secretRef?: SecretRef;
+}
+/**
+ * A pull Secret in the agent's namespace, for the catalog's image and those of its bundles.
+ */
+export interface SecretRef {
+  /**
+   * A Secret in the same namespace.
+   */
+  name: string;
+}
+export interface CatalogStatus {
+  observedGeneration?: number;
+  /**
+   * Of the content in use.
+   */
+  digest?: string;
+  packages?: number;
+  bundles?: number;
+  conditions?: Condition[];
+}
+export interface Condition {
+  type: string;
+  status: 'True' | 'False' | 'Unknown';
+  reason: string;
+  message: string;
+  observedGeneration?: number;
+  lastTransitionTime: string;
+}
+/**
+ * A package to install and keep up to date, by channel and version range.
+ */
+export interface Extension {
+  apiVersion: 'olm.operatorframework.io/v1alpha1';
+  kind: 'Extension';
+  metadata: ObjectMeta;
+  spec: ExtensionSpec;
+  status?: ExtensionStatus;
+}
+export interface ExtensionSpec {
+  /**
+   * The account, in this namespace, whose rights install the bundle.
+   */
+  serviceAccountName: string;
+  source: {
+    sourceType: 'package';
+    package: PackageWish;
+  };
+  /**
+   * Stops this Extension and its App.
+   */
+  paused?: boolean;
+  /**
+   * Install a bundle even if its CRD changes are unsafe.
+   */
+  skipCRDUpgradeSafetyCheck?: boolean;
+  /**
+   * Values for the parameters that the bundle declares.
+   */
+  parameters?: {
+    [k: string]: string;
+  };
+}
+export interface PackageWish {
+  name: string;
+  /**
+   * Default: every channel.
+   */
+  channel?: string;
+  /**
+   * A version or a range, such as `>=1.2.0, <2.0.0` or `~1.2`. Default: any.
+   */
+  version?: string;
+  /**
+   * `Ignore` allows any version, a lower one too, whatever is installed.
+   */
+  upgradeConstraintPolicy?: 'Enforce' | 'Ignore';
+}
+export interface ExtensionStatus {
+  paused?: boolean;
+  resolvedBundle?: BundleRef;
+  installedBundle?: BundleRef;
+  conditions?: Condition[];
+}
+export interface BundleRef {
+  name: string;
+  version: string;
+}
+/**
+ * Keeps the cluster equal to a folder of a Git repository.
+ */
+export interface GitSync {
+  apiVersion: 'sluice.dev/v1alpha1';
+  kind: 'GitSync';
+  metadata: ObjectMeta;
+  spec: GitSyncSpec;
+  status?: GitSyncStatus;
 }
 export interface GitSyncSpec {
   /**
@@ -143,15 +497,6 @@ export interface GitRef {
   semver?: string;
 }
 /**
- * Credentials for the repository, and its CA.
- */
-export interface SecretRef {
-  /**
-   * A Secret in the same namespace.
-   */
-  name: string;
-}
-/**
  * One receiver.
  */
 export interface Receiver {
@@ -196,14 +541,6 @@ export interface GitSyncStatus {
    */
   history?: HistoryEntry[];
   held?: HeldDeletes;
-}
-export interface Condition {
-  type: string;
-  status: 'True' | 'False' | 'Unknown';
-  reason: string;
-  message: string;
-  observedGeneration?: number;
-  lastTransitionTime: string;
 }
 /**
  * Objects of the last good commit.
@@ -539,6 +876,47 @@ export interface AnyObject {
   kind: string;
   metadata: ObjectMeta;
   [k: string]: unknown;
+}
+/**
+ * The record of one run of one plan of an Extension. Sluice writes it.
+ */
+export interface PlanExecution {
+  apiVersion: 'sluice.dev/v1alpha1';
+  kind: 'PlanExecution';
+  metadata: ObjectMeta;
+  spec: PlanExecutionSpec;
+  status?: PlanExecutionStatus;
+}
+export interface PlanExecutionSpec {
+  extension: string;
+  /**
+   * Counts the Extension's runs, from 1.
+   */
+  sequence: number;
+  /**
+   * `deploy`, `upgrade`, `update`, or a parameter's trigger.
+   */
+  plan: string;
+  bundle: BundleRef;
+  /**
+   * All of the Extension's parameters at the time.
+   */
+  parameters: {
+    [k: string]: string;
+  };
+}
+export interface PlanExecutionStatus {
+  phase?: 'Running' | 'Succeeded' | 'Failed' | 'Superseded';
+  message?: string;
+  /**
+   * The plan's own objects have all succeeded.
+   */
+  ran?: boolean;
+  /**
+   * The App has deployed this bundle with these parameters.
+   */
+  installed?: boolean;
+  conditions?: Condition[];
 }
 /**
  * What `sluice validate -o json` and `sluice diff -o json` print.

@@ -1,10 +1,26 @@
 import type { ValidateFunction } from 'ajv';
 import { sameKind } from '../../api/builtin.ts';
 import * as validators from '../../api/generated/validators.js';
-import { GIT_SYNC, KYMA, MANIFEST, RELEASE, ROLLOUT, ROLLOUT_POLICY, TEMPLATE } from '../../api/kinds.ts';
+import {
+  APP,
+  CATALOG,
+  EXTENSION,
+  GIT_SYNC,
+  KYMA,
+  MANIFEST,
+  PLAN_EXECUTION,
+  RELEASE,
+  ROLLOUT,
+  ROLLOUT_POLICY,
+  TEMPLATE,
+} from '../../api/kinds.ts';
 import type { TypeMeta } from '../../api/object.ts';
 
 const OWN_KINDS: [TypeMeta, ValidateFunction][] = [
+  [APP, validators.App],
+  [CATALOG, validators.Catalog],
+  [EXTENSION, validators.Extension],
+  [PLAN_EXECUTION, validators.PlanExecution],
   [GIT_SYNC, validators.GitSync],
   [KYMA, validators.Kyma],
   [MANIFEST, validators.Manifest],

@@ -31,9 +31,8 @@ function fetchController(world: SyncWorld): Controller {
     backoff: BACKOFF,
     watch(wake) {
       world.wakeFetch = wake;
-      for (const { store } of Object.values(world.caches))
-        store.onChange((before, after) => onChange(world, before, after));
-      return world.caches.own.synced;
+      world.syncs.onChange((before, after) => onChange(world, before, after));
+      return world.syncs.own.synced;
     },
     reconcile: (key) => poll(world, key),
   };
@@ -52,7 +51,7 @@ function applyController(world: SyncWorld): Controller {
         log.warn({ error: messageOf(error) }, 'cannot list inventories'),
       );
       for (const owner of owners ?? []) if (owner.startsWith('GitSync/')) wake(owner.slice('GitSync/'.length));
-      await world.caches.own.synced;
+      await world.syncs.own.synced;
     },
     reconcile: (key, signal) => reconcileSync(world, key, signal),
     close: async () => void (await Promise.all([...world.sessions.keys()].map((key) => world.forget(key)))),
@@ -69,7 +68,7 @@ export function syncControllers(
     for (const session of world.sessions.values()) session.interrupt();
   });
   const handle: SyncHandle = {
-    syncs: () => world.all().filter((sync) => world.sessions.has(keyOf(sync))),
+    syncs: () => world.syncs.all().filter((sync) => world.sessions.has(keyOf(sync))),
     requestPass: (sync) => world.wakeFetch(keyOf(sync)),
     secretsFor: ({ metadata }) => secretsOf(context.cluster, metadata.namespace ?? ''),
     onNews: (listener) => void world.listeners.push(listener),

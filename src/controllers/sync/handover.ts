@@ -24,7 +24,7 @@ function repoOf({ spec }: GitSync): string {
 }
 
 async function lookAt(world: SyncWorld, other: GitSync): Promise<Rival[]> {
-  if (other.spec.mode === 'Detect' || isDeleting(other) || world.flawOf(other) || !(await world.isOurs(other)))
+  if (other.spec.mode === 'Detect' || isDeleting(other) || world.flawOf(other) || !(await world.syncs.isOurs(other)))
     return [];
   const done = new AbortController();
   const fetched = world.session(keyOf(other)).fetch(world.specOf(other));
@@ -60,7 +60,7 @@ export function upcomingClaims(world: SyncWorld, sync: GitSync): PrunePolicy['cl
   let rivals: Promise<Rival[][]> | undefined;
   return async (ref) => {
     rivals ??= Promise.all(
-      world
+      world.syncs
         .all()
         .filter((other) => keyOf(other) !== keyOf(sync))
         .map((other) => lookAt(world, other)),

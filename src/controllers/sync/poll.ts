@@ -13,8 +13,8 @@ export function intervalOf({ spec }: GitSync): number {
 
 /** The first half of a pass. It has a queue of its own, so that a silent Git host never holds up drift repair. */
 export async function poll(world: SyncWorld, key: string): Promise<Outcome> {
-  const sync = world.cacheOf(key).store.get(key);
-  if (sync && !(await world.isOurs(sync))) {
+  const sync = world.syncs.get(key);
+  if (sync && !(await world.syncs.isOurs(sync))) {
     await world.forget(key);
     return { next: 'check', afterMs: OTHER_AGENT_RECHECK_MS };
   }

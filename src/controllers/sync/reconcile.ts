@@ -23,7 +23,7 @@ const RECHECK_MS = 15_000;
 
 async function report(world: SyncWorld, sync: GitSync, status: StatusReport<GitSync>, pass?: Pass): Promise<void> {
   const { cluster, reporter } = world.context;
-  await reporter.status(world.cacheOf(keyOf(sync)), sync, status);
+  await reporter.status(world.syncs.cacheOf(keyOf(sync)), sync, status);
   const [before, ready] = [conditionOf(sync, 'Ready'), sumUp(status.components)];
   const commit = pass && commitOf(pass);
   const isNews = before?.reason !== ready.reason || (commit && commit.id !== sync.status?.attemptedRevision);
@@ -55,7 +55,7 @@ async function spendApproval(world: SyncWorld, sync: GitSync, { isAccepted, depl
   )
     return;
   const path = `/metadata/annotations/${ANNOTATION.approved.replace('/', '~1')}`;
-  await world.cacheOf(keyOf(sync)).track(
+  await world.syncs.cacheOf(keyOf(sync)).track(
     world.context.cluster.patch<GitSync>(refOf(sync), [
       { op: 'test', path, value: approval },
       { op: 'remove', path },
@@ -123,19 +123,21 @@ async function act(world: SyncWorld, found: GitSync): Promise<Outcome> {
   if (isDeleting(found)) return removeObjects(world, found);
   return applyLatest(
     world,
-    deletesItsObjects(found) ? await addFinalizer(cluster, world.cacheOf(keyOf(found)), found, FINALIZER.prune) : found,
+    deletesItsObjects(found)
+      ? await addFinalizer(cluster, world.syncs.cacheOf(keyOf(found)), found, FINALIZER.prune)
+      : found,
   );
 }
 
 /** The second half of a pass: checks and applies what was last fetched. Drift starts it too. */
 export async function reconcileSync(world: SyncWorld, key: string, signal: AbortSignal): Promise<Outcome> {
-  const sync = world.cacheOf(key).store.get(key);
+  const sync = world.syncs.get(key);
   if (!sync) return releaseObjects(world, key);
-  if (!(await world.isOurs(sync))) return world.forget(key).then(() => REST);
+  if (!(await world.syncs.isOurs(sync))) return world.forget(key).then(() => REST);
   try {
     return await act(world, sync);
   } catch (error) {
-    const isSuperseded = world.cacheOf(key).store.get(key)?.metadata.generation !== sync.metadata.generation;
+    const isSuperseded = world.syncs.get(key)?.metadata.generation !== sync.metadata.generation;
     if (signal.aborted || isSuperseded || hasCode(error, 409)) throw error;
     await report(world, sync, standstillStatus(sync, failed('Applied', 'ApplyFailed', messageOf(error))));
     return { next: 'retry', withinMs: intervalOf(sync) };

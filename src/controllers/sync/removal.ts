@@ -28,7 +28,7 @@ export async function removeObjects(world: SyncWorld, sync: GitSync): Promise<Ou
   // The service account loses its rights as its namespace goes, and the namespace would wait for ever.
   const namespace = report && (await cluster.getMetadata({ ...NAMESPACE, name: sync.metadata.namespace ?? '' }));
   if (report && !(namespace && isDeleting(namespace))) {
-    await reporter.status(world.cacheOf(key), sync, report);
+    await reporter.status(world.syncs.cacheOf(key), sync, report);
     return { next: 'retry', withinMs: 15_000 };
   }
   await session.syncer.inventory.erase();

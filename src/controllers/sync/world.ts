@@ -1,19 +1,16 @@
-import { CONFIG_MAP } from '../../api/builtin.ts';
 import { remember } from '../../api/collections.ts';
 import type { GitSync, GitSyncSpec } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
-import { AGENT_MARKER } from '../../api/names.ts';
 import { redact } from '../../api/text.ts';
-import { type Context, startCache } from '../../kube/context.ts';
-import type { Reflector } from '../../kube/reflector.ts';
+import type { Context } from '../../kube/context.ts';
 import { isLocal } from '../../sources/git/open.ts';
+import { Territory } from '../territory.ts';
 import type { SyncNews } from './news.ts';
 import { Session } from './session.ts';
 
 /** The GitSyncs of the cluster, and what the two halves of a pass share. */
 export class SyncWorld {
-  /** Apart, so that an agent that may not look beyond its namespace still works in it. */
-  readonly caches: { own: Reflector<GitSync>; others: Reflector<GitSync> };
+  readonly syncs: Territory<GitSync>;
   readonly sessions = new Map<string, Session>();
   readonly listeners: ((news: SyncNews) => void)[] = [];
   wakeFetch: (key: string) => void = () => {};
@@ -24,16 +21,7 @@ export class SyncWorld {
     readonly context: Context,
     private readonly ownRepo: string | undefined,
   ) {
-    const elsewhere = { fieldSelector: `metadata.namespace!=${context.namespace}` };
-    this.caches = { own: startCache(context, GIT_SYNC), others: startCache(context, GIT_SYNC, { scope: elsewhere }) };
-  }
-
-  cacheOf(key: string): Reflector<GitSync> {
-    return key.startsWith(`${this.context.namespace}/`) ? this.caches.own : this.caches.others;
-  }
-
-  all(): GitSync[] {
-    return [...this.caches.own.store.all(), ...this.caches.others.store.all()];
+    this.syncs = new Territory(context, GIT_SYNC);
   }
 
   session(key: string): Session {
@@ -45,14 +33,6 @@ export class SyncWorld {
     const session = this.sessions.get(key);
     this.sessions.delete(key);
     await session?.close();
-  }
-
-  /** False in a namespace that has an agent of its own. */
-  async isOurs({ metadata: { namespace } }: GitSync): Promise<boolean> {
-    return (
-      namespace === this.context.namespace ||
-      !(await this.context.cluster.getMetadata({ ...CONFIG_MAP, namespace, name: AGENT_MARKER }))
-    );
   }
 
   /** Why this GitSync must not run, if it must not. */
