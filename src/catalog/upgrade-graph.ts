@@ -1,9 +1,11 @@
+import type { SemVer } from 'semver';
 import { groupBy, remember } from '../api/collections.ts';
 import type { BundleRef } from '../api/generated/types.ts';
 import { compareText } from '../api/text.ts';
 import type { Bundle, ChannelEntry, Offer } from './model.ts';
-import { compareVersions } from './ranges/order.ts';
-import { parseSkipRange } from './ranges/skip-range.ts';
+import type { Test } from './ranges/alternatives.ts';
+import { compareVersions, parseVersion } from './ranges/order.ts';
+import { skipRangeTest } from './ranges/skip-range.ts';
 import { parseVersionRange } from './ranges/version-range.ts';
 
 /** The bundles that one catalog has in the chosen channel, or in all, and which may follow which. Lists are best first. */
@@ -33,16 +35,19 @@ export function upgradeGraph(offer: Offer, channel: string | undefined, forceSem
     .filter(({ name }) => entries.has(name))
     .sort((a, b) => compareDeprecation(a, b) || compareVersions(b.version, a.version) || compareText(a.name, b.name));
 
-  const skipRanges = new Map<string, (version: string) => boolean>();
-  function follows({ replaces, skips, skipRange }: ChannelEntry, from: BundleRef): boolean {
-    if (replaces === from.name || skips?.includes(from.name)) return true;
-    return !!skipRange && remember(skipRanges, skipRange, () => parseSkipRange(skipRange))(from.version);
+  const skipRanges = new Map<string, Test>();
+  function follows({ replaces, skips, skipRange }: ChannelEntry, name: string, version?: SemVer): boolean {
+    if (replaces === name || skips?.includes(name)) return true;
+    return !!skipRange && !!version && remember(skipRanges, skipRange, () => skipRangeTest(skipRange))(version);
   }
   function findSuccessors(from: BundleRef): Bundle[] {
     const others = bundles.filter((bundle) => !isSameBundle(bundle, from));
-    if (!forceSemver) return others.filter(({ name }) => entries.get(name)?.some((entry) => follows(entry, from)));
-    const isCompatible = parseVersionRange(`^${from.version}`);
-    return others.filter(({ version }) => isCompatible(version));
+    if (forceSemver) {
+      const isCompatible = parseVersionRange(`^${from.version}`);
+      return others.filter(({ version }) => isCompatible(version));
+    }
+    const parsed = parseVersion(from.version);
+    return others.filter(({ name }) => entries.get(name)?.some((entry) => follows(entry, from.name, parsed)));
   }
 
   const known = new Map<BundleRef, Bundle[]>();

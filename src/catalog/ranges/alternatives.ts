@@ -2,7 +2,7 @@ import type { SemVer } from 'semver';
 import { cut, number } from '../../api/text.ts';
 import { parseVersion } from './order.ts';
 
-export const MAX_RANGE_LENGTH = 1024;
+const MAX_RANGE_LENGTH = 1024;
 
 export type Test = (version: SemVer) => boolean;
 
@@ -15,8 +15,7 @@ export interface Grammar {
   read(alternative: string): Test[] | string;
 }
 
-/** Text that is no version is in no range. */
-export function parseAlternatives(text: string, grammar: Grammar): (version: string) => boolean {
+export function parseAlternatives(text: string, grammar: Grammar): Test {
   function refuse(problem: string): never {
     throw new Error(`${quote(text)} is not a ${grammar.name}: ${problem}. Write one such as "${grammar.example}"`);
   }
@@ -27,9 +26,14 @@ export function parseAlternatives(text: string, grammar: Grammar): (version: str
     const tests = alternative.trim() ? grammar.read(alternative.trim()) : '"||" needs a range on each side';
     return typeof tests === 'string' ? refuse(tests) : tests;
   });
-  return (candidate) => {
-    const version = parseVersion(candidate);
-    return version !== undefined && alternatives.some((tests) => tests.every((test) => test(version)));
+  return (version) => alternatives.some((tests) => tests.every((test) => test(version)));
+}
+
+/** Text that is no version is in no range. */
+export function overText(test: Test): (version: string) => boolean {
+  return (text) => {
+    const version = parseVersion(text);
+    return version !== undefined && test(version);
   };
 }
 

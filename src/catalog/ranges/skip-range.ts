@@ -1,8 +1,9 @@
-import { parseAlternatives, quote, type Test } from './alternatives.ts';
+import type { SemVer } from 'semver';
+import { overText, parseAlternatives, quote, type Test } from './alternatives.ts';
 import { parseVersion } from './order.ts';
 
 /** Where a version lies: -1 below what a term names, 0 within it, 1 above it. */
-type Side = (...version: Parameters<Test>) => number;
+type Side = (version: SemVer) => number;
 
 const SIDES: Record<string, number[]> = {
   '': [0],
@@ -23,6 +24,11 @@ const WILDCARD = /^(\d+)(?:\.(\d+|x))?\.x$/;
  * other. What blang drops unread, such as the `-` of `1.0.0 - 2.0.0` or the `~` of `~1.2.x`, is refused.
  */
 export function parseSkipRange(text: string): (version: string) => boolean {
+  return overText(skipRangeTest(text));
+}
+
+/** For trying one parsed version against many ranges. */
+export function skipRangeTest(text: string): Test {
   return parseAlternatives(text, { name: 'skipRange', example: '>=1.2.0 <2.0.0', or: /(?<!\S)\|\|(?!\S)/, read });
 }
 

@@ -1,5 +1,5 @@
 import type { SemVer } from 'semver';
-import { parseAlternatives, quote, type Test } from './alternatives.ts';
+import { overText, parseAlternatives, quote, type Test } from './alternatives.ts';
 import { parseVersion } from './order.ts';
 
 /** A version in a range. `given` counts its numbers before the first wildcard or gap; `floor` has zeros from there on. */
@@ -29,7 +29,7 @@ const TERM = /^([<>=!~^]*)v?((?:\d+|[xX*])(?:\.(?:\d+|[xX*])){0,2})(-[\w.-]+)?(\
 
 /** The grammar of Masterminds/semver v3, in which an Extension's `version` is written. */
 export function parseVersionRange(text: string): (version: string) => boolean {
-  return parseAlternatives(text, { name: 'version range', example: '>=1.2.0, <2.0.0', or: '||', read });
+  return overText(parseAlternatives(text, { name: 'version range', example: '>=1.2.0, <2.0.0', or: '||', read }));
 }
 
 function read(alternative: string): Test[] | string {
