@@ -24,6 +24,7 @@ export async function runAgent(cluster: Cluster, options: AgentOptions, log: Log
     log,
     signal,
     namespace: options.namespace,
+    hosts: options.hosts,
     reporter: new Reporter(cluster, clock, log),
   };
   const metrics = new Metrics(options.controllers);

@@ -17,7 +17,7 @@ import type { Routes } from './server.ts';
 function syncWithHooks(context: Context, options: AgentOptions, routes: Routes): Controller[] {
   const { clock, log, signal } = context;
   const { controllers, handle } = syncControllers(context, options.defaultSync?.url);
-  const notifier = new Notifier(clock, log, signal);
+  const notifier = new Notifier(clock, log, signal, context.hosts);
   handle.onNews((news) => notifier.tell(news));
   routes.set('POST /hooks/git', pushHook(handle, clock, log));
   return controllers;

@@ -1,4 +1,5 @@
 import type { GitSyncSpec } from '../api/generated/types.ts';
+import type { HostPolicy } from '../api/hosts.ts';
 
 export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout'] as const;
 
@@ -13,6 +14,7 @@ export interface AgentOptions {
   namespace: string;
   controllers: readonly ControllerName[];
   listen: Address;
+  hosts: HostPolicy;
   /** Where modules with no `rawManifest` link come from, and the pull Secret for it. */
   ocm?: { registry: string; secret?: string };
   /** The fields of GitSync `default` that the agent's flags name. */

@@ -2,6 +2,7 @@ import { once, setMaxListeners } from 'node:events';
 import { dirname } from 'node:path';
 import { runAgent } from '../agent/agent.ts';
 import { CONTROLLER_NAMES } from '../agent/options.ts';
+import { DEFAULT_HOSTS } from '../api/hosts.ts';
 import { installOwnCrds } from '../deploy/own-crds.ts';
 import { type Log, silentLog } from '../kube/log.ts';
 import { connect } from '../sandbox/api-server.ts';
@@ -31,7 +32,7 @@ function startAgent(
   };
   const defaultSync = { url: repoUrl, path: LANDSCAPE, interval: '1s' };
   const options = { namespace, defaultSync, controllers: CONTROLLER_NAMES, listen: { host: '127.0.0.1', port: 0 } };
-  return runAgent(connect(controlPlane.server), options, log, signal);
+  return runAgent(connect(controlPlane.server), { ...options, hosts: DEFAULT_HOSTS }, log, signal);
 }
 
 function printNextSteps({ controlPlane, runtimes, checkout, namespace }: Stage, kubectl: string): void {

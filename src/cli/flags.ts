@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { type Address, CONTROLLER_NAMES, type ControllerName } from '../agent/options.ts';
 import { durationMs } from '../api/duration.ts';
+import { type HostPolicy, parseAllowedHosts } from '../api/hosts.ts';
 import { messageOf } from '../api/text.ts';
 
 /** The flags that every command takes. */
@@ -26,6 +27,14 @@ export function parseDuration(text: string): string {
   try {
     durationMs(text);
     return text;
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+export function parseHosts(text: string): HostPolicy {
+  try {
+    return parseAllowedHosts(text);
   } catch (error) {
     throw new InvalidArgumentError(messageOf(error));
   }

@@ -2,6 +2,7 @@ import { pino } from 'pino';
 import { runAgent } from '../agent/agent.ts';
 import type { AgentOptions } from '../agent/options.ts';
 import type { GitSyncSpec } from '../api/generated/types.ts';
+import { DEFAULT_HOSTS, type HostPolicy } from '../api/hosts.ts';
 import { Cluster } from '../kube/cluster.ts';
 import { ownAccess } from '../kube/kubeconfig.ts';
 import type { GlobalFlags } from './flags.ts';
@@ -10,6 +11,7 @@ import { type SourceFlags, specFrom } from './source-flags.ts';
 
 interface Flags extends GlobalFlags, SourceFlags, Pick<AgentOptions, 'controllers' | 'listen'> {
   repo?: string;
+  allowedHosts?: HostPolicy;
   ocmRegistry?: string;
   ocmSecret?: string;
   logLevel: string;
@@ -24,9 +26,9 @@ function defaultSync(flags: Flags): GitSyncSpec | undefined {
 }
 
 export async function run(flags: Flags): Promise<number> {
-  const { namespace, controllers, listen, logLevel: level } = flags;
+  const { namespace, controllers, listen, logLevel: level, allowedHosts: hosts = DEFAULT_HOSTS } = flags;
   const ocm = flags.ocmRegistry ? { registry: flags.ocmRegistry, secret: flags.ocmSecret } : undefined;
-  const options = { ocm, namespace, controllers, listen, defaultSync: defaultSync(flags) };
+  const options = { ocm, namespace, controllers, listen, hosts, defaultSync: defaultSync(flags) };
   const log = pino(
     {
       level,

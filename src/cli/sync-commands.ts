@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { CONTROLLER_NAMES } from '../agent/options.ts';
 import { action, PATH_HELP } from './action.ts';
-import { parseAddress, parseControllers, parseDuration, parseName, withVariable } from './flags.ts';
+import { parseAddress, parseControllers, parseDuration, parseHosts, parseName, withVariable } from './flags.ts';
 
 const REF_HELP = "a branch, a tag, semver:RANGE or a full commit id (default: the remote's HEAD)";
 const SECRET_HELP = 'the Secret with the credentials for the repository';
@@ -36,6 +36,12 @@ function addRun(program: Command): void {
     .addOption(withVariable('--ocm-registry <url>', 'the registry for modules that have no rawManifest link'))
     .addOption(withVariable('--ocm-secret <name>', 'the pull Secret for that registry'))
     .addOption(withVariable('--hook-secret <name>', 'the Secret whose key token authenticates the push hook'))
+    .addOption(
+      withVariable(
+        '--allowed-hosts <hosts>',
+        'the only hosts to fetch from or notify (default: all but link-local)',
+      ).argParser(parseHosts),
+    )
     .addOption(
       withVariable('--controllers <names>', 'which controllers to run')
         .argParser(parseControllers)

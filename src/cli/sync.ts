@@ -1,4 +1,5 @@
 import type { GitSync, GitSyncSpec } from '../api/generated/types.ts';
+import { DEFAULT_HOSTS } from '../api/hosts.ts';
 import { GIT_SYNC } from '../api/kinds.ts';
 import { describe } from '../api/object.ts';
 import { count, messageOf, shortCommit, sortedBy } from '../api/text.ts';
@@ -93,6 +94,7 @@ async function makePass(flags: Flags): Promise<Pass> {
     const attempt = await revisions.fetch(spec, {
       signal,
       readSecret: secretsOf(cluster, namespace),
+      hosts: DEFAULT_HOSTS,
       isInteractive: true,
     });
     return await syncer.pass(attempt, spec, { actor: cluster, live: listedLive(cluster), signal, approval });

@@ -1,4 +1,5 @@
 import type { Kind } from '../api/builtin.ts';
+import type { HostPolicy } from '../api/hosts.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Clock } from './clock.ts';
 import type { Cluster } from './cluster.ts';
@@ -11,6 +12,8 @@ export interface Context {
   cluster: Cluster;
   /** The agent's namespace. */
   namespace: string;
+  /** Where cluster objects and Secrets can make the agent connect. */
+  hosts: HostPolicy;
   clock: Clock;
   log: Log;
   reporter: Reporter;
@@ -22,7 +25,7 @@ type CacheOptions<T extends KubeObject> = Partial<Pick<ReflectorOptions<T>, 'sco
 
 /** Starts a cache of one kind, by default in the agent's namespace, that runs until the context's signal aborts. */
 export function startCache<T extends KubeObject>(
-  context: Omit<Context, 'reporter'>,
+  context: Omit<Context, 'reporter' | 'hosts'>,
   kind: Kind<T>,
   options: CacheOptions<T> = {},
 ): Reflector<T> {

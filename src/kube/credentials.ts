@@ -49,16 +49,19 @@ export class Credentials {
   private async load(): Promise<Session> {
     const options: RequestOptions = { headers: { ...this.access.headers } };
     await this.access.config.applyToHTTPSOptions(options);
+    const { server: lookup, proxy } = this.access.lookups ?? {};
     const certificates = hashOf([options.ca, options.cert, options.key].map(String));
     if (this.pool?.certificates !== certificates) {
       this.dropIdleConnections();
       // The library's agent knows the certificates and `proxy-url`; all it lacks is keep-alive.
       const agent = Object.assign(options.agent as Agent, { keepAlive: true, maxFreeSockets: 16 });
+      // Its agents for HTTP and for SOCKS proxies each dial the proxy with options of their own.
+      if (proxy) Object.assign(agent, { proxyRequestOptions: { lookup: proxy }, socketOptions: { lookup: proxy } });
       this.pool = { agent, certificates };
     }
     // A token file often ends in a line break, which no header may hold.
     const headers = options.headers as Record<string, string>;
     if (headers.Authorization) headers.Authorization = headers.Authorization.trim();
-    return { headers, auth: options.auth, servername: options.servername, agent: this.pool.agent };
+    return { headers, auth: options.auth, servername: options.servername, lookup, agent: this.pool.agent };
   }
 }

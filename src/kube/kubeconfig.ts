@@ -1,9 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
+import type { LookupFunction } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parse } from 'yaml';
+import { type HostPolicy, portOf } from '../api/hosts.ts';
 import { isRecord } from '../api/object.ts';
+import { guardHost } from './host-guard.ts';
 
 export interface KubeconfigFlags {
   kubeconfig?: string;
@@ -14,6 +17,8 @@ export interface KubeconfigFlags {
 export interface Access {
   config: KubeConfig;
   headers: Record<string, string | string[]>;
+  /** The DNS lookups that hold a kubeconfig to a policy. */
+  lookups?: { server?: LookupFunction; proxy?: LookupFunction };
 }
 
 type Section = Record<string, unknown>;
@@ -94,11 +99,21 @@ export function ownAccess({ kubeconfig, context }: KubeconfigFlags): Access {
   return { config, headers: {} };
 }
 
-/** A kubeconfig that someone else wrote. It may neither run a program nor read the agent's files. */
-export function untrustedAccess(text: string): Access {
+function guardUrl(hosts: HostPolicy, field: string, text: string | undefined): LookupFunction | undefined {
+  if (!text) return undefined;
+  if (!URL.canParse(text)) throw new Error(`the kubeconfig's "${field}" is not a URL`);
+  const url = new URL(text);
+  return guardHost(hosts, url.hostname, portOf(url));
+}
+
+/** A kubeconfig that someone else wrote. It may not run a program, read the agent's files or name a refused host. */
+export function untrustedAccess(text: string, hosts: HostPolicy): Access {
   const selected = select([parseSource(text, 'the value', '/')], undefined);
   const refused = [...RUNS_CODE, ...FILE_FIELDS].find((field) => selected.user[field] || selected.cluster[field]);
   if (refused)
     throw new Error(`the kubeconfig uses "${refused}", which is not allowed: embed a token or a certificate`);
-  return toAccess(selected);
+  const access = toAccess(selected);
+  const { server, proxyUrl } = access.config.getCurrentCluster() ?? {};
+  const lookups = { server: guardUrl(hosts, 'server', server), proxy: guardUrl(hosts, 'proxy-url', proxyUrl) };
+  return { ...access, lookups };
 }

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { extract, type ReadEntry } from 'tar';
+import { DEFAULT_HOSTS } from '../api/hosts.ts';
 import { messageOf } from '../api/text.ts';
 import { httpRequest } from '../sources/http.ts';
 
@@ -36,11 +37,14 @@ export function officialArchive(): Archive {
 
 /** Downloads an archive, checks it, and puts the files that have these names, wherever they are in it, into one folder. */
 export async function unpackArchive({ url, sha512 }: Archive, names: string[], into: string): Promise<void> {
-  const { status, body } = await httpRequest({ url, maxBytes: 512 * 2 ** 20, timeoutMs: 15 * 60_000 }).catch(
-    (error: unknown) => {
-      throw new Error(`cannot download ${url} (${messageOf(error)}): ${WAY_OUT}`);
-    },
-  );
+  const { status, body } = await httpRequest({
+    url,
+    hosts: DEFAULT_HOSTS,
+    maxBytes: 512 * 2 ** 20,
+    timeoutMs: 15 * 60_000,
+  }).catch((error: unknown) => {
+    throw new Error(`cannot download ${url} (${messageOf(error)}): ${WAY_OUT}`);
+  });
   if (status !== 200) throw new Error(`cannot download ${url} (HTTP ${status}): ${WAY_OUT}`);
   if (hash('sha512', body) !== sha512)
     throw new Error(`${url} does not have the expected SHA-512, so it was not unpacked`);

@@ -4,11 +4,15 @@ import { checkServerIdentity, type PeerCertificate, rootCertificates } from 'nod
 import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { getProxyForUrl } from 'proxy-from-env';
+import { type HostPolicy, portOf } from '../api/hosts.ts';
 import { mebibytes } from '../config/limits.ts';
 import { readUpTo } from '../kube/body.ts';
+import { guardHost } from '../kube/host-guard.ts';
 
 export interface HttpRequest {
   url: string;
+  /** Holds for `url` and for each redirect. */
+  hosts: HostPolicy;
   method?: string;
   headers?: Record<string, string>;
   body?: Uint8Array;
@@ -17,6 +21,8 @@ export interface HttpRequest {
   /** PEM certificates to trust besides the public authorities. */
   ca?: string;
   maxBytes: number;
+  /** Takes the body of an HTTP 200 as it arrives. The response's `body` is then empty. */
+  consume?: (chunks: AsyncIterable<Buffer>) => Promise<void>;
   /** For the whole exchange, redirects included. */
   timeoutMs: number;
   signal?: AbortSignal;
@@ -59,6 +65,8 @@ function send(
   authorization: string | undefined,
   signal: AbortSignal,
 ): Promise<IncomingMessage> {
+  // A proxy resolves the name itself, and its agent leaves this lookup unused.
+  const lookup = guardHost(request.hosts, url.hostname, portOf(url));
   const headers = {
     'User-Agent': 'sluice',
     ...request.headers,
@@ -71,15 +79,29 @@ function send(
   return new Promise((resolve, reject) => {
     // A fresh connection each time: requests are a poll apart, and a pooled one may have died meanwhile.
     const agent = proxyAgent(url, ca, signal) ?? false;
-    const options = { method: request.method, headers, signal, agent, ca, checkServerIdentity: checkHost };
+    const options = { method: request.method, headers, signal, agent, lookup, ca, checkServerIdentity: checkHost };
     (url.protocol === 'https:' ? https : http).request(url, options, resolve).on('error', reject).end(request.body);
   });
 }
 
-async function readBody(response: IncomingMessage, maxBytes: number): Promise<Buffer> {
-  const body = await readUpTo(response, maxBytes);
-  if (!body) throw new Error(`the answer is past the limit of ${mebibytes(maxBytes)}`);
-  return body;
+function tooLarge(maxBytes: number): never {
+  throw new Error(`the answer is past the limit of ${mebibytes(maxBytes)}`);
+}
+
+async function* upTo(response: IncomingMessage, maxBytes: number): AsyncGenerator<Buffer> {
+  let size = 0;
+  for await (const chunk of response) {
+    size += chunk.length;
+    if (size > maxBytes) tooLarge(maxBytes);
+    yield chunk;
+  }
+}
+
+async function readBody(response: IncomingMessage, { maxBytes, consume }: HttpRequest): Promise<Buffer> {
+  if (!consume) return (await readUpTo(response, maxBytes)) ?? tooLarge(maxBytes);
+  if (response.statusCode === 200) await consume(upTo(response, maxBytes)).finally(() => response.destroy());
+  else response.destroy();
+  return Buffer.alloc(0);
 }
 
 async function exchange(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
@@ -96,7 +118,7 @@ async function exchange(request: HttpRequest, signal: AbortSignal): Promise<Http
     );
     const { statusCode: status = 0, headers } = response;
     if (!REDIRECTS.has(status) || !headers.location)
-      return { url: url.href, status, headers, body: await readBody(response, request.maxBytes) };
+      return { url: url.href, status, headers, body: await readBody(response, request) };
     response.destroy();
     url = toUrl(headers.location, url);
   }

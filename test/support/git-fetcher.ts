@@ -1,4 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
+import { DEFAULT_HOSTS } from '../../src/api/hosts.ts';
 import { Fetcher } from '../../src/controllers/sync/fetcher.ts';
 import { scratchFolder } from './files.ts';
 import { serveSsh } from './git-ssh.ts';
@@ -24,7 +25,9 @@ export function fetcherOf({ url, secret }) {
     setEnv('TMPDIR', temporary);
     const all = { url, secretRef: secrets.has('git') ? { name: 'git' } : undefined, ...spec };
     const signal = new AbortController().signal;
-    return fetcher.fetch(all, { signal, readSecret, ...options }).finally(() => setEnv('TMPDIR', before));
+    return fetcher
+      .fetch(all, { signal, readSecret, hosts: DEFAULT_HOSTS, ...options })
+      .finally(() => setEnv('TMPDIR', before));
   };
   return {
     temporary,

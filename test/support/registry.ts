@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { create } from 'tar';
 import { expect, onTestFinished } from 'vitest';
 import { Daemon, freePort, onFreePorts } from '../../src/sandbox/daemon.ts';
@@ -11,6 +12,8 @@ import { needProgram } from './needs.ts';
 import { loopbackServer } from './repo.ts';
 
 const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
+const CONFIG_TYPE = 'application/vnd.oci.image.config.v1+json';
+const LAYER_TYPE = 'application/vnd.oci.image.layer.v1.tar+gzip';
 
 export function tarOf(files) {
   return create({ cwd: scratchFolder(files), sync: true }, ['.']).read();
@@ -78,9 +81,24 @@ export class Registry {
     return { mediaType, digest, size: body.length };
   }
 
-  async pushManifest(repository, tag, config, layers = []) {
-    const body = JSON.stringify({ schemaVersion: 2, mediaType: MANIFEST_TYPE, config, layers });
-    const headers = { 'Content-Type': MANIFEST_TYPE };
+  pushManifest(repository, tag, config, layers = []) {
+    return this.pushDocument(repository, tag, { mediaType: MANIFEST_TYPE, config, layers });
+  }
+
+  /** Each layer is `{path: content}`, or the bytes of a blob. Returns the reference. */
+  async pushImage(name, tag, layers, labels = {}) {
+    const config = JSON.stringify({ architecture: 'amd64', os: 'linux', config: { Labels: labels } });
+    const blobs = [];
+    for (const layer of layers)
+      blobs.push(await this.pushBlob(name, Buffer.isBuffer(layer) ? layer : gzipSync(tarOf(layer)), LAYER_TYPE));
+    await this.pushManifest(name, tag, await this.pushBlob(name, config, CONFIG_TYPE), blobs);
+    return `${new URL(this.url).host}/${name}:${tag}`;
+  }
+
+  /** Pushes a manifest or an index, and returns its digest. */
+  async pushDocument(repository, tag, document) {
+    const body = JSON.stringify({ schemaVersion: 2, ...document });
+    const headers = { 'Content-Type': document.mediaType };
     const put = await fetch(`${this.direct}/v2/${repository}/manifests/${tag}`, { method: 'PUT', headers, body });
     expect(put.status).toBe(201);
     return put.headers.get('docker-content-digest');

@@ -3,6 +3,7 @@ import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { githubStatusUrl, gitlabStatusUrl } from '../../src/agent/notify/address.ts';
 import { Notifier } from '../../src/agent/notify/notifier.ts';
+import { DEFAULT_HOSTS } from '../../src/api/hosts.ts';
 import { PROJECT } from '../support/cli.ts';
 import { loopbackServer } from '../support/repo.ts';
 
@@ -11,7 +12,7 @@ const EXAMPLE = JSON.parse(/```json([^`]*)```/.exec(MANUAL)[1]);
 const START = 1_800_000_000_000;
 
 /** `answer` gives `[status, headers, body]`, or nothing to stay silent. Each wait moves the clock to its end. */
-async function standIn(answer = (_post, _number) => [200]) {
+async function standIn(answer = (_post, _number) => [200], hosts = DEFAULT_HOSTS) {
   const [posts, logs] = [[], []];
   let now = START;
   const server = await loopbackServer(async (request, response) => {
@@ -34,7 +35,7 @@ async function standIn(answer = (_post, _number) => [200]) {
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
   const write = (fields, message) => logs.push({ ...fields, message });
-  const notifier = new Notifier(clock, { debug: write, info: write, warn: write }, stop.signal);
+  const notifier = new Notifier(clock, { debug: write, info: write, warn: write }, stop.signal, hosts);
   const secret = new Map([
     ['token', 'planted-token\n'],
     ['address', `${server.url}/planted-path\n`],

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { DEFAULT_HOSTS } from '../../src/api/hosts.ts';
 import { parseYaml } from '../../src/config/yaml/parse.ts';
 import { Contents } from '../../src/controllers/manifest/content.ts';
 import { digestOf } from '../../src/sources/oci/digest.ts';
@@ -17,7 +18,7 @@ const manifest = (version, source = { component }) => ({ spec: { version, instal
 
 async function setUp(context) {
   const registry = await Registry.start(context);
-  return { registry, contents: new Contents({}, { registry: `${registry.url}/modules` }) };
+  return { registry, contents: new Contents({ hosts: DEFAULT_HOSTS }, { registry: `${registry.url}/modules` }) };
 }
 
 test('raw-manifest is YAML or a tar of one file, gzipped or not, and is pulled once', async (context) => {
@@ -57,8 +58,10 @@ test("a real descriptor's raw-manifest is found", (context) => {
 });
 
 test('a module with no content says what to set', async () => {
-  await expect(new Contents({}).of(manifest('1'))).rejects.toThrow(/or set --ocm-registry on the agent$/);
-  await expect(new Contents({}, { registry: '127.0.0.1' }).of(manifest('1', {}))).rejects.toThrow(
+  await expect(new Contents({ hosts: DEFAULT_HOSTS }).of(manifest('1'))).rejects.toThrow(
+    /or set --ocm-registry on the agent$/,
+  );
+  await expect(new Contents({ hosts: DEFAULT_HOSTS }, { registry: '127.0.0.1' }).of(manifest('1', {}))).rejects.toThrow(
     /or set spec.ocmComponentName in the ModuleReleaseMeta$/,
   );
 });
@@ -72,7 +75,7 @@ test('a dead link is asked less and less often, and is read once it is back', as
   });
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => 1 + second * 1001);
   onTestFinished(() => clock.mockRestore());
-  const [contents, linked] = [new Contents({}), manifest('1', { link: url })];
+  const [contents, linked] = [new Contents({ hosts: DEFAULT_HOSTS }), manifest('1', { link: url })];
   for (; second < 30; second++) {
     await expect(contents.of(linked)).rejects.toThrow('HTTP 404');
     // The cache reads the clock anew only after its own 1 ms timer, which fires before this one.

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { DEFAULT_HOSTS } from '../../src/api/hosts.ts';
 import { basicAuthorization } from '../../src/sources/http.ts';
 import { parseRegistry } from '../../src/sources/oci/address.ts';
 import { parseChallenge, tokenUrl } from '../../src/sources/oci/challenge.ts';
@@ -18,9 +19,17 @@ async function setUp(context, auth) {
   const secret = {};
   const setPassword = (password) => Object.assign(secret, dockerConfig(registry.url, { username: 'robot', password }));
   setPassword(registry.password);
-  const client = new OciClient(registry.url, { credentials: secretOf(secret) });
+  const client = new OciClient(registry.url, { hosts: DEFAULT_HOSTS, credentials: secretOf(secret) });
   const pull = async (by = client) => String(await by.blob('app', blob.digest, MIB));
-  return { registry, client, blob, digest, pull, setPassword, anonymous: new OciClient(registry.url) };
+  return {
+    registry,
+    client,
+    blob,
+    digest,
+    pull,
+    setPassword,
+    anonymous: new OciClient(registry.url, { hosts: DEFAULT_HOSTS }),
+  };
 }
 
 test('a manifest is pulled by tag or digest, and a name cannot leave its path', async (context) => {
@@ -82,7 +91,9 @@ test('429 is retried a few times, and never waited out past the deadline', async
   await expect(pull()).rejects.toThrow('a wait of 3600 s');
   expect(registry.requests).toHaveLength(1);
   registry.intercept = () => true;
-  await expect(pull(new OciClient(registry.url, { timeoutMs: 1000 }))).rejects.toThrow('timed out after 1 s');
+  await expect(pull(new OciClient(registry.url, { hosts: DEFAULT_HOSTS, timeoutMs: 1000 }))).rejects.toThrow(
+    'timed out after 1 s',
+  );
 });
 
 test('Retry-After is seconds or a date, and without it the wait doubles', () => {

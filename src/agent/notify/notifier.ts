@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Receiver } from '../../api/generated/types.ts';
+import type { HostPolicy } from '../../api/hosts.ts';
 import { messageOf, redact } from '../../api/text.ts';
 import type { SyncNews } from '../../controllers/sync/news.ts';
 import type { Clock } from '../../kube/clock.ts';
@@ -18,12 +19,12 @@ export class Notifier {
   /** A queue exists only while it is being drained. */
   readonly #queues = new Map<string, SyncNews[]>();
 
-  constructor(clock: Clock, log: Log, signal: AbortSignal) {
+  constructor(clock: Clock, log: Log, signal: AbortSignal, hosts: HostPolicy) {
     this.#log = log;
     this.#signal = signal;
     // Every busy receiver listens to it.
     setMaxListeners(0, signal);
-    this.#sender = new Sender(clock, signal);
+    this.#sender = new Sender(clock, signal, hosts);
   }
 
   /** Returns at once, and never throws. */

@@ -1,7 +1,9 @@
 import type { Receiver } from '../../api/generated/types.ts';
+import type { HostPolicy } from '../../api/hosts.ts';
 import { count, messageOf } from '../../api/text.ts';
 import { backoffMs } from '../../kube/backoff.ts';
 import { type Clock, sleep } from '../../kube/clock.ts';
+import { HostRefused } from '../../kube/host-guard.ts';
 import { httpRequest } from '../../sources/http.ts';
 import type { Post } from './post.ts';
 import { type Verdict, verdictOf } from './verdict.ts';
@@ -15,10 +17,12 @@ const MAX_ANSWER_BYTES = 2 ** 20;
 export class Sender {
   readonly #clock: Clock;
   readonly #signal: AbortSignal;
+  readonly #hosts: HostPolicy;
   /** By what a rate limit counts against: a token on a host, or a webhook's address. */
   readonly #quietUntil = new Map<string, number>();
 
-  constructor(clock: Clock, signal: AbortSignal) {
+  constructor(clock: Clock, signal: AbortSignal, hosts: HostPolicy) {
+    this.#hosts = hosts;
     this.#clock = clock;
     this.#signal = signal;
   }
@@ -56,6 +60,7 @@ export class Sender {
     try {
       const response = await httpRequest({
         url,
+        hosts: this.#hosts,
         method: 'POST',
         headers: { 'Content-Type': 'application/json', ...headers },
         // Unlike GitLab's own header, this one does not follow a redirect to another host.
@@ -67,7 +72,13 @@ export class Sender {
       });
       return verdictOf(type, response, this.#clock.now());
     } catch (error) {
-      // Node's own messages name the host, which is part of a secret address.
+      // A refusal and Node's own messages name the host, which is part of a secret address.
+      if (error instanceof HostRefused)
+        return {
+          outcome: 'refused',
+          cause: 'its host, or one that it redirects to, is not allowed: see --allowed-hosts',
+          quietMs: 0,
+        };
       const why = error instanceof Error && 'code' in error ? error.code : messageOf(error);
       return { outcome: 'retry', cause: `the request failed (${why})`, quietMs: 0 };
     }

@@ -1,5 +1,6 @@
 import type { Receiver } from '../../api/generated/types.ts';
 import type { HttpResponse } from '../../sources/http.ts';
+import { retryAfterMs } from '../../sources/retry-after.ts';
 
 export interface Verdict {
   outcome: 'delivered' | 'retry' | 'refused';
@@ -24,7 +25,7 @@ const HINTS: Record<number, string> = {
 function askedMs({ status, headers }: HttpResponse, now: number): number | undefined {
   const after = headers['retry-after'] ?? '';
   const waits = [
-    /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - now,
+    retryAfterMs(after, now) ?? Number.NaN,
     // GitHub's and GitLab's resets are in seconds since 1970, and come with every answer.
     headers['x-ratelimit-remaining'] === '0' ? Number(headers['x-ratelimit-reset']) * 1000 - now : Number.NaN,
     status === 429 && !after ? Number(headers['ratelimit-reset']) * 1000 - now : Number.NaN,

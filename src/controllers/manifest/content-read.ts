@@ -28,9 +28,10 @@ function objectsIn(bytes: Uint8Array): Unstructured[] {
   return items.map(({ object }) => object);
 }
 
-async function download(url: string, signal: AbortSignal): Promise<Fetched> {
+async function download(url: string, { hosts, signal }: Context): Promise<Fetched> {
   const { status, body } = await httpRequest({
     url,
+    hosts,
     signal,
     maxBytes: LIMITS.fileBytes,
     timeoutMs: DOWNLOAD_TIMEOUT_MS,
@@ -41,7 +42,7 @@ async function download(url: string, signal: AbortSignal): Promise<Fetched> {
 
 export async function readOrigin(
   origin: Origin,
-  { cluster, namespace, signal }: Context,
+  context: Context,
   clientOf: (registry: string) => OciClient,
 ): Promise<Fetched> {
   if (origin.kind === 'ocm') {
@@ -49,7 +50,7 @@ export async function readOrigin(
     return { objects: objectsIn(bytes), digest };
   }
   const { link, digest } = origin;
-  if (!link.startsWith(REPO_LINK)) return download(link, signal);
+  if (!link.startsWith(REPO_LINK)) return download(link, context);
   if (!digest) throw new Error('a repo: link works only in a template that sync has applied');
-  return { objects: await loadPayload(cluster, namespace, digest), digest };
+  return { objects: await loadPayload(context.cluster, context.namespace, digest), digest };
 }

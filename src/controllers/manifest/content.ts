@@ -85,9 +85,9 @@ export class Contents {
 
   /** Made at first use, so that a mistyped registry stops only the modules that need it. */
   private clientOf(registry: string): OciClient {
-    const { cluster, namespace, signal } = this.context;
+    const { cluster, namespace, hosts, signal } = this.context;
     const credentials = this.ocm?.secret ? pullSecret(secretsOf(cluster, namespace), this.ocm.secret) : undefined;
-    this.client ??= new OciClient(registry, { credentials, signal });
+    this.client ??= new OciClient(registry, { credentials, hosts, signal });
     return this.client;
   }
 }

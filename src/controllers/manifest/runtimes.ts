@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { SECRET, type Secret } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/generated/types.ts';
+import { DEFAULT_HOSTS } from '../../api/hosts.ts';
 import { LABEL } from '../../api/names.ts';
 import { listSome, messageOf } from '../../api/text.ts';
 import { Cluster } from '../../kube/cluster.ts';
@@ -111,7 +112,7 @@ export class Runtimes {
     const config = (await cluster.get({ ...SECRET, namespace, name }))?.data?.config;
     if (!config) throw new Trouble('BadKubeconfig', `Secret ${name} has no key named config`);
     try {
-      return new Cluster(untrustedAccess(Buffer.from(config, 'base64').toString()));
+      return new Cluster(untrustedAccess(Buffer.from(config, 'base64').toString(), DEFAULT_HOSTS));
     } catch (error) {
       throw new Trouble('BadKubeconfig', `Secret ${name}: ${messageOf(error)}`);
     }

@@ -1,5 +1,6 @@
 import { durationMs } from '../../api/duration.ts';
 import type { GitSyncSpec } from '../../api/generated/types.ts';
+import type { HostPolicy } from '../../api/hosts.ts';
 import { cut, messageOf, redact, shortCommit } from '../../api/text.ts';
 import { systemClock } from '../../kube/clock.ts';
 import { parseAddress } from '../../sources/git/address.ts';
@@ -19,6 +20,7 @@ export type Fetched =
 export interface FetchOptions {
   signal: AbortSignal;
   readSecret: ReadSecret;
+  hosts: HostPolicy;
   /** A person runs this, so their own SSH keys and known hosts serve where the spec names no Secret. */
   isInteractive?: boolean;
 }
@@ -77,6 +79,6 @@ export class Fetcher {
     }
     const { repo } = this.source;
     const secret = secretRef && (await secretNamed(secretRef.name, options));
-    return repo.fetch(ref, options.signal, { secret, isInteractive: options.isInteractive });
+    return repo.fetch(ref, options.signal, { secret, hosts: options.hosts, isInteractive: options.isInteractive });
   }
 }

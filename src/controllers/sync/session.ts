@@ -37,6 +37,7 @@ export class Session {
   fetch(spec: GitSyncSpec): Promise<Attempt> {
     return this.revisions.fetch(spec, {
       signal: this.work.signal,
+      hosts: this.context.hosts,
       readSecret: secretsOf(this.context.cluster, this.namespace),
     });
   }

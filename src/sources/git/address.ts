@@ -38,6 +38,13 @@ function httpAddress(url: string): Address {
   }
 }
 
+/** Where ssh connects for the location of an SSH address. Git also reads `[host:port]` as a host and a port. */
+export function sshEndpoint(location: string): { host: string; port: number } {
+  const [, scheme, name = '', digits] = /^(ssh:\/\/)?(?:[^@]*@)?(\[.*?\]|[^:/]*)(?::(\d+)\/)?/.exec(location) ?? [];
+  const [, host = name.replace(/^\[|\]$/g, ''), port = scheme && digits] = /^\[([^:]*):(\d+)\]$/.exec(name) ?? [];
+  return { host, port: Number(port ?? 22) };
+}
+
 /** What kind of repository a URL names. Errors never repeat the URL. */
 export function parseAddress(text: string): Address {
   if (isLocal(text))

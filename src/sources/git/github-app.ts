@@ -4,7 +4,7 @@ import { type HttpRequest, httpRequest } from '../http.ts';
 import type { Login } from './address.ts';
 import type { GitHubApp } from './credentials.ts';
 
-type Settings = Pick<HttpRequest, 'ca' | 'timeoutMs' | 'signal'>;
+type Settings = Pick<HttpRequest, 'hosts' | 'ca' | 'timeoutMs' | 'signal'>;
 
 interface Token {
   token: string;

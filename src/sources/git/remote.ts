@@ -34,9 +34,9 @@ export class HttpRepo implements GitSource {
     private readonly loginInUrl?: Login,
   ) {}
 
-  async fetch(ref: GitRef, signal: AbortSignal, { secret }: Access = {}): Promise<Commit> {
+  async fetch(ref: GitRef, signal: AbortSignal, { secret, hosts }: Access): Promise<Commit> {
     const { ca, app, bearerToken, login = this.loginInUrl } = secret ? httpCredentials(secret) : {};
-    const settings = { ca, timeoutMs: REQUEST_TIMEOUT_MS, signal };
+    const settings = { hosts, ca, timeoutMs: REQUEST_TIMEOUT_MS, signal };
     const credentials = { bearerToken, login: app ? await this.tokens.login(app, settings) : login };
     const http = gitHttp({ ...settings, authorization: authorizationOf(credentials) });
     try {

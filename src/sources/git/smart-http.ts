@@ -15,7 +15,9 @@ function refusal(status: number): string {
 }
 
 /** isomorphic-git's way to the network, with our limits and our handling of credentials. */
-export function gitHttp(settings: Pick<HttpRequest, 'authorization' | 'ca' | 'timeoutMs' | 'signal'>): HttpClient {
+export function gitHttp(
+  settings: Pick<HttpRequest, 'authorization' | 'hosts' | 'ca' | 'timeoutMs' | 'signal'>,
+): HttpClient {
   return {
     async request({ url, method, headers, body }: GitHttpRequest): Promise<GitHttpResponse> {
       // Hosts serve the smart protocol only to a user agent that starts with "git/".

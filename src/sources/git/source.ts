@@ -1,10 +1,12 @@
 import { parse, Range, validRange } from 'semver';
 import type { GitRef } from '../../api/generated/types.ts';
+import type { HostPolicy } from '../../api/hosts.ts';
 import type { Secret } from './credentials.ts';
 import type { Commit } from './objects.ts';
 
 /** What one fetch may use to get in. */
 export interface Access {
+  hosts: HostPolicy;
   secret?: Secret;
   /** The person's own SSH set-up serves where there is no Secret. */
   isInteractive?: boolean;
@@ -13,7 +15,7 @@ export interface Access {
 /** A repository that sync follows. */
 export interface GitSource {
   /** The commit that the ref names now. Its tree can be read until the next call. */
-  fetch(ref: GitRef, signal: AbortSignal, access?: Access): Promise<Commit>;
+  fetch(ref: GitRef, signal: AbortSignal, access: Access): Promise<Commit>;
   close(): Promise<void>;
 }
 

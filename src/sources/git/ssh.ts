@@ -1,5 +1,7 @@
 import type { GitRef } from '../../api/generated/types.ts';
 import { mebibytes } from '../../config/limits.ts';
+import { guardHost, HostRefused } from '../../kube/host-guard.ts';
+import { sshEndpoint } from './address.ts';
 import { CatFile } from './cat-file.ts';
 import { MAX_DOWNLOAD_BYTES, Mirror, survey } from './mirror.ts';
 import type { Commit } from './objects.ts';
@@ -26,14 +28,28 @@ async function withSizeLimit<T>(
   return work(AbortSignal.any([signal, full.signal])).finally(() => clearInterval(timer));
 }
 
+/** ssh resolves the name again, and reports a name that does not resolve. */
+function checkHost(url: string, { hosts, secret }: Access, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const { host, port } = sshEndpoint(url);
+    const lookup = guardHost(hosts, host, port);
+    // In a person's own set-up the name may be an alias.
+    if (!secret) return resolve();
+    signal.addEventListener('abort', () => reject(signal.reason));
+    lookup(host, { all: true }, (error) => (error instanceof HostRefused ? reject(error) : resolve()));
+  });
+}
+
 /** A repository over SSH, through the `git` and `ssh` programs. */
 export class SshRepo implements GitSource {
   private readonly mirror = new Mirror((gitdir) => new CatFile(gitdir));
 
   constructor(private readonly url: string) {}
 
-  fetch(ref: GitRef, signal: AbortSignal, access: Access = {}): Promise<Commit> {
+  fetch(ref: GitRef, signal: AbortSignal, access: Access): Promise<Commit> {
     return withSsh(access, signal, async (git) => {
+      await checkHost(this.url, access, signal);
       const target = ref.commit ? { id: ref.commit } : resolveRef(ref, await this.listRefs(git, signal));
       const download = async (gitdir: string, head?: string): Promise<string> => {
         if (!head) await git(['init', '--quiet', '--bare', '--template=', gitdir], signal);

@@ -1,13 +1,15 @@
 import { LRUCache } from 'lru-cache';
-import type { HttpResponse } from '../http.ts';
+import type { HostPolicy } from '../../api/hosts.ts';
+import type { HttpRequest, HttpResponse } from '../http.ts';
 import { parseRegistry, type RegistryAddress } from './address.ts';
 import { type Challenge, parseChallenge, tokenUrl } from './challenge.ts';
-import { digestOf, isDigest, verify } from './digest.ts';
+import { digestOf, isDigest, readVerified, verify } from './digest.ts';
 import { jsonObject } from './json.ts';
 import { type PatientRequest, patientRequest } from './patient-request.ts';
 import type { Credentials } from './pull-secret.ts';
 
 export interface OciOptions {
+  hosts: HostPolicy;
   credentials?: Credentials;
   signal?: AbortSignal;
   /** For one manifest or blob, with its sign-in and its waits. */
@@ -32,6 +34,11 @@ const MANIFEST_TYPES = [
 const REPOSITORY_PART = /^[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*$/;
 const TAG = /^\w[\w.-]{0,127}$/;
 
+function blobPath(digest: string): string {
+  if (!isDigest(digest)) throw new Error(`"${digest}" is not a sha256 or sha512 digest`);
+  return `blobs/${digest}`;
+}
+
 /** Pulls from one registry. Repositories are named relative to the path in its address. */
 export class OciClient {
   private readonly address: RegistryAddress;
@@ -41,7 +48,7 @@ export class OciClient {
 
   constructor(
     registry: string,
-    private readonly options: OciOptions = {},
+    private readonly options: OciOptions,
   ) {
     this.address = parseRegistry(registry);
   }
@@ -60,26 +67,38 @@ export class OciClient {
   }
 
   async blob(repository: string, digest: string, maxBytes: number): Promise<Buffer> {
-    if (!isDigest(digest)) throw new Error(`"${digest}" is not a sha256 or sha512 digest`);
-    const { body } = await this.get(repository, `blobs/${digest}`, `blob ${digest}`, { maxBytes });
+    const { body } = await this.get(repository, blobPath(digest), `blob ${digest}`, { maxBytes });
     verify(body, digest, 'the blob');
     return body;
+  }
+
+  /** For a blob too large to hold. What `read` saw can be trusted only once this resolves. */
+  async streamBlob(
+    repository: string,
+    digest: string,
+    limits: Pick<HttpRequest, 'maxBytes' | 'timeoutMs'>,
+    read: (chunks: AsyncIterable<Buffer>) => Promise<void>,
+  ): Promise<void> {
+    await this.get(repository, blobPath(digest), `blob ${digest}`, {
+      ...limits,
+      consume: (chunks) => readVerified(chunks, digest, read),
+    });
   }
 
   private async get(
     relative: string,
     path: string,
     what: string,
-    options: Pick<PatientRequest, 'maxBytes' | 'headers'>,
+    options: Pick<PatientRequest, 'maxBytes' | 'headers' | 'consume'> & { timeoutMs?: number },
   ): Promise<HttpResponse> {
     const { origin, prefix } = this.address;
-    const { signal, timeoutMs = TIMEOUT_MS } = this.options;
+    const { hosts, signal, timeoutMs = TIMEOUT_MS } = this.options;
     const repository = prefix ? `${prefix}/${relative}` : relative;
     if (!repository.split('/').every((part) => REPOSITORY_PART.test(part)))
       throw new Error(`"${repository}" is not a repository name: use lower-case letters and digits, joined by . _ - /`);
-    const deadline = Date.now() + timeoutMs;
+    const deadline = Date.now() + (options.timeoutMs ?? timeoutMs);
     const send = (authorization: string | undefined): Promise<HttpResponse> =>
-      patientRequest({ ...options, url: `${origin}/v2/${repository}/${path}`, authorization, signal, deadline });
+      patientRequest({ ...options, url: `${origin}/v2/${repository}/${path}`, authorization, hosts, signal, deadline });
 
     let response = await send(this.wantsPassword ? await this.password(repository) : this.tokens.get(repository));
     // A server that a blob was redirected to has no say in where the password goes.
@@ -103,8 +122,15 @@ export class OciClient {
     const authorization = await this.password(repository);
     if (challenge.scheme === 'basic') return authorization;
     const url = tokenUrl(challenge, this.address.origin, repository);
-    const { signal } = this.options;
-    const { status, body } = await patientRequest({ url, authorization, maxBytes: TOKEN_BYTES, signal, deadline });
+    const { hosts, signal } = this.options;
+    const { status, body } = await patientRequest({
+      url,
+      authorization,
+      maxBytes: TOKEN_BYTES,
+      hosts,
+      signal,
+      deadline,
+    });
     if (status !== 200) throw this.refusal("the registry's token service", status);
     const answer = jsonObject(body, "the token service's answer");
     const token = answer.token || answer.access_token;

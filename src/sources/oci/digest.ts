@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 
 export function isDigest(text: unknown): text is string {
   return typeof text === 'string' && /^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/.test(text);
@@ -8,7 +8,28 @@ export function digestOf(bytes: Uint8Array, algorithm = 'sha256'): string {
   return `${algorithm}:${hash(algorithm, bytes)}`;
 }
 
-export function verify(bytes: Uint8Array, digest: string, what: string): void {
-  const actual = digestOf(bytes, digest.split(':')[0]);
+function compare(actual: string, digest: string, what: string): void {
   if (actual !== digest) throw new Error(`${what} does not match its digest: expected ${digest}, got ${actual}`);
+}
+
+export function verify(bytes: Uint8Array, digest: string, what: string): void {
+  compare(digestOf(bytes, digest.split(':')[0]), digest, what);
+}
+
+/** Shows `read` the chunks, and fails afterwards unless all that it took matches the digest. */
+export async function readVerified(
+  chunks: AsyncIterable<Buffer>,
+  digest: string,
+  read: (chunks: AsyncIterable<Buffer>) => Promise<void>,
+): Promise<void> {
+  const [algorithm = ''] = digest.split(':');
+  const sum = createHash(algorithm);
+  async function* summed(): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      sum.update(chunk);
+      yield chunk;
+    }
+  }
+  await read(summed());
+  compare(`${algorithm}:${sum.digest('hex')}`, digest, 'the blob');
 }

@@ -1,4 +1,15 @@
 import { isRecord } from '../../api/object.ts';
+import { isDigest } from './digest.ts';
+
+export function field(value: unknown, ...path: string[]): unknown {
+  return path.reduce((parent, key) => (isRecord(parent) ? parent[key] : undefined), value);
+}
+
+export function digestAt(value: unknown, path: string[], what: string): string {
+  const digest = field(value, ...path);
+  if (!isDigest(digest)) throw new Error(`${what} has no digest at ${path.join('.')}`);
+  return digest;
+}
 
 /** The parser's own message is dropped, because it quotes the text, which may be a secret. */
 export function jsonObject(text: string | Buffer, what: string): Record<string, unknown> {

@@ -1,25 +1,15 @@
-import { isRecord } from '../../api/object.ts';
 import { count, cut, listSome } from '../../api/text.ts';
 import { LIMITS } from '../../config/limits.ts';
 import { parseYaml } from '../../config/yaml/parse.ts';
-import { expand, filesOf, isTar } from './archive.ts';
+import { expand, filesOf } from '../archive.ts';
+import { isTar } from '../tar/format.ts';
 import type { OciClient } from './client.ts';
-import { digestOf, isDigest } from './digest.ts';
-import { jsonObject } from './json.ts';
+import { digestOf } from './digest.ts';
+import { digestAt, field, jsonObject } from './json.ts';
 
 const CONFIG_BYTES = 2 ** 20;
 const DESCRIPTOR_FILE = 'component-descriptor.yaml';
 const RESOURCE = 'raw-manifest';
-
-function field(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => (isRecord(parent) ? parent[key] : undefined), value);
-}
-
-function digestAt(value: unknown, path: string[], what: string): string {
-  const digest = field(value, ...path);
-  if (!isDigest(digest)) throw new Error(`${what} has no digest at ${path.join('.')}`);
-  return digest;
-}
 
 /** The layer is a tar or, from some publishers, the descriptor itself. */
 async function descriptorIn(layer: Buffer): Promise<unknown> {

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { type HttpRequest, type HttpResponse, httpRequest } from '../http.ts';
+import { retryAfterMs } from '../retry-after.ts';
 
 export interface PatientRequest extends Omit<HttpRequest, 'timeoutMs'> {
   /** In milliseconds since the epoch. */
@@ -9,10 +10,9 @@ export interface PatientRequest extends Omit<HttpRequest, 'timeoutMs'> {
 const MAX_RETRIES = 3;
 const FIRST_WAIT_MS = 1000;
 
-/** Retry-After holds either seconds or a date. Without it, the wait doubles. */
+/** Without Retry-After, the wait doubles. */
 export function retryDelayMs(header: string | undefined, retries: number, now: number): number {
-  const asked = /^\d+(\.\d+)?$/.test(header ?? '') ? Number(header) * 1000 : Date.parse(header ?? '') - now;
-  return Number.isNaN(asked) ? FIRST_WAIT_MS * 2 ** retries : Math.max(0, asked);
+  return retryAfterMs(header, now) ?? FIRST_WAIT_MS * 2 ** retries;
 }
 
 /** A request that waits out HTTP 429, a few times and never past its deadline. */

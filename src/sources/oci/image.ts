@@ -1,0 +1,105 @@
+import type { HostPolicy } from '../../api/hosts.ts';
+import { isRecord } from '../../api/object.ts';
+import { messageOf } from '../../api/text.ts';
+import type { Folder } from '../../config/tree.ts';
+import { Budget, type TarLimits } from '../tar/budget.ts';
+import { MemoryFolder } from '../tar/memory-folder.ts';
+import { readTar } from '../tar/read.ts';
+import { OciClient } from './client.ts';
+import { digestAt, field, jsonObject } from './json.ts';
+import { applyLayer, bearsOn } from './layers.ts';
+import type { Credentials } from './pull-secret.ts';
+import { parseReference } from './reference.ts';
+
+export interface ImageOptions {
+  hosts: HostPolicy;
+  signal: AbortSignal;
+  credentials?: Credentials;
+}
+
+export interface Image {
+  /** Of what the reference names, which may be an index. */
+  digest: string;
+  labels: Record<string, string>;
+  /** Pulls the layers. With `under`, keeps only that folder's files (still at their full paths). */
+  files(under?: string): Promise<Folder>;
+}
+
+const MIB = 2 ** 20;
+/** A catalog's image holds a base system, a server and its cache beside the few folders that are kept. */
+const IMAGE_LIMITS: TarLimits = {
+  expandedBytes: 8192 * MIB,
+  entries: 1_000_000,
+  keptBytes: 512 * MIB,
+  keptEntries: 100_000,
+};
+const LAYER = { maxBytes: 2048 * MIB, timeoutMs: 600_000 };
+const CONFIG_BYTES = 4 * MIB;
+const MAX_LAYERS = 128;
+const MAX_INDEX_DEPTH = 4;
+
+function isAttestation(entry: unknown): boolean {
+  const type = field(entry, 'annotations', 'vnd.docker.reference.type');
+  return type === 'attestation-manifest' || field(entry, 'platform', 'os') === 'unknown';
+}
+
+function pickImage(entries: unknown[]): string {
+  const images = entries.filter((entry) => !isAttestation(entry));
+  if (images.length === 0) throw new Error('the index lists no image');
+  const usual = images.find(
+    (entry) => field(entry, 'platform', 'os') === 'linux' && field(entry, 'platform', 'architecture') === 'amd64',
+  );
+  return digestAt(usual ?? images[0], ['digest'], 'an entry of the index');
+}
+
+async function labelsOf(client: OciClient, repository: string, manifest: unknown): Promise<Record<string, string>> {
+  // The config of an artifact that is no container image need not be JSON.
+  if (!/\.image\.(config\.)?v1\+json$/.test(String(field(manifest, 'config', 'mediaType')))) return {};
+  const blob = await client.blob(repository, digestAt(manifest, ['config', 'digest'], 'the manifest'), CONFIG_BYTES);
+  const labels = field(jsonObject(blob, "the image's config"), 'config', 'Labels');
+  return Object.fromEntries(Object.entries(isRecord(labels) ? labels : {}).map(([key, text]) => [key, String(text)]));
+}
+
+function layersOf({ layers }: Record<string, unknown>): string[] {
+  if (!Array.isArray(layers)) throw new Error('the manifest lists no layers: it is no OCI or Docker schema 2 image');
+  if (layers.length > MAX_LAYERS) throw new Error(`the image has more layers than the limit of ${MAX_LAYERS}`);
+  return layers.map((layer) => digestAt(layer, ['digest'], 'a layer'));
+}
+
+async function pullFiles(client: OciClient, repository: string, layers: string[], under: string): Promise<Folder> {
+  const budget = new Budget('the image', IMAGE_LIMITS);
+  const files = new MemoryFolder(budget);
+  async function read(chunks: AsyncIterable<Buffer>): Promise<void> {
+    const members = await readTar(chunks, { budget, isBlob: true, keep: bearsOn(under) });
+    if (!members) throw new Error('it is neither a tar nor a tar.gz');
+    applyLayer(files, members);
+  }
+  for (const digest of layers)
+    await client.streamBlob(repository, digest, LAYER, read).catch((error: unknown) => {
+      throw new Error(`layer ${digest.slice(0, 19)}: ${messageOf(error)}`);
+    });
+  return files.folder;
+}
+
+/** One manifest request, for polling. `reference`: [oci://]HOST/NAME[:TAG][@DIGEST], and Docker's short names. */
+export async function imageDigest(reference: string, options: ImageOptions): Promise<string> {
+  const { registry, repository, version } = parseReference(reference);
+  return (await new OciClient(registry, options).manifest(repository, version)).digest;
+}
+
+/** Reads the manifest and the config, and no layer yet. */
+export async function openImage(reference: string, options: ImageOptions): Promise<Image> {
+  const { registry, repository, version } = parseReference(reference);
+  const client = new OciClient(registry, options);
+  let { digest, document } = await client.manifest(repository, version);
+  for (let depth = 0; Array.isArray(document.manifests); depth++) {
+    if (depth === MAX_INDEX_DEPTH) throw new Error(`its indexes nest deeper than the limit of ${MAX_INDEX_DEPTH}`);
+    ({ document } = await client.manifest(repository, pickImage(document.manifests)));
+  }
+  const layers = layersOf(document);
+  return {
+    digest,
+    labels: await labelsOf(client, repository, document),
+    files: (under = '') => pullFiles(client, repository, layers, under),
+  };
+}
