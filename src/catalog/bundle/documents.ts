@@ -1,0 +1,46 @@
+import { groupOf, isRecord, type Unstructured } from '../../api/object.ts';
+import { asDeclared } from '../../config/clean.ts';
+import { LIMITS } from '../../config/limits.ts';
+import { expandList, type Item, type ObjectFile, readObjects } from '../../config/objects.ts';
+import type { Problem } from '../../config/problem.ts';
+import type { YamlDocument, YamlFile } from '../../config/yaml/parse.ts';
+import { isParameters, withTypedDefaults } from './parameters.ts';
+
+export const KUSTOMIZATION: Problem = {
+  code: 'invalid-kustomization',
+  message: 'a bundle cannot hold a kustomization: put the output of kustomize build in its place',
+};
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
+}
+
+/** Why the config reader refuses the document. */
+function objectProblems(document: YamlDocument): Problem[] {
+  return readObjects({ text: '', documents: [document], problems: [] }).problems;
+}
+
+function toItem(document: YamlDocument): Item | Problem[] {
+  const { value, locate } = document;
+  if (!isRecord(value) || !isText(value.apiVersion) || !isText(value.kind)) return objectProblems(document);
+  const type = { apiVersion: value.apiVersion, kind: value.kind };
+  if (groupOf(type.apiVersion) === 'kustomize.config.k8s.io') return [{ ...KUSTOMIZATION, line: locate([]).line }];
+  if (isParameters(type)) {
+    const parameters = withTypedDefaults(value.parameters, locate);
+    return { object: { ...value, ...type, metadata: { name: 'parameters' }, parameters }, locate };
+  }
+  if (!isRecord(value.metadata) || !isText(value.metadata.name)) return objectProblems(document);
+  return { object: asDeclared(value) as Unstructured, locate };
+}
+
+/** Asks only for a type and a name, since a parameter may stand anywhere else. Rendering checks the rest. */
+export function bundleItems(yaml: YamlFile): ObjectFile {
+  const file: ObjectFile = { items: [], problems: [...yaml.problems] };
+  for (const document of yaml.documents.flatMap(expandList)) {
+    if (file.problems.length >= LIMITS.problemsPerFile) break;
+    const result = toItem(document);
+    if (Array.isArray(result)) file.problems.push(...result);
+    else file.items.push(result);
+  }
+  return file;
+}

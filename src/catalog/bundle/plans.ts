@@ -1,0 +1,34 @@
+import { ANNOTATION } from '../../api/names.ts';
+import { describe, refOf, type Unstructured } from '../../api/object.ts';
+import { cut, listSome } from '../../api/text.ts';
+import type { Item } from '../../config/objects.ts';
+import type { Problem } from '../../config/problem.ts';
+import { meantField } from '../../config/schema/explain.ts';
+import type { Parameter } from './parameters.ts';
+
+const STANDARD_PLANS = ['deploy', 'upgrade', 'update'];
+
+/** The plans that an object is part of, or nothing if it is for the App. */
+export function plansOf({ metadata }: Unstructured): string[] | undefined {
+  const listed = metadata.annotations?.[ANNOTATION.plan];
+  if (listed === undefined) return undefined;
+  const names = `${listed ?? ''}`.split(',').map((name) => name.trim());
+  return [...new Set(names.filter(Boolean))];
+}
+
+/** Finds an object that would silently never run. */
+export function planProblems({ object, locate }: Item, declared: readonly Parameter[]): Problem[] {
+  const plans = plansOf(object);
+  if (!plans) return [];
+  const known = [...new Set([...STANDARD_PLANS, ...declared.flatMap(({ trigger }) => trigger ?? [])])];
+  const unknown = plans.length === 0 ? [''] : plans.filter((plan) => !known.includes(plan));
+  return unknown.map((plan) => {
+    const meant = meantField(plan, known);
+    const hint = meant ? `did you mean "${meant}"?` : `use ${listSome(known, 12)}, or make it a parameter's trigger`;
+    return {
+      code: 'invalid-object',
+      message: `${describe(refOf(object))} is in plan "${cut(plan, 80)}", which nothing runs: ${hint}`,
+      line: locate(['metadata', 'annotations', ANNOTATION.plan]).line,
+    };
+  });
+}
