@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
+import { BlobCache } from './blob-cache.ts';
 import { LIMITS, mebibytes } from './limits.ts';
 import { type ObjectFile, readObjects } from './objects.ts';
-import type { File } from './tree.ts';
 import { parseYaml, type YamlFile } from './yaml/parse.ts';
 
 /** One blob, parsed as far as anyone has asked. */
@@ -53,38 +52,8 @@ function countDocuments(bytes: Buffer): number {
   return documents;
 }
 
-function blobId(bytes: Uint8Array): string {
-  return createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
-}
-
-/** Reads and parses a blob once, and forgets it when a whole read of the repo has not used it. */
-export class FileCache {
-  private current = new Map<string, ParsedFile>();
-  private previous = new Map<string, ParsedFile>();
-  /** How many files this round had to read. */
-  reads = 0;
-
-  startRound(): void {
-    this.previous = this.current;
-    this.current = new Map();
-    this.reads = 0;
-  }
-
-  /** The file, if it need not be read. */
-  peek(id: string | undefined): ParsedFile | undefined {
-    const known = id === undefined ? undefined : (this.current.get(id) ?? this.previous.get(id));
-    if (id && known) this.current.set(id, known);
-    return known;
-  }
-
-  async load(file: File): Promise<ParsedFile> {
-    const known = this.peek(file.id);
-    if (known) return known;
-    this.reads++;
-    const bytes = await file.read(LIMITS.fileBytes);
-    const id = file.id ?? (bytes && blobId(bytes));
-    const parsed = this.peek(id) ?? new ParsedFile(bytes);
-    if (id) this.current.set(id, parsed);
-    return parsed;
+export class FileCache extends BlobCache<ParsedFile> {
+  constructor() {
+    super(LIMITS.fileBytes, (bytes) => new ParsedFile(bytes));
   }
 }

@@ -9,12 +9,18 @@ export const IGNORE_FILE = '.sluiceignore';
 /** The ignore files in force in a folder, the outermost first. */
 export type IgnoreRules = readonly { folder: string; patterns: Ignore }[];
 
-export async function withIgnoreFile(rules: IgnoreRules, tree: Tree, folder: string): Promise<IgnoreRules> {
-  const found = await tree.find(joinPath(folder, IGNORE_FILE));
-  if (found?.entry.kind !== 'file') return rules;
+export async function readIgnoreFile(tree: Tree, path: string): Promise<string | undefined> {
+  const found = await tree.find(path);
+  if (found?.entry.kind !== 'file') return undefined;
   const bytes = await found.entry.read(LIMITS.fileBytes);
   if (!bytes) throw new ReadError('limit-exceeded', 'is past the limit of file size');
-  return [...rules, { folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(toText(bytes)) }];
+  return toText(bytes);
+}
+
+export async function withIgnoreFile(rules: IgnoreRules, tree: Tree, folder: string): Promise<IgnoreRules> {
+  const text = await readIgnoreFile(tree, joinPath(folder, IGNORE_FILE));
+  if (text === undefined) return rules;
+  return [...rules, { folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }];
 }
 
 /** As in Git, the innermost file that speaks of a path decides. */

@@ -1,0 +1,22 @@
+import { CATALOG } from '../api/kinds.ts';
+import type { Unstructured } from '../api/object.ts';
+import { sortedBy } from '../api/text.ts';
+import type { Package } from './model.ts';
+
+/** No API serves this kind. It lets a catalog be stored as a payload, which is a list of objects. */
+export const STORED_PACKAGE = { apiVersion: CATALOG.apiVersion, kind: 'Package' };
+const FORMAT = 1;
+
+export function catalogObjects(packages: Package[]): Unstructured[] {
+  return packages.map(({ name, ...spec }) => ({ ...STORED_PACKAGE, metadata: { name }, format: FORMAT, spec }));
+}
+
+/** The packages of a catalog's payload, sorted by name. */
+export function packagesIn(objects: Unstructured[]): Package[] {
+  const packages = objects.map(({ kind, metadata: { name }, format, spec }) => {
+    if (kind !== STORED_PACKAGE.kind) throw new Error(`the stored payload is not a catalog: it holds a ${kind}`);
+    if (format !== FORMAT) throw new Error(`package ${name} is stored in format ${format}, which needs a newer Sluice`);
+    return { name, ...(spec as Omit<Package, 'name'>) };
+  });
+  return sortedBy(packages, ({ name }) => name);
+}

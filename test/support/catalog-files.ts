@@ -1,0 +1,39 @@
+import { CATALOG, EXTENSION } from '../../src/api/kinds.ts';
+
+export function catalog(source = 'repo:catalog', name = 'main', spec = {}) {
+  return { ...CATALOG, metadata: { name }, spec: { source, ...spec } };
+}
+
+export function extension(name, wish = {}, spec = {}) {
+  const source = { sourceType: 'package', package: { name: 'db', ...wish } };
+  return { ...EXTENSION, metadata: { name }, spec: { serviceAccountName: 'installer', source, ...spec } };
+}
+
+export function bundleDocument(version, { properties = [], ...fields } = {}) {
+  return {
+    schema: 'olm.bundle',
+    package: 'db',
+    name: `db.v${version}`,
+    image: `example.com/db:${version}`,
+    properties: [{ type: 'olm.package', value: { packageName: 'db', version } }, ...properties],
+    ...fields,
+  };
+}
+
+/** Package `db`, whose channel `stable` has these versions, each replacing the one before. */
+export function packageDocuments(versions, fieldsOf = (_version) => ({})) {
+  const entries = versions.map((version, index) => ({
+    name: `db.v${version}`,
+    ...(index > 0 && { replaces: `db.v${versions[index - 1]}` }),
+  }));
+  return [
+    { schema: 'olm.package', name: 'db', defaultChannel: 'stable' },
+    { schema: 'olm.channel', package: 'db', name: 'stable', entries },
+    ...versions.map((version) => bundleDocument(version, fieldsOf(version))),
+  ];
+}
+
+export function embedding(...objects) {
+  const encoded = objects.map((object) => Buffer.from(JSON.stringify(object)).toString('base64'));
+  return { properties: encoded.map((data) => ({ type: 'olm.bundle.object', value: { data } })) };
+}
