@@ -1,6 +1,6 @@
 import { isKind } from '../api/builtin.ts';
 import type { Kyma, ModuleReleaseMeta, PruneLimit, Rollout } from '../api/generated/types.ts';
-import { GIT_SYNC, KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { EXTENSION, GIT_SYNC, KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
 import { idOf, type KubeObject, refOf } from '../api/object.ts';
 import { count, number } from '../api/text.ts';
 import { channelsOf, MANDATORY } from '../release/channels.ts';
@@ -56,6 +56,7 @@ function inUse(amount: number, verb: string): string | undefined {
 function whyNeeded(object: KubeObject, usage: Usage): string | undefined {
   const { namespace, name } = object.metadata;
   if (isKind(object, KYMA)) return 'deleting a Kyma uninstalls its modules';
+  if (isKind(object, EXTENSION)) return 'deleting an Extension uninstalls its operator';
   if (isKind(object, GIT_SYNC) && object.spec.deletionPolicy === 'Delete')
     return 'deleting this GitSync deletes its objects';
   if (isKind(object, RELEASE))

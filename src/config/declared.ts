@@ -23,6 +23,8 @@ export interface Payload {
   path: string;
   digest: string;
   objects: Unstructured[];
+  /** The name of the bundle that links to it, where the object's own link leads to a catalog. */
+  bundle?: string;
 }
 
 /** What a config folder says should exist. */

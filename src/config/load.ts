@@ -8,6 +8,7 @@ import type { Item } from './objects.ts';
 import { inFile, LimitError } from './problem.ts';
 import type { File } from './tree.ts';
 import type { Build, Source } from './walk.ts';
+import type { YamlFile } from './yaml/parse.ts';
 
 /** An object, the file that it came from, and the namespace that an overlay gave it. */
 export interface Sourced {
@@ -19,7 +20,7 @@ export interface Sourced {
 export interface Loaded {
   objects: Sourced[];
   findings: Finding[];
-  /** The text of each file that has errors. */
+  /** The text of each file that has errors, after a line with its path. */
   brokenTexts: string[];
 }
 
@@ -51,6 +52,14 @@ export class Loader {
     const loaded: Loaded = { objects: [], findings: [], brokenTexts: [] };
     loaded.objects = this.gather(sources, loaded, false);
     return loaded;
+  }
+
+  /** One file that no walk has found, within the same limits. */
+  async yaml(file: File): Promise<YamlFile> {
+    const parsed = await this.cache.load(file);
+    if (!this.parsed.has(file)) this.keep(file, parsed);
+    if (!parsed.isParsed) await new Promise(setImmediate);
+    return parsed.yaml;
   }
 
   private keep(file: File, parsed: ParsedFile | undefined): boolean {

@@ -1,38 +1,42 @@
+import { isKind } from '../api/builtin.ts';
 import { remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
+import { CATALOG } from '../api/kinds.ts';
 import { idOf, refOf, withNamespace } from '../api/object.ts';
 import { isAllowed } from './allow.ts';
+import { CatalogPayloads, type CatalogTools } from './catalog-payloads.ts';
 import { findingAt, type Payload } from './declared.ts';
 import { duplicateFinding } from './duplicates.ts';
-import type { Loader, Sourced } from './load.ts';
-import type { Item } from './objects.ts';
-import { objectDigest, type PayloadLink, payloadDigest, payloadLinks, REPO_LINK } from './payloads.ts';
+import type { Sourced } from './load.ts';
+import { findPayload, objectDigest, type PayloadLink, payloadDigest, payloadLinks } from './payloads.ts';
 import { ReadError } from './problem.ts';
-import { isWithin, type Tree } from './tree.ts';
-import type { Walker } from './walk.ts';
 
-interface Tools {
-  tree: Tree;
-  walker: Walker;
-  loader: Loader;
-  findings: Finding[];
-  digests: WeakMap<Item, string>;
+function isInAny(file: string, paths: ReadonlySet<string>): boolean {
+  for (let end = file.length; end > 0; end = file.lastIndexOf('/', end - 1)) {
+    if (paths.has(file.slice(0, end))) return true;
+  }
+  return false;
 }
 
 /** Follows the `repo:` links of one read of a repository. */
 export class PayloadReader {
-  private readonly byLink = new Map<string, Promise<Payload>>();
+  private readonly byLink = new Map<string, Promise<Payload[]>>();
   /** Files and folders that links lead to, whether or not they are valid. */
   private readonly paths = new Set<string>();
+  private readonly catalogs: CatalogPayloads;
 
-  constructor(private readonly tools: Tools) {}
+  constructor(private readonly tools: CatalogTools) {
+    this.catalogs = new CatalogPayloads(tools);
+  }
 
   /** Whether the file is a payload, or in one. */
   covers(file: string): boolean {
-    for (let end = file.length; end > 0; end = file.lastIndexOf('/', end - 1)) {
-      if (this.paths.has(file.slice(0, end))) return true;
-    }
-    return false;
+    return isInAny(file, this.paths) || this.isOfCatalog(file);
+  }
+
+  /** Whether the file belongs to a catalog or a bundle, which have formats of their own. */
+  isOfCatalog(file: string): boolean {
+    return isInAny(file, this.catalogs.paths);
   }
 
   async linkedFrom(from: Sourced): Promise<Payload[]> {
@@ -44,24 +48,15 @@ export class PayloadReader {
           code,
           message: `${link.link} ${message}`,
         });
-      const payload = await this.tools.walker.attempt(this.follow(from, link), report);
-      if (payload) payloads.push(payload);
+      payloads.push(...((await this.tools.walker.attempt(this.follow(from, link), report)) ?? []));
     }
     return payloads;
   }
 
-  private async follow(from: Sourced, { link }: PayloadLink): Promise<Payload> {
+  private async follow(from: Sourced, { link }: PayloadLink): Promise<Payload[]> {
     const { tree, walker, loader, findings } = this.tools;
-    const target = await tree.find(link.slice(REPO_LINK.length)).catch((error: unknown) => {
-      throw error instanceof ReadError ? new ReadError('missing-payload', error.message) : error;
-    });
-    if (!target)
-      throw new ReadError('missing-payload', 'does not exist: a repo: link is a path from the root of the repository');
-    if (isWithin(from.file, target.path))
-      throw new ReadError(
-        'invalid-object',
-        'holds the file that links to it: move the payload to a file or folder of its own',
-      );
+    const target = await findPayload(tree, link, from.file);
+    if (isKind(from.item.object, CATALOG)) return this.catalogs.read(link, target, from.file);
     this.paths.add(target.path);
     return remember(this.byLink, link, async () => {
       const loaded = await loader.load(await walker.sourcesAt(target));
@@ -70,7 +65,7 @@ export class PayloadReader {
       for (const { file } of loaded.objects) this.paths.add(file);
       if (loaded.objects.length + loaded.findings.length === 0)
         throw new ReadError('missing-payload', 'holds no objects');
-      return { link, path: target.path, ...this.content(loaded.objects) };
+      return [{ link, path: target.path, ...this.content(loaded.objects) }];
     });
   }
 

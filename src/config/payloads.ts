@@ -1,7 +1,9 @@
 import { isKind } from '../api/builtin.ts';
 import { canonicalJson, sha256 } from '../api/hash.ts';
-import { TEMPLATE } from '../api/kinds.ts';
+import { CATALOG, TEMPLATE } from '../api/kinds.ts';
 import { isRecord, type Unstructured } from '../api/object.ts';
+import { ReadError } from './problem.ts';
+import { isWithin, type Located, type Tree } from './tree.ts';
 import type { FieldPath } from './yaml/locate.ts';
 
 export const REPO_LINK = 'repo:';
@@ -11,15 +13,33 @@ export interface PayloadLink {
   field: FieldPath;
 }
 
+function linkIn(link: unknown, field: FieldPath): PayloadLink[] {
+  return typeof link === 'string' && link.startsWith(REPO_LINK) ? [{ link, field }] : [];
+}
+
 /** The `repo:` links of an object that need not be valid. */
 export function payloadLinks(object: Unstructured): PayloadLink[] {
   const { spec } = object;
+  if (isKind(object, CATALOG)) return linkIn(isRecord(spec) && spec.source, ['spec', 'source']);
   if (!isKind(object, TEMPLATE) || !isRecord(spec) || !Array.isArray(spec.resources)) return [];
-  return spec.resources.flatMap((resource: unknown, index) => {
-    const link = isRecord(resource) && resource.link;
-    const isPayload = typeof link === 'string' && link.startsWith(REPO_LINK);
-    return isPayload ? [{ link, field: ['spec', 'resources', index, 'link'] }] : [];
+  return spec.resources.flatMap((resource: unknown, index) =>
+    linkIn(isRecord(resource) && resource.link, ['spec', 'resources', index, 'link']),
+  );
+}
+
+/** Where a link leads. `from` is the file of the object that gets the payload. */
+export async function findPayload(tree: Tree, link: string, from: string): Promise<Located> {
+  const target = await tree.find(link.slice(REPO_LINK.length)).catch((error: unknown) => {
+    throw error instanceof ReadError ? new ReadError('missing-payload', error.message) : error;
   });
+  if (!target)
+    throw new ReadError('missing-payload', 'does not exist: a repo: link is a path from the root of the repository');
+  if (isWithin(from, target.path))
+    throw new ReadError(
+      'invalid-object',
+      'holds the file that links to it: move the payload to a file or folder of its own',
+    );
+  return target;
 }
 
 export function objectDigest(object: Unstructured): string {

@@ -3,12 +3,12 @@ import { remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { refOf } from '../api/object.ts';
+import { CatalogCache } from '../catalog/read/read.ts';
 import { type Declared, type DeclaredObject, findingAt, type Payload } from './declared.ts';
 import { duplicateFinding } from './duplicates.ts';
 import { FileCache } from './files.ts';
 import { buildOverlay, type Kustomize } from './kustomize/build.ts';
 import { Loader, type Sourced } from './load.ts';
-import type { Item } from './objects.ts';
 import { PayloadReader } from './payload-reader.ts';
 import { payloadLinks } from './payloads.ts';
 import { inFile, LimitError, ReadError } from './problem.ts';
@@ -37,7 +37,8 @@ function failure(path: string, code: string, message: string): Declared {
 /** Turns trees into declared states. It keeps what it has parsed, so the next tree costs only what differs. */
 export class ConfigReader {
   private readonly files = new FileCache();
-  private readonly digests = new WeakMap<Item, string>();
+  private readonly catalogs = new CatalogCache();
+  private readonly digests = new WeakMap<object, string>();
   private readonly checker = new KindChecker();
   private readonly settler = new Settler();
 
@@ -45,12 +46,13 @@ export class ConfigReader {
 
   /** How many files the last `read` had to read. */
   get filesRead(): number {
-    return this.files.reads;
+    return this.files.reads + this.catalogs.reads;
   }
 
   async read(root: Folder, options: ReadOptions): Promise<Declared> {
     const { path } = options;
     this.files.startRound();
+    this.catalogs.startRound();
     try {
       return await this.declare(new Tree(root), options);
     } catch (error) {
@@ -70,17 +72,27 @@ export class ConfigReader {
     const walker = new Walker(tree, this.files, findings);
     const loader = new Loader(this.files, (source) => buildOverlay(source, tree, this.files, this.kustomize));
     const loaded = await loader.load(await walker.sourcesAt(start));
+    const underPath = [...loaded.findings, ...findings.splice(0)];
 
-    const reader = new PayloadReader({ tree, walker, loader, findings, digests: this.digests });
+    const reader = new PayloadReader({
+      tree,
+      walker,
+      loader,
+      findings,
+      catalogs: this.catalogs,
+      digests: this.digests,
+    });
     const payloads = new Map<Sourced, Payload[]>();
     for (const source of loaded.objects) {
       if (payloadLinks(source.item.object).length > 0) payloads.set(source, await reader.linkedFrom(source));
     }
     const sources = loaded.objects.filter(({ file }) => !reader.covers(file));
     const { objects, rejected } = await this.accept(sources, payloads, options, findings);
+    const ownFindings = underPath.filter(({ file = '' }) => !reader.isOfCatalog(file));
+    const brokenTexts = loaded.brokenTexts.filter((text) => !reader.isOfCatalog(text.slice(0, text.indexOf('\n'))));
     // A file can be reached twice: under the path, and as a payload.
     const all = [
-      ...new Map([...loaded.findings, ...findings].map((finding) => [canonicalJson(finding), finding])).values(),
+      ...new Map([...ownFindings, ...findings].map((finding) => [canonicalJson(finding), finding])).values(),
     ];
     const rejectedNames = new Set(Array.from(rejected.values(), ({ object }) => object.metadata.name));
     return {
@@ -89,7 +101,7 @@ export class ConfigReader {
       rejected,
       errors: all.filter(({ severity }) => severity === 'error'),
       notes: all.filter(({ severity }) => severity !== 'error'),
-      mayBeBroken: (name) => rejectedNames.has(name) || loaded.brokenTexts.some((text) => text.includes(name)),
+      mayBeBroken: (name) => rejectedNames.has(name) || brokenTexts.some((text) => text.includes(name)),
     };
   }
 

@@ -29,8 +29,10 @@ export class Settler {
   private readonly settled = new WeakMap<Item, { inputs: string; declared: DeclaredObject }>();
 
   settle({ item, file }: Sourced, namespace: string | undefined, payloads: Payload[]): DeclaredObject {
+    // A catalog's digest covers those of its bundles, which could outgrow an annotation.
+    const linked = payloads.filter(({ bundle }) => !bundle);
     const digests =
-      payloads.length > 0 && canonicalJson(Object.fromEntries(payloads.map(({ link, digest }) => [link, digest])));
+      linked.length > 0 && canonicalJson(Object.fromEntries(linked.map(({ link, digest }) => [link, digest])));
     const inputs = `${file}\n${namespace}\n${digests}`;
     const known = this.settled.get(item);
     if (known?.inputs === inputs) return known.declared;

@@ -62,7 +62,7 @@ export class SyncHolds implements PrunePolicy {
     const isUsed = await readPayloadUse(
       this.options.cluster,
       payloads.map(({ ref }) => ref),
-      (template) => !going.has(idOf(template)),
+      (owner) => !going.has(idOf(owner)),
     );
     for (const { id, ref } of payloads) if (isUsed(ref)) holds.set(id, 'it is in use');
     return holds;

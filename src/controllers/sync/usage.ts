@@ -1,12 +1,13 @@
-import { sameKind } from '../../api/builtin.ts';
-import { KYMA, MANIFEST, ROLLOUT, TEMPLATE } from '../../api/kinds.ts';
+import { SECRET, sameKind } from '../../api/builtin.ts';
+import { CATALOG, KYMA, MANIFEST, ROLLOUT, TEMPLATE } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { ObjectRef } from '../../api/object.ts';
+import { packagesIn } from '../../catalog/stored.ts';
 import { Usage } from '../../checks/holds.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import { moduleNameOf } from '../../release/manifest.ts';
 import { templateName } from '../../release/template.ts';
-import { payloadPrefix } from '../../sources/payload-store.ts';
+import { loadPayload, payloadPrefix } from '../../sources/payload-store.ts';
 
 function namespacesOf(refs: ObjectRef[]): Set<string | undefined> {
   return new Set(refs.map(({ namespace }) => namespace));
@@ -36,22 +37,48 @@ export async function readUsage(cluster: Cluster, refs: ObjectRef[]): Promise<Us
   return usage;
 }
 
-/** Tells which of these payload Secrets a Manifest, or a template that `stays`, still names. */
+type Stays = (owner: ObjectRef) => boolean;
+
+function digestsIn(text = ''): string[] {
+  return text.match(/sha256:\w+/g) ?? [];
+}
+
+/** The digests of the Catalogs that stay and are stored in this namespace, and those of their bundles. */
+async function catalogDigests(cluster: Cluster, namespace: string, stays: Stays): Promise<string[]> {
+  const catalogs = (await cluster.discovery.find(CATALOG)) ? await cluster.list(CATALOG, { metadataOnly: true }) : [];
+  const own = catalogs
+    .filter(({ metadata }) => stays({ ...CATALOG, name: metadata.name }))
+    .flatMap(({ metadata }) => digestsIn(metadata.annotations?.[ANNOTATION.payloads]));
+  const ofBundles: string[][] = [];
+  for (const digest of own) {
+    if (!(await cluster.get({ ...SECRET, namespace, name: `${payloadPrefix(digest)}0` }))) continue;
+    const packages = packagesIn(await loadPayload(cluster, namespace, digest));
+    ofBundles.push(packages.flatMap(({ bundles }) => bundles.flatMap(({ payload }) => payload ?? [])));
+  }
+  return [...own, ...ofBundles.flat()];
+}
+
+/** Tells which of these payload Secrets a Manifest, or a template or Catalog that `stays`, still names. */
 export async function readPayloadUse(
   cluster: Cluster,
   payloads: ObjectRef[],
-  stays: (template: ObjectRef) => boolean,
+  stays: Stays,
 ): Promise<(payload: ObjectRef) => boolean> {
   const used = new Set<string>();
+  const unsure = new Set<string | undefined>();
   for (const namespace of namespacesOf(payloads)) {
-    const add = (text = ''): void => {
-      for (const [digest] of text.matchAll(/sha256:\w+/g)) used.add(`${namespace} ${payloadPrefix(digest)}`);
+    const add = (text?: string): void => {
+      for (const digest of digestsIn(text)) used.add(`${namespace} ${payloadPrefix(digest)}`);
     };
+    // Any payload here could be a bundle of a catalog that cannot be read.
+    const ofCatalogs = await catalogDigests(cluster, namespace ?? '', stays).catch(() => undefined);
+    if (ofCatalogs) ofCatalogs.forEach(add);
+    else unsure.add(namespace);
     for await (const { items } of cluster.pages(MANIFEST, { namespace }))
       for (const { spec } of items) add(String(spec?.install.source.digest));
     for (const { metadata } of await cluster.list(TEMPLATE, { namespace, metadataOnly: true })) {
       if (stays({ ...TEMPLATE, namespace, name: metadata.name })) add(metadata.annotations?.[ANNOTATION.payloads]);
     }
   }
-  return ({ namespace, name }) => used.has(`${namespace} ${name.replace(/\d+$/, '')}`);
+  return ({ namespace, name }) => unsure.has(namespace) || used.has(`${namespace} ${name.replace(/\d+$/, '')}`);
 }

@@ -1,0 +1,82 @@
+import { remember } from '../api/collections.ts';
+import type { Finding } from '../api/generated/types.ts';
+import type { Unstructured } from '../api/object.ts';
+import { readBundle } from '../catalog/bundle/read.ts';
+import type { Placed } from '../catalog/read/assemble.ts';
+import { type CatalogCache, readCatalog } from '../catalog/read/read.ts';
+import { catalogObjects } from '../catalog/stored.ts';
+import type { Payload } from './declared.ts';
+import type { Loader } from './load.ts';
+import { findPayload, objectDigest, payloadDigest, REPO_LINK } from './payloads.ts';
+import { inFile, ReadError } from './problem.ts';
+import type { Located, Tree } from './tree.ts';
+import type { Walker } from './walk.ts';
+
+export interface CatalogTools {
+  tree: Tree;
+  walker: Walker;
+  loader: Loader;
+  findings: Finding[];
+  catalogs: CatalogCache;
+  digests: WeakMap<object, string>;
+}
+
+/** Reads a Catalog's folder, and the folders of its bundles, as payloads. */
+export class CatalogPayloads {
+  /** Files and folders that catalogs and bundles are in, whether or not they are valid. */
+  readonly paths = new Set<string>();
+
+  constructor(private readonly tools: CatalogTools) {}
+
+  /** The catalog's own payload and then its bundles', or none if the catalog has errors. `from` is the Catalog's file. */
+  async read(link: string, at: Located, from: string): Promise<Payload[]> {
+    const { tree, walker, catalogs } = this.tools;
+    const { packages, findings, files, records } = await readCatalog(tree, at, catalogs);
+    for (const finding of findings) this.tools.findings.push(finding);
+    for (const path of [at.path, ...files]) this.paths.add(path);
+    const bundles = new Map<string, Payload>();
+    // A broken catalog's bundles are followed too, or their files would pass for objects of the control plane.
+    for (const record of records) {
+      if (record.schema !== 'olm.bundle') continue;
+      const { name, image, objects } = record.bundle;
+      if (objects || !image?.startsWith(REPO_LINK)) continue;
+      const payload = await walker.attempt(this.bundle(image, from), (error) => linkFinding(record, image, error));
+      if (payload) bundles.set(`${record.package} ${name}`, { ...payload, bundle: name });
+    }
+    if (findings.length > 0) return [];
+    if (packages.length === 0) throw new ReadError('missing-payload', 'holds no packages');
+    const objects = catalogObjects(
+      packages.map((own) => ({
+        ...own,
+        bundles: own.bundles.map((bundle) => {
+          const payload = bundles.get(`${own.name} ${bundle.name}`)?.digest;
+          return payload ? { ...bundle, payload } : bundle;
+        }),
+      })),
+    );
+    return [this.payload(link, at, objects), ...bundles.values()];
+  }
+
+  private async bundle(link: string, from: string): Promise<Payload> {
+    const { tree, loader } = this.tools;
+    const at = await findPayload(tree, link, from);
+    this.paths.add(at.path);
+    const { documents, findings } = await readBundle(tree, at, (file) => loader.yaml(file));
+    this.tools.findings.push(...findings);
+    for (const { file } of documents) this.paths.add(file);
+    return this.payload(
+      link,
+      at,
+      documents.map(({ object }) => object),
+    );
+  }
+
+  private payload(link: string, { path }: Located, objects: Unstructured[]): Payload {
+    const digests = objects.map((object) => remember(this.tools.digests, object, () => objectDigest(object)));
+    return { link, path, objects, digest: payloadDigest(digests) };
+  }
+}
+
+function linkFinding({ file, locate }: Placed, link: string, { code, message }: ReadError): Finding {
+  return inFile(file, { code, message: `${link} ${message}`, line: locate(['image']).line });
+}
