@@ -38,9 +38,14 @@ export function sumUp(components: readonly Component[]): Component {
 }
 
 /** The object's whole list of conditions: these components, then `Ready`. Any other condition goes away. */
-export function conditionsFor(object: WithConditions, components: readonly Component[], now: number): Condition[] {
+export function conditionsFor(
+  object: WithConditions,
+  components: readonly Component[],
+  now: number,
+  summed = components,
+): Condition[] {
   const time = `${new Date(now).toISOString().slice(0, 19)}Z`;
-  return [...components, sumUp(components)].map((component) => {
+  return [...components, sumUp(summed)].map((component) => {
     const before = conditionOf(object, component.type);
     return {
       ...component,

@@ -33,6 +33,8 @@ export const ANNOTATION = {
   rollout: 'sluice.dev/rollout',
   /** On an object of a bundle: the plans that it is part of, in place of the App. */
   plan: 'sluice.dev/plan',
+  /** On an Extension's App: the UID of the PlanExecution that gave it its content. */
+  execution: 'sluice.dev/execution',
   retire: 'sluice.dev/retire',
   /** On a Manifest whose deletion must leave the module running. */
   unmanaged: 'sluice.dev/unmanaged',

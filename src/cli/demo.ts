@@ -9,6 +9,7 @@ import { connect } from '../sandbox/api-server.ts';
 import { findPrograms } from '../sandbox/programs.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { tellOfBrokenRelease } from './demo/broken-release.ts';
+import { tellOfExtension } from './demo/extension.ts';
 import { FleetView } from './demo/fleet.ts';
 import { LANDSCAPE, type Stage, setStage } from './demo/stage.ts';
 import { heading, indented, RELEASE_FILE, tellStory } from './demo/story.ts';
@@ -40,7 +41,7 @@ function printNextSteps({ controlPlane, runtimes, checkout, namespace }: Stage, 
   indented([
     `export KUBECONFIG=${controlPlane.server.kubeconfig}`,
     `export PATH=${dirname(kubectl)}:$PATH`,
-    `kubectl -n ${namespace} get gitsyncs,modulereleasemetas,rollouts,kymas,manifests`,
+    `kubectl -n ${namespace} get gitsyncs,modulereleasemetas,rollouts,kymas,manifests,extensions,apps`,
     `kubectl --kubeconfig ${runtimes.get('shop-eu')?.server.kubeconfig} -n kyma-system get deployments -o wide`,
     '',
     colors.dim('# Move regular on to 1.2.0. The agent polls every second.'),
@@ -75,6 +76,7 @@ export async function run({ keep, namespace }: Flags): Promise<number> {
     const fleet = new FleetView(stage, signal);
     await tellStory(stage, fleet, woken);
     await tellOfBrokenRelease(stage, fleet);
+    await tellOfExtension(stage, fleet);
     print(
       `\nDone in ${Math.round((Date.now() - startedAt) / 1000)} s.${keep ? '' : ' To leave it running and try it yourself: npm start -- --keep'}`,
     );

@@ -76,6 +76,11 @@ export function createProgram(): Command {
   addRolloutCommands(program);
   addFleetCommands(program);
   program
+    .command('history')
+    .description('list the plans that an Extension has run')
+    .argument('<extension>', 'its name')
+    .action(action(() => import('./history.ts')));
+  program
     .command('demo')
     .description('roll a small fleet on an embedded control plane')
     .option('--keep', 'leave it running, and print a kubeconfig and what to try next')

@@ -1,4 +1,5 @@
-import type { KubeObject, ObjectRef } from '../api/object.ts';
+import { hashOf } from '../api/hash.ts';
+import { idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
 
 /** An object that should exist. */
 export interface Desired {
@@ -10,6 +11,10 @@ export interface Desired {
   needs?: string[];
   /** JSON to keep in the inventory once this content has been applied. */
   memo?: unknown;
+}
+
+export function desiredOf(object: KubeObject): Desired {
+  return { id: idOf(refOf(object)), object, hash: hashOf(object) };
 }
 
 /** What happened to one object. Messages do not repeat which object. */

@@ -4,7 +4,7 @@ import { messageOf } from '../api/text.ts';
 import { type Backoff, backoffMs, jitter } from './backoff.ts';
 import { type Clock, sleep } from './clock.ts';
 import type { Cluster, Scope } from './cluster.ts';
-import { ApiError, apiError, hasCode } from './errors.ts';
+import { ApiError, apiError, hasCode, UnknownKindError } from './errors.ts';
 import type { Log } from './log.ts';
 import { Store } from './store.ts';
 
@@ -68,7 +68,7 @@ export class Reflector<T extends KubeObject> {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { clock, log, kind } = this.options;
+    const { clock } = this.options;
     let shortRuns = 0;
     while (!signal.aborted) {
       const attempt = { watchingSince: Number.POSITIVE_INFINITY };
@@ -77,11 +77,19 @@ export class Reflector<T extends KubeObject> {
       if (error) this.isCurrent = false;
       if (hasCode(error, 404, 410)) this.position = undefined;
       const refusal = error instanceof ApiError ? error : undefined;
-      if (error) log.warn({ kind: kind.kind, code: refusal?.code, error: messageOf(error) }, 'watch failed');
+      if (error) this.logFailure(error, shortRuns > 0);
       // Judged by time and not by errors, since a server that hangs up politely at once would make us spin too.
       shortRuns = clock.now() - attempt.watchingSince >= HEALTHY_WATCH_MS ? 0 : shortRuns + 1;
       await sleep(clock, this.pauseMs(refusal, shortRuns), signal);
     }
+  }
+
+  private logFailure(error: unknown, isRepeated: boolean): void {
+    const { log, kind } = this.options;
+    // A kind may be installed much later, or never.
+    const level = error instanceof UnknownKindError && isRepeated ? 'debug' : 'warn';
+    const code = error instanceof ApiError ? error.code : undefined;
+    log[level]({ kind: kind.kind, code, error: messageOf(error) }, 'watch failed');
   }
 
   private pauseMs(refusal: ApiError | undefined, shortRuns: number): number {

@@ -11,6 +11,8 @@ import type { Reflector } from './reflector.ts';
 export interface StatusReport<T extends WithConditions> {
   fields: Omit<NonNullable<T['status']>, 'conditions'>;
   components: Component[];
+  /** What `Ready` sums up, where some components are True for bad news or False for good. */
+  summed?: Component[];
   /** Write no Event. */
   isQuiet?: boolean;
 }
@@ -34,7 +36,10 @@ export class Reporter {
 
   /** Replaces the object's status unless it is the same. A new failure, and the end of one, also become an Event. */
   async status<T extends WithConditions>(cache: Reflector<T>, object: T, report: StatusReport<T>): Promise<void> {
-    const status = { ...report.fields, conditions: conditionsFor(object, report.components, this.clock.now()) };
+    const status = {
+      ...report.fields,
+      conditions: conditionsFor(object, report.components, this.clock.now(), report.summed),
+    };
     if (canonicalJson(status) === canonicalJson(object.status)) return;
     const patch: JsonPatch = [
       { op: 'test', path: '/metadata/uid', value: object.metadata.uid },

@@ -20,6 +20,9 @@ test('the demo tells the story, and with --keep stays up until it is stopped', a
   expect(output).toMatch(
     /shop-eu +regular +1\.1\.0 +Ready +keda-manager:1\.1\.0 +yes\n +shop-us +regular +1\.1\.0 +Ready +keda-manager:1\.1\.0 +no\n/,
   );
+  expect(output).toMatch(
+    /deploy +1\.0\.0 +Succeeded.*\n.* upgrade +1\.1\.0 +Succeeded.*\n.* upgrade +2\.0\.0 +Succeeded/,
+  );
 
   const kubeconfig = /KUBECONFIG=(\S+)/.exec(output)[1];
   const args = [
@@ -31,10 +34,10 @@ test('the demo tells the story, and with --keep stays up until it is stopped', a
     'kcp-system',
     'wait',
     '--for=condition=Ready',
-    'kyma,gitsync,manifest',
+    'kyma,gitsync,manifest,extension,catalog',
     '--all',
   ];
-  expect(execFileSync(kubectl, args, { encoding: 'utf8' }).match(/condition met/g)).toHaveLength(12);
+  expect(execFileSync(kubectl, args, { encoding: 'utf8' }).match(/condition met/g)).toHaveLength(14);
   expect(await stop()).toEqual([0, null]);
   expect(existsSync(kubeconfig)).toBe(false);
 });

@@ -1,11 +1,26 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { installOwnCrds } from '../../src/deploy/own-crds.ts';
-import { configMap, kyma, release, template } from '../support/objects.ts';
+import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
+import { catalog, Extensions, extension, job, packageFile, parameters } from '../support/extensions.ts';
+import { configMap, kyma, release, template, yaml } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { compact, privateSandbox, World } from '../support/world.ts';
 
 const LOCAL = { 'sluice.dev/runtime': 'local' };
+
+function ledger(namespace) {
+  const triggers = { schema: 'migrate', index: 'reindex' };
+  return {
+    'catalog.yaml': catalog(namespace, 'repo:catalog'),
+    'catalog/ledger.yaml': packageFile(namespace, { '1.0.0': 'repo:ledger.yaml' }),
+    'ledger.yaml': yaml(
+      parameters(...Object.entries(triggers).map(([name, trigger]) => ({ name, trigger, default: '' }))),
+      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'ledger' } },
+      ...Object.entries(triggers).map(([name, plan]) => job(plan, plan, [plan, `\${${name}}`])),
+    ),
+  };
+}
 
 function catalogue(namespace) {
   const versions = [
@@ -27,7 +42,13 @@ async function convergesAfter(sandbox, server, blind, restore) {
   const world = await World.on(server);
   const proxy = await ApiProxy.start(server);
   await installOwnCrds(world.cluster);
-  expect(await world.sluice(['sync', '--repo', new Repo(catalogue(world.namespace)).folder])).toMatchObject({
+  expect(
+    await world.sluice([
+      'sync',
+      '--repo',
+      new Repo({ ...catalogue(world.namespace), ...ledger(world.namespace) }).folder,
+    ]),
+  ).toMatchObject({
     code: 0,
   });
   const releases = [
@@ -40,13 +61,18 @@ async function convergesAfter(sandbox, server, blind, restore) {
     kyma('shop', 'regular', ['keda', 'istio'], LOCAL),
     kyma('bank', 'regular', ['nats'], LOCAL),
   );
+  const extensions = await Extensions.in(world);
+  const name = world.namespace;
+  await world.apply(extension(name, {}, { parameters: { schema: 'a' } }));
   const agent = await world.agent([], proxy);
-  for (const name of ['shop', 'bank'])
-    await expect.poll(async () => (await world.kyma(name)).status?.state).toBe('Ready');
+  await extensions.becomes(name, { ready: 'True' });
+  for (const runtime of ['shop', 'bank'])
+    await expect.poll(async () => (await world.kyma(runtime)).status?.state).toBe('Ready');
 
   await blind({ agent, proxy });
   await world.apply(release('keda', { regular: '1.1.0' }), kyma('shop', 'regular', ['keda'], LOCAL));
   await world.delete(releases[2]);
+  await extensions.edit(name, { spec: { parameters: { schema: 'b', index: 'x' } } });
   await compact(sandbox);
   await restore({ world, proxy });
 
@@ -55,16 +81,24 @@ async function convergesAfter(sandbox, server, blind, restore) {
     .toMatchObject({ state: 'Ready', modules: [{ name: 'keda', version: '1.1.0' }] });
   await expect.poll(() => world.module('bank', 'nats')).toMatchObject({ state: 'Warning', version: '3.0.0' });
   expect(await world.deployed('ConfigMap')).toEqual(['keda-1.1.0', 'nats-3.0.0']);
+  await extensions.becomes(name, { ready: 'True' });
+  expect(await extensions.runs(name)).toEqual(
+    ['deploy', 'migrate', 'reindex'].map((plan) => `${plan} 1.0.0 Succeeded`),
+  );
+  expect(await extensions.jobs(name)).toEqual(['migrate b', 'reindex x']);
   return agent;
 }
 
-test('changes that were compacted away are caught up with, after a stop and after a cut connection', async () => {
+test('changes that were compacted away are caught up with, after a kill and after a cut connection', async () => {
   const sandbox = await privateSandbox();
   const server = await sandbox.addCluster('compacted', ['--watch-cache=false']);
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  void standInForWorkloads((await World.on(server)).cluster, stop.signal);
   await convergesAfter(
     sandbox,
     server,
-    ({ agent }) => agent.stop(),
+    ({ agent }) => agent.stop('SIGKILL'),
     ({ world }) => world.agent(),
   );
 

@@ -1,6 +1,6 @@
 import { conditionOf, currentReady } from '../../api/conditions.ts';
-import type { GitSync, Kyma, Rollout } from '../../api/generated/types.ts';
-import { GIT_SYNC, KYMA, ROLLOUT } from '../../api/kinds.ts';
+import type { Extension, GitSync, Kyma, Rollout } from '../../api/generated/types.ts';
+import { EXTENSION, GIT_SYNC, KYMA, ROLLOUT } from '../../api/kinds.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
 import { sleep, systemClock } from '../../kube/clock.ts';
@@ -21,6 +21,7 @@ const PATIENCE_MS = 60_000;
 export class FleetView {
   readonly kymas: Reflector<Kyma>;
   readonly rollouts: Reflector<Rollout>;
+  readonly extensions: Reflector<Extension>;
   readonly syncs: Reflector<GitSync>;
 
   constructor(
@@ -36,17 +37,14 @@ export class FleetView {
     };
     this.kymas = startCache(context, KYMA);
     this.rollouts = startCache(context, ROLLOUT);
+    this.extensions = startCache(context, EXTENSION);
     this.syncs = startCache(context, GIT_SYNC);
   }
 
-  /** Waits until a commit is applied and every Kyma is Ready with what `isDone` asks. */
-  async settled(commit: string, isDone: (kyma: Kyma) => boolean = () => true): Promise<void> {
+  async until(isDone: () => boolean): Promise<void> {
     const deadline = Date.now() + PATIENCE_MS;
-    for (;;) {
-      const [syncs, kymas] = [this.syncs.store.all(), this.kymas.store.all()];
-      const isSynced = syncs[0]?.status?.appliedRevision === commit && kymas.length === this.stage.runtimes.size;
-      if (isSynced && kymas.every((kyma) => currentReady(kyma)?.status === 'True' && isDone(kyma))) return;
-      const trouble = [...syncs, ...kymas]
+    while (!isDone()) {
+      const trouble = [...this.syncs.store.all(), ...this.kymas.store.all(), ...this.extensions.store.all()]
         .map((object) => conditionOf(object, 'Ready'))
         .find((ready) => ready?.status !== 'True');
       if (Date.now() > deadline)
@@ -54,6 +52,16 @@ export class FleetView {
       await sleep(systemClock, 50, this.signal);
       this.signal.throwIfAborted();
     }
+  }
+
+  /** Waits until a commit is applied and every Kyma is Ready with what `isDone` asks. */
+  settled(commit: string, isDone: (kyma: Kyma) => boolean = () => true): Promise<void> {
+    return this.until(() => {
+      const kymas = this.kymas.store.all();
+      const isSynced =
+        this.syncs.store.all()[0]?.status?.appliedRevision === commit && kymas.length === this.stage.runtimes.size;
+      return isSynced && kymas.every((kyma) => currentReady(kyma)?.status === 'True' && isDone(kyma));
+    });
   }
 
   /** One row for each Kyma. The image is read from the runtime cluster itself. */

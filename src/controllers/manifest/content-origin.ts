@@ -1,5 +1,5 @@
 import type { Manifest } from '../../api/generated/types.ts';
-import { Trouble } from './trouble.ts';
+import { Trouble } from '../trouble.ts';
 
 /** All that decides a module's content, and nothing else. */
 export type Origin =

@@ -1,16 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import type { Manifest } from '../../api/generated/types.ts';
-import { canonicalJson, hashOf } from '../../api/hash.ts';
-import { idOf, refOf } from '../../api/object.ts';
+import { canonicalJson } from '../../api/hash.ts';
 import { messageOf, redact } from '../../api/text.ts';
-import type { Desired } from '../../deploy/model.ts';
+import { type Desired, desiredOf } from '../../deploy/model.ts';
 import type { Context } from '../../kube/context.ts';
 import { OciClient } from '../../sources/oci/client.ts';
 import { pullSecret } from '../../sources/oci/pull-secret.ts';
 import { secretsOf } from '../../sources/secrets.ts';
+import { Trouble } from '../trouble.ts';
 import { describeOrigin, type Origin, originOf } from './content-origin.ts';
 import { readOrigin } from './content-read.ts';
-import { Trouble } from './trouble.ts';
 
 export interface OcmSettings {
   registry: string;
@@ -77,7 +76,7 @@ export class Contents {
       const { objects, digest } = await readOrigin(origin, this.context, (registry) => this.clientOf(registry));
       // Installing nothing would prune everything that the last version had.
       if (objects.length === 0) throw new Error('it holds no objects');
-      return { digest, objects: objects.map((object) => ({ id: idOf(refOf(object)), object, hash: hashOf(object) })) };
+      return { digest, objects: objects.map(desiredOf) };
     } catch (error) {
       throw new Trouble('ContentUnavailable', redact(`cannot read ${describeOrigin(origin)} (${messageOf(error)})`));
     }

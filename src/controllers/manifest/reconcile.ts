@@ -12,13 +12,13 @@ import { hasCode, UnreachableError } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import { appliedOperation, installedBy, isOurs } from '../../release/manifest.ts';
+import { Trouble } from '../trouble.ts';
 import type { Contents } from './content.ts';
 import { ensureDefault } from './default-resource.ts';
 import { install, moduleHealth, targetOf, uninstall } from './install.ts';
 import { refuseIfBehind } from './record.ts';
 import { vacate } from './removal.ts';
 import type { Runtimes } from './runtimes.ts';
-import { Trouble } from './trouble.ts';
 
 export interface ManifestWorld extends Context {
   manifests: Reflector<Manifest>;

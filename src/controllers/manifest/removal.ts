@@ -12,9 +12,9 @@ import {
 import { listSome, messageOf } from '../../api/text.ts';
 import type { Target } from '../../deploy/target.ts';
 import { ApiError } from '../../kube/errors.ts';
+import { Trouble } from '../trouble.ts';
 import { isOurDefault } from './default-resource.ts';
 import { type ModuleRecord, recordOf } from './record.ts';
-import { Trouble } from './trouble.ts';
 
 /** Why the operator must keep running. */
 export interface Wait {

@@ -10,8 +10,8 @@ import { untrustedAccess } from '../../kube/kubeconfig.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import { keyOf } from '../../kube/store.ts';
 import { kymaNameOf } from '../../release/manifest.ts';
+import { Trouble } from '../trouble.ts';
 import { knock, Probes } from './probes.ts';
-import { Trouble } from './trouble.ts';
 
 export interface Runtime {
   cluster: Cluster;

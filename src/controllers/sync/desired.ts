@@ -1,11 +1,10 @@
 import { isKind } from '../../api/builtin.ts';
 import { remember } from '../../api/collections.ts';
-import { hashOf } from '../../api/hash.ts';
 import { RELEASE, TEMPLATE } from '../../api/kinds.ts';
-import { idOf, refOf } from '../../api/object.ts';
+import { idOf } from '../../api/object.ts';
 import { comparedPart, type Previous } from '../../checks/baseline.ts';
 import type { Declared, DeclaredObject, Payload } from '../../config/declared.ts';
-import type { Desired } from '../../deploy/model.ts';
+import { type Desired, desiredOf } from '../../deploy/model.ts';
 import { releasedTemplates } from '../../release/followers.ts';
 import { payloadSecrets } from '../../sources/payload-store.ts';
 
@@ -42,9 +41,5 @@ export class DesiredState {
 }
 
 function stored(payload: Payload, namespace: string): Desired[] {
-  return payloadSecrets(payload, namespace).map((object) => ({
-    id: idOf(refOf(object)),
-    object,
-    hash: hashOf(object),
-  }));
+  return payloadSecrets(payload, namespace).map(desiredOf);
 }

@@ -6,5 +6,6 @@ resources:
   - ../../modules/keda/prod/module-release-meta.yaml
   - ../../modules/telemetry/templates
   - ../../modules/telemetry/prod/module-release-meta.yaml
+  - ../../extensions/ledger.yaml
   - kymas.yaml
   - runtime-profile.yaml

@@ -1,0 +1,48 @@
+import { LRUCache } from 'lru-cache';
+import { CRD, type Crd, isKind, type Secret } from '../../api/builtin.ts';
+import type { Catalog, Extension } from '../../api/generated/types.ts';
+import { hashOf } from '../../api/hash.ts';
+import { messageOf } from '../../api/text.ts';
+import { contentSecrets } from '../../catalog/app.ts';
+import { BundleError, type Rendered, renderBundle } from '../../catalog/bundle/render.ts';
+import type { Bundle } from '../../catalog/model.ts';
+import type { Context } from '../../kube/context.ts';
+import { Trouble } from '../trouble.ts';
+import { fetchBundle } from './origins.ts';
+
+/** A bundle as one Extension gets it. */
+export interface Prepared extends Omit<Rendered, 'objects'> {
+  secrets: Secret[];
+  crds: Crd[];
+}
+
+const CACHE_BYTES = 64 * 2 ** 20;
+
+/** Fetches and renders a bundle once for each Extension and set of parameters. */
+export class Bundles {
+  private readonly cache = new LRUCache<string, Prepared>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (prepared) => JSON.stringify(prepared).length,
+  });
+
+  constructor(private readonly context: Context) {}
+
+  async prepare(extension: Extension, catalog: Catalog, bundle: Bundle): Promise<Prepared> {
+    const { name, namespace = '' } = extension.metadata;
+    const parameters = extension.spec.parameters ?? {};
+    const key = hashOf([bundle, namespace, name, parameters]);
+    const known = this.cache.get(key);
+    if (known) return known;
+    try {
+      const documents = await fetchBundle(this.context, catalog, bundle);
+      const { objects, ...rest } = renderBundle(documents, { namespace, parameters });
+      const crds = objects.flatMap((object) => (isKind(object, CRD) ? [object] : []));
+      const prepared = { ...rest, crds, secrets: contentSecrets(extension, objects) };
+      this.cache.set(key, prepared);
+      return prepared;
+    } catch (error) {
+      if (error instanceof BundleError) throw new Trouble(error.reason, error.message);
+      throw new Trouble('BundleUnavailable', `cannot read ${bundle.image ?? bundle.name}: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,68 @@
+import { type Component, failed, fine } from '../../api/conditions.ts';
+import { durationMs } from '../../api/duration.ts';
+import type { Catalog } from '../../api/generated/types.ts';
+import { count, messageOf } from '../../api/text.ts';
+import { REPO_LINK } from '../../config/payloads.ts';
+import type { Context } from '../../kube/context.ts';
+import { type Controller, type Outcome, REST } from '../../kube/controller.ts';
+import { type Catalogs, sourceOf } from './catalogs.ts';
+import { fetchCatalog } from './origins.ts';
+
+const SHORTEST_INTERVAL_MS = 100;
+
+async function load(context: Context, catalogs: Catalogs, catalog: Catalog): Promise<Component> {
+  try {
+    const content = await fetchCatalog(context, catalog, catalogs.contentOf(catalog)?.digest);
+    if (content) catalogs.set(catalog, content);
+    return fine('Loaded', 'Loaded', count(catalogs.contentOf(catalog)?.packages.length ?? 0, 'package'));
+  } catch (error) {
+    context.signal.throwIfAborted();
+    const message = `cannot read ${catalog.spec.source}: ${messageOf(error)}`;
+    catalogs.fail(catalog, message);
+    return failed(
+      'Loaded',
+      'Unreadable',
+      catalogs.contentOf(catalog) ? `${message}; the last content stays in use` : message,
+    );
+  }
+}
+
+async function reconcileCatalog(context: Context, catalogs: Catalogs, name: string): Promise<Outcome> {
+  const catalog = catalogs.cache.store.get(name);
+  if (!catalog) {
+    catalogs.forget(name);
+    return REST;
+  }
+  const loaded = await load(context, catalogs, catalog);
+  const { digest, packages } = catalogs.contentOf(catalog) ?? {};
+  const fields = {
+    observedGeneration: catalog.metadata.generation,
+    digest,
+    packages: packages?.length,
+    bundles: packages?.reduce((sum, { bundles }) => sum + bundles.length, 0),
+  };
+  await context.reporter.status(catalogs.cache, catalog, { fields, components: [loaded] });
+  const intervalMs = Math.max(SHORTEST_INTERVAL_MS, durationMs(catalog.spec.interval ?? '1m'));
+  if (loaded.status !== 'True') return { next: 'retry', withinMs: intervalMs };
+  return catalog.spec.source.startsWith(REPO_LINK) ? REST : { next: 'check', afterMs: intervalMs };
+}
+
+function trigger(catalog: Catalog | undefined): string | undefined {
+  return catalog && `${catalog.metadata.generation} ${sourceOf(catalog)}`;
+}
+
+/** Reads each Catalog, and polls those that are images. */
+export function catalogController(context: Context, catalogs: Catalogs): Controller {
+  return {
+    name: 'catalog',
+    workers: 4,
+    backoff: { firstMs: 500, maxMs: 2 * 60_000 },
+    watch(wake) {
+      catalogs.cache.store.onChange((before, after) => {
+        if (trigger(before) !== trigger(after)) wake((after ?? before)?.metadata.name ?? '');
+      });
+      return catalogs.cache.synced;
+    },
+    reconcile: (key) => reconcileCatalog(context, catalogs, key),
+  };
+}

@@ -1,0 +1,72 @@
+import type { Catalog, Finding } from '../../api/generated/types.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import type { Unstructured } from '../../api/object.ts';
+import { listSome } from '../../api/text.ts';
+import { embeddedObjects, readBundle } from '../../catalog/bundle/read.ts';
+import type { Bundle } from '../../catalog/model.ts';
+import { readCatalog } from '../../catalog/read/read.ts';
+import { packagesIn } from '../../catalog/stored.ts';
+import { isError, placeOf } from '../../checks/findings.ts';
+import { REPO_LINK } from '../../config/payloads.ts';
+import { Tree } from '../../config/tree.ts';
+import type { Context } from '../../kube/context.ts';
+import { type ImageOptions, imageDigest, openImage } from '../../sources/oci/image.ts';
+import { pullSecret } from '../../sources/oci/pull-secret.ts';
+import { loadPayload } from '../../sources/payload-store.ts';
+import { secretsOf } from '../../sources/secrets.ts';
+import type { Content } from './catalogs.ts';
+
+const CONFIGS_LABEL = 'operators.operatorframework.io.index.configs.v1';
+
+function pullOptions({ cluster, namespace, hosts, signal }: Context, { spec }: Catalog): ImageOptions {
+  return {
+    hosts,
+    signal,
+    credentials: spec.secretRef && pullSecret(secretsOf(cluster, namespace), spec.secretRef.name),
+  };
+}
+
+/** Sync stores a Catalog's payloads in the namespace of its GitSync. */
+function storedPayload({ cluster, namespace }: Context, catalog: Catalog, digest?: string): Promise<Unstructured[]> {
+  if (!digest) throw new Error('a repo: link works only in a Catalog that sync has applied');
+  return loadPayload(cluster, catalog.metadata.annotations?.[ANNOTATION.owner]?.split('/')[1] ?? namespace, digest);
+}
+
+function refuseErrors(findings: Finding[]): void {
+  const errors = findings.filter(isError).map((finding) => `${placeOf(finding)}: ${finding.message}`);
+  if (errors.length > 0) throw new Error(listSome(errors, 3, '; '));
+}
+
+async function pullCatalog(reference: string, options: ImageOptions): Promise<Content> {
+  const image = await openImage(reference, options);
+  const folder = image.labels[CONFIGS_LABEL]?.replace(/^\/+|\/+$/g, '');
+  if (folder === undefined) throw new Error(`the image has no label ${CONFIGS_LABEL} to name the catalog's folder`);
+  const tree = new Tree(await image.files(folder));
+  const at = await tree.find(folder);
+  if (!at) throw new Error(`the image has no folder /${folder}`);
+  const { packages, findings } = await readCatalog(tree, at);
+  refuseErrors(findings);
+  return { digest: image.digest, packages };
+}
+
+/** A Catalog's content, or nothing if it is still that of the `known` digest. */
+export async function fetchCatalog(context: Context, catalog: Catalog, known?: string): Promise<Content | undefined> {
+  const { source } = catalog.spec;
+  if (!source.startsWith(REPO_LINK)) {
+    const options = pullOptions(context, catalog);
+    return known && known === (await imageDigest(source, options)) ? undefined : pullCatalog(source, options);
+  }
+  const digest: string = JSON.parse(catalog.metadata.annotations?.[ANNOTATION.payloads] ?? '{}')[source];
+  return known ? undefined : { digest, packages: packagesIn(await storedPayload(context, catalog, digest)) };
+}
+
+/** A bundle's documents, unrendered. */
+export async function fetchBundle(context: Context, catalog: Catalog, bundle: Bundle): Promise<Unstructured[]> {
+  const { objects, payload, image = '' } = bundle;
+  if (objects?.length) return embeddedObjects(objects);
+  if (image.startsWith(REPO_LINK)) return storedPayload(context, catalog, payload);
+  const entry = await (await openImage(image, pullOptions(context, catalog))).files();
+  const { documents, findings } = await readBundle(new Tree(entry), { path: '', entry });
+  refuseErrors(findings);
+  return documents.map(({ object }) => object);
+}

@@ -1,0 +1,109 @@
+import type { App, BundleRef, Extension, PlanExecution } from '../../api/generated/types.ts';
+import { APP } from '../../api/kinds.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { isDeleting, refOf } from '../../api/object.ts';
+import { appFor } from '../../catalog/app.ts';
+import { type AppMemory, appProgress, type Progress } from '../../catalog/app-progress.ts';
+import { deploy } from '../../deploy/deploy.ts';
+import { Inventory } from '../../deploy/inventory.ts';
+import { listedLive } from '../../deploy/live.ts';
+import { desiredOf } from '../../deploy/model.ts';
+import type { Target } from '../../deploy/target.ts';
+import type { Context } from '../../kube/context.ts';
+import { saveOrFail, Trouble } from '../trouble.ts';
+import type { Prepared } from './bundles.ts';
+
+/** Kept in the inventory of the App and its Secrets. */
+interface AppRecord {
+  package?: string;
+  /** The names of the CRDs in the App. */
+  crds?: string[];
+  /** For when someone has deleted the PlanExecutions. */
+  installed?: BundleRef;
+  memory?: AppMemory;
+}
+
+/** An Extension's App, and the Secrets that hold its content. */
+export class OwnApp {
+  /** As the server has it now, unless it is someone else's. */
+  live?: App;
+  private isTaken = false;
+  private readonly target: Target;
+
+  constructor(
+    private readonly context: Context,
+    private readonly extension: Extension,
+  ) {
+    const { cluster, signal } = context;
+    const { namespace = '', name } = extension.metadata;
+    const inventory = new Inventory(cluster, context.namespace, `Extension/${namespace}/${name}`);
+    this.target = { cluster, inventory, live: listedLive(cluster), defaultNamespace: namespace, signal };
+  }
+
+  get record(): AppRecord {
+    return this.target.inventory.record ?? {};
+  }
+
+  async load(): Promise<void> {
+    await Promise.all([this.target.inventory.load(), this.read()]);
+  }
+
+  remember(change: AppRecord): Promise<void> {
+    this.target.inventory.setRecord({ ...this.record, ...change });
+    return this.target.inventory.save();
+  }
+
+  async progress(): Promise<Progress | undefined> {
+    if (!this.live) return undefined;
+    const [progress, memory] = appProgress(this.live, this.record.memory, this.context.clock.now());
+    await this.remember({ memory });
+    return progress;
+  }
+
+  async pause(isPaused: boolean): Promise<void> {
+    if (!this.live || Boolean(this.live.spec.paused) === isPaused) return;
+    this.live = await this.context.cluster.patch<App>(refOf(this.live), { spec: { paused: isPaused || null } });
+  }
+
+  refuseIfTaken(): void {
+    if (this.isTaken)
+      throw new Trouble('AppConflict', 'an App of this name exists, and this Extension did not make it');
+  }
+
+  async write(execution: PlanExecution, { secrets, crds }: Prepared): Promise<void> {
+    // It is made again once it has gone.
+    if (this.live && isDeleting(this.live)) return;
+    const content = secrets.map(desiredOf);
+    const app = { ...desiredOf(appFor(this.extension, execution, secrets)), needs: content.map(({ id }) => id) };
+    const results = await deploy(this.target, [...content, app], {});
+    await saveOrFail(this.target.inventory, results, 'AppRejected');
+    await this.remember({
+      package: this.extension.spec.source.package.name,
+      crds: crds.map(({ metadata }) => metadata.name),
+    });
+    if (results.length > 0) await this.read();
+  }
+
+  async delete(): Promise<void> {
+    if (!this.live || isDeleting(this.live)) return;
+    await this.context.cluster.delete(this.live);
+    await this.read();
+  }
+
+  /** Call once the App has gone. */
+  async removeContent(): Promise<void> {
+    const { inventory } = this.target;
+    if (!inventory.exists) return;
+    await saveOrFail(inventory, await deploy(this.target, [], {}), 'DeleteFailed');
+    await inventory.erase();
+  }
+
+  private async read(): Promise<void> {
+    const { cluster } = this.context;
+    const { namespace, name } = this.extension.metadata;
+    const found = (await cluster.discovery.find(APP)) && (await cluster.get({ ...APP, namespace, name }));
+    const isOurs = found?.metadata.annotations?.[ANNOTATION.owner] === this.target.inventory.owner;
+    this.live = isOurs ? found : undefined;
+    this.isTaken = found !== undefined && !isOurs;
+  }
+}

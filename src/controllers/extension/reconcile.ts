@@ -1,0 +1,135 @@
+import { currentReady, failed, fine, pending, sumUp } from '../../api/conditions.ts';
+import type { Extension } from '../../api/generated/types.ts';
+import { APP } from '../../api/kinds.ts';
+import { FINALIZER } from '../../api/names.ts';
+import { isDeleting } from '../../api/object.ts';
+import { messageOf } from '../../api/text.ts';
+import { PROGRESS, type Progress } from '../../catalog/app-progress.ts';
+import { deprecationsOf, type Resolution, type ResolveOptions } from '../../catalog/resolve.ts';
+import type { Context } from '../../kube/context.ts';
+import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
+import { keyOf } from '../../kube/store.ts';
+import type { Territory } from '../territory.ts';
+import { Trouble } from '../trouble.ts';
+import type { Bundles } from './bundles.ts';
+import type { Catalogs } from './catalogs.ts';
+import { decide } from './decide.ts';
+import { Installation } from './installation.ts';
+import { extensionStatus, type Facts } from './status.ts';
+
+export interface ExtensionWorld extends Context {
+  extensions: Territory<Extension>;
+  catalogs: Catalogs;
+  bundles: Bundles;
+  options: ResolveOptions;
+  /** Keys of the Extensions that were last resolved while some Catalog was unread. */
+  doubtful: Set<string>;
+}
+
+const RESYNC: Outcome = { next: 'check', afterMs: 10 * 60_000 };
+/** Jobs are polled, since only the Extension's service account may see them. */
+const POLL: Outcome = { next: 'retry', withinMs: 5000 };
+/** Its name is the value of a label on its children. */
+const LONGEST_NAME = 63;
+
+async function report(world: ExtensionWorld, extension: Extension, facts: Facts): Promise<Outcome> {
+  const status = extensionStatus(extension, facts);
+  await world.reporter.status(world.extensions.cacheOf(keyOf(extension)), extension, status);
+  if (extension.spec.paused && !isDeleting(extension)) return RESYNC;
+  if (facts.progress?.status === 'Unknown') return POLL;
+  return sumUp(status.summed ?? []).status === 'True' ? RESYNC : RETRY;
+}
+
+/** A failure that a person must mend goes into the status. Any other is retried. */
+function asProgress(error: unknown): Progress {
+  if (error instanceof Trouble) return failed(PROGRESS, error.reason, error.message);
+  if (hasCode(error, 403)) return failed(PROGRESS, 'Forbidden', error.message);
+  throw error;
+}
+
+async function advance(
+  world: ExtensionWorld,
+  extension: Extension,
+  installation: Installation,
+  { offer, bundle }: Extract<Resolution, { outcome: 'resolved' }>,
+): Promise<Progress | undefined> {
+  if (!(await world.cluster.discovery.find(APP)))
+    throw new Trouble(
+      'AppAPIMissing',
+      'the cluster does not serve Apps: install kapp-controller, or use --app-deployer builtin',
+    );
+  const catalog = world.catalogs.cache.store.get(offer.catalog);
+  if (!catalog) return installation.progress;
+  const goal = { bundle: { name: bundle.name, version: bundle.version }, parameters: extension.spec.parameters ?? {} };
+  await installation.advance(goal, await world.bundles.prepare(extension, catalog, bundle));
+  return installation.progress;
+}
+
+async function converge(world: ExtensionWorld, extension: Extension, installation: Installation): Promise<Outcome> {
+  const { paused = false, source } = extension.spec;
+  await installation.app.pause(paused);
+  const unseen = await installation.observe().catch(asProgress);
+
+  const { offers, unread } = world.catalogs.offersOf(source.package.name);
+  if (unread.length > 0) world.doubtful.add(keyOf(extension));
+  const holds = installation.app.record.package;
+  const decision = decide(
+    { wish: source.package, installed: installation.installed, holds, offers, unread },
+    world.options,
+  );
+  // A Catalog is read within moments, and a restart should make no status flap.
+  if (decision.outcome === 'waiting' && currentReady(extension)) return POLL;
+
+  const facts: Facts = {
+    decision,
+    working: installation.runs.latest?.spec.bundle,
+    progress: unseen ?? installation.progress,
+  };
+  const wasInstalled = installation.installed?.name;
+  if (paused) {
+    const isAtRest = installation.runs.latest?.status?.installed;
+    facts.progress = (isAtRest ? fine : pending)(PROGRESS, 'Paused', 'the Extension is paused');
+  } else if (decision.outcome === 'resolved') {
+    facts.working = decision.bundle;
+    facts.progress = await advance(world, extension, installation, decision).catch(asProgress);
+  }
+  const { installed } = installation;
+  // A step that was done at once may not be the last.
+  if (installed?.name !== wasInstalled) return converge(world, extension, installation);
+  return report(world, extension, {
+    ...facts,
+    installed,
+    deprecations: deprecationsOf(source.package, installed, offers),
+  });
+}
+
+async function uninstall(world: ExtensionWorld, extension: Extension, installation: Installation): Promise<Outcome> {
+  const { app, runs, planObjects, installed } = installation;
+  await app.delete();
+  if (app.live) return report(world, extension, { installed, progress: await app.progress() });
+  await planObjects.remove().catch((error: unknown) => {
+    const { reason } = asProgress(error);
+    return world.reporter.event(extension, 'Warning', reason, `objects of plans stay behind: ${messageOf(error)}`);
+  });
+  await app.removeContent();
+  await runs.delete(runs.history);
+  await removeFinalizer(world.cluster, extension, FINALIZER.uninstall);
+  return REST;
+}
+
+export async function reconcileExtension(world: ExtensionWorld, key: string): Promise<Outcome> {
+  const { extensions, cluster } = world;
+  world.doubtful.delete(key);
+  const found = extensions.get(key);
+  if (!found || (isDeleting(found) && !hasFinalizer(found, FINALIZER.uninstall)) || !(await extensions.isOurs(found)))
+    return REST;
+  if (found.metadata.name.length > LONGEST_NAME) {
+    const progress = failed(PROGRESS, 'NameTooLong', `an Extension's name may have ${LONGEST_NAME} characters at most`);
+    return report(world, found, { progress });
+  }
+  const extension = await addFinalizer(cluster, extensions.cacheOf(key), found, FINALIZER.uninstall);
+  const installation = await Installation.read(world, extension);
+  return (isDeleting(extension) ? uninstall : converge)(world, extension, installation);
+}

@@ -1,0 +1,26 @@
+import { describe } from '../api/object.ts';
+import { listSome, messageOf, sortedBy } from '../api/text.ts';
+import type { Inventory } from '../deploy/inventory.ts';
+import { type Result, resultsOf, type Unfinished } from '../deploy/model.ts';
+
+/** Something that stops a pass and belongs in the object's status. */
+export class Trouble extends Error {
+  constructor(
+    readonly reason: string,
+    cause: unknown,
+  ) {
+    super(messageOf(cause));
+  }
+}
+
+export function summaryOf(results: Unfinished[]): string {
+  const lines = sortedBy(results, ({ id }) => id).map(({ ref, message }) => `${describe(ref)}: ${message}`);
+  return listSome(lines, 3, '; ');
+}
+
+/** Saves what a deployment did, and fails if there is anything that it could not do. */
+export async function saveOrFail(inventory: Inventory, results: Result[], reason: string): Promise<void> {
+  await inventory.save();
+  const failures = resultsOf(results, 'failed');
+  if (failures.length > 0) throw new Trouble(reason, summaryOf(failures));
+}

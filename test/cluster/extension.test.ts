@@ -1,0 +1,198 @@
+import { expect, inject, test } from 'vitest';
+import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
+import { catalog, Extensions, extension, job, packageFile, parameters } from '../support/extensions.ts';
+import { configMap, deployment, yaml } from '../support/objects.ts';
+import { ApiProxy } from '../support/proxy.ts';
+import { Registry } from '../support/registry.ts';
+import { Repo } from '../support/repo.ts';
+import { World } from '../support/world.ts';
+
+const CONTROLLERS = ['--controllers', 'sync,extension,app'];
+const STUCK = { [STUCK_LABEL]: 'true' };
+// biome-ignore lint/suspicious/noTemplateCurlyInString: a bundle's placeholders
+const [SCHEMA, INDEX, NOTE] = ['${schema}', '${index}', '${note}'];
+
+/** Catalogs are cluster-wide, so these tests keep off the control plane that the others' agents watch. */
+async function start(files, args = []) {
+  const world = await World.on(inject('servers')[1]);
+  const proxy = await ApiProxy.start(world.server);
+  const repo = await new Repo({ 'catalog.yaml': catalog(world.namespace, 'repo:catalog'), ...files }).serve();
+  const agent = await world.agent([...CONTROLLERS, ...args], proxy);
+  await world.follow(repo);
+  await world.synced(repo.head);
+  return { world, proxy, repo, agent, extensions: await Extensions.in(world) };
+}
+
+test('a commit moves only its own package; a failed upgrade leaves the old version installed, and the next starts from it', async () => {
+  const web = (version, metadata) => [deployment('web', `example.com/web:${version}`, metadata)];
+  const { world, proxy, repo, agent, extensions } = await start({
+    'catalog/web.yaml': packageFile('web', { '1.0.0': 'repo:bundles/web' }),
+    'bundles/web/all.yaml': yaml(...web('1.0.0'), configMap('only-in-1')),
+    'catalog/quiet.yaml': packageFile('quiet', { '1.0.0': [configMap('quiet')] }),
+  });
+  await world.apply(extension('web', { channel: 'stable' }), extension('quiet'));
+  for (const name of ['web', 'quiet']) await extensions.becomes(name, { ready: 'True', installed: '1.0.0' });
+  const passesOfQuiet = () => agent.passes('extension').filter((name) => name === 'quiet').length;
+  await agent.afterMorePasses('fetch', 2);
+  const quietPasses = passesOfQuiet();
+
+  const broken = [configMap('only-in-1'), { ...web('2.0.0')[0], spec: { replicas: -1 } }];
+  repo.commit({
+    'catalog/web.yaml': packageFile('web', { '1.0.0': 'repo:bundles/web', '2.0.0': broken, '3.0.0': web('3.0.0') }),
+  });
+  await extensions.becomes('web', {
+    ready: 'False',
+    reason: 'AppFailed',
+    installed: '1.0.0',
+    resolved: '2.0.0',
+    Installed: 'True',
+  });
+  expect((await extensions.view('web')).message).toMatch(/^web 2\.0\.0: .*Deployment.*replicas/);
+
+  // 3.0.0 replaces 2.0.0 alone, which was never installed. 2.0.1 is reached from 1.0.0.
+  const fixed = packageFile('web', { '1.0.0': 'repo:bundles/web', '2.0.1': web('2.0.1'), '3.0.0': web('3.0.0') });
+  repo.commit({ 'catalog/web.yaml': fixed });
+  await extensions.becomes('web', { ready: 'True', installed: '3.0.0', Progressing: 'False' });
+  expect(await extensions.runs('web')).toEqual([
+    'deploy 1.0.0 Succeeded',
+    'upgrade 2.0.0 Failed',
+    'upgrade 2.0.1 Succeeded',
+    'upgrade 3.0.0 Succeeded',
+  ]);
+  expect(await world.get(configMap('only-in-1'))).toBeUndefined();
+  expect(passesOfQuiet()).toBe(quietPasses);
+  expect((await world.sluice(['history', 'web'])).stdout).toMatch(/^2 .* upgrade +2\.0\.0 +Failed +Deployment/m);
+
+  await agent.stop();
+  proxy.forget();
+  const again = await world.agent(CONTROLLERS, proxy);
+  await expect.poll(() => again.passes('catalog')).toContain(world.namespace);
+  await expect.poll(() => again.passes('app').length).toBeGreaterThanOrEqual(2);
+  await again.afterMorePasses('fetch', 3);
+  expect(proxy.writes).toEqual([]);
+
+  await world.patch(await world.gitSync(), { spec: { suspend: true } });
+  await world.becomes({ reason: 'Suspended' });
+  await world.delete(catalog(world.namespace));
+  await extensions.becomes('web', { ready: 'False', reason: 'PackageNotFound', installed: '3.0.0', Installed: 'True' });
+  expect(await world.get(web()[0])).toBeDefined();
+
+  await world.delete(extension('web'));
+  await expect.poll(() => extensions.get('web')).toBeUndefined();
+  expect([await extensions.app('web'), await world.get(web()[0])]).toEqual([undefined, undefined]);
+  expect([
+    await extensions.runs('web'),
+    await world.list({ apiVersion: 'v1', kind: 'Secret' }, 'sluice.dev/extension=web'),
+  ]).toEqual([[], []]);
+});
+
+test('plans run once each before the App changes, a corrected spec replaces a failed run, and pause stops both', async () => {
+  const bundle = yaml(
+    parameters(
+      { name: 'schema', required: true, trigger: 'migrate' },
+      { name: 'index', default: '', trigger: 'reindex' },
+      { name: 'note', default: '' },
+    ),
+    configMap('settings', { schema: SCHEMA, note: NOTE }),
+    job('migrate', 'migrate', ['migrate', SCHEMA], STUCK),
+    job('reindex', 'reindex', ['reindex', INDEX]),
+  );
+  const { world, extensions } = await start({
+    'catalog/db.yaml': packageFile('db', { '1.0.0': 'repo:db.yaml' }),
+    'db.yaml': bundle,
+  });
+  const settings = async () => (await world.get(configMap('settings'))).data;
+  async function endMigration(schema, outcome) {
+    await expect.poll(() => extensions.jobs('db')).toContain(`migrate ${schema}`);
+    const jobs = await world.list({ apiVersion: 'batch/v1', kind: 'Job' });
+    const now = new Date().toISOString();
+    const [types, more] =
+      outcome === 'Complete'
+        ? [['SuccessCriteriaMet', outcome], { completionTime: now }]
+        : [['FailureTarget', outcome], {}];
+    const status = {
+      startTime: now,
+      ...more,
+      conditions: types.map((type) => ({ type, status: 'True', message: 'it said so' })),
+    };
+    await world.patch(
+      jobs.find(({ spec }) => spec.template.spec.containers[0].args[1] === schema),
+      { status },
+      'status',
+    );
+  }
+  await world.apply(extension('db'));
+  await extensions.becomes('db', { ready: 'False', reason: 'InvalidParameters', Installed: 'False' });
+  const note = `say "hi"\nkind: Secret\n---\n#@ load("x")\n\u2028 ${SCHEMA}`;
+  await extensions.edit('db', { spec: { parameters: { schema: 'a', note } } });
+  await extensions.becomes('db', { ready: 'True' });
+  expect(await settings()).toEqual({ schema: 'a', note });
+
+  await extensions.edit('db', { spec: { parameters: { schema: 'bad', index: 'x' } } });
+  await endMigration('bad', 'Failed');
+  await extensions.becomes('db', { ready: 'False', reason: 'PlanFailed', Installed: 'True' });
+  await extensions.edit('db', { spec: { parameters: { schema: 'b' } } });
+  await extensions.becomes('db', { reason: 'PlanRunning', Progressing: 'True' });
+  await extensions.edit('db', { spec: { parameters: { note: 'meanwhile' } } });
+  await extensions.becomes('db', { reason: 'PlanRunning' });
+  expect([(await settings()).schema, await extensions.jobs('db')]).toEqual(['a', ['migrate b', 'migrate bad']]);
+  await endMigration('b', 'Complete');
+  await extensions.becomes('db', { ready: 'True' });
+  expect(await settings()).toEqual({ schema: 'b', note: 'meanwhile' });
+  expect(await extensions.jobs('db')).toEqual(['migrate b', 'migrate bad', 'reindex x']);
+
+  const runs = await extensions.runs('db');
+  await extensions.edit('db', { spec: { paused: true, parameters: { note: 'later' } } });
+  await extensions.becomes('db', { reason: 'Installed', Progressing: 'False' });
+  expect([
+    (await extensions.get('db')).status.paused,
+    (await extensions.app('db')).spec.paused,
+    await extensions.runs('db'),
+  ]).toEqual([true, true, runs]);
+  await extensions.edit('db', { spec: { paused: false } });
+  await expect.poll(settings).toMatchObject({ note: 'later' });
+
+  await world.delete(extension('db'));
+  await expect.poll(() => extensions.get('db')).toBeUndefined();
+  expect(await extensions.jobs('db')).toEqual([]);
+});
+
+test('an image catalog is polled, outranks by priority, and blocks no lower catalog silently', async (context) => {
+  const registry = await Registry.start(context);
+  const { world, extensions } = await start({
+    'catalog/img.yaml': packageFile('img', { '0.1.0': [configMap('from', { is: 'git' })] }),
+  });
+  const name = `${world.namespace}-image`;
+  const bundle = (version) =>
+    registry.pushImage('bundle', version, [{ 'manifests/map.yaml': yaml(configMap('from', { is: version })) }]);
+  const publish = (bundles) =>
+    registry.pushImage(
+      'index',
+      'latest',
+      [{ 'configs/img/catalog.yaml': packageFile('img', bundles), 'etc/other.yaml': '{' }],
+      {
+        'operators.operatorframework.io.index.configs.v1': '/configs',
+      },
+    );
+  const first = await bundle('1.0.0');
+  await world.cluster.apply(
+    catalog(name, `oci://${first.replace('bundle:1.0.0', 'index:latest')}`, { priority: 1, interval: '200ms' }),
+  );
+  await expect.poll(async () => (await world.get(catalog(name))).status?.conditions.at(-1).reason).toBe('Unreadable');
+  await world.apply(extension('img'));
+  await extensions.becomes('img', { reason: 'CatalogUnreadable', installed: undefined });
+
+  await publish({ '1.0.0': first });
+  await extensions.becomes('img', { ready: 'True', installed: '1.0.0' });
+  await publish({ '1.0.0': first, '1.1.0': await bundle('1.1.0') });
+  await extensions.becomes('img', { ready: 'True', installed: '1.1.0' });
+  expect((await world.get(configMap('from'))).data).toEqual({ is: '1.1.0' });
+
+  registry.intercept = (_, response) => response.writeHead(500).end();
+  await expect
+    .poll(async () => (await world.get(catalog(name))).status.conditions.at(-1).message)
+    .toMatch(/last content stays in use/);
+  await extensions.edit('img', { spec: { source: { package: { version: '1.1.0' } } } });
+  await extensions.becomes('img', { ready: 'True', installed: '1.1.0' });
+  await world.delete(catalog(name));
+});
