@@ -4,7 +4,7 @@ import { LIMITS } from '../../config/limits.ts';
 import { expandList, type Item, type ObjectFile, readObjects } from '../../config/objects.ts';
 import type { Problem } from '../../config/problem.ts';
 import type { YamlDocument, YamlFile } from '../../config/yaml/parse.ts';
-import { isParameters, withTypedDefaults } from './parameters.ts';
+import { isParameters, PARAMETERS, withTypedDefaults } from './parameters.ts';
 
 export const KUSTOMIZATION: Problem = {
   code: 'invalid-kustomization',
@@ -28,6 +28,10 @@ function toItem(document: YamlDocument): Item | Problem[] {
   if (isParameters(type)) {
     const parameters = withTypedDefaults(value.parameters, locate);
     return { object: { ...value, ...type, metadata: { name: 'parameters' }, parameters }, locate };
+  }
+  if (Array.isArray(value.parameters) && (!value.metadata || type.apiVersion === PARAMETERS.apiVersion)) {
+    const message = `to declare parameters, write apiVersion: ${PARAMETERS.apiVersion} and kind: ${PARAMETERS.kind}`;
+    return [{ code: 'invalid-object', message, line: locate(['kind']).line }];
   }
   if (!isRecord(value.metadata) || !isText(value.metadata.name)) return objectProblems(document);
   return { object: asDeclared(value) as Unstructured, locate };

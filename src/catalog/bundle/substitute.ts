@@ -57,20 +57,22 @@ export function substitute(templates: readonly Unstructured[], values: ReadonlyM
     return text;
   }
 
+  function fill(text: string, path: FieldPath, template: Unstructured, given: Filled['given']): unknown {
+    let whole: Value | undefined;
+    const replaced = text.replace(REFERENCE, (reference: string, escaped: string, name: string) => {
+      const value = values.get(name);
+      if (!value) return reference;
+      if (escaped) return reference.slice(1);
+      if (reference === text) whole = value;
+      if (value.isGiven) given.push([formatPath(path), name]);
+      return textOf(name, value, template);
+    });
+    return whole && !needsText(template, path) ? whole.typed : replaced;
+  }
+
   return templates.map((template) => {
     const given: Filled['given'] = [];
-    const object = mapStrings(template, [], (text, path) => {
-      let whole: Value | undefined;
-      const replaced = text.replace(REFERENCE, (reference: string, escaped: string, name: string) => {
-        const value = values.get(name);
-        if (!value) return reference;
-        if (escaped) return reference.slice(1);
-        if (reference === text) whole = value;
-        if (value.isGiven) given.push([formatPath(path), name]);
-        return textOf(name, value, template);
-      });
-      return whole && !needsText(template, path) ? whole.typed : replaced;
-    });
+    const object = mapStrings(template, [], (text, path) => fill(text, path, template, given));
     return { object: object as Unstructured, given };
   });
 }
