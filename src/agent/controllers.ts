@@ -1,5 +1,6 @@
 import type { Manifest } from '../api/generated/types.ts';
 import { MANIFEST } from '../api/kinds.ts';
+import { appController } from '../controllers/app/controller.ts';
 import { type Fleet, watchFleet } from '../controllers/fleet.ts';
 import { kymaController } from '../controllers/kyma/controller.ts';
 import { manifestController } from '../controllers/manifest/controller.ts';
@@ -40,6 +41,7 @@ export function createControllers(context: Context, options: AgentOptions, route
     kyma: () => kymaController(fleet()),
     rollout: () => rolloutController(fleet()),
     manifest: () => manifestController(context, manifests(), options.ocm),
+    app: () => (options.appDeployer === 'external' ? [] : appController(context, options.appDeployer !== 'builtin')),
   };
   return options.controllers.flatMap((name) => makers[name]());
 }

@@ -1,8 +1,10 @@
 import type { GitSyncSpec } from '../api/generated/types.ts';
 
-export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout'] as const;
+export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout', 'app'] as const;
 
 export type ControllerName = (typeof CONTROLLER_NAMES)[number];
+
+export const APP_DEPLOYERS = ['auto', 'builtin', 'external'] as const;
 
 export interface Address {
   host: string;
@@ -13,6 +15,8 @@ export interface AgentOptions {
   namespace: string;
   controllers: readonly ControllerName[];
   listen: Address;
+  /** Who deploys Apps: Sluice, kapp-controller, or by default Sluice while kapp-controller is absent. */
+  appDeployer?: (typeof APP_DEPLOYERS)[number];
   /** Where modules with no `rawManifest` link come from, and the pull Secret for it. */
   ocm?: { registry: string; secret?: string };
   /** The fields of GitSync `default` that the agent's flags name. */

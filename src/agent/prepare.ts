@@ -1,7 +1,7 @@
 import { CONFIG_MAP } from '../api/builtin.ts';
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import { hashOf } from '../api/hash.ts';
-import { GIT_SYNC } from '../api/kinds.ts';
+import { APP, GIT_SYNC } from '../api/kinds.ts';
 import { AGENT_MARKER } from '../api/names.ts';
 import { isRecord, refOf } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
@@ -34,11 +34,20 @@ async function applyDefaultSync({ cluster, namespace }: Context, flags: GitSyncS
   if (!isSubset(sync, await cluster.get(refOf(sync)))) await cluster.apply(sync, { fieldManager: FLAGS_MANAGER });
 }
 
-async function prepare(context: Context, { defaultSync, controllers }: AgentOptions): Promise<void> {
+/** Whether a controller runs that also serves the namespaces which have no agent. */
+function hasTerritory({ controllers, appDeployer }: AgentOptions): boolean {
+  return controllers.some((name) =>
+    name === 'app' ? appDeployer !== 'external' : ['sync', 'extension'].includes(name),
+  );
+}
+
+async function prepare(context: Context, options: AgentOptions): Promise<void> {
   const { cluster, namespace } = context;
-  await Promise.all([installOwnCrds(cluster), ensureNamespace(cluster, namespace)]);
+  const { defaultSync, appDeployer } = options;
+  const leftToOthers = appDeployer === 'external' ? [APP] : [];
+  await Promise.all([installOwnCrds(cluster, leftToOthers), ensureNamespace(cluster, namespace)]);
   const marker = { ...CONFIG_MAP, metadata: { namespace, name: AGENT_MARKER } };
-  if (controllers.includes('sync') && !(await cluster.getMetadata(refOf(marker))))
+  if (hasTerritory(options) && !(await cluster.getMetadata(refOf(marker))))
     await cluster.create(marker).catch(ignoring(409));
   if (defaultSync) await applyDefaultSync(context, defaultSync);
 }

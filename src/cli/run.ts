@@ -8,7 +8,7 @@ import type { GlobalFlags } from './flags.ts';
 import { stopSignal } from './signals.ts';
 import { type SourceFlags, specFrom } from './source-flags.ts';
 
-interface Flags extends GlobalFlags, SourceFlags, Pick<AgentOptions, 'controllers' | 'listen'> {
+interface Flags extends GlobalFlags, SourceFlags, Pick<AgentOptions, 'controllers' | 'listen' | 'appDeployer'> {
   repo?: string;
   ocmRegistry?: string;
   ocmSecret?: string;
@@ -24,9 +24,9 @@ function defaultSync(flags: Flags): GitSyncSpec | undefined {
 }
 
 export async function run(flags: Flags): Promise<number> {
-  const { namespace, controllers, listen, logLevel: level } = flags;
+  const { namespace, controllers, listen, appDeployer, logLevel: level } = flags;
   const ocm = flags.ocmRegistry ? { registry: flags.ocmRegistry, secret: flags.ocmSecret } : undefined;
-  const options = { ocm, namespace, controllers, listen, defaultSync: defaultSync(flags) };
+  const options = { ocm, namespace, controllers, listen, appDeployer, defaultSync: defaultSync(flags) };
   const log = pino(
     {
       level,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { CONTROLLER_NAMES } from '../agent/options.ts';
+import { APP_DEPLOYERS, CONTROLLER_NAMES } from '../agent/options.ts';
 import { action, PATH_HELP } from './action.ts';
 import { parseAddress, parseControllers, parseDuration, parseName, withVariable } from './flags.ts';
 
@@ -40,6 +40,11 @@ function addRun(program: Command): void {
       withVariable('--controllers <names>', 'which controllers to run')
         .argParser(parseControllers)
         .default(CONTROLLER_NAMES, CONTROLLER_NAMES.join(',')),
+    )
+    .addOption(
+      withVariable('--app-deployer <who>', 'who deploys Apps: auto is Sluice unless kapp-controller is installed')
+        .choices(APP_DEPLOYERS)
+        .default('auto'),
     )
     .addOption(
       withVariable('--listen <host:port>', 'where to serve health, metrics and the push hook')

@@ -1,4 +1,7 @@
-import { groupKind, type KubeObject, type TypeMeta } from '../api/object.ts';
+import pMap from 'p-map';
+import { describe, groupKind, type KubeObject, type ObjectRef, type TypeMeta } from '../api/object.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { CONCURRENCY } from './model.ts';
 
 export type Health = { state: 'ready' } | { state: 'progressing' | 'failed'; message: string };
 
@@ -78,4 +81,14 @@ export function healthOf(object: Workload | undefined): Health {
   if (!judge) return READY;
   const isObserved = tally(object, 'observedGeneration') >= (object.metadata.generation ?? 0);
   return isObserved ? judge(object) : { state: 'progressing', message: 'its rollout has not started' };
+}
+
+/** The first of these objects that has failed, else the first that is not ready. */
+export async function worstHealth(cluster: Cluster, refs: ObjectRef[]): Promise<Health> {
+  async function named(ref: ObjectRef): Promise<Health> {
+    const health = healthOf(await cluster.get<Workload>(ref));
+    return health.state === 'ready' ? health : { ...health, message: `${describe(ref)}: ${health.message}` };
+  }
+  const all = await pMap(refs, named, { concurrency: CONCURRENCY });
+  return all.find(({ state }) => state === 'failed') ?? all.find(({ state }) => state !== 'ready') ?? READY;
 }

@@ -71,6 +71,8 @@ export class Inventory {
   record: unknown;
   /** Its owner acts with limited rights, and so has a claim only on what it has been able to apply. */
   isRestricted = false;
+  /** The cluster that its objects are in, unless that is the one that it is stored in. */
+  server?: string;
   private changeable = new Map<string, InventoryEntry>();
   private head?: ConfigMap;
   private isChanged = false;
@@ -102,6 +104,7 @@ export class Inventory {
     const { entries, record } = head ? await readContent(this.cluster, head) : { entries: [], record: undefined };
     this.changeable = new Map(entries.map((entry) => [idOf(entry.ref), entry]));
     Object.assign(this, { head, record, entries: this.changeable, isChanged: false, wasLoaded: true });
+    this.server = head?.data?.server;
     return isOvertaken;
   }
 
@@ -113,6 +116,12 @@ export class Inventory {
 
   remove(id: string): void {
     if (this.changeable.delete(id)) this.isChanged = true;
+  }
+
+  /** Forgets every object, since the owner now deploys to another cluster. */
+  startOverAt(server: string | undefined): void {
+    this.changeable.clear();
+    Object.assign(this, { server, isChanged: true });
   }
 
   setRecord(record: unknown): void {
@@ -139,7 +148,7 @@ export class Inventory {
     const hadChunks = Boolean(this.head?.data?.chunks);
     const head = {
       ...this.configMap(this.name, first, { [LABEL.record]: 'inventory' }),
-      data: { format: FORMAT, owner: this.owner, chunks: names.join(' ') },
+      data: { format: FORMAT, owner: this.owner, chunks: names.join(' '), ...(this.server && { server: this.server }) },
     };
     head.metadata.resourceVersion = this.head?.metadata.resourceVersion;
     this.head = await (this.head ? this.cluster.replace(head) : this.cluster.create(head));
@@ -155,7 +164,7 @@ export class Inventory {
     this.head = undefined;
   }
 
-  /** From the id of each object that another inventory here declares, to those inventories' owners. */
+  /** From the id of each object that another inventory here declares in the same cluster, to those inventories' owners. */
   async claimsOfOthers(): Promise<Map<string, string[]>> {
     const heads = await listHeads(this.cluster, this.namespace);
     const claims = new Map<string, string[]>();
@@ -165,7 +174,7 @@ export class Inventory {
         if (!isDropped && (fields || !isRestricted)) remember(claims, idOf(ref), () => []).push(head.data?.owner ?? '');
     };
     await pMap(
-      heads.filter(({ metadata }) => metadata.name !== this.name),
+      heads.filter(({ metadata, data }) => metadata.name !== this.name && data?.server === this.server),
       claim,
       { concurrency: CONCURRENCY },
     );

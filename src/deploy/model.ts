@@ -1,4 +1,5 @@
-import type { KubeObject, ObjectRef } from '../api/object.ts';
+import { describe, type KubeObject, type ObjectRef } from '../api/object.ts';
+import { listSome, sortedBy } from '../api/text.ts';
 
 /** An object that should exist. */
 export interface Desired {
@@ -24,6 +25,11 @@ export type Unfinished = Extract<Result, { action: 'failed' | 'skipped' | 'held'
 
 export function resultsOf(results: Result[], ...actions: Unfinished['action'][]): Unfinished[] {
   return results.filter((result): result is Unfinished => actions.some((action) => action === result.action));
+}
+
+export function summaryOf(results: Unfinished[]): string {
+  const lines = sortedBy(results, ({ id }) => id).map(({ ref, message }) => `${describe(ref)}: ${message}`);
+  return listSome(lines, 3, '; ');
 }
 
 /** How many requests one deployment has under way. */

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { groupBy } from '../api/collections.ts';
+import { ANNOTATION } from '../api/names.ts';
 import { type ObjectRef, refOf } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
 import { UnknownKindError, UnreachableError } from '../kube/errors.ts';
@@ -55,16 +56,19 @@ export class Survey {
   }
 
   private async isRivals({ id, object }: Desired, owner: string | undefined): Promise<boolean> {
-    const { inventory } = this.target;
-    if (!owner || kindOfOwner(owner) !== kindOfOwner(inventory.owner)) return false;
+    const remedy = owner && (await this.howToGet(id, owner));
+    if (remedy)
+      this.refuse({ id, ref: refOf(object), action: 'failed', message: `conflict: ${owner} owns it, ${remedy}` });
+    return Boolean(remedy);
+  }
+
+  /** Nothing if the object can be taken from the owner whose mark it carries. */
+  private async howToGet(id: string, owner: string): Promise<string | undefined> {
+    const { inventory, yieldsToMarks } = this.target;
+    if (yieldsToMarks)
+      return `so declare it in one place; if that owner is gone, remove the annotation ${ANNOTATION.owner}`;
+    if (kindOfOwner(owner) !== kindOfOwner(inventory.owner)) return undefined;
     this.claims ??= inventory.claimsOfOthers();
-    if (!(await this.claims).get(id)?.includes(owner)) return false;
-    this.refuse({
-      id,
-      ref: refOf(object),
-      action: 'failed',
-      message: `conflict: ${owner} owns it, and hands it over once it no longer declares it`,
-    });
-    return true;
+    return (await this.claims).get(id)?.includes(owner) ? 'and hands it over once it no longer declares it' : undefined;
   }
 }

@@ -34,6 +34,7 @@ async function installIfMissing(cluster: Cluster, crd: Crd): Promise<void> {
 }
 
 /** Installs those of Sluice's CRDs that are missing, and waits for all to be Established. Anyone else's stay as they are. */
-export async function installOwnCrds(cluster: Cluster): Promise<void> {
-  await Promise.all(OWN_CRDS.map((crd) => installIfMissing(cluster, crd)));
+export async function installOwnCrds(cluster: Cluster, except: TypeMeta[] = []): Promise<void> {
+  const wanted = OWN_CRDS.filter((crd) => !except.some((type) => groupKind(type) === definedKind(crd)));
+  await Promise.all(wanted.map((crd) => installIfMissing(cluster, crd)));
 }

@@ -17,4 +17,6 @@ export interface Target {
    * before, and leaves it alone while another owner of its own kind lists it.
    */
   ownsAlone?(ref: ObjectRef): boolean;
+  /** With `ownsAlone`: any other owner's mark is enough, since that owner's inventory may lie where this one cannot look. */
+  yieldsToMarks?: boolean;
 }

@@ -164,6 +164,11 @@ export class Cluster {
     return review.status.allowed;
   }
 
+  /** Asks what any user may ask, so it fails only if the server is away or refuses the credentials or the impersonation. */
+  async greet(): Promise<void> {
+    await this.transport.request({ method: 'GET', path: '/api', headers: this.impersonation });
+  }
+
   close(): void {
     this.transport.close();
   }

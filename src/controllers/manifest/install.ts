@@ -1,12 +1,12 @@
 import { isKind, NAMESPACE } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/generated/types.ts';
 import { describe, type ObjectRef } from '../../api/object.ts';
-import { listSome, sortedBy } from '../../api/text.ts';
+import { sortedBy } from '../../api/text.ts';
 import { deploy } from '../../deploy/deploy.ts';
-import { type Health, healthOf, isWorkload, type Workload } from '../../deploy/health.ts';
+import { type Health, isWorkload, worstHealth } from '../../deploy/health.ts';
 import { Inventory } from '../../deploy/inventory.ts';
 import { listedLive } from '../../deploy/live.ts';
-import { type Desired, type Result, resultsOf, type Unfinished } from '../../deploy/model.ts';
+import { type Desired, type Result, resultsOf, summaryOf } from '../../deploy/model.ts';
 import { ensureNamespace } from '../../deploy/namespaces.ts';
 import type { Target } from '../../deploy/target.ts';
 import { amendRecord, askedBy } from './record.ts';
@@ -27,20 +27,12 @@ export async function targetOf(
   return { cluster, inventory, live: listedLive(cluster), defaultNamespace: MODULE_NAMESPACE, signal };
 }
 
-function summary(results: Unfinished[]): string {
-  return listSome(
-    sortedBy(results, ({ id }) => id).map(({ ref, message }) => `${describe(ref)}: ${message}`),
-    3,
-    '; ',
-  );
-}
-
 /** Saves what was done, and fails if anything was not. Resolves to what pruning still waits for. */
 async function finish({ inventory }: Target, results: Result[], reason: string): Promise<Health> {
   await inventory.save();
   const [failures, waiting] = [resultsOf(results, 'failed'), resultsOf(results, 'skipped')];
-  if (failures.length > 0) throw new Trouble(reason, summary(failures));
-  return waiting.length > 0 ? { state: 'progressing', message: summary(waiting) } : { state: 'ready' };
+  if (failures.length > 0) throw new Trouble(reason, summaryOf(failures));
+  return waiting.length > 0 ? { state: 'progressing', message: summaryOf(waiting) } : { state: 'ready' };
 }
 
 /** Modules count on namespaces that they do not ship, such as kyma-system. */
@@ -71,12 +63,7 @@ export async function moduleHealth({ cluster, inventory }: Target, { spec }: Man
         },
       ]
     : sortedBy(installed.filter(isWorkload), describe);
-  const unready = (
-    await Promise.all(refs.map(async (ref) => ({ ref, health: healthOf(await cluster.get<Workload>(ref)) })))
-  ).flatMap(({ ref, health }) =>
-    health.state === 'ready' ? [] : [{ ...health, message: `${describe(ref)}: ${health.message}` }],
-  );
-  return unready.find(({ state }) => state === 'failed') ?? unready[0] ?? { state: 'ready' };
+  return worstHealth(cluster, refs);
 }
 
 /** Removes the module, short of what the deployer never deletes. */

@@ -1,0 +1,57 @@
+import { NAMESPACE } from '../../api/builtin.ts';
+import type { App } from '../../api/generated/types.ts';
+import { APP } from '../../api/kinds.ts';
+import { isDeleting } from '../../api/object.ts';
+import { messageOf } from '../../api/text.ts';
+import type { Health } from '../../deploy/health.ts';
+import type { Inventory } from '../../deploy/inventory.ts';
+import type { Context } from '../../kube/context.ts';
+import { hasCode, ignoring } from '../../kube/errors.ts';
+import { converge } from './converge.ts';
+import { atDestination, clusterName, targetOf } from './destination.ts';
+import { inventoryOf, loadInventory } from './record.ts';
+import { checkDeleteOptions } from './spec.ts';
+import type { Verdict } from './status.ts';
+
+async function deleteObjects(context: Context, app: App, inventory: Inventory, signal: AbortSignal): Promise<Health> {
+  checkDeleteOptions(app.spec);
+  return atDestination(context, app, signal, async (destination) => {
+    if (destination.server !== inventory.server)
+      throw new Error(`its objects are on ${clusterName(inventory.server)}, which it no longer names`);
+    const target = targetOf(app, destination, inventory, signal);
+    return (await converge(context, app, target, []).finally(() => inventory.save())).pruning;
+  });
+}
+
+async function isTerminating({ cluster }: Context, { metadata }: App): Promise<boolean> {
+  const namespace = await cluster.getMetadata({ ...NAMESPACE, name: metadata.namespace ?? '' }).catch(ignoring(403));
+  return namespace !== undefined && isDeleting(namespace);
+}
+
+/** Takes the removal as far as it can go. Resolves to nothing once the App may go. */
+export async function remove(context: Context, app: App, signal: AbortSignal): Promise<Verdict | undefined> {
+  if (app.spec.noopDelete) return undefined;
+  let inventory: Inventory | undefined;
+  try {
+    inventory = await inventoryOf(context, app);
+    if (inventory.entries.size === 0) return undefined;
+    const pruning = await deleteObjects(context, app, inventory, signal);
+    return pruning.state === 'ready' ? undefined : { type: 'Deleting', message: pruning.message };
+  } catch (error) {
+    if (signal.aborted || hasCode(error, 409)) throw error;
+    const appliedNothing = inventory && ![...inventory.entries.values()].some(({ fields }) => fields);
+    if (appliedNothing) return undefined;
+    // Its rights and its Secrets go with the namespace, which would wait for ever.
+    if (!(await isTerminating(context, app)))
+      return { type: 'DeleteFailed', message: `${messageOf(error)} (spec.noopDelete leaves the objects instead)` };
+    context.log.warn({ app: inventory?.owner, error: messageOf(error) }, 'objects are left behind');
+    return undefined;
+  }
+}
+
+/** Erases the inventory of an App that is gone. */
+export async function eraseInventory(context: Context, key: string): Promise<void> {
+  const [namespace, name = ''] = key.split('/');
+  const inventory = await loadInventory(context, key);
+  if (inventory.exists && !(await context.cluster.getMetadata({ ...APP, namespace, name }))) await inventory.erase();
+}

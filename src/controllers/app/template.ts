@@ -1,0 +1,77 @@
+import { CST } from 'yaml';
+import { hashOf } from '../../api/hash.ts';
+import { describe, groupOf, idOf, type KubeObject, refOf, withNamespace } from '../../api/object.ts';
+import { readObjects } from '../../config/objects.ts';
+import { lexemes } from '../../config/yaml/lexer.ts';
+import { parseYaml } from '../../config/yaml/parse.ts';
+import type { Desired } from '../../deploy/model.ts';
+import { unsupported } from './spec.ts';
+
+const KAPP = 'kapp.k14s.io';
+const DELETE_STRATEGY = `${KAPP}/delete-strategy`;
+/** They turn off, or only show, what this deployer does not do anyway. */
+const HARMLESS = /\/(disable-(original|default-.*|label-scoping)|deploy-logs.*)$/;
+const LIBRARY = /(^|\/)_ytt_lib\/|\.lib\.ya?ml$/;
+
+export function isManifest(path: string): boolean {
+  return /\.(ya?ml|json)$/i.test(path);
+}
+
+/** kapp's way to say that an object outlives its App. */
+export function whyOrphaned({ metadata }: KubeObject): string | undefined {
+  return metadata.annotations?.[DELETE_STRATEGY] === 'orphan'
+    ? `it is annotated ${DELETE_STRATEGY}: orphan`
+    : undefined;
+}
+
+/** The line of the first comment that ytt would run. */
+function directiveLine(text: string): number | undefined {
+  if (!text.includes('#@')) return undefined;
+  let [line, previous] = [1, ''];
+  for (const lexeme of lexemes(text)) {
+    if (lexeme.startsWith('#@') && previous !== CST.SCALAR) return line;
+    line += lexeme.split('\n').length - 1;
+    previous = lexeme;
+  }
+  return undefined;
+}
+
+function instructionsToKapp(object: KubeObject): string[] {
+  const { annotations = {}, labels = {} } = object.metadata;
+  if (`${KAPP}/config` in labels) return [`kapp's Config in ${describe(refOf(object))}`];
+  return Object.keys(annotations)
+    .filter((name) => name.startsWith(`${KAPP}/`) && !HARMLESS.test(name))
+    .filter((name) => name !== DELETE_STRATEGY || !whyOrphaned(object))
+    .map((name) => `the annotation ${name} on ${describe(refOf(object))}`);
+}
+
+function isKappConfig({ value }: { value: unknown }): boolean {
+  return groupOf(String((value as Partial<KubeObject>).apiVersion)) === KAPP;
+}
+
+/** What `ytt` makes of a file that has nothing for it to do. Any other file fails. */
+export function plainObjects(path: string, bytes: Uint8Array): Desired[] {
+  if (LIBRARY.test(path)) throw unsupported([`the ytt library ${path}`]);
+  const yaml = parseYaml(bytes);
+  const line = directiveLine(yaml.text);
+  if (line) throw unsupported([`the ytt directive (#@) at ${path}:${line}`]);
+  if (yaml.documents.some(isKappConfig)) throw unsupported([`kapp's Config in ${path}`]);
+  const { items, problems } = readObjects(yaml);
+  const [problem] = problems;
+  if (problem) {
+    const message = problem.message.replace(/: if this is not meant.*/, '');
+    throw new Error(`${path}${problem.line ? `:${problem.line}` : ''}: ${message}`);
+  }
+  const instructions = items.flatMap(({ object }) => instructionsToKapp(object));
+  if (instructions.length > 0) throw unsupported(instructions);
+  return items.map(({ object }) => ({ id: idOf(refOf(object)), object, hash: hashOf(object) }));
+}
+
+/** The deployer takes the namespace off again where the kind has none. */
+export function intoNamespace(desired: Desired[], namespace: string | undefined): Desired[] {
+  if (!namespace) return desired;
+  return desired.map(({ object, hash }) => {
+    const moved = withNamespace(object, namespace);
+    return { id: idOf(refOf(moved)), object: moved, hash };
+  });
+}

@@ -1,0 +1,70 @@
+import { remember } from '../../api/collections.ts';
+import type { App, AppStatus } from '../../api/generated/types.ts';
+import { canonicalJson } from '../../api/hash.ts';
+import { APP } from '../../api/kinds.ts';
+import { refOf } from '../../api/object.ts';
+import type { JsonPatch } from '../../kube/cluster.ts';
+import type { Context } from '../../kube/context.ts';
+import { keyOf } from '../../kube/store.ts';
+import { Territory } from '../territory.ts';
+import { Content } from './content.ts';
+import { KappController } from './kapp-controller.ts';
+import { statusFor, type Verdict } from './status.ts';
+
+/** What the app controller keeps in memory. */
+export class AppWorld {
+  readonly apps: Territory<App>;
+  /** Absent where we deploy whether or not it runs. */
+  readonly kapp?: KappController;
+  /** What stops each pass that is under way. */
+  readonly passes = new Map<string, AbortController>();
+  private readonly contents = new Map<string, Content>();
+  /** Apps that have not succeeded since they failed. A new generation takes the failure out of the status. */
+  private readonly failing = new Set<string>();
+
+  constructor(
+    readonly context: Context,
+    yieldsToKapp: boolean,
+  ) {
+    this.apps = new Territory(context, APP);
+    this.kapp = yieldsToKapp ? new KappController(context) : undefined;
+  }
+
+  content(app: App): Content {
+    return remember(this.contents, keyOf(app), () => new Content(this.context));
+  }
+
+  async forget(key: string): Promise<void> {
+    const content = this.contents.get(key);
+    this.contents.delete(key);
+    this.failing.delete(key);
+    await content?.close();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.contents.keys()].map((key) => this.forget(key)));
+  }
+
+  /** Replaces the status unless it is the same. */
+  async write(app: App, status: AppStatus): Promise<void> {
+    if (canonicalJson(status) === canonicalJson(app.status)) return;
+    const patch: JsonPatch = [
+      { op: 'test', path: '/metadata/uid', value: app.metadata.uid },
+      { op: 'add', path: '/status', value: status },
+    ];
+    await this.apps.cacheOf(keyOf(app)).track(this.context.cluster.patch<App>(refOf(app), patch, 'status'));
+  }
+
+  /** Writes a verdict on the generation of `app`. A new failure, and the end of one, also become an Event. */
+  async report(app: App, verdict: Verdict): Promise<void> {
+    const key = keyOf(app);
+    const [before, status] = [this.apps.get(key)?.status, statusFor(app, verdict)];
+    await this.write({ ...app, status: before }, status);
+    if (before?.usefulErrorMessage) this.failing.add(key);
+    const failure = status.usefulErrorMessage;
+    if (failure && failure !== before?.usefulErrorMessage)
+      await this.context.reporter.event(app, 'Warning', verdict.type, failure);
+    if (verdict.type === 'ReconcileSucceeded' && this.failing.delete(key))
+      await this.context.reporter.event(app, 'Normal', 'Recovered', 'it is applied and healthy');
+  }
+}

@@ -1,0 +1,241 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { APP } from '../../src/api/kinds.ts';
+import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
+import { app, inline } from '../support/apps.ts';
+import { configMap, crd, deployment, namespace, widget } from '../support/objects.ts';
+import { ApiProxy, refuse } from '../support/proxy.ts';
+import { World } from '../support/world.ts';
+
+const RBAC = 'rbac.authorization.k8s.io';
+
+function maps(...names) {
+  return inline(...names.map((name) => configMap(name)));
+}
+
+/** An agent behind a proxy, and the accounts `deployer`, which may do anything, and `narrow`, with ConfigMaps only. */
+async function stage(args = []) {
+  const world = await World.on();
+  const bind = (kind, name, account, roleRef) => ({
+    apiVersion: `${RBAC}/v1`,
+    kind,
+    metadata: { name },
+    roleRef: { apiGroup: RBAC, ...roleRef },
+    subjects: [{ kind: 'ServiceAccount', name: account, namespace: world.namespace }],
+  });
+  const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['*'] }];
+  await world.apply(
+    bind('ClusterRoleBinding', world.namespace, 'deployer', { kind: 'ClusterRole', name: 'cluster-admin' }),
+    { apiVersion: `${RBAC}/v1`, kind: 'Role', metadata: { name: 'narrow' }, rules },
+    bind('RoleBinding', 'narrow', 'narrow', { kind: 'Role', name: 'narrow' }),
+  );
+  const proxy = await ApiProxy.start(world.server);
+  const ref = (name) => ({ ...APP, metadata: { name } });
+  const apps = {
+    world,
+    proxy,
+    start: () => world.agent(['--controllers', 'app', ...args], proxy),
+    get: (name) => world.get(ref(name)),
+    edit: (name, spec) => world.patch(ref(name), { spec }),
+    delete: (name) => world.delete(ref(name)),
+    gone: (name) => expect.poll(() => apps.get(name)).toBeUndefined(),
+    exists: async (name, on = world) => Boolean(await on.get(configMap(name))),
+    /** Waits for a verdict on the App's current generation. */
+    async is(name, type, message = '') {
+      const verdict = async () => {
+        const { metadata, status } = await apps.get(name);
+        const said = status?.conditions?.map((condition) => `${condition.type}: ${condition.message ?? ''}`).join();
+        return status?.observedGeneration === metadata.generation ? said : 'not observed';
+      };
+      await expect.poll(verdict).toMatch(new RegExp(`^${type}: .*${message}`));
+    },
+    async put(object, type = 'ReconcileSucceeded', message = '') {
+      await world.apply(object);
+      await apps.is(object.metadata.name, type, message);
+    },
+    async remove(name) {
+      await apps.delete(name);
+      await apps.gone(name);
+    },
+  };
+  return apps;
+}
+
+/** Runs independent stories against one agent, and names each that fails. */
+async function together(stories) {
+  const ends = await Promise.allSettled(Object.values(stories).map((story) => story()));
+  const failures = ends.flatMap(({ reason }, index) =>
+    reason ? [`${Object.keys(stories)[index]}: ${reason.stack}`] : [],
+  );
+  expect(failures.join('\n\n')).toBe('');
+}
+
+test('an App deploys, prunes and deletes only what is its own, with only its own rights', async () => {
+  const apps = await stage();
+  const { world, put, is, exists } = apps;
+  const [runtime] = await Promise.all([world.runtime(), apps.start()]);
+  const remote = { serviceAccountName: undefined, cluster: { kubeconfigSecretRef: { name: 'far' } } };
+  remote.cluster.namespace = world.namespace;
+  await world.secret('far', { value: readFileSync(runtime.server.kubeconfig, 'utf8') });
+
+  await together({
+    async 'inline content is pruned, but not after a failure or for an empty set'() {
+      await world.secret('parts', { 'a.json': JSON.stringify(configMap('in-a', { text: '#@ text' })) });
+      await world.apply(configMap('more-parts', { 'b.json': JSON.stringify(configMap('in-b')) }));
+      const from = (...pathsFrom) => app('inline', { inline: { pathsFrom } });
+      const [a, b] = [{ secretRef: { name: 'parts' } }, { configMapRef: { name: 'more-parts' } }];
+      await put(from(a, b));
+      await put(from(a, { secretRef: { name: 'absent' } }), 'ReconcileFailed', 'there is no Secret');
+      await put(from(), 'ReconcileFailed', 'an empty set is refused');
+      await put(app('inline', maps('in-a'), { template: [{ kbld: {} }] }), 'ReconcileFailed', 'kbld');
+      expect(await exists('in-b')).toBe(true);
+      await put(from(a));
+      expect([await exists('in-a'), await exists('in-b')]).toEqual([true, false]);
+      await expect.poll(() => world.events('inline')).toContain('Normal Recovered');
+      await apps.remove('inline');
+      expect(await exists('in-a')).toBe(false);
+    },
+    async 'an App cannot do what its account cannot, and can then be deleted'() {
+      const web = deployment('forbidden', 'web:1');
+      await put(app('narrow', inline(web), { serviceAccountName: 'narrow' }), 'ReconcileFailed', 'narrow" cannot');
+      await put(app('nobody', inline(web), { serviceAccountName: undefined }), 'ReconcileFailed', 'set one of');
+      expect(await world.get(web)).toBeUndefined();
+      await apps.edit('narrow', { serviceAccountName: null });
+      await Promise.all([apps.remove('narrow'), apps.remove('nobody')]);
+    },
+    async 'a delete needs the rights too, unless it is noopDelete'() {
+      await put(app('stripped', maps('kept')));
+      await apps.edit('stripped', { serviceAccountName: 'powerless' });
+      await apps.delete('stripped');
+      await is('stripped', 'DeleteFailed', 'forbidden');
+      await apps.edit('stripped', { serviceAccountName: 'deployer', noopDelete: true });
+      await apps.gone('stripped');
+      expect(await exists('kept')).toBe(true);
+    },
+    async 'a terminating namespace does not wait for its Apps'() {
+      const name = `${world.namespace}-ending`;
+      const ending = await World.on(world.server, name);
+      await ending.secret('far', { value: readFileSync(runtime.server.kubeconfig, 'utf8') });
+      const doomed = app('doomed', maps('stranded'), remote);
+      await ending.apply(doomed);
+      await expect.poll(async () => (await ending.get(doomed)).status?.friendlyDescription).toBe('Reconcile succeeded');
+      await ending.delete({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'far' } });
+      await world.cluster.delete(namespace(name));
+      await ending.delete(doomed);
+      await expect.poll(() => ending.get(doomed)).toBeUndefined();
+    },
+    async 'what another owner has is neither taken nor deleted'() {
+      const marks = {
+        labels: { 'sluice.dev/deployed': 'true' },
+        annotations: { 'sluice.dev/owner': 'GitSync/elsewhere/default' },
+      };
+      await world.apply(configMap('synced', { by: 'sync' }, marks));
+      await put(app('first', maps('shared')));
+      await put(app('second', maps('shared', 'synced')), 'ReconcileFailed', 'App/.*/first owns it.*GitSync/elsewhere');
+      await apps.remove('second');
+      expect(await exists('shared')).toBe(true);
+      expect((await world.get(configMap('synced'))).data).toEqual({ by: 'sync' });
+    },
+    async 'success waits for the workloads, up to a deadline'() {
+      const stuck = inline(deployment('web', 'web:1', { labels: { [STUCK_LABEL]: 'true' } }));
+      await put(app('web', stuck), 'Reconciling', 'Deployment .*/web');
+      const deploy = [{ kapp: { rawOptions: ['--wait-timeout=100ms'] } }];
+      await put(app('web', stuck, { deploy, syncPeriod: '250ms' }), 'ReconcileFailed', 'not healthy after 100ms');
+      await put(app('web', inline(deployment('web', 'web:2')), { syncPeriod: '500ms' }));
+    },
+    async 'a paused or canceled generation is neither deployed nor called a success'() {
+      for (const field of ['paused', 'canceled']) {
+        await put(app(field, maps(`${field}-old`)));
+        await world.apply(app(field, maps(`${field}-new`), { [field]: true }));
+        const stopped = { friendlyDescription: 'Canceled/paused', observedGeneration: 1 };
+        await expect.poll(async () => (await apps.get(field)).status).toMatchObject(stopped);
+        expect([await exists(`${field}-old`), await exists(`${field}-new`)]).toEqual([true, false]);
+        await put(app(field, maps(`${field}-new`)));
+        expect([await exists(`${field}-old`), await exists(`${field}-new`)]).toEqual([false, true]);
+      }
+    },
+    async 'defaultNamespace fills in, intoNs overrides, and neither creates a Namespace'() {
+      const other = await World.on(world.server, `${world.namespace}-other`);
+      const both = (name) => inline(configMap(`${name}-bare`), configMap(name, {}, { namespace: world.namespace }));
+      await put(app('filled', both('filled'), { defaultNamespace: other.namespace }));
+      await put(app('moved', both('moved'), { deploy: [{ kapp: { intoNs: other.namespace } }] }));
+      expect(await other.deployed('ConfigMap')).toEqual(['filled-bare', 'moved', 'moved-bare']);
+      await put(
+        app('lost', maps('lost'), { defaultNamespace: `${other.namespace}-x` }),
+        'ReconcileFailed',
+        'not found',
+      );
+    },
+    async 'a Namespace, a CRD in use and an orphan are left behind, free for another App'() {
+      const [own, definition] = [namespace(`${world.namespace}-own`), crd(world.group)];
+      const orphan = configMap('orphan', {}, { annotations: { 'kapp.k14s.io/delete-strategy': 'orphan' } });
+      await put(app('operator', inline(own, definition, orphan)));
+      await world.apply(widget(world.group, 'users'));
+      await put(app('operator', inline(definition, orphan)), 'ReconcileSucceeded', 'left behind: Namespace');
+      await apps.remove('operator');
+      expect(await world.events('operator')).toEqual(['Normal LeftBehind', 'Normal LeftBehind']);
+      expect(await world.get(widget(world.group, 'users'))).toBeDefined();
+      expect(await exists('orphan')).toBe(true);
+      await put(app('heir', inline(own, definition)));
+    },
+    async 'Apps on two clusters make no claims on each other'() {
+      await Promise.all([put(app('here', maps('twin'))), put(app('there', maps('twin'), remote))]);
+      await apps.remove('here');
+      expect([await exists('twin'), await exists('twin', runtime)]).toEqual([false, true]);
+      await apps.remove('there');
+      expect(await exists('twin', runtime)).toBe(false);
+    },
+    async 'a change of cluster deletes nothing on either'() {
+      const annotations = { 'sluice.dev/owner': `App/${world.namespace}/mover` };
+      await runtime.apply(configMap('namesake', {}, { annotations }));
+      await put(app('mover', maps('namesake')));
+      await put(app('mover', maps('arrived'), remote));
+      await world.apply(app('mover', maps('arrived'), { paused: true }));
+      await apps.delete('mover');
+      await is('mover', 'DeleteFailed', 'which it no longer names');
+      const found = [exists('namesake'), exists('namesake', runtime), exists('arrived', runtime)];
+      expect(await Promise.all(found)).toEqual([true, true, true]);
+    },
+  });
+});
+
+test('an idle App writes nothing, and the controller stands down for kapp-controller', async () => {
+  const apps = await stage();
+  const { world, proxy, put, exists } = apps;
+  let announce = (_type) => {};
+  proxy.intercept = ({ path, isWatch }, response) => {
+    if (!isWatch || !path.endsWith('/apiservices')) return false;
+    const object = { metadata: { name: 'v1alpha1.data.packaging.carvel.dev', uid: 'kapp', resourceVersion: '1' } };
+    response.writeHead(200).flushHeaders();
+    announce = (type) => response.write(`${JSON.stringify({ type, object })}\n`);
+    return true;
+  };
+  const agent = await apps.start();
+  async function afterPasses(name, act, amount = 1) {
+    const passes = () => agent.passes('app').filter((passed) => passed === name).length;
+    const before = passes();
+    await act();
+    await expect.poll(passes).toBeGreaterThanOrEqual(before + amount);
+  }
+
+  await put(app('idle', inline(deployment('idle', 'web:1')), { syncPeriod: '250ms' }));
+  await afterPasses('idle', () => proxy.forget(), 3);
+  expect(proxy.writes.filter((write) => write.includes(`/${world.namespace}/`))).toEqual([]);
+
+  const theirs = app('theirs', maps('theirs'));
+  theirs.metadata.finalizers = ['finalizers.kapp-ctrl.k14s.io/delete'];
+  await afterPasses('theirs', () => world.apply(theirs));
+  expect(await apps.get('theirs')).not.toHaveProperty('status');
+
+  await put(app('handed', maps('handed')));
+  await afterPasses('theirs', () => announce('ADDED'));
+  await afterPasses('late', () => world.apply(app('late', maps('late'))));
+  expect(await apps.get('late')).not.toHaveProperty('status');
+  await apps.remove('handed');
+  expect(await exists('handed')).toBe(true);
+  announce('DELETED');
+  await apps.is('late', 'ReconcileSucceeded');
+
+  proxy.intercept = ({ path }, response) => path === '/api' && refuse(response, 403, 'cannot impersonate');
+  await apps.is('idle', 'ReconcileFailed', 'the agent may not impersonate ServiceAccount');
+});
