@@ -1,9 +1,11 @@
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import type { HostPolicy } from '../api/hosts.ts';
 
-export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout'] as const;
+export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout', 'extension', 'app'] as const;
 
 export type ControllerName = (typeof CONTROLLER_NAMES)[number];
+
+export const APP_DEPLOYERS = ['auto', 'builtin', 'external'] as const;
 
 export interface Address {
   host: string;
@@ -15,6 +17,10 @@ export interface AgentOptions {
   controllers: readonly ControllerName[];
   listen: Address;
   hosts: HostPolicy;
+  /** Who deploys Apps: Sluice, kapp-controller, or by default Sluice while kapp-controller is absent. */
+  appDeployer?: (typeof APP_DEPLOYERS)[number];
+  /** An Extension's successors are `^installed`, whatever its channel says. */
+  forceSemver?: boolean;
   /** Where modules with no `rawManifest` link come from, and the pull Secret for it. */
   ocm?: { registry: string; secret?: string };
   /** The fields of GitSync `default` that the agent's flags name. */

@@ -9,7 +9,10 @@ import type { GlobalFlags } from './flags.ts';
 import { stopSignal } from './signals.ts';
 import { type SourceFlags, specFrom } from './source-flags.ts';
 
-interface Flags extends GlobalFlags, SourceFlags, Pick<AgentOptions, 'controllers' | 'listen'> {
+interface Flags
+  extends GlobalFlags,
+    SourceFlags,
+    Pick<AgentOptions, 'controllers' | 'listen' | 'appDeployer' | 'forceSemver'> {
   repo?: string;
   allowedHosts?: HostPolicy;
   ocmRegistry?: string;
@@ -26,9 +29,9 @@ function defaultSync(flags: Flags): GitSyncSpec | undefined {
 }
 
 export async function run(flags: Flags): Promise<number> {
-  const { namespace, controllers, listen, logLevel: level, allowedHosts: hosts = DEFAULT_HOSTS } = flags;
+  const { allowedHosts: hosts = DEFAULT_HOSTS, logLevel: level } = flags;
   const ocm = flags.ocmRegistry ? { registry: flags.ocmRegistry, secret: flags.ocmSecret } : undefined;
-  const options = { ocm, namespace, controllers, listen, hosts, defaultSync: defaultSync(flags) };
+  const options = { ...flags, ocm, hosts, defaultSync: defaultSync(flags) };
   const log = pino(
     {
       level,

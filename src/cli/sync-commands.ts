@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { CONTROLLER_NAMES } from '../agent/options.ts';
+import { APP_DEPLOYERS, CONTROLLER_NAMES } from '../agent/options.ts';
 import { action, PATH_HELP } from './action.ts';
 import { parseAddress, parseControllers, parseDuration, parseHosts, parseName, withVariable } from './flags.ts';
 
@@ -33,6 +33,9 @@ function addRun(program: Command): void {
     .addOption(withVariable('--interval <duration>', 'how often to poll (default: 1m)').argParser(parseDuration))
     .addOption(withVariable('--secret <name>', SECRET_HELP))
     .addOption(withVariable('--verify-secret <name>', VERIFY_HELP))
+    .addOption(
+      withVariable('--force-semver', "take ^installed as an Extension's successors, in place of its channel's edges"),
+    )
     .addOption(withVariable('--ocm-registry <url>', 'the registry for modules that have no rawManifest link'))
     .addOption(withVariable('--ocm-secret <name>', 'the pull Secret for that registry'))
     .addOption(withVariable('--hook-secret <name>', 'the Secret whose key token authenticates the push hook'))
@@ -46,6 +49,11 @@ function addRun(program: Command): void {
       withVariable('--controllers <names>', 'which controllers to run')
         .argParser(parseControllers)
         .default(CONTROLLER_NAMES, CONTROLLER_NAMES.join(',')),
+    )
+    .addOption(
+      withVariable('--app-deployer <who>', 'who deploys Apps: auto is Sluice unless kapp-controller is installed')
+        .choices(APP_DEPLOYERS)
+        .default('auto'),
     )
     .addOption(
       withVariable('--listen <host:port>', 'where to serve health, metrics and the push hook')

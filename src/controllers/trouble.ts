@@ -1,7 +1,6 @@
-import { describe } from '../api/object.ts';
-import { listSome, messageOf, sortedBy } from '../api/text.ts';
+import { messageOf } from '../api/text.ts';
 import type { Inventory } from '../deploy/inventory.ts';
-import { type Result, resultsOf, type Unfinished } from '../deploy/model.ts';
+import { type Result, resultsOf, summaryOf } from '../deploy/model.ts';
 
 /** Something that stops a pass and belongs in the object's status. */
 export class Trouble extends Error {
@@ -11,11 +10,6 @@ export class Trouble extends Error {
   ) {
     super(messageOf(cause));
   }
-}
-
-export function summaryOf(results: Unfinished[]): string {
-  const lines = sortedBy(results, ({ id }) => id).map(({ ref, message }) => `${describe(ref)}: ${message}`);
-  return listSome(lines, 3, '; ');
 }
 
 /** Saves what a deployment did, and fails if there is anything that it could not do. */

@@ -1,5 +1,6 @@
 import { hashOf } from '../api/hash.ts';
-import { idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
+import { describe, idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
+import { listSome, sortedBy } from '../api/text.ts';
 
 /** An object that should exist. */
 export interface Desired {
@@ -29,6 +30,11 @@ export type Unfinished = Extract<Result, { action: 'failed' | 'skipped' | 'held'
 
 export function resultsOf(results: Result[], ...actions: Unfinished['action'][]): Unfinished[] {
   return results.filter((result): result is Unfinished => actions.some((action) => action === result.action));
+}
+
+export function summaryOf(results: Unfinished[]): string {
+  const lines = sortedBy(results, ({ id }) => id).map(({ ref, message }) => `${describe(ref)}: ${message}`);
+  return listSome(lines, 3, '; ');
 }
 
 /** How many requests one deployment has under way. */

@@ -1,6 +1,6 @@
 import type { App, Extension } from '../../api/generated/types.ts';
 import { canonicalJson } from '../../api/hash.ts';
-import { EXTENSION } from '../../api/kinds.ts';
+import { APP, EXTENSION } from '../../api/kinds.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import type { ResolveOptions } from '../../catalog/resolve.ts';
@@ -55,7 +55,7 @@ function extensionController(world: ExtensionWorld, apps: Territory<App>): Contr
 }
 
 /** Reads the Catalogs, and turns each Extension into an App. */
-export function extensionControllers(context: Context, apps: Territory<App>, options: ResolveOptions): Controller[] {
+export function extensionControllers(context: Context, options: ResolveOptions): Controller[] {
   const catalogs = new Catalogs(context);
   const extensions = new Territory(context, EXTENSION, ({ spec }) => [spec.source.package.name]);
   const world = {
@@ -66,5 +66,5 @@ export function extensionControllers(context: Context, apps: Territory<App>, opt
     bundles: new Bundles(context),
     doubtful: new Set<string>(),
   };
-  return [extensionController(world, apps), catalogController(context, catalogs)];
+  return [extensionController(world, new Territory(context, APP)), catalogController(context, catalogs)];
 }

@@ -3,13 +3,13 @@ import type { Manifest } from '../../api/generated/types.ts';
 import { describe, type ObjectRef } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
 import { deploy } from '../../deploy/deploy.ts';
-import { type Health, healthOf, isWorkload, type Workload } from '../../deploy/health.ts';
+import { type Health, isWorkload, worstHealth } from '../../deploy/health.ts';
 import { Inventory } from '../../deploy/inventory.ts';
 import { listedLive } from '../../deploy/live.ts';
-import { type Desired, type Result, resultsOf } from '../../deploy/model.ts';
+import { type Desired, type Result, resultsOf, summaryOf } from '../../deploy/model.ts';
 import { ensureNamespace } from '../../deploy/namespaces.ts';
 import type { Target } from '../../deploy/target.ts';
-import { saveOrFail, summaryOf } from '../trouble.ts';
+import { saveOrFail } from '../trouble.ts';
 import { amendRecord, askedBy } from './record.ts';
 import { MODULE_NAMESPACE, type Runtime } from './runtimes.ts';
 
@@ -62,12 +62,7 @@ export async function moduleHealth({ cluster, inventory }: Target, { spec }: Man
         },
       ]
     : sortedBy(installed.filter(isWorkload), describe);
-  const unready = (
-    await Promise.all(refs.map(async (ref) => ({ ref, health: healthOf(await cluster.get<Workload>(ref)) })))
-  ).flatMap(({ ref, health }) =>
-    health.state === 'ready' ? [] : [{ ...health, message: `${describe(ref)}: ${health.message}` }],
-  );
-  return unready.find(({ state }) => state === 'failed') ?? unready[0] ?? { state: 'ready' };
+  return worstHealth(cluster, refs);
 }
 
 /** Removes the module, short of what the deployer never deletes. */
