@@ -42,3 +42,12 @@ export function redact(text: string): string {
 export function shortCommit(id: string): string {
   return id.slice(0, 7);
 }
+
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** JSON may hold these characters as they are, but a YAML parser refuses them or takes them for line breaks. */
+export function asYaml(json: string): string {
+  return json.replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
+}

@@ -4,20 +4,17 @@ import { canonicalJson, hashOf } from '../api/hash.ts';
 import { EXTENSION } from '../api/kinds.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import { describe, idOf, type KubeObject, refOf, type Unstructured } from '../api/object.ts';
-import { number } from '../api/text.ts';
-import { unicodeEscape } from '../preview/terminal.ts';
+import { asYaml, number } from '../api/text.ts';
 import { BundleError } from './bundle/render.ts';
 
 const SECRET_BYTES = 2 ** 20;
-/** JSON may hold these as they are, but a YAML parser refuses them or takes them for line breaks. */
-const NOT_FOR_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 export function ownedBy({ metadata: { name, uid = '' } }: Extension): OwnerReference[] {
   return [{ apiVersion: EXTENSION.apiVersion, kind: EXTENSION.kind, name, uid, controller: true }];
 }
 
 function fileOf(object: Unstructured): [string, Buffer] {
-  const bytes = Buffer.from(canonicalJson(object).replace(NOT_FOR_YAML, unicodeEscape));
+  const bytes = Buffer.from(asYaml(canonicalJson(object)));
   if (bytes.length > SECRET_BYTES) {
     const size = `${number(bytes.length)} bytes, past the limit of 1 MiB for one object`;
     throw new BundleError('InvalidBundle', `${describe(refOf(object))} is ${size}`);

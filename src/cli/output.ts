@@ -1,6 +1,6 @@
 import picocolors from 'picocolors';
-import { redact } from '../api/text.ts';
-import { type Colors, unicodeEscape } from '../preview/terminal.ts';
+import { redact, unicodeEscape } from '../api/text.ts';
+import type { Colors } from '../preview/terminal.ts';
 
 // The package's own guess also colours the logs of CI, where output is often redirected into a file or a comment.
 const wantsColor =

@@ -1,6 +1,6 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { messageOf, redact } from '../api/text.ts';
+import { asYaml, messageOf, redact } from '../api/text.ts';
 import { jitter } from './backoff.ts';
 import { readUpTo } from './body.ts';
 import { sleep, systemClock } from './clock.ts';
@@ -114,7 +114,8 @@ export class Transport {
     const { method, path, query = {}, body, signal, idleMs = IDLE_MS } = request;
     const url = new URL(this.server + path);
     for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
-    const payload = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
+    // The server reads the body of an apply as YAML.
+    const payload = body === undefined ? undefined : Buffer.from(asYaml(JSON.stringify(body)));
     const headers = {
       Accept: 'application/json',
       'User-Agent': 'sluice',

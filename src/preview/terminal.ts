@@ -1,10 +1,7 @@
 import type { Colors } from 'picocolors/types';
+import { unicodeEscape } from '../api/text.ts';
 
 export type { Colors };
-
-export function unicodeEscape(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-}
 
 /** Escapes control characters and workflow commands, so that text from a repo drives neither a terminal nor a CI runner. */
 export function printable(text: string): string {

@@ -1,7 +1,7 @@
 import { expect, inject, test } from 'vitest';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { catalog, Extensions, extension, job, packageFile, parameters } from '../support/extensions.ts';
-import { configMap, deployment, yaml } from '../support/objects.ts';
+import { configMap, crd, deployment, yaml } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Registry } from '../support/registry.ts';
 import { Repo } from '../support/repo.ts';
@@ -155,6 +155,38 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
   await world.delete(extension('db'));
   await expect.poll(() => extensions.get('db')).toBeUndefined();
   expect(await extensions.jobs('db')).toEqual([]);
+});
+
+test('an unsafe CRD change is stopped before the App changes, until the Extension allows it', async () => {
+  const group = `g${Date.now()}.example.com`;
+  const withFields = (...names) =>
+    crd(group, { type: 'object', properties: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
+  const bundles = {
+    '1.0.0': [withFields('size', 'colour')],
+    '2.0.0': [withFields('size')],
+    '3.0.0': [configMap('no-crd')],
+  };
+  const { world, extensions } = await start({ 'catalog/crds.yaml': packageFile('crds', bundles) });
+  await world.apply(extension('crds', { version: '1.0.0' }));
+  await extensions.becomes('crds', { ready: 'True' });
+  const { generation } = (await extensions.app('crds')).metadata;
+
+  await extensions.edit('crds', { spec: { source: { package: { version: '3.0.0' } } } });
+  await extensions.becomes('crds', {
+    reason: 'UnsafeCRDChange',
+    installed: '1.0.0',
+    message: expect.stringMatching(/v1 spec\.colour.*allow=crd-field-removed/),
+  });
+  expect([(await extensions.app('crds')).metadata.generation, await extensions.runs('crds')]).toEqual([
+    generation,
+    ['deploy 1.0.0 Succeeded'],
+  ]);
+  await extensions.edit('crds', { metadata: { annotations: { 'sluice.dev/allow': 'crd-field-removed' } } });
+  await extensions.becomes('crds', {
+    reason: 'UnsafeCRDChange',
+    installed: '2.0.0',
+    message: expect.stringContaining('no longer in the bundle'),
+  });
 });
 
 test('an image catalog is polled, outranks by priority, and blocks no lower catalog silently', async (context) => {

@@ -42,9 +42,6 @@ test('the published trustee catalog installs at 0.2.0 and walks to 0.4.2, and a 
   await extensions.becomes(name, { ready: 'True', installed: '0.2.0' });
 
   await extensions.edit(name, { spec: { source: { package: { version: '0.4.2' } } } });
-  await expect.poll(async () => (await extensions.view(name)).ready).toMatch(/True|False/);
-  console.log(await extensions.view(name));
-  await extensions.edit(name, { metadata: { annotations: { 'sluice.dev/allow': 'crd-field-removed' } } });
   await extensions.becomes(name, { ready: 'True', installed: '0.4.2' });
   expect(await extensions.runs(name)).toEqual(
     ['deploy 0.2.0', 'upgrade 0.3.0', 'upgrade 0.4.0', 'upgrade 0.4.1', 'upgrade 0.4.2'].map(
