@@ -4,7 +4,7 @@ import { sortedBy } from '../api/text.ts';
 import type { Package } from './model.ts';
 
 /** No API serves this kind. It lets a catalog be stored as a payload, which is a list of objects. */
-export const STORED_PACKAGE = { apiVersion: CATALOG.apiVersion, kind: 'Package' };
+const STORED_PACKAGE = { apiVersion: CATALOG.apiVersion, kind: 'Package' };
 const FORMAT = 1;
 
 export function catalogObjects(packages: Package[]): Unstructured[] {

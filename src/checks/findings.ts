@@ -8,6 +8,7 @@ import { checkCatalogue } from './catalogue.ts';
 import { checkCrds } from './crds.ts';
 import { checkMoves } from './moves.ts';
 import type { Raised } from './raised.ts';
+import { checkRanges } from './ranges.ts';
 import { checkWindows } from './windows.ts';
 
 const RANK = { error: 0, warning: 1, info: 2 };
@@ -39,6 +40,7 @@ export function findingsOf(declared: Declared, baseline: Baseline = new Map(), f
   const raised = [
     ...checkCatalogue(declared),
     ...checkWindows(declared),
+    ...checkRanges(declared),
     ...checkMoves(declared, baseline),
     ...checkCrds(declared, baseline),
     ...further,

@@ -1,12 +1,11 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import type { Kyma } from '../api/generated/types.ts';
 import { messageOf } from '../api/text.ts';
 import { mebibytes } from '../config/limits.ts';
 import { ConfigReader } from '../config/reader.ts';
 import type { Preview } from '../preview/model.ts';
 import { compare, exitCodeOf, type Revision } from '../preview/report.ts';
-import { MAX_SNAPSHOT_BYTES, readSnapshot } from '../preview/snapshot.ts';
+import { type Fleet, MAX_SNAPSHOT_BYTES, readSnapshot } from '../preview/snapshot.ts';
 import { defaultBase, mergeBase, openCheckout, requireCommit, workingTree } from '../sources/git/checkout.ts';
 import { runKustomize } from '../sources/kustomize.ts';
 import type { GlobalFlags } from './flags.ts';
@@ -17,10 +16,11 @@ interface Flags extends GlobalFlags {
   path?: string;
   fleet?: string;
   cluster?: boolean;
+  forceSemver?: boolean;
   exitZero?: boolean;
 }
 
-async function readFleet(file: string, namespace: string): Promise<Kyma[]> {
+async function readFleet(file: string, namespace: string): Promise<Fleet> {
   try {
     // A stream, because the file may be a pipe.
     const bytes = await buffer(createReadStream(file, { end: MAX_SNAPSHOT_BYTES }));
@@ -57,11 +57,12 @@ async function readRevisions(
 }
 
 export async function preview(flags: Flags, base?: string, head?: string): Promise<Preview> {
-  const kymas = flags.fleet === undefined ? undefined : await readFleet(flags.fleet, flags.namespace);
+  const fleet = flags.fleet === undefined ? undefined : await readFleet(flags.fleet, flags.namespace);
   const [from, to] = await readRevisions(flags, base, head);
-  if (!flags.cluster) return compare(from, to, { kymas });
+  const { forceSemver } = flags;
+  if (!flags.cluster) return compare(from, to, { ...fleet, forceSemver });
   const { askCluster } = await import('./diff/cluster.ts');
-  return compare(from, to, await askCluster(flags, from.declared, to.declared));
+  return compare(from, to, { ...(await askCluster(flags, from.declared, to.declared)), forceSemver });
 }
 
 export function run(flags: Flags, base?: string, head?: string): Promise<number> {

@@ -6,8 +6,10 @@ import { print, progress } from './output.ts';
 import { withCluster } from './with-cluster.ts';
 
 export async function run(flags: GlobalFlags): Promise<number> {
-  const kymas = await withCluster(flags, listFleet);
-  print(snapshotText(kymas));
-  progress(`Exported ${count(kymas.length, 'Kyma')}.`);
+  const fleet = await withCluster(flags, listFleet);
+  print(snapshotText(fleet));
+  const { kymas, extensions, gap } = fleet;
+  const further = extensions.length > 0 ? ` and ${count(extensions.length, 'Extension')}` : '';
+  progress(`Exported ${count(kymas.length, 'Kyma')}${further}${gap ? `; ${gap}` : ''}.`);
   return 0;
 }

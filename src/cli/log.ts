@@ -1,5 +1,6 @@
 import { RELEASE } from '../api/kinds.ts';
 import { count, shortCommit } from '../api/text.ts';
+import { catalogsIn, channelHeads } from '../config/catalogs.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
 import { ConfigReader, MISSING_PATH } from '../config/reader.ts';
 import { columns } from '../preview/terminal.ts';
@@ -57,7 +58,10 @@ async function readHistory(repo: LocalRepo, flags: Flags, module?: string): Prom
     if (commit === commits[0]) refuseWrongPath(declared);
     if (declared.errors.some(({ code }) => code !== MISSING_PATH)) invalid.push(commit.commit);
     const snapshot = snapshotOf(declared);
-    if (!snapshot.readable) settle(snapshot);
+    if (!snapshot.readable) {
+      snapshot.assignments.push(...channelHeads(catalogsIn(declared)));
+      settle(snapshot);
+    }
     if (changes.length >= maxCount) break;
     waiting.push({ commit, snapshot });
   }

@@ -25,13 +25,17 @@ function addOfflineCommands(program: Command): void {
     .argument('[head]', 'the revision to preview (default: the working tree)')
     .option('--repo <dir>', 'a folder of the checkout', '.')
     .option('--path <path>', PATH_HELP)
-    .option('--fleet <file>', 'more Kymas: the output of sluice fleet export, or of kubectl get kymas -A -o yaml')
+    .option(
+      '--fleet <file>',
+      'more Kymas and Extensions: the output of sluice fleet export, or of kubectl get kymas -A -o yaml',
+    )
     .addOption(
       new Option(
         '--cluster',
-        'take the Kymas from the cluster, dry-run the change, and check stored objects',
+        'take the fleet from the cluster, dry-run the change, and check stored objects',
       ).conflicts('fleet'),
     )
+    .option('--force-semver', 'resolve Extensions as an agent with this flag does')
     .option('--exit-zero', 'exit 0 when there are changes')
     .action(action(() => import('./diff.ts'), ['text', 'json', 'markdown', 'html', 'github']));
 }
@@ -39,7 +43,7 @@ function addOfflineCommands(program: Command): void {
 function addFleetCommands(program: Command): void {
   program
     .command('fleet')
-    .description('work with the Kymas of a cluster')
+    .description('work with the Kymas and Extensions of a cluster')
     .command('export')
     .description('print the snapshot that diff --fleet reads')
     .action(action(() => import('./fleet-export.ts')));

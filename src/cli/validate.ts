@@ -4,6 +4,7 @@ import { count } from '../api/text.ts';
 import { findingsOf, isError } from '../checks/findings.ts';
 import { ConfigReader } from '../config/reader.ts';
 import { type Folder, joinPath } from '../config/tree.ts';
+import { firstInstallFindings } from '../preview/extensions/forecast.ts';
 import { findingLines } from '../preview/render/text.ts';
 import { findingsOnly } from '../preview/report.ts';
 import { diskFolder } from '../sources/disk.ts';
@@ -38,7 +39,7 @@ export function run(flags: Flags, dir?: string): Promise<number> {
   return alwaysReporting(flags, async () => {
     const { root, path } = await locate(dir, flags.path);
     const declared = await new ConfigReader(runKustomize).read(root, { path, namespace: flags.namespace });
-    const findings = findingsOf(declared);
+    const findings = findingsOf(declared, undefined, firstInstallFindings(declared));
     const errors = findings.filter(isError).length;
     const verdict = errors > 0 ? `${count(errors, 'error')}.` : `${count(declared.objects.size, 'object')}, no errors.`;
     if (flags.output === 'json') printJson(findingsOnly(findings));

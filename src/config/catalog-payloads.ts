@@ -57,13 +57,14 @@ export class CatalogPayloads {
     return [this.payload(link, at, objects), ...bundles.values()];
   }
 
-  private async bundle(link: string, from: string): Promise<Payload> {
+  private async bundle(link: string, from: string): Promise<Payload | undefined> {
     const { tree, loader } = this.tools;
     const at = await findPayload(tree, link, from);
     this.paths.add(at.path);
     const { documents, findings } = await readBundle(tree, at, (file) => loader.yaml(file));
     this.tools.findings.push(...findings);
     for (const { file } of documents) this.paths.add(file);
+    if (findings.length > 0) return undefined;
     return this.payload(
       link,
       at,

@@ -7,10 +7,10 @@ import { type Declared, declaredOfKind } from '../config/declared.ts';
 import { MANDATORY } from '../release/channels.ts';
 import { isLifecycleManagers } from '../release/resolve.ts';
 
-/** One Kyma before and after the change. A side is absent where the change creates or deletes it. */
-export interface Member {
-  before?: Kyma;
-  after?: Kyma;
+/** One Kyma or Extension before and after the change. A side is absent where the change creates or deletes it. */
+export interface Member<T = Kyma> {
+  before?: T;
+  after?: T;
 }
 
 /** A live Kyma after sync has applied the change to it: what Git set is replaced, and what others set stays. */

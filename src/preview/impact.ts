@@ -8,7 +8,7 @@ import type { VersionCount } from './model.ts';
 import { type Move, type Timing, timingsOf } from './pacing.ts';
 import type { Fate } from './simulate.ts';
 
-type Effect = Pick<Impact, 'outcome' | 'from' | 'to' | 'reason'>;
+export type Effect = Pick<Impact, 'outcome' | 'from' | 'to' | 'reason'>;
 
 function resultOf(decision: Decision | undefined): string {
   if (decision?.action === 'set') return decision.version;
@@ -60,11 +60,14 @@ function effectOf(
 export function impactOf(fates: Fate[], head: Declared, now: number): Impact[] {
   const affected = fates.filter(isAffected);
   const timings = timingsOf(affected.filter(isMove), head, now);
-  const impact = affected.flatMap((fate) => {
+  return affected.flatMap((fate) => {
     const { namespace, name } = fate.kyma.metadata;
     const effect = effectOf(fate, timings.get(fate));
     return effect ? [{ kind: 'Kyma', namespace, name, module: fate.module, ...effect }] : [];
   });
+}
+
+export function sortImpact(impact: Impact[]): Impact[] {
   return sortedBy(impact, ({ kind, namespace, name, module }) => `${kind} ${namespace} ${name} ${module}`);
 }
 
@@ -75,14 +78,25 @@ function versionAfter(fate: Fate): string | undefined {
   return isGatedOut || atHead?.action === 'uninstall' ? undefined : installed;
 }
 
-export function versionCounts(fates: Fate[]): VersionCount[] {
+/** The version of a module that one member of the fleet has, before and after. */
+export interface Holding {
+  module: string;
+  before?: string;
+  after?: string;
+}
+
+export function holdingOf(fate: Fate): Holding {
+  return { module: fate.module, before: fate.installed, after: versionAfter(fate) };
+}
+
+export function versionCounts(holdings: Holding[]): VersionCount[] {
   const counts = new Map<string, VersionCount>();
   function tally(module: string, version: string | undefined, side: 'before' | 'after'): void {
     if (version) remember(counts, `${module} ${version}`, () => ({ module, version, before: 0, after: 0 }))[side]++;
   }
-  for (const fate of fates) {
-    tally(fate.module, fate.installed, 'before');
-    tally(fate.module, versionAfter(fate), 'after');
+  for (const { module, before, after } of holdings) {
+    tally(module, before, 'before');
+    tally(module, after, 'after');
   }
   return [...counts.values()].sort(
     (a, b) => compareText(a.module, b.module) || (direction(a.version, b.version) === 'upgrade' ? -1 : 1),

@@ -8,8 +8,10 @@ export interface ChangedObject {
   after?: DeclaredObject;
 }
 
-/** How many Kymas have one version of a module, once the fleet has caught up with the base and with the head. */
+/** How many Kymas or Extensions have one version of a module, once the fleet has caught up with the base and with the head. */
 export interface VersionCount {
+  /** Default: Kyma. */
+  kind?: string;
   module: string;
   version: string;
   before: number;
@@ -19,6 +21,8 @@ export interface VersionCount {
 export interface FleetPicture {
   /** How many Kymas are known. */
   size: number;
+  /** How many Extensions are known. */
+  extensions?: number;
   /** Every version of every module that any of them has, by module and then from the lowest version up. */
   versions: VersionCount[];
 }

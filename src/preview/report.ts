@@ -5,11 +5,13 @@ import { type Baseline, baselineOf } from '../checks/baseline.ts';
 import { findingsOf, isError } from '../checks/findings.ts';
 import { Usage } from '../checks/holds.ts';
 import type { Raised } from '../checks/raised.ts';
+import { isBrokenCatalog } from '../config/catalogs.ts';
 import { assignmentsIn, type Declared, type DeclaredObject } from '../config/declared.ts';
 import { asChange, movesBetween } from '../release/channels.ts';
+import { forecast, type LiveExtensions } from './extensions/forecast.ts';
 import { fleetMembers, type Member } from './fleet.ts';
 import { heldDeletes } from './held.ts';
-import { impactOf, versionCounts } from './impact.ts';
+import { holdingOf, impactOf, sortImpact, versionCounts } from './impact.ts';
 import type { ChangedObject, Preview } from './model.ts';
 import { type Fate, simulate } from './simulate.ts';
 import { BASE_INVALID, fleetElsewhere, reviewerFindings } from './warnings.ts';
@@ -21,7 +23,7 @@ export interface Revision {
 }
 
 /** What a snapshot or a cluster adds to the two revisions. */
-export interface Outside {
+export interface Outside extends LiveExtensions {
   kymas?: Kyma[];
   /** For maintenance windows. Default: the present. */
   now?: number;
@@ -33,9 +35,10 @@ export interface Outside {
 /** What cannot be read is not thereby deleted, so while there are errors, absent objects count as unchanged. */
 function completed(head: Declared, base: Declared): Declared {
   if (head.errors.length === 0) return head;
+  const readable = [...head.objects].filter(([id, entry]) => !isBrokenCatalog(entry) || !base.objects.has(id));
   return {
     ...head,
-    objects: new Map([...base.objects, ...head.objects]),
+    objects: new Map([...base.objects, ...readable]),
     rejected: new Map([...base.rejected, ...head.rejected]),
   };
 }
@@ -78,6 +81,7 @@ export function compare(from: Revision, to: Revision, outside: Outside = {}): Pr
   const moves = movesBetween(assignmentsIn(base), assignmentsIn(head));
   const members = fleetMembers(base, head, outside.kymas ?? []);
   const fates = simulate(members, base, head);
+  const extensions = forecast(base, head, outside);
   const situation = {
     base,
     head,
@@ -92,17 +96,19 @@ export function compare(from: Revision, to: Revision, outside: Outside = {}): Pr
     ...reviewerFindings(situation),
     ...fleetElsewhere(situation, outside.kymas ?? []),
     ...heldDeletes(situation),
+    ...extensions.findings,
     ...(outside.findings ?? []),
   ];
   const report: Report = {
     base: from.commit,
     head: to.commit,
-    changes: moves.map(asChange),
+    changes: [...moves, ...extensions.moves].map(asChange),
     objects: objects.map(({ change }) => change),
     findings: findingsOf(to.declared, outside.baseline ?? baselineOf(base), further),
-    impact: impactOf(fates, head, outside.now ?? Date.now()),
+    impact: sortImpact([...impactOf(fates, head, outside.now ?? Date.now()), ...extensions.impact]),
   };
-  return { report, path: head.path, objects, fleet: { size: members.length, versions: versionCounts(fates) } };
+  const versions = [...versionCounts(fates.map(holdingOf)), ...extensions.versions];
+  return { report, path: head.path, objects, fleet: { size: members.length, extensions: extensions.size, versions } };
 }
 
 /** 0 for no change, 1 for changes, 2 for errors. */

@@ -1,9 +1,11 @@
+import type { ValidateFunction } from 'ajv';
 import { isKind } from '../api/builtin.ts';
 import { groupBy } from '../api/collections.ts';
-import type { Kyma } from '../api/generated/types.ts';
+import type { Extension, Kyma } from '../api/generated/types.ts';
 import * as validators from '../api/generated/validators.js';
 import { canonicalJson } from '../api/hash.ts';
-import { KYMA } from '../api/kinds.ts';
+import { CATALOG, EXTENSION, KYMA } from '../api/kinds.ts';
+import { ANNOTATION } from '../api/names.ts';
 import { isRecord, type KubeObject } from '../api/object.ts';
 import { withoutNulls } from '../config/clean.ts';
 import { expandList } from '../config/objects.ts';
@@ -17,6 +19,13 @@ export const MAX_SNAPSHOT_BYTES = 128 * 2 ** 20;
 /** Past this, a List is too large to parse as one YAML document. */
 const LARGE = 2 ** 20;
 
+export interface Fleet {
+  kymas: Kyma[];
+  extensions: Extension[];
+  /** The names of the cluster's Catalogs, where they are known. */
+  catalogs?: string[];
+}
+
 /** All that the preview reads of a Kyma. */
 export function snapshotOf({ apiVersion, kind, metadata: { name, namespace, labels }, spec, status }: Kyma): Kyma {
   const modules = status?.modules?.map(({ name, channel, version, state }) => ({ name, channel, version, state }));
@@ -29,9 +38,25 @@ export function snapshotOf({ apiVersion, kind, metadata: { name, namespace, labe
   };
 }
 
-/** A `List`, as kubectl prints one, with a Kyma on each line. */
-export function snapshotText(kymas: Kyma[]): string {
-  return `{"apiVersion":"v1","kind":"List","items":[${kymas.map((kyma) => `\n${JSON.stringify(snapshotOf(kyma))}`).join(',')}\n]}`;
+/** All that the preview reads of an Extension. */
+export function extensionSnapshot({ apiVersion, kind, metadata, spec, status }: Extension): Extension {
+  const { name, namespace, annotations: { [ANNOTATION.allow]: allow } = {} } = metadata;
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace, annotations: allow ? { [ANNOTATION.allow]: allow } : undefined },
+    spec,
+    status: status?.installedBundle && { installedBundle: status.installedBundle },
+  };
+}
+
+/** A `List`, as kubectl prints one, with an object on each line. Catalogs are no items, since an older Sluice would refuse them. */
+export function snapshotText({ kymas, extensions, catalogs = [] }: Fleet): string {
+  const items = [...kymas.map(snapshotOf), ...extensions.map(extensionSnapshot)].map(
+    (item) => `\n${JSON.stringify(item)}`,
+  );
+  const names = catalogs.length > 0 ? `"catalogs":${JSON.stringify(catalogs)},` : '';
+  return `{"apiVersion":"v1","kind":"List",${names}"items":[${items.join(',')}\n]}`;
 }
 
 /** In kubectl's layout each item of a List starts at the margin, and so can be made a document of its own. */
@@ -68,28 +93,64 @@ function hasReadableStatus({ status }: Kyma): boolean {
   );
 }
 
-function toKyma({ value, locate }: YamlDocument, index: number, namespace: string): Kyma[] {
+function checked<T extends KubeObject>(object: T, validate: ValidateFunction, locate: YamlDocument['locate']): T {
+  const [problem] = schemaProblems(allowingUnknownFields(validate), object, locate);
+  if (problem) throw new Error(`${object.kind} ${object.metadata.name}: ${problem.message}`);
+  return object;
+}
+
+function objectOf({ value }: YamlDocument): KubeObject | undefined {
+  const object = withoutNulls(value) as KubeObject;
   const isObject =
     isRecord(value) &&
     typeof value.apiVersion === 'string' &&
     isRecord(value.metadata) &&
     typeof value.metadata.name === 'string';
-  if (isObject && value.kind === 'Extension') return [];
-  const object = withoutNulls(value) as KubeObject;
-  if (!isObject || !isKind(object, KYMA)) throw new Error(`item ${index + 1} is not a Kyma`);
-  const [problem] = schemaProblems(allowingUnknownFields(validators.Kyma), object, locate);
-  if (problem || !hasReadableStatus(object))
-    throw new Error(`Kyma ${object.metadata.name}: ${problem?.message ?? 'status.modules is not a list of modules'}`);
-  return [snapshotOf({ ...object, metadata: { namespace, ...object.metadata } })];
+  return isObject ? object : undefined;
 }
 
-/** Reads what `sluice fleet export` or `kubectl get kymas -o yaml` or `-o json` printed. */
-export function readSnapshot(bytes: Uint8Array, namespace: string): Kyma[] {
-  const kymas = documentsOf(bytes)
-    .flatMap(expandList)
-    .flatMap((document, index) => toKyma(document, index, namespace));
-  for (const [id, copies] of groupBy(kymas, ({ metadata }) => `${metadata.namespace}/${metadata.name}`))
-    if (copies.length > 1 && new Set(copies.map((kyma) => canonicalJson(kyma))).size > 1)
-      throw new Error(`Kyma ${id} is in it twice, with different content`);
-  return kymas;
+function inNamespace<T extends KubeObject>(object: T, namespace: string): T {
+  return { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace ?? namespace } };
+}
+
+function toKyma(object: Kyma, locate: YamlDocument['locate']): Kyma {
+  if (hasReadableStatus(checked(object, validators.Kyma, locate))) return snapshotOf(object);
+  throw new Error(`Kyma ${object.metadata.name}: status.modules is not a list of modules`);
+}
+
+function toExtension(object: Extension, locate: YamlDocument['locate']): Extension {
+  const extension = checked(extensionSnapshot(object), validators.Extension, locate);
+  const installed: unknown = extension.status?.installedBundle;
+  if (
+    !installed ||
+    (isRecord(installed) && typeof installed.name === 'string' && typeof installed.version === 'string')
+  )
+    return extension;
+  throw new Error(`Extension ${object.metadata.name}: status.installedBundle needs a name and a version`);
+}
+
+function refuseConflicts(objects: KubeObject[]): void {
+  for (const [id, copies] of groupBy(objects, ({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`))
+    if (copies.length > 1 && new Set(copies.map((copy) => canonicalJson(copy))).size > 1)
+      throw new Error(`${id} is in it twice, with different content`);
+}
+
+/** Reads what `sluice fleet export` or `kubectl get kymas,extensions,catalogs -o yaml` or `-o json` printed. */
+export function readSnapshot(bytes: Uint8Array, namespace: string): Fleet {
+  const documents = documentsOf(bytes);
+  const catalogs = documents.flatMap(({ value }) =>
+    isRecord(value) && Array.isArray(value.catalogs) ? value.catalogs.map(String) : [],
+  );
+  const fleet: Fleet = { kymas: [], extensions: [] };
+  for (const [index, document] of documents.flatMap(expandList).entries()) {
+    const object = objectOf(document);
+    if (object && isKind(object, KYMA)) fleet.kymas.push(inNamespace(toKyma(object, document.locate), namespace));
+    else if (object && isKind(object, EXTENSION))
+      fleet.extensions.push(inNamespace(toExtension(object, document.locate), namespace));
+    else if (object && isKind(object, CATALOG)) catalogs.push(object.metadata.name);
+    else if (object?.kind !== EXTENSION.kind)
+      throw new Error(`item ${index + 1} is not a Kyma, an Extension or a Catalog`);
+  }
+  refuseConflicts([...fleet.kymas, ...fleet.extensions]);
+  return catalogs.length > 0 ? { ...fleet, catalogs } : fleet;
 }

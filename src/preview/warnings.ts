@@ -8,7 +8,7 @@ import { count, listSome } from '../api/text.ts';
 import type { Usage } from '../checks/holds.ts';
 import { assignerOf } from '../checks/moves.ts';
 import { type Raised, raise } from '../checks/raised.ts';
-import { assignmentsIn, type Declared, declaredOfKind } from '../config/declared.ts';
+import { assignmentsIn, type Declared, type DeclaredObject, declaredOfKind } from '../config/declared.ts';
 import { MISSING_PATH } from '../config/reader.ts';
 import { isWithin } from '../config/tree.ts';
 import { MANDATORY, type Move } from '../release/channels.ts';
@@ -81,14 +81,19 @@ function editedTemplates({ base, objects, usage }: Situation): Raised[] {
 }
 
 function unlinkedPayloads({ base, objects }: Situation): Raised[] {
-  const paths = [...new Set([...base.objects.values()].flatMap(({ payloads }) => payloads.map(({ path }) => path)))];
-  const created = objects.flatMap(({ before, after }) =>
-    after && !before && paths.some((path) => isWithin(after.file, path)) ? [after] : [],
+  const linkers = new Map(
+    [...base.objects.values()].flatMap(({ object, payloads }) =>
+      payloads.map(({ path }) => [path, isKind(object, TEMPLATE) ? 'template' : 'catalog']),
+    ),
   );
-  const message =
-    'no template links to this payload any more, so its objects now go to the control plane: delete it too';
+  const paths = [...linkers.keys()];
+  const linkerOf = ({ file }: DeclaredObject): string | undefined =>
+    linkers.get(paths.find((path) => isWithin(file, path)) ?? '');
+  const created = objects.flatMap(({ before, after }) => (after && !before && linkerOf(after) ? [after] : []));
+  const message = (first: DeclaredObject): string =>
+    `no ${linkerOf(first)} links to this payload any more, so its objects now go to the control plane: delete it too`;
   return [...groupBy(created, ({ file }) => file).values()].flatMap(([first]) =>
-    first ? [raise(first, [], { severity: 'warning', code: 'payload-unlinked', message })] : [],
+    first ? [raise(first, [], { severity: 'warning', code: 'payload-unlinked', message: message(first) })] : [],
   );
 }
 

@@ -1,12 +1,29 @@
-import type { Kyma } from '../api/generated/types.ts';
-import { KYMA } from '../api/kinds.ts';
+import type { Kind } from '../api/builtin.ts';
+import { CATALOG, EXTENSION, KYMA } from '../api/kinds.ts';
+import type { KubeObject } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
-import { snapshotOf } from '../preview/snapshot.ts';
+import { ignoring } from '../kube/errors.ts';
+import { extensionSnapshot, type Fleet, snapshotOf } from '../preview/snapshot.ts';
 
-/** The Kymas of every namespace. A cluster that lacks their CRD has none. */
-export async function listFleet(cluster: Cluster): Promise<Kyma[]> {
-  const kymas: Kyma[] = [];
-  if (!(await cluster.discovery.find(KYMA))) return kymas;
-  for await (const { items } of cluster.pages(KYMA, {})) kymas.push(...items.map(snapshotOf));
-  return kymas;
+/** The objects of every namespace. A cluster that lacks their CRD has none. */
+async function listAll<T extends KubeObject, R>(cluster: Cluster, kind: Kind<T>, keep: (object: T) => R): Promise<R[]> {
+  const kept: R[] = [];
+  if (!(await cluster.discovery.find(kind))) return kept;
+  for await (const { items } of cluster.pages(kind, {})) kept.push(...items.map(keep));
+  return kept;
+}
+
+/** `gap` says what was left out: an account that may list only Kymas still gets those. */
+export async function listFleet(cluster: Cluster): Promise<Fleet & { gap?: string }> {
+  const kymas = await listAll(cluster, KYMA, snapshotOf);
+  const extensions = await listAll(cluster, EXTENSION, extensionSnapshot).catch(ignoring(403));
+  const catalogs = await listAll(cluster, CATALOG, ({ metadata }) => metadata.name).catch(ignoring(403));
+  const forbidden = [!extensions && 'Extensions', !catalogs && 'Catalogs'].filter(Boolean).join(' and ');
+  return {
+    kymas,
+    // Another project's CRD of this name allows an Extension with no package.
+    extensions: extensions?.filter(({ spec }) => spec?.source?.package) ?? [],
+    catalogs,
+    gap: forbidden ? `the cluster's ${forbidden} are left out, since this account may not list them` : undefined,
+  };
 }

@@ -37,7 +37,7 @@ test("for random catalogues, fleets and commits, the impact is what the controll
     settle(earlier, manifests);
     settle(base, manifests);
     const before = settle(base, manifests);
-    const kymas = readSnapshot(Buffer.from(snapshotText(before)), 'kcp-system');
+    const { kymas } = readSnapshot(Buffer.from(snapshotText({ kymas: before, extensions: [] })), 'kcp-system');
     const { impact } = compare({ declared: base }, { declared: head }, { kymas }).report;
     expect(predictedImpact(impact)).toEqual(observedImpact(before, settle(head, manifests)));
     for (const { outcome } of impact) outcomes.add(outcome);
@@ -56,7 +56,7 @@ const widgets = (properties, annotations) => {
 
 async function report(base, head, kymas) {
   const live = kymas && readSnapshot(Buffer.from(yaml({ apiVersion: 'v1', kind: 'List', items: kymas })), 'kcp-system');
-  return compare({ declared: await declare(base) }, { declared: await declare(head) }, { kymas: live }).report;
+  return compare({ declared: await declare(base) }, { declared: await declare(head) }, live).report;
 }
 
 test.for([
@@ -194,7 +194,7 @@ test("a snapshot in kubectl's YAML or JSON reads the same, however large", () =>
   const asKubectl = `apiVersion: v1\nitems:\n${items.map((item) => `- ${yaml(item).trimEnd().replaceAll('\n', '\n  ')}\n`).join('')}kind: List\nmetadata:\n  resourceVersion: ""\n`;
   const asJson = JSON.stringify({ apiVersion: 'v1', items, kind: 'List' }, null, 16);
   expect(Math.min(asKubectl.length, asJson.length)).toBeGreaterThan(2 ** 20);
-  const [fromYaml, fromJson] = [asKubectl, asJson].map((text) => readSnapshot(Buffer.from(text), 'kcp-system'));
+  const [fromYaml, fromJson] = [asKubectl, asJson].map((text) => readSnapshot(Buffer.from(text), 'kcp-system').kymas);
   expect(fromYaml).toHaveLength(300);
   expect(fromYaml).toEqual(fromJson);
 });

@@ -8,7 +8,7 @@ function list(name) {
 }
 
 test.for(['---\n', ''])('a large fleet file keeps the Kymas of every List in it, joined by %j', (joint) => {
-  const kymas = readSnapshot(Buffer.from([list('a'), list('b')].join(joint)), 'kcp-system');
+  const { kymas } = readSnapshot(Buffer.from([list('a'), list('b')].join(joint)), 'kcp-system');
   expect(kymas.map(({ metadata }) => metadata.name)).toEqual(['a', 'b']);
 });
 

@@ -12,6 +12,10 @@ import { listFleet } from '../../sources/fleet.ts';
 import type { GlobalFlags } from '../flags.ts';
 import { withCluster } from '../with-cluster.ts';
 
+function notChecked(message: string | undefined): Raised[] {
+  return message ? [{ finding: { severity: 'warning', code: 'not-checked', message } }] : [];
+}
+
 async function serverFindings(
   cluster: Cluster,
   changed: DeclaredObject[],
@@ -32,7 +36,7 @@ async function serverFindings(
   });
   const untried = [...rehearsals.values()].filter(({ kind }) => kind === 'forbidden').length;
   const message = `${count(untried, 'object')} had no dry run, which needs the right to patch`;
-  return untried > 0 ? [...rejections, { finding: { severity: 'warning', code: 'not-checked', message } }] : rejections;
+  return untried > 0 ? [...rejections, ...notChecked(message)] : rejections;
 }
 
 /** Names the stored objects that are fine under the live CRD, and would fail or lose data under the declared one. */
@@ -80,6 +84,7 @@ export function askCluster(flags: GlobalFlags, base: Declared, head: Declared): 
       if (before) baseline.set(entry.id, { object: Object.assign({}, before, { status: live.status }) });
       findings.push(...(await storedObjectFindings(cluster, entry, live, object)));
     }
-    return { kymas: await listFleet(cluster), baseline, findings };
+    const { gap, ...fleet } = await listFleet(cluster);
+    return { ...fleet, baseline, findings: [...findings, ...notChecked(gap)] };
   });
 }

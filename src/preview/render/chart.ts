@@ -32,12 +32,12 @@ function folded(versions: VersionCount[]): VersionCount[] {
   ];
 }
 
-function bar(versions: VersionCount[], side: Side, scale: number): Markup {
+function bar(versions: VersionCount[], side: Side, scale: number, kind: string): Markup {
   const segments = versions.map(({ version, [side]: size }, index) => {
     const label = plain(version);
     return (
       size > 0 &&
-      html`<span class="segment fill${index % FILLS}" style="flex-grow:${size}" title="${label}: ${count(size, 'Kyma')}"><b>${label}</b></span>`
+      html`<span class="segment fill${index % FILLS}" style="flex-grow:${size}" title="${label}: ${count(size, kind)}"><b>${label}</b></span>`
     );
   });
   const without = scale - total(versions, side);
@@ -49,25 +49,26 @@ function legend(entry: VersionCount, index: number): Markup {
   return html`<li><i class="fill${index % FILLS}"></i><code>${plain(entry.version)}</code> <span>on ${amount}</span></li>`;
 }
 
-function figure([module, all]: [string, VersionCount[]]): Markup {
+function figure(all: VersionCount[]): Markup {
+  const { module = '', kind = 'Kyma' } = all[0] ?? {};
   const versions = folded(all);
   const scale = Math.max(total(all, 'before'), total(all, 'after'));
   const sides: Side[] = all.some(moves) ? ['before', 'after'] : ['after'];
-  return html`<figure><figcaption><b>${plain(module)}</b> <span class="quiet">${count(scale, 'Kyma')}</span></figcaption>
-<div class="bars">${sides.map((side) => bar(versions, side, scale))}</div><ul class="legend">${versions.map(legend)}</ul></figure>\n`;
+  return html`<figure><figcaption><b>${plain(module)}</b> <span class="quiet">${count(scale, kind)}</span></figcaption>
+<div class="bars">${sides.map((side) => bar(versions, side, scale, kind))}</div><ul class="legend">${versions.map(legend)}</ul></figure>\n`;
 }
 
-function figures(modules: [string, VersionCount[]][]): Markup {
+function figures(modules: VersionCount[][]): Markup {
   const rest = modules.length - MOST_MODULES;
   return html`${modules.slice(0, MOST_MODULES).map(figure)}${rest > 0 && html`<p class="quiet">… and ${count(rest, 'more module')}.</p>`}`;
 }
 
 /** Stacked bars of each module's versions. Modules that do not change come last, folded. */
-export function versionChart({ size, versions }: FleetPicture): Markup | undefined {
-  if (size === 0 || versions.length === 0) return undefined;
-  const modules = [...groupBy(versions, ({ module }) => module)];
-  const changed = modules.filter(([, all]) => all.some(moves));
-  const same = modules.filter(([, all]) => !all.some(moves));
+export function versionChart({ versions }: FleetPicture): Markup | undefined {
+  if (versions.length === 0) return undefined;
+  const modules = [...groupBy(versions, ({ kind, module }) => `${kind} ${module}`).values()];
+  const changed = modules.filter((all) => all.some(moves));
+  const same = modules.filter((all) => !all.some(moves));
   return html`<section id="versions"><h2>Versions before and after</h2><div class="card">${figures(changed)}${
     same.length > 0 &&
     html`<details><summary>${count(same.length, 'module')} with no change</summary>${figures(same)}</details>`

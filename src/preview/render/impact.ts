@@ -1,7 +1,7 @@
 import { groupBy } from '../../api/collections.ts';
 import type { Impact } from '../../api/generated/types.ts';
 import { compareText, count, number } from '../../api/text.ts';
-import type { Preview } from '../model.ts';
+import type { FleetPicture, Preview } from '../model.ts';
 import { plain, SHOWN, sentence } from './plain.ts';
 
 /** Those who are in the same situation, in `plain` text. */
@@ -23,7 +23,9 @@ const OUTCOMES = ['broken', 'uninstall', 'downgrade', 'upgrade', 'install', 'wai
 const NAMED = 3;
 
 function groupOf(outcome: Impact['outcome'], reason: string, members: Impact[]): ImpactGroup {
-  const names = members.slice(0, NAMED).map(({ name }) => plain(name));
+  const names = members
+    .slice(0, NAMED)
+    .map(({ kind, namespace, name }) => plain(kind === 'Extension' ? `${namespace}/${name}` : name));
   return { outcome, reason: sentence(reason), size: members.length, names };
 }
 
@@ -39,19 +41,31 @@ function groupsOf(outcome: Impact['outcome'], impact: Impact[]): ImpactGroup[] {
     : groups;
 }
 
+function sizeOf({ size, extensions = 0 }: FleetPicture): number {
+  return size + extensions;
+}
+
+function changing(impact: Impact[], ofKind: string): number {
+  const moving = impact.filter(({ kind, outcome }) => kind === ofKind && outcome !== 'held' && outcome !== 'broken');
+  return new Set(moving.map(({ namespace = '', name }) => `${namespace}/${name}`)).size;
+}
+
 /** Nothing when no fleet is known, or nothing changes at all. */
 export function fleetSummary({ report: { impact, changes, objects }, fleet }: Preview): FleetSummary | undefined {
-  if (fleet.size === 0 || impact.length + changes.length + objects.length === 0) return undefined;
-  const changing = impact.filter(({ kind, outcome }) => kind === 'Kyma' && outcome !== 'held' && outcome !== 'broken');
-  const distinct = new Set(changing.map(({ namespace = '', name }) => `${namespace}/${name}`)).size;
+  if (sizeOf(fleet) === 0 || impact.length + changes.length + objects.length === 0) return undefined;
+  const shares = Object.entries({ Kyma: fleet.size, Extension: fleet.extensions ?? 0 })
+    .filter(([, size]) => size > 0)
+    .map(([kind, size]) => `${number(changing(impact, kind))} of ${count(size, kind)}`);
   return {
-    headline: `${number(distinct)} of ${count(fleet.size, 'Kyma')} ${fleet.size === 1 ? 'changes' : 'change'}`,
+    headline: `${shares.join(' and ')} ${sizeOf(fleet) === 1 ? 'changes' : 'change'}`,
     groups: OUTCOMES.flatMap((outcome) => groupsOf(outcome, impact)),
   };
 }
 
 export function fleetHint({ report, fleet }: Preview): string | undefined {
-  return fleet.size === 0 && report.changes.length > 0 ? 'Add --fleet FILE or --cluster to see who is hit.' : undefined;
+  return sizeOf(fleet) === 0 && report.changes.length > 0
+    ? 'Add --fleet FILE or --cluster to see who is hit.'
+    : undefined;
 }
 
 /** `a, b, c and 28 more`. */

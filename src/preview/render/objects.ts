@@ -1,9 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
+import { sameKind } from '../../api/builtin.ts';
 import { groupBy } from '../../api/collections.ts';
 import type { ObjectChange } from '../../api/generated/types.ts';
+import { hashOf } from '../../api/hash.ts';
+import { CATALOG } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { describe, idOf, refOf, type Unstructured } from '../../api/object.ts';
 import { count, number } from '../../api/text.ts';
+import { catalogObjects, packagesIn } from '../../catalog/stored.ts';
 import type { DeclaredObject } from '../../config/declared.ts';
 import type { ChangedObject } from '../model.ts';
 import { changedFields } from './fields.ts';
@@ -42,26 +46,52 @@ function fieldLines(before: Unstructured | undefined, after: Unstructured | unde
   return lines;
 }
 
+/** An embedded object is base64, which tells a reviewer nothing and may be a Secret. */
+function withoutEmbedded(object: Unstructured): Unstructured[] {
+  return catalogObjects(
+    packagesIn([object]).map((own) => ({
+      ...own,
+      bundles: own.bundles.map(({ payload: _digest, objects, ...bundle }) => ({
+        ...bundle,
+        ...(objects && { embedded: `${count(objects.length, 'object')}, digest ${hashOf(objects).slice(0, 12)}` }),
+      })),
+    })),
+  );
+}
+
+interface PayloadObject {
+  title: string;
+  object: Unstructured;
+}
+
 /** Objects are matched across links, so that a payload which only moved shows no change. */
-function payloadObjects(declared: DeclaredObject | undefined): Map<string, Unstructured> {
-  const objects = declared?.payloads.flatMap((payload) => payload.objects) ?? [];
-  const groups = [...groupBy(objects, (object) => idOf(refOf(object)))];
-  return new Map(groups.flatMap(([id, group]) => group.map((object, index) => [`${index} ${id}`, object] as const)));
+function payloadObjects(declared: DeclaredObject | undefined): Map<string, PayloadObject> {
+  const isCatalog = declared && sameKind(declared.object, CATALOG);
+  const all = (declared?.payloads ?? []).flatMap(({ objects, bundle }) =>
+    (isCatalog && !bundle ? objects.flatMap(withoutEmbedded) : objects).map((object) => ({
+      id: `${bundle} ${idOf(refOf(object))}`,
+      title: `${bundle ? `bundle ${bundle}:` : 'payload'} ${describe(refOf(object))}`,
+      object,
+    })),
+  );
+  const groups = [...groupBy(all, ({ id }) => id)];
+  return new Map(groups.flatMap(([id, group]) => group.map((entry, index) => [`${index} ${id}`, entry] as const)));
 }
 
 function payloadLines({ before, after }: ChangedObject): DiffLine[] {
   const [old, now] = [payloadObjects(before), payloadObjects(after)];
   const changed = [
-    ...[...old].filter(([id]) => !now.has(id)).map(([, object]) => ({ sign: '-' as const, object, was: undefined })),
+    ...[...old].filter(([id]) => !now.has(id)).map(([, entry]) => ({ sign: '-' as const, ...entry, was: undefined })),
     ...[...now]
-      .filter(([id, object]) => !isDeepStrictEqual(old.get(id), object))
-      .map(([id, object]) => ({ sign: '+' as const, object, was: old.get(id) })),
+      .filter(([id, { object }]) => !isDeepStrictEqual(old.get(id)?.object, object))
+      .map(([id, entry]) => ({ sign: '+' as const, ...entry, was: old.get(id)?.object })),
   ];
   const most = before && after ? SHOWN.payloadObjects : SHOWN.briefLines;
-  const lines = changed.slice(0, most).flatMap(({ sign, object, was }) => {
-    const title = `payload ${describe(refOf(object))}`;
-    return was ? [line('@', title), ...fieldLines(was, object)] : [line(sign, title)];
-  });
+  const lines = changed
+    .slice(0, most)
+    .flatMap(({ sign, title, object, was }) =>
+      was ? [line('@', title), ...fieldLines(was, object)] : [line(sign, title)],
+    );
   if (changed.length > most) lines.push(line(' ', `… and ${count(changed.length - most, 'more payload object')}`));
   return lines;
 }

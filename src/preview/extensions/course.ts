@@ -1,0 +1,113 @@
+import { CRD, type Crd, isKind } from '../../api/builtin.ts';
+import { remember } from '../../api/collections.ts';
+import type { BundleRef, Extension } from '../../api/generated/types.ts';
+import { canonicalJson } from '../../api/hash.ts';
+import type { Unstructured } from '../../api/object.ts';
+import { messageOf } from '../../api/text.ts';
+import { embeddedObjects } from '../../catalog/bundle/read.ts';
+import { BundleError, renderBundle } from '../../catalog/bundle/render.ts';
+import type { Bundle, Offer } from '../../catalog/model.ts';
+import { type ResolveOptions, resolveBundle, walkToRest } from '../../catalog/resolve.ts';
+import { isSameBundle } from '../../catalog/upgrade-graph.ts';
+import { isAllowed } from '../../config/allow.ts';
+import type { RepoCatalogs } from '../../config/catalogs.ts';
+import { compareCrds } from '../../crd/compare.ts';
+
+/** Why the controller goes no further. */
+export interface Obstacle {
+  /** Of the finding. */
+  code: string;
+  /** The resolver's, where it is the one that fails. */
+  reason?: string;
+  message: string;
+}
+
+/** Where the controller takes an Extension, if every step turns out healthy. */
+export interface Course {
+  steps: Bundle[];
+  obstacles: Obstacle[];
+  /** Whether a step could not be checked, since its manifests, or those before it, are not in the repo. */
+  isUnchecked?: boolean;
+}
+
+/** All that the checks need of a rendered bundle. Empty where its manifests are in an image. */
+interface Rendering {
+  crds?: Crd[];
+  obstacle?: Obstacle;
+}
+
+function unsafeChanges(extension: Extension, before: Crd[], after: Crd[], { name }: Bundle): Obstacle[] {
+  if (extension.spec.skipCRDUpgradeSafetyCheck) return [];
+  return after.flatMap((crd) => {
+    const old = before.find(({ metadata }) => metadata.name === crd.metadata.name);
+    return (old && old !== crd ? compareCrds(old, crd) : [])
+      .filter(({ severity, code }) => severity === 'error' && !isAllowed(extension, code))
+      .map(({ code, message }) => ({
+        code,
+        message: `${name} has an unsafe change of CRD ${crd.metadata.name}: ${message}`,
+      }));
+  });
+}
+
+/** Foretells the extension controller, with its own resolver and renderer, from the catalogs of one revision. */
+export class Forecaster {
+  private readonly documents = new Map<Bundle, Unstructured[] | undefined>();
+  private readonly renderings = new Map<Bundle, Map<string, Rendering>>();
+
+  constructor(
+    readonly catalogs: RepoCatalogs,
+    private readonly options: ResolveOptions,
+  ) {}
+
+  offersFor({ spec }: Extension): Offer[] {
+    return this.catalogs.offers.get(spec.source.package.name) ?? [];
+  }
+
+  /** The CRDs that this bundle has put in the cluster, if they are known. */
+  crdsOf(extension: Extension, installed: BundleRef | undefined): Crd[] | undefined {
+    const bundle = this.offersFor(extension)
+      .toSorted((a, b) => b.priority - a.priority)
+      .flatMap((offer) => offer.package.bundles)
+      .find((candidate) => isSameBundle(candidate, installed));
+    return bundle && this.render(bundle, extension).crds;
+  }
+
+  /** `live` are the CRDs of the installed bundle. */
+  course(extension: Extension, installed?: BundleRef, live?: Crd[]): Course {
+    const question = [extension.spec.source.package, installed, this.offersFor(extension), this.options] as const;
+    const { steps, failure } = walkToRest(...question);
+    // Even a bundle that stays is rendered again, with today's parameters and content.
+    const staying = steps.length === 0 && !failure ? resolveBundle(...question) : undefined;
+    let crds = installed ? live : [];
+    let isUnchecked = false;
+    for (const [index, bundle] of (staying?.outcome === 'resolved' ? [staying.bundle] : steps).entries()) {
+      const { crds: next, obstacle } = this.render(bundle, extension);
+      const obstacles = obstacle ? [obstacle] : unsafeChanges(extension, crds ?? [], next ?? [], bundle);
+      if (obstacles.length > 0) return { steps: steps.slice(0, index), obstacles, isUnchecked };
+      isUnchecked ||= !next || !crds;
+      crds = next;
+    }
+    const obstacles = failure ? [{ code: 'unresolvable', reason: failure.reason, message: failure.message }] : [];
+    return { steps, obstacles, isUnchecked };
+  }
+
+  private render(bundle: Bundle, { metadata, spec }: Extension): Rendering {
+    const options = { namespace: metadata.namespace ?? '', parameters: spec.parameters ?? {} };
+    const known = remember(this.renderings, bundle, () => new Map());
+    return remember(known, canonicalJson(options), () => {
+      try {
+        const documents = remember(this.documents, bundle, () =>
+          bundle.objects ? embeddedObjects(bundle.objects) : this.catalogs.bundles.get(bundle.payload ?? ''),
+        );
+        const objects = documents && renderBundle(documents, options).objects;
+        return { crds: objects?.flatMap((object) => (isKind(object, CRD) ? [object] : [])) };
+      } catch (error) {
+        const isOfParameters = error instanceof BundleError && error.reason === 'InvalidParameters';
+        const [code, what] = isOfParameters
+          ? ['bad-parameters', 'refuses the parameters']
+          : ['bad-bundle', 'cannot be rendered'];
+        return { obstacle: { code, message: `${bundle.name} ${what}: ${messageOf(error)}` } };
+      }
+    });
+  }
+}

@@ -1,0 +1,72 @@
+import type { Finding } from '../../api/generated/types.ts';
+import { describe, refOf } from '../../api/object.ts';
+import { count, listSome } from '../../api/text.ts';
+import { deprecationsOf } from '../../catalog/resolve.ts';
+import { type Raised, raise } from '../../checks/raised.ts';
+import type { FieldPath } from '../../config/yaml/locate.ts';
+import type { Forecaster, Obstacle } from './course.ts';
+import { type ExtensionFate, packageOf } from './simulate.ts';
+
+const WISH: FieldPath = ['spec', 'source', 'package'];
+
+/** A bundle that cannot be rendered is an error only where the change is surely its cause. */
+function obstacleFinding({ code, message }: Obstacle, { extension, atBase }: ExtensionFate, isSure: boolean): Finding {
+  const subject = describe(refOf(extension));
+  if (code === 'unresolvable')
+    return {
+      severity: 'warning',
+      code,
+      message: `${subject} cannot be resolved against the repo's catalogs: ${message}`,
+    };
+  if (code.startsWith('crd-')) {
+    const fix = `To let ${subject} go on, annotate it sluice.dev/allow: "${code}"`;
+    return { severity: 'warning', code, message: `${message}. ${fix}` };
+  }
+  const isNew = !atBase?.obstacles.some((obstacle) => obstacle.code === code);
+  return { severity: isSure && isNew ? 'error' : 'warning', code, message: `${subject}: ${message}` };
+}
+
+function deprecations({ extension, installed, atHead }: ExtensionFate, head: Forecaster): Finding[] {
+  const [wish, result] = [extension.spec.source.package, atHead?.steps.at(-1) ?? installed];
+  const messages = deprecationsOf(wish, result, head.offersFor(extension));
+  const found = [
+    [`package ${wish.name}`, messages.package],
+    [`channel ${wish.channel} of ${wish.name}`, messages.channel],
+    [`bundle ${result?.name}`, messages.bundle],
+  ];
+  return found.flatMap(([what, why]) =>
+    why ? [{ severity: 'warning', code: 'deprecated', message: `${what} is deprecated: ${why}` } as const] : [],
+  );
+}
+
+/** What to tell of an Extension that the repo declares. `isSure` where no unknown catalog or version could change its course. */
+export function fateFindings(fate: ExtensionFate, head: Forecaster, isSure: boolean): Raised[] {
+  const { declared, atHead, isElsewhere } = fate;
+  if (!declared || !atHead || isElsewhere) return [];
+  // A bad range has its own error.
+  const obstacles = atHead.obstacles.filter(({ reason }) => reason !== 'InvalidRange');
+  return [...obstacles.map((obstacle) => obstacleFinding(obstacle, fate, isSure)), ...deprecations(fate, head)].map(
+    (finding) => raise(declared, finding.code === 'bad-parameters' ? ['spec', 'parameters'] : WISH, finding),
+  );
+}
+
+function packagesOf(fates: ExtensionFate[]): string {
+  return `${count(fates.length, 'Extension')} (${listSome([...new Set(fates.map(({ extension }) => packageOf(extension)))].sort())})`;
+}
+
+/** Says what the answer leaves out. `unread` names Catalogs. */
+export function notChecked(fates: ExtensionFate[], unread: string[]): Raised[] {
+  const elsewhere = fates.filter(({ isElsewhere, atHead }) => isElsewhere && atHead);
+  const inImages = fates.filter(({ atHead }) => atHead?.isUnchecked);
+  const messages = [
+    unread.length > 0 &&
+      `only catalogs that are valid and in the repo are read, so what ${listSome(unread.map((name) => `Catalog ${name}`))} may offer is left out`,
+    elsewhere.length > 0 &&
+      `no catalog of the repo has the package of ${packagesOf(elsewhere)}, so the result is unknown`,
+    inImages.length > 0 &&
+      `no image is pulled, so the parameters and CRD changes of ${packagesOf(inImages)} are not all checked`,
+  ];
+  return messages.flatMap((message) =>
+    message ? [{ finding: { severity: 'info', code: 'not-checked', message } } as const] : [],
+  );
+}

@@ -1,0 +1,83 @@
+import type { Extension, Impact } from '../../api/generated/types.ts';
+import { CATALOG, EXTENSION } from '../../api/kinds.ts';
+import type { ResolveOptions } from '../../catalog/resolve.ts';
+import type { Raised } from '../../checks/raised.ts';
+import { catalogScope, catalogsIn, channelHeads, type RepoCatalogs } from '../../config/catalogs.ts';
+import { type Declared, declaredOfKind } from '../../config/declared.ts';
+import { type Move, movesBetween } from '../../release/channels.ts';
+import { versionCounts } from '../impact.ts';
+import type { VersionCount } from '../model.ts';
+import { Forecaster } from './course.ts';
+import { fateFindings, notChecked } from './findings.ts';
+import { directionOf, extensionHoldings, extensionImpact } from './impact.ts';
+import { extensionMembers } from './members.ts';
+import { fateOf } from './simulate.ts';
+
+/** What a snapshot or a cluster, and the agent's flags, add to the repo. */
+export interface LiveExtensions extends ResolveOptions {
+  extensions?: Extension[];
+  /** The names of the cluster's Catalogs. */
+  catalogs?: string[];
+}
+
+/** The part of a preview that is about Catalogs and Extensions. */
+export interface Forecast {
+  moves: Move[];
+  impact: Impact[];
+  findings: Raised[];
+  /** How many Extensions are known. */
+  size: number;
+  versions: VersionCount[];
+}
+
+function headMoves(base: RepoCatalogs, head: RepoCatalogs): Move[] {
+  const unread = new Set([...base.unread, ...head.unread].map(catalogScope));
+  return movesBetween(channelHeads(base), channelHeads(head))
+    .filter(({ namespace }) => !unread.has(namespace))
+    .map((move) => (move.from && move.to ? { ...move, type: directionOf(move.from, move.to) } : move));
+}
+
+function namesOfCatalogs(declared: Declared): string[] {
+  return declaredOfKind(declared, CATALOG).map(({ object }) => object.metadata.name);
+}
+
+function fingerprint(declared: Declared): string {
+  const entries = [...declaredOfKind(declared, CATALOG), ...declaredOfKind(declared, EXTENSION)];
+  return entries
+    .map(({ hash }) => hash)
+    .sort()
+    .join();
+}
+
+function forecastOf(base: Declared, head: Declared, live: LiveExtensions, isChange: boolean): Forecast {
+  const [before, after] = [catalogsIn(base), catalogsIn(head)];
+  const inRepo = new Set([base, head].flatMap(namesOfCatalogs));
+  const onlyLive = (live.catalogs ?? []).filter((name) => !inRepo.has(name));
+  const unread = [...new Set([...before.unread, ...after.unread, ...onlyLive])].sort();
+  const isPartial = unread.length > 0 || (inRepo.size === 0 && !live.catalogs);
+  const forecasters = { base: new Forecaster(before, live), head: new Forecaster(after, live), isPartial };
+  const members = extensionMembers(base, head, live.extensions ?? []);
+  const isTouched = fingerprint(base) !== fingerprint(head);
+  const fates = members
+    .filter(({ declared }) => declared || isTouched)
+    .flatMap((member) => fateOf(member, forecasters));
+  return {
+    moves: headMoves(before, after),
+    impact: extensionImpact(fates),
+    findings: [
+      ...fates.flatMap((fate) => fateFindings(fate, forecasters.head, isChange && !isPartial)),
+      ...(isTouched && (isChange || fates.length > 0) ? notChecked(fates, unread) : []),
+    ],
+    size: members.length,
+    versions: isTouched ? versionCounts(extensionHoldings(fates)).map((it) => ({ ...it, kind: EXTENSION.kind })) : [],
+  };
+}
+
+export function forecast(base: Declared, head: Declared, live: LiveExtensions): Forecast {
+  return forecastOf(base, head, live, true);
+}
+
+/** What a first install of each declared Extension would meet. */
+export function firstInstallFindings(declared: Declared): Raised[] {
+  return forecastOf({ ...declared, objects: new Map() }, declared, {}, false).findings;
+}

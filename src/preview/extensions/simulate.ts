@@ -1,0 +1,61 @@
+import type { BundleRef, Extension } from '../../api/generated/types.ts';
+import type { DeclaredObject } from '../../config/declared.ts';
+import type { Course, Forecaster } from './course.ts';
+import type { ExtensionMember } from './members.ts';
+
+/** A course, and whether the Extension is paused before it. */
+export type Outlook = Course & { isPaused: boolean };
+
+/** One Extension: what it has, and where the controller takes it at the base and at the head. */
+export interface ExtensionFate {
+  extension: Extension;
+  declared?: DeclaredObject<Extension>;
+  installed?: BundleRef;
+  /** The package that `installed` is of. */
+  installedPackage?: string;
+  /** Absent where the change creates it. */
+  atBase?: Outlook;
+  /** Absent where the change deletes it. */
+  atHead?: Outlook;
+  /** Its package is in none of the repo's catalogs, and may well be in another. So `atHead` says nothing. */
+  isElsewhere: boolean;
+}
+
+export interface Forecasters {
+  base: Forecaster;
+  head: Forecaster;
+  /** Whether there may be catalogs that neither has read. */
+  isPartial: boolean;
+}
+
+export function packageOf({ spec }: Extension): string {
+  return spec.source.package.name;
+}
+
+function outlook(course: Course, { spec }: Extension): Outlook {
+  return { ...course, isPaused: spec.paused ?? false };
+}
+
+function startOf(before: Extension, base: Forecaster): Pick<ExtensionFate, 'installed' | 'atBase'> {
+  const installed = before.status?.installedBundle;
+  const course = base.course(before, installed, base.crdsOf(before, installed));
+  if (installed) return { installed, atBase: outlook(course, before) };
+  // With no known version, it is taken to have caught up with the base.
+  return { installed: course.steps.at(-1), atBase: outlook({ ...course, steps: [] }, before) };
+}
+
+export function fateOf(
+  { before, after, declared }: ExtensionMember,
+  { base, head, isPartial }: Forecasters,
+): ExtensionFate[] {
+  const extension = after ?? before;
+  if (!extension) return [];
+  const { installed, atBase } = before ? startOf(before, base) : {};
+  const crds = before && (base.crdsOf(before, installed) ?? head.crdsOf(before, installed));
+  const atHead = after && outlook(head.course(after, installed, crds), after);
+  const installedPackage = before && packageOf(before);
+  const runsFromElsewhere =
+    installed !== undefined && installedPackage === packageOf(extension) && base.offersFor(extension).length === 0;
+  const isElsewhere = head.offersFor(extension).length === 0 && (isPartial || runsFromElsewhere);
+  return [{ extension, declared, installed, installedPackage, atBase, atHead, isElsewhere }];
+}
