@@ -15,6 +15,6 @@ test.for(['---\n', ''])('a large fleet file keeps the Kymas of every List in it,
 test('a Kyma may be in a fleet file twice only if both say the same', () => {
   const read = (channel) =>
     readSnapshot(Buffer.from(yaml(kyma('a', 'regular', []), kyma('a', channel, []))), 'kcp-system');
-  expect(read('regular')[0].spec.channel).toBe('regular');
+  expect(read('regular').kymas[0].spec.channel).toBe('regular');
   expect(() => read('fast')).toThrow('Kyma kcp-system/a is in it twice');
 });
