@@ -1,4 +1,5 @@
 import type { GitSyncSpec } from '../api/generated/types.ts';
+import type { HostPolicy } from '../api/hosts.ts';
 
 export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout', 'app'] as const;
 
@@ -17,6 +18,7 @@ export interface AgentOptions {
   listen: Address;
   /** Who deploys Apps: Sluice, kapp-controller, or by default Sluice while kapp-controller is absent. */
   appDeployer?: (typeof APP_DEPLOYERS)[number];
+  hosts: HostPolicy;
   /** Where modules with no `rawManifest` link come from, and the pull Secret for it. */
   ocm?: { registry: string; secret?: string };
   /** The fields of GitSync `default` that the agent's flags name. */
