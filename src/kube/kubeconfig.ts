@@ -17,6 +17,8 @@ export interface KubeconfigFlags {
 export interface Access {
   config: KubeConfig;
   headers: Record<string, string | string[]>;
+  /** The one that its context prefers. */
+  namespace?: string;
   /** The DNS lookups that hold a kubeconfig to a policy. */
   lookups?: { server?: LookupFunction; proxy?: LookupFunction };
 }
@@ -54,14 +56,18 @@ function lookUp(sources: Source[], kind: 'cluster' | 'context' | 'user', name: u
   return undefined;
 }
 
-function select(sources: Source[], wanted: string | undefined): { cluster: Section; user: Section } {
+function select(
+  sources: Source[],
+  wanted: string | undefined,
+): { cluster: Section; user: Section; namespace?: string } {
   const name = wanted ?? sources.map(({ content }) => content['current-context']).find(Boolean);
   if (!name) throw new Error('the kubeconfig has no current context: set one, or pass --context');
   const context = lookUp(sources, 'context', name);
   if (!context) throw new Error(`the kubeconfig has no context "${name}"`);
   const cluster = lookUp(sources, 'cluster', context.cluster);
   if (!cluster?.server) throw new Error(`the kubeconfig has no server for cluster "${context.cluster}"`);
-  return { cluster, user: lookUp(sources, 'user', context.user) ?? {} };
+  const namespace = typeof context.namespace === 'string' ? context.namespace : undefined;
+  return { cluster, user: lookUp(sources, 'user', context.user) ?? {}, namespace };
 }
 
 function toAccess({ cluster, user }: { cluster: Section; user: Section }): Access {
@@ -115,5 +121,5 @@ export function untrustedAccess(text: string, hosts: HostPolicy): Access {
   const access = toAccess(selected);
   const { server, proxyUrl } = access.config.getCurrentCluster() ?? {};
   const lookups = { server: guardUrl(hosts, 'server', server), proxy: guardUrl(hosts, 'proxy-url', proxyUrl) };
-  return { ...access, lookups };
+  return { ...access, lookups, namespace: selected.namespace };
 }

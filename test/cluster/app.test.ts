@@ -1,10 +1,14 @@
 import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { sha256 } from '../../src/api/hash.ts';
 import { APP } from '../../src/api/kinds.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { app, inline } from '../support/apps.ts';
-import { configMap, crd, deployment, namespace, widget } from '../support/objects.ts';
+import { configMap, crd, deployment, maps as mapFiles, namespace, widget } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
+import { Registry, tarOf } from '../support/registry.ts';
+import { loopbackServer, Repo } from '../support/repo.ts';
 import { World } from '../support/world.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -14,7 +18,7 @@ function maps(...names) {
 }
 
 /** An agent behind a proxy, and the accounts `deployer`, which may do anything, and `narrow`, with ConfigMaps only. */
-async function stage(args = []) {
+async function stage() {
   const world = await World.on();
   const bind = (kind, name, account, roleRef) => ({
     apiVersion: `${RBAC}/v1`,
@@ -34,7 +38,7 @@ async function stage(args = []) {
   const apps = {
     world,
     proxy,
-    start: () => world.agent(['--controllers', 'app', ...args], proxy),
+    start: () => world.agent(['--controllers', 'app'], proxy),
     get: (name) => world.get(ref(name)),
     edit: (name, spec) => world.patch(ref(name), { spec }),
     delete: (name) => world.delete(ref(name)),
@@ -195,6 +199,47 @@ test('an App deploys, prunes and deletes only what is its own, with only its own
       await is('mover', 'DeleteFailed', 'which it no longer names');
       const found = [exists('namesake'), exists('namesake', runtime), exists('arrived', runtime)];
       expect(await Promise.all(found)).toEqual([true, true, true]);
+    },
+  });
+});
+
+test('Git, HTTP and images deploy and prune, and a failed fetch deletes nothing', async (context) => {
+  const apps = await stage();
+  const { world, put } = apps;
+  const [registry] = await Promise.all([Registry.start(context), apps.start()]);
+  const deployed = async (prefix) => (await world.deployed('ConfigMap')).filter((name) => name.startsWith(prefix));
+
+  await together({
+    async git() {
+      const repo = await new Repo({ ...mapFiles('git-outside'), 'app/a.yml': configMap('git-a') }).serve();
+      const from = (ref) => app('git', { git: { url: repo.url, ref, subPath: 'app' } }, { syncPeriod: '250ms' });
+      await put(from('origin/main'));
+      expect(await deployed('git-')).toEqual(['git-a']);
+      repo.commit({ 'app/a.yml': configMap('git-b') });
+      await expect.poll(() => deployed('git-')).toEqual(['git-b']);
+      await put(from('origin/absent'), 'ReconcileFailed', 'no branch or tag "absent"');
+      expect(await deployed('git-')).toEqual(['git-b']);
+    },
+    async http() {
+      const bodies = { '/1': gzipSync(tarOf(mapFiles('http-a', 'http-b'))), '/2': JSON.stringify(configMap('http-a')) };
+      const { url } = await loopbackServer((request, response) => response.end(bodies[request.url]));
+      const from = (path, of = path) => app('http', { http: { url: url + path, sha256: sha256(bodies[of] ?? '') } });
+      await put(from('/1'));
+      await put(from('/2', '/other'), 'ReconcileFailed', 'http.sha256 expects');
+      expect(await deployed('http-')).toEqual(['http-a', 'http-b']);
+      await put(from('/2'));
+      expect(await deployed('http-')).toEqual(['http-a']);
+    },
+    async image() {
+      registry.auth = 'basic';
+      await world.secret('pull', { username: 'robot', password: registry.password });
+      const from = (url, secretRef) => app('image', { image: { url, secretRef } });
+      await put(from(await registry.pushImage('app', '1', [mapFiles('image-a', 'image-b')]), { name: 'pull' }));
+      const second = await registry.pushImage('app', '2', [mapFiles('image-a')]);
+      await put(from(second), 'ReconcileFailed');
+      expect(await deployed('image-')).toEqual(['image-a', 'image-b']);
+      await put(from(second, { name: 'pull' }));
+      expect(await deployed('image-')).toEqual(['image-a']);
     },
   });
 });

@@ -1,6 +1,6 @@
 import { onTestFinished, vi } from 'vitest';
 import { DEFAULT_HOSTS } from '../../src/api/hosts.ts';
-import { Fetcher } from '../../src/controllers/sync/fetcher.ts';
+import { Fetcher } from '../../src/sources/git/fetcher.ts';
 import { scratchFolder } from './files.ts';
 import { serveSsh } from './git-ssh.ts';
 import { serveTls } from './git-tls.ts';

@@ -1,21 +1,28 @@
+import { remember } from '../../api/collections.ts';
 import type { App, FetchStep } from '../../api/generated/types.ts';
 import { messageOf } from '../../api/text.ts';
 import type { Desired } from '../../deploy/model.ts';
 import type { Context } from '../../kube/context.ts';
+import { Fetcher } from '../../sources/git/fetcher.ts';
+import { secretsOf } from '../../sources/secrets.ts';
 import { readInline } from './inline.ts';
 import { Memo, type Parsed } from './memo.ts';
+import { readGit, readHttp, readImage } from './remote.ts';
 
 /** Fetches and reads one App's objects. Losing it costs a fetch. */
 export class Content {
   private readonly memo = new Memo();
+  /** By the index of their step. */
+  private readonly fetchers = new Map<number, Fetcher>();
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: Pick<Context, 'cluster' | 'hosts'>) {}
 
   /** All of them or a failure, and never none. */
   async of({ spec, metadata }: App, signal: AbortSignal): Promise<Desired[]> {
     const files: Parsed[][] = [];
     try {
-      for (const step of spec.fetch ?? []) files.push(await this.read(step, metadata.namespace ?? '', signal));
+      for (const step of spec.fetch ?? [])
+        files.push(await this.read(step, files.length, metadata.namespace ?? '', signal));
     } catch (error) {
       throw new Error(`spec.fetch[${files.length}]: ${messageOf(error)}`);
     } finally {
@@ -26,10 +33,18 @@ export class Content {
     throw new Error('no .yaml, .yml or .json file holds an object: an empty set is refused, so delete the App instead');
   }
 
-  async close(): Promise<void> {}
+  async close(): Promise<void> {
+    await Promise.all(Array.from(this.fetchers.values(), (fetcher) => fetcher.close()));
+  }
 
-  private read({ inline }: FetchStep, namespace: string, _signal: AbortSignal): Promise<Parsed[]> {
-    if (!inline) throw new Error('only inline is supported');
-    return readInline(inline, { cluster: this.context.cluster, namespace, memo: this.memo });
+  private read(step: FetchStep, index: number, namespace: string, signal: AbortSignal): Promise<Parsed[]> {
+    const { cluster, hosts } = this.context;
+    const { memo } = this;
+    const fetching = { hosts, signal, memo, readSecret: secretsOf(cluster, namespace) };
+    if (step.http) return readHttp(step.http, fetching);
+    if (step.image) return readImage(step.image, fetching);
+    if (!step.git) return readInline(step.inline ?? {}, { cluster, namespace, memo });
+    const fetcher = remember(this.fetchers, index, () => new Fetcher());
+    return readGit(step.git, fetcher, fetching);
   }
 }

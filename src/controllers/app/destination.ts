@@ -58,7 +58,7 @@ export async function atDestination<T>(
   try {
     await cluster.greet();
     const server = redact(access.config.getCurrentCluster()?.server ?? '');
-    return await use({ cluster, server, defaultNamespace: remote?.namespace || 'default' });
+    return await use({ cluster, server, defaultNamespace: remote?.namespace || access.namespace || 'default' });
   } finally {
     signal.removeEventListener('abort', close);
     close();

@@ -3,10 +3,10 @@ import { messageOf, redact } from '../../api/text.ts';
 import type { Declared } from '../../config/declared.ts';
 import { ConfigReader } from '../../config/reader.ts';
 import type { Desired } from '../../deploy/model.ts';
+import { type Fetched, Fetcher, type FetchOptions } from '../../sources/git/fetcher.ts';
 import type { Commit } from '../../sources/git/objects.ts';
 import { runKustomize } from '../../sources/kustomize.ts';
 import { DesiredState } from './desired.ts';
-import { type Fetched, Fetcher, type FetchOptions } from './fetcher.ts';
 
 /** One folder of one commit, read. */
 export interface Revision {

@@ -3,13 +3,13 @@ import type { GitSyncSpec } from '../../api/generated/types.ts';
 import type { HostPolicy } from '../../api/hosts.ts';
 import { cut, messageOf, redact, shortCommit } from '../../api/text.ts';
 import { systemClock } from '../../kube/clock.ts';
-import { parseAddress } from '../../sources/git/address.ts';
-import { type Secret, tidySecret } from '../../sources/git/credentials.ts';
-import type { Commit } from '../../sources/git/objects.ts';
-import { openSource } from '../../sources/git/open.ts';
-import type { GitSource } from '../../sources/git/source.ts';
-import { verifyCommit } from '../../sources/git/verify.ts';
-import type { ReadSecret } from '../../sources/secrets.ts';
+import type { ReadSecret } from '../secrets.ts';
+import { parseAddress } from './address.ts';
+import { type Secret, tidySecret } from './credentials.ts';
+import type { Commit } from './objects.ts';
+import { openSource } from './open.ts';
+import type { GitSource } from './source.ts';
+import { verifyCommit } from './verify.ts';
 
 export type Fetched =
   | { outcome: 'fetched'; commit: Commit }
@@ -36,7 +36,7 @@ function secretNamed(name: string, { readSecret, signal }: FetchOptions): Promis
   });
 }
 
-/** Gets the commit that a GitSync names. */
+/** Gets the commit that a GitSync or an App names. */
 export class Fetcher {
   private source?: { url: string; repo: GitSource };
 

@@ -1,0 +1,145 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { Ajv } from 'ajv';
+import { Header } from 'tar';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import ownCrds from '../../src/api/generated/crds.json' with { type: 'json' };
+import { DEFAULT_HOSTS } from '../../src/api/hosts.ts';
+import { Content } from '../../src/controllers/app/content.ts';
+import { settingsOf } from '../../src/controllers/app/spec.ts';
+import { pausedStatus, statusFor, verdictOn } from '../../src/controllers/app/status.ts';
+import { plainObjects } from '../../src/controllers/app/template.ts';
+import { app, inline } from '../support/apps.ts';
+import { needShared } from '../support/needs.ts';
+import { configMap, yaml } from '../support/objects.ts';
+import { loopbackServer } from '../support/repo.ts';
+
+const HEAD = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n';
+const signal = new AbortController().signal;
+
+function read(fetch, content = new Content({ hosts: DEFAULT_HOSTS })) {
+  return content.of(app('a', fetch), signal);
+}
+
+async function served(body, fields) {
+  const { url } = await loopbackServer((_, response) => response.end(body));
+  return { http: { url, ...fields } };
+}
+
+function header(fields) {
+  const block = Buffer.alloc(512);
+  new Header({ type: 'File', size: 0, mode: 0o644, ...fields }).encode(block);
+  return block;
+}
+
+function tarWith(fields) {
+  const body = Buffer.from((fields.type ? '' : HEAD).padEnd(fields.type ? 0 : 512, '\n'));
+  return Buffer.concat([header({ size: body.length, ...fields }), body, Buffer.alloc(1024)]);
+}
+
+test.for([
+  [{ fetch: [{ helmChart: {} }] }, 'spec.fetch[0].helmChart'],
+  [{ fetch: [{ inline: {} }, { imgpkgBundle: {} }] }, 'spec.fetch[1].imgpkgBundle'],
+  [{ fetch: [{ git: { refSelection: {} } }] }, 'git.refSelection'],
+  [{ fetch: [{ image: { tagSelection: {} } }] }, 'image.tagSelection'],
+  [{ fetch: [{ git: {}, http: {} }] }, 'exactly one of'],
+  [{ template: [{ ytt: {} }, { kbld: {} }] }, 'spec.template[1].kbld'],
+  [{ template: [{ ytt: { paths: ['config'] } }] }, 'ytt.paths'],
+  [{ template: [] }, 'spec.template'],
+  [{ deploy: [{ kapp: { mapNs: ['a=b'] } }] }, 'kapp.mapNs'],
+  [{ deploy: [{ kapp: { rawOptions: ['--diff-changes=true', '--diff-run'] } }] }, 'rawOptions --diff-run:'],
+  [{ deploy: [{ kapp: { rawOptions: ['--wait=false'] } }] }, '--wait=false'],
+  [{ deploy: [{ kapp: { delete: { rawOptions: ['--filter-kind=Job'] } } }] }, 'delete.rawOptions --filter-kind'],
+  [{ syncPeriod: '30' }, 'not a duration'],
+])('what the deployer would not act on fails by name: %j', ([spec, name]) => {
+  expect(() => settingsOf(app('a', inline(), spec).spec)).toThrow(name);
+});
+
+test.for([
+  [`${HEAD}data:\n  a: #@ data.values.a\n`, 'directive (#@) at a.yaml:5'],
+  ['#@ load("@ytt:data", "data")\n', 'directive (#@) at a.yaml:1'],
+  ['apiVersion: kapp.k14s.io/v1alpha1\nkind: Config\n', "kapp's Config"],
+  [yaml(configMap('a', {}, { annotations: { 'kapp.k14s.io/versioned': '' } })), 'kapp.k14s.io/versioned'],
+  [`${HEAD}data: [`, 'a.yaml:4'],
+])('a file that needs ytt or kapp, or is broken, is never deployed as it is: %j', ([text, name]) => {
+  expect(() => plainObjects('a.yaml', Buffer.from(text))).toThrow(name);
+});
+
+test.for([
+  `${HEAD}data:\n  a: "x #@ y"\n`,
+  `${HEAD}data:\n  a: |\n    #@ y\n`,
+  `${HEAD}data:\n  a: x#@y # and #@ y\n`,
+  JSON.stringify(configMap('a', { a: '\n#@ y' })),
+])('#@ in a value is text: %j', (text) => {
+  expect(plainObjects('a.yaml', Buffer.from(text))[0].object.data.a).toContain('#@');
+});
+
+test('content that has not changed is parsed once', async () => {
+  const [content, fetch] = [new Content({ hosts: DEFAULT_HOSTS }), await served(HEAD)];
+  const [first] = await read(fetch, content);
+  expect((await read(fetch, content))[0]).toBe(first);
+});
+
+test.for(['/srv/repo', '../repo', 'file:///srv/repo'])('a folder is refused as a Git URL: %s', async (url) => {
+  await expect(read({ git: { url } })).rejects.toThrow("a folder on the agent's machine");
+});
+
+test('neither an archive nor a subPath leads out of its folder', async () => {
+  const fine = tarWith({ path: 'a.yaml' });
+  expect(await read(await served(fine))).toHaveLength(1);
+  await expect(read(await served(fine, { subPath: '../a.yaml' }))).rejects.toThrow('leads out');
+  await expect(read(await served(tarWith({ path: '../a.yaml' })))).rejects.toThrow(/out(side)? /);
+  const link = tarWith({ path: 'a.yaml', type: 'SymbolicLink', linkpath: '../b.yaml' });
+  await expect(read(await served(link))).rejects.toThrow(/out(side)? /);
+});
+
+test('an archive cannot expand without limit', async () => {
+  const zeros = Array(300).fill(gzipSync(Buffer.alloc(2 ** 20)));
+  const bomb = Buffer.concat([gzipSync(header({ path: 'a.yaml', size: 300 * 2 ** 20 })), ...zeros]);
+  await expect(read(await served(bomb))).rejects.toThrow('limit of 256 MiB');
+});
+
+test('a workload has five minutes, unless it fails sooner', () => {
+  const { waitTimeout } = settingsOf(app('a', inline()).spec);
+  const typeOf = (state, waitedMs) => verdictOn({ state, message: 'web' }, waitedMs, waitTimeout).type;
+  expect(typeOf('progressing', 299_999)).toBe('Reconciling');
+  expect(typeOf('progressing', 300_000)).toBe('ReconcileFailed');
+  expect(typeOf('failed', 0)).toBe('ReconcileFailed');
+  expect(typeOf('ready', 300_000)).toBe('ReconcileSucceeded');
+});
+
+function upstreamSchema(context) {
+  const file = join(needShared(context, 'upstream/app-crds'), 'kappctrl.k14s.io_apps.yaml');
+  return parse(readFileSync(file, 'utf8')).spec.versions[0].schema.openAPIV3Schema;
+}
+
+/** The fields of `schema` that `by` would drop, or has with another type. */
+function refused(schema, by, path = '') {
+  if (by?.type !== schema.type) return [path];
+  if (by['x-kubernetes-preserve-unknown-fields']) return [];
+  if (schema.items) return refused(schema.items, by.items, `${path}[]`);
+  return Object.entries(schema.properties ?? {}).flatMap(([name, inner]) =>
+    refused(inner, by.properties?.[name], `${path}.${name}`),
+  );
+}
+
+function closed(schema) {
+  const close = (_, value) => (value?.properties ? { ...value, additionalProperties: false } : value);
+  return JSON.parse(JSON.stringify(schema, close));
+}
+
+test("our CRD accepts every field of kapp-controller's", (context) => {
+  const ours = ownCrds.find(({ spec }) => spec.names.kind === 'App').spec.versions[0].schema.openAPIV3Schema;
+  expect(refused(upstreamSchema(context), ours)).toEqual([]);
+});
+
+test("every status is valid under kapp-controller's CRD", (context) => {
+  const ajv = new Ajv({ strict: false, validateFormats: false });
+  const validate = ajv.compile(closed(upstreamSchema(context).properties.status));
+  for (const type of ['Reconciling', 'ReconcileSucceeded', 'ReconcileFailed', 'Deleting', 'DeleteFailed']) {
+    const status = statusFor({ metadata: { generation: 2 } }, { type, message: 'why' });
+    for (const written of [status, pausedStatus({ status })]) expect(validate(written) || validate.errors).toBe(true);
+  }
+});
