@@ -1,6 +1,7 @@
 import { expect, inject, test } from 'vitest';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
-import { catalog, Extensions, extension, job, packageFile, parameters } from '../support/extensions.ts';
+import { catalog } from '../support/catalog-files.ts';
+import { Extensions, extensionOf, job, packageFile, parameters } from '../support/extensions.ts';
 import { configMap, crd, deployment, yaml } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Registry } from '../support/registry.ts';
@@ -16,7 +17,7 @@ const [SCHEMA, INDEX, NOTE] = ['${schema}', '${index}', '${note}'];
 async function start(files, args = []) {
   const world = await World.on(inject('servers')[1]);
   const proxy = await ApiProxy.start(world.server);
-  const repo = await new Repo({ 'catalog.yaml': catalog(world.namespace, 'repo:catalog'), ...files }).serve();
+  const repo = await new Repo({ 'catalog.yaml': catalog('repo:catalog', world.namespace), ...files }).serve();
   const agent = await world.agent([...CONTROLLERS, ...args], proxy);
   await world.follow(repo);
   await world.synced(repo.head);
@@ -30,7 +31,7 @@ test('a commit moves only its own package; a failed upgrade leaves the old versi
     'bundles/web/all.yaml': yaml(...web('1.0.0'), configMap('only-in-1')),
     'catalog/quiet.yaml': packageFile('quiet', { '1.0.0': [configMap('quiet')] }),
   });
-  await world.apply(extension('web', { channel: 'stable' }), extension('quiet'));
+  await world.apply(extensionOf('web', { channel: 'stable' }), extensionOf('quiet'));
   for (const name of ['web', 'quiet']) await extensions.becomes(name, { ready: 'True', installed: '1.0.0' });
   const passesOfQuiet = () => agent.passes('extension').filter((name) => name === 'quiet').length;
   await agent.afterMorePasses('fetch', 2);
@@ -73,11 +74,11 @@ test('a commit moves only its own package; a failed upgrade leaves the old versi
 
   await world.patch(await world.gitSync(), { spec: { suspend: true } });
   await world.becomes({ reason: 'Suspended' });
-  await world.delete(catalog(world.namespace));
+  await world.delete(catalog('', world.namespace));
   await extensions.becomes('web', { ready: 'False', reason: 'PackageNotFound', installed: '3.0.0', Installed: 'True' });
   expect(await world.get(web()[0])).toBeDefined();
 
-  await world.delete(extension('web'));
+  await world.delete(extensionOf('web'));
   await expect.poll(() => extensions.get('web')).toBeUndefined();
   expect([await extensions.app('web'), await world.get(web()[0])]).toEqual([undefined, undefined]);
   expect([
@@ -121,7 +122,7 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
       'status',
     );
   }
-  await world.apply(extension('db'));
+  await world.apply(extensionOf('db'));
   await extensions.becomes('db', { ready: 'False', reason: 'InvalidParameters', Installed: 'False' });
   const note = `say "hi"\nkind: Secret\n---\n#@ load("x")\n\u2028 ${SCHEMA}`;
   await extensions.edit('db', { spec: { parameters: { schema: 'a', note } } });
@@ -152,7 +153,7 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
   await extensions.edit('db', { spec: { paused: false } });
   await expect.poll(settings).toMatchObject({ note: 'later' });
 
-  await world.delete(extension('db'));
+  await world.delete(extensionOf('db'));
   await expect.poll(() => extensions.get('db')).toBeUndefined();
   expect(await extensions.jobs('db')).toEqual([]);
 });
@@ -167,7 +168,7 @@ test('an unsafe CRD change is stopped before the App changes, until the Extensio
     '3.0.0': [configMap('no-crd')],
   };
   const { world, extensions } = await start({ 'catalog/crds.yaml': packageFile('crds', bundles) });
-  await world.apply(extension('crds', { version: '1.0.0' }));
+  await world.apply(extensionOf('crds', { version: '1.0.0' }));
   await extensions.becomes('crds', { ready: 'True' });
   const { generation } = (await extensions.app('crds')).metadata;
 
@@ -208,10 +209,12 @@ test('an image catalog is polled, outranks by priority, and blocks no lower cata
     );
   const first = await bundle('1.0.0');
   await world.cluster.apply(
-    catalog(name, `oci://${first.replace('bundle:1.0.0', 'index:latest')}`, { priority: 1, interval: '200ms' }),
+    catalog(`oci://${first.replace('bundle:1.0.0', 'index:latest')}`, name, { priority: 1, interval: '200ms' }),
   );
-  await expect.poll(async () => (await world.get(catalog(name))).status?.conditions.at(-1).reason).toBe('Unreadable');
-  await world.apply(extension('img'));
+  await expect
+    .poll(async () => (await world.get(catalog('', name))).status?.conditions.at(-1).reason)
+    .toBe('Unreadable');
+  await world.apply(extensionOf('img'));
   await extensions.becomes('img', { reason: 'CatalogUnreadable', installed: undefined });
 
   await publish({ '1.0.0': first });
@@ -222,9 +225,9 @@ test('an image catalog is polled, outranks by priority, and blocks no lower cata
 
   registry.intercept = (_, response) => response.writeHead(500).end();
   await expect
-    .poll(async () => (await world.get(catalog(name))).status.conditions.at(-1).message)
+    .poll(async () => (await world.get(catalog('', name))).status.conditions.at(-1).message)
     .toMatch(/last content stays in use/);
   await extensions.edit('img', { spec: { source: { package: { version: '1.1.0' } } } });
   await extensions.becomes('img', { ready: 'True', installed: '1.1.0' });
-  await world.delete(catalog(name));
+  await world.delete(catalog('', name));
 });

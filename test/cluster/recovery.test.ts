@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { installOwnCrds } from '../../src/deploy/own-crds.ts';
 import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
-import { catalog, Extensions, extension, job, packageFile, parameters } from '../support/extensions.ts';
+import { catalog } from '../support/catalog-files.ts';
+import { Extensions, extensionOf, job, packageFile, parameters } from '../support/extensions.ts';
 import { configMap, kyma, release, template, yaml } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
@@ -12,7 +13,7 @@ const LOCAL = { 'sluice.dev/runtime': 'local' };
 function ledger(namespace) {
   const triggers = { schema: 'migrate', index: 'reindex' };
   return {
-    'catalog.yaml': catalog(namespace, 'repo:catalog'),
+    'catalog.yaml': catalog('repo:catalog', namespace),
     'catalog/ledger.yaml': packageFile(namespace, { '1.0.0': 'repo:ledger.yaml' }),
     'ledger.yaml': yaml(
       parameters(...Object.entries(triggers).map(([name, trigger]) => ({ name, trigger, default: '' }))),
@@ -63,7 +64,7 @@ async function convergesAfter(sandbox, server, blind, restore) {
   );
   const extensions = await Extensions.in(world);
   const name = world.namespace;
-  await world.apply(extension(name, {}, { parameters: { schema: 'a' } }));
+  await world.apply(extensionOf(name, {}, { parameters: { schema: 'a' } }));
   const agent = await world.agent([], proxy);
   await extensions.becomes(name, { ready: 'True' });
   for (const runtime of ['shop', 'bank'])

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
 import { parse } from 'yaml';
 import { CRD } from '../../src/api/builtin.ts';
-import { catalog, Extensions, extension, packageFile } from '../support/extensions.ts';
+import { catalog } from '../support/catalog-files.ts';
+import { Extensions, extensionOf, packageFile } from '../support/extensions.ts';
 import { needShared } from '../support/needs.ts';
 import { configMap } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
@@ -13,7 +14,7 @@ async function install(server, files, args) {
   const world = await World.on(server);
   const agent = await world.agent(['--controllers', 'sync,extension,app', ...args]);
   const repo = await new Repo({
-    'catalog.yaml': catalog(world.namespace, 'repo:catalog', { priority: 5 }),
+    'catalog.yaml': catalog('repo:catalog', world.namespace, { priority: 5 }),
     ...files,
   }).serve();
   await world.follow(repo, { interval: '1h' });
@@ -38,7 +39,7 @@ test('the published trustee catalog installs at 0.2.0 and walks to 0.4.2, and a 
     [],
   );
   const name = 'trustee-operator';
-  await world.apply(extension(name, { version: '0.2.0' }), extension('argocd'));
+  await world.apply(extensionOf(name, { version: '0.2.0' }), extensionOf('argocd'));
   await extensions.becomes(name, { ready: 'True', installed: '0.2.0' });
 
   await extensions.edit(name, { spec: { source: { package: { version: '0.4.2' } } } });
@@ -63,7 +64,7 @@ test("with upstream's App CRD installed late, the App appears, and only a curren
     '--app-deployer',
     'external',
   ]);
-  await world.apply(extension('ext', { version: '1.0.0' }));
+  await world.apply(extensionOf('ext', { version: '1.0.0' }));
   await extensions.becomes('ext', { ready: 'False', reason: 'AppAPIMissing', resolved: '1.0.0', Installed: 'False' });
 
   // The App is applied with strict field validation, so that it exists shows that it is valid.
@@ -119,7 +120,7 @@ test("with upstream's App CRD installed late, the App appears, and only a curren
   const app = await world.patch(await extensions.app('ext'), {
     metadata: { finalizers: ['finalizers.kapp-ctrl.k14s.io/delete'] },
   });
-  await world.delete(extension('ext'));
+  await world.delete(extensionOf('ext'));
   await extensions.becomes('ext', { ready: 'Unknown', reason: 'Deleting' });
   await say('DeleteFailed', 'kapp: Error: timed out');
   await extensions.becomes('ext', { ready: 'False', reason: 'DeleteFailed', message: 'kapp: Error: timed out' });

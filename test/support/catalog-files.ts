@@ -9,27 +9,27 @@ export function extension(name, wish = {}, spec = {}) {
   return { ...EXTENSION, metadata: { name }, spec: { serviceAccountName: 'installer', source, ...spec } };
 }
 
-export function bundleDocument(version, { properties = [], ...fields } = {}) {
+export function bundleDocument(version, { properties = [], ...fields } = {}, name = 'db') {
   return {
     schema: 'olm.bundle',
-    package: 'db',
-    name: `db.v${version}`,
+    package: name,
+    name: `${name}.v${version}`,
     image: `example.com/db:${version}`,
-    properties: [{ type: 'olm.package', value: { packageName: 'db', version } }, ...properties],
+    properties: [{ type: 'olm.package', value: { packageName: name, version } }, ...properties],
     ...fields,
   };
 }
 
-/** Package `db`, whose channel `stable` has these versions, each replacing the one before. */
-export function packageDocuments(versions, fieldsOf = (_version) => ({})) {
+/** A package whose channel `stable` has these versions, each replacing the one before. */
+export function packageDocuments(versions, fieldsOf = (_version) => ({}), name = 'db') {
   const entries = versions.map((version, index) => ({
-    name: `db.v${version}`,
-    ...(index > 0 && { replaces: `db.v${versions[index - 1]}` }),
+    name: `${name}.v${version}`,
+    ...(index > 0 && { replaces: `${name}.v${versions[index - 1]}` }),
   }));
   return [
-    { schema: 'olm.package', name: 'db', defaultChannel: 'stable' },
-    { schema: 'olm.channel', package: 'db', name: 'stable', entries },
-    ...versions.map((version) => bundleDocument(version, fieldsOf(version))),
+    { schema: 'olm.package', name, defaultChannel: 'stable' },
+    { schema: 'olm.channel', package: name, name: 'stable', entries },
+    ...versions.map((version) => bundleDocument(version, fieldsOf(version), name)),
   ];
 }
 

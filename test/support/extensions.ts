@@ -1,43 +1,19 @@
 import { expect } from 'vitest';
 import { conditionOf, currentReady } from '../../src/api/conditions.ts';
-import { APP, CATALOG, EXTENSION, PLAN_EXECUTION } from '../../src/api/kinds.ts';
+import { APP, EXTENSION, PLAN_EXECUTION } from '../../src/api/kinds.ts';
+import { embedding, extension, packageDocuments } from './catalog-files.ts';
 import { yaml } from './objects.ts';
 
-export function extension(name, wish = {}, spec = {}, metadata = {}) {
-  const source = { sourceType: 'package', package: { name, ...wish } };
-  return { ...EXTENSION, metadata: { name, ...metadata }, spec: { serviceAccountName: 'installer', source, ...spec } };
+/** An Extension that is named after its package. */
+export function extensionOf(name, wish, spec) {
+  return extension(name, { name, ...wish }, spec);
 }
 
-export function catalog(name, source, spec = {}) {
-  return { ...CATALOG, metadata: { name }, spec: { source, ...spec } };
-}
-
-/** One channel, in which each version replaces the one before. `bundles` maps a version to its image, or its objects. */
+/** `bundles` maps each version to its image, or to its objects. */
 export function packageFile(name, bundles) {
-  const names = Object.keys(bundles).map((version) => `${name}.v${version}`);
-  const embed = (object) => ({
-    type: 'olm.bundle.object',
-    value: { data: Buffer.from(JSON.stringify(object)).toString('base64') },
-  });
-  return yaml(
-    { schema: 'olm.package', name, defaultChannel: 'stable' },
-    {
-      schema: 'olm.channel',
-      package: name,
-      name: 'stable',
-      entries: names.map((entry, at) => ({ name: entry, replaces: names[at - 1] })),
-    },
-    ...Object.entries(bundles).map(([version, content], at) => ({
-      schema: 'olm.bundle',
-      package: name,
-      name: names[at],
-      image: typeof content === 'string' ? content : 'registry.example.com/never-pulled:1',
-      properties: [
-        { type: 'olm.package', value: { packageName: name, version } },
-        ...(Array.isArray(content) ? content.map(embed) : []),
-      ],
-    })),
-  );
+  const fieldsOf = (version) =>
+    Array.isArray(bundles[version]) ? embedding(...bundles[version]) : { image: bundles[version] };
+  return yaml(...packageDocuments(Object.keys(bundles), fieldsOf, name));
 }
 
 export function job(name, plan, args = [], labels = {}) {

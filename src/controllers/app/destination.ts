@@ -34,7 +34,7 @@ async function accessOf(context: Context, { spec, metadata }: App): Promise<Acce
   const text = (await secretsOf(context.cluster, metadata.namespace ?? '')(name)).get(key || 'value');
   if (!text) throw new Error(`Secret ${name} has no key named ${key || 'value'}`);
   try {
-    return untrustedAccess(text);
+    return untrustedAccess(text, context.hosts);
   } catch (error) {
     throw new Error(`Secret ${name}: ${messageOf(error)}`);
   }
@@ -58,7 +58,7 @@ export async function atDestination<T>(
   try {
     await cluster.greet();
     const server = redact(access.config.getCurrentCluster()?.server ?? '');
-    return await use({ cluster, server, defaultNamespace: remote?.namespace || 'default' });
+    return await use({ cluster, server, defaultNamespace: remote?.namespace || access.namespace || 'default' });
   } finally {
     signal.removeEventListener('abort', close);
     close();

@@ -46,6 +46,7 @@ async function pullCatalog(reference: string, options: ImageOptions): Promise<Co
   if (!at) throw new Error(`the image has no folder /${folder}`);
   const { packages, findings } = await readCatalog(tree, at);
   refuseErrors(findings);
+  if (packages.length === 0) throw new Error(`its folder /${folder} holds no packages`);
   return { digest: image.digest, packages };
 }
 
