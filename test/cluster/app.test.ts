@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { sha256 } from '../../src/api/hash.ts';
 import { APP } from '../../src/api/kinds.ts';
+import { inventoryOwners } from '../../src/deploy/inventory.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { app, inline } from '../support/apps.ts';
 import { configMap, crd, deployment, maps as mapFiles, namespace, widget } from '../support/objects.ts';
@@ -98,6 +99,9 @@ test('an App deploys, prunes and deletes only what is its own, with only its own
       await expect.poll(() => world.events('inline')).toContain('Normal Recovered');
       await apps.remove('inline');
       expect(await exists('in-a')).toBe(false);
+      await expect
+        .poll(() => inventoryOwners(world.cluster, world.namespace))
+        .not.toContain(`App/${world.namespace}/inline`);
     },
     async 'an App cannot do what its account cannot, and can then be deleted'() {
       const web = deployment('forbidden', 'web:1');
@@ -283,4 +287,14 @@ test('an idle App writes nothing, and the controller stands down for kapp-contro
 
   proxy.intercept = ({ path }, response) => path === '/api' && refuse(response, 403, 'cannot impersonate');
   await apps.is('idle', 'ReconcileFailed', 'the agent may not impersonate ServiceAccount');
+});
+
+test('with an external deployer the agent has nothing to do with Apps or their CRD', async () => {
+  const world = await World.on();
+  const proxy = await ApiProxy.start(world.server);
+  await world.agent(['--controllers', 'app', '--app-deployer', 'external'], proxy);
+  const paths = proxy.requests.map(({ path }) => path).join();
+  expect(paths).toContain('gitsyncs.sluice.dev');
+  expect(paths).not.toContain('kappctrl');
+  expect(await world.get(configMap('sluice-agent'))).toBeUndefined();
 });

@@ -76,6 +76,13 @@ test.for([
   expect(plainObjects('a.yaml', Buffer.from(text))[0].object.data.a).toContain('#@');
 });
 
+test('minified JSON reads as the same object in YAML does, and a key twice is refused in it', () => {
+  const object = configMap('a', { on: 'yes', text: 'one\ntwo' });
+  const objectsOf = (text) => plainObjects('a.json', Buffer.from(text));
+  expect(objectsOf(JSON.stringify(object))).toEqual(objectsOf(yaml(object)));
+  expect(() => objectsOf(JSON.stringify(object).replace('"text"', '"on"'))).toThrow('a.json:1');
+});
+
 test('content that has not changed is parsed once', async () => {
   const [content, fetch] = [new Content({ hosts: DEFAULT_HOSTS }), await served(HEAD)];
   const [first] = await read(fetch, content);

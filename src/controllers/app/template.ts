@@ -1,9 +1,9 @@
 import { CST } from 'yaml';
 import { hashOf } from '../../api/hash.ts';
-import { describe, groupOf, idOf, type KubeObject, refOf, withNamespace } from '../../api/object.ts';
+import { describe, groupOf, idOf, isRecord, type KubeObject, refOf, withNamespace } from '../../api/object.ts';
 import { readObjects } from '../../config/objects.ts';
 import { lexemes } from '../../config/yaml/lexer.ts';
-import { parseYaml } from '../../config/yaml/parse.ts';
+import { parseYaml, type YamlFile } from '../../config/yaml/parse.ts';
 import type { Desired } from '../../deploy/model.ts';
 import { unsupported } from './spec.ts';
 
@@ -49,10 +49,25 @@ function isKappConfig({ value }: { value: unknown }): boolean {
   return groupOf(String((value as Partial<KubeObject>).apiVersion)) === KAPP;
 }
 
+/**
+ * An Extension writes minified JSON, a MiB of which takes the YAML parser seconds. Text that survives the round trip
+ * has no comment and no key twice; any other is left to that parser.
+ */
+function minifiedJson(bytes: Uint8Array): YamlFile | undefined {
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).trimEnd();
+    const value: unknown = JSON.parse(text);
+    if (!isRecord(value) || JSON.stringify(value) !== text) return undefined;
+    return { text: '', documents: [{ value, locate: () => ({ line: 1 }) }], problems: [] };
+  } catch {
+    return undefined;
+  }
+}
+
 /** What `ytt` makes of a file that has nothing for it to do. Any other file fails. */
 export function plainObjects(path: string, bytes: Uint8Array): Desired[] {
   if (LIBRARY.test(path)) throw unsupported([`the ytt library ${path}`]);
-  const yaml = parseYaml(bytes);
+  const yaml = minifiedJson(bytes) ?? parseYaml(bytes);
   const line = directiveLine(yaml.text);
   if (line) throw unsupported([`the ytt directive (#@) at ${path}:${line}`]);
   if (yaml.documents.some(isKappConfig)) throw unsupported([`kapp's Config in ${path}`]);
