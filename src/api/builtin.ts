@@ -9,13 +9,24 @@ export interface CrdVersion {
   subresources?: Record<string, unknown>;
 }
 
+export interface WebhookClientConfig {
+  url?: string;
+  service?: { namespace: string; name: string; port?: number; path?: string };
+  caBundle?: string;
+}
+
+export interface CrdConversion {
+  strategy?: string;
+  webhook?: { clientConfig?: WebhookClientConfig; conversionReviewVersions?: string[] };
+}
+
 export interface Crd extends KubeObject {
   spec: {
     group: string;
     scope: 'Namespaced' | 'Cluster';
     names: { kind: string; plural: string };
     versions: CrdVersion[];
-    conversion?: { strategy?: string };
+    conversion?: CrdConversion;
   };
   status?: { conditions?: { type: string; status: string; message?: string }[]; storedVersions?: string[] };
 }
@@ -67,7 +78,7 @@ const CLUSTER_SCOPED_BY_GROUP = {
   'rbac.authorization.k8s.io': 'ClusterRole ClusterRoleBinding',
   'resource.k8s.io': 'DeviceClass ResourceSlice',
   'scheduling.k8s.io': 'PriorityClass',
-  'sluice.dev': 'Catalog',
+  'sluice.dev': 'Catalog Conversion',
   'storage.k8s.io': 'CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass',
 };
 

@@ -2,6 +2,7 @@ import type { Kind } from './builtin.ts';
 import type {
   App,
   Catalog,
+  Conversion,
   Extension,
   GitSync,
   Kyma,
@@ -23,6 +24,7 @@ export const GIT_SYNC: Kind<GitSync> = { apiVersion: 'sluice.dev/v1alpha1', kind
 export const ROLLOUT_POLICY: Kind<RolloutPolicy> = { apiVersion: GIT_SYNC.apiVersion, kind: 'RolloutPolicy' };
 export const ROLLOUT: Kind<Rollout> = { apiVersion: GIT_SYNC.apiVersion, kind: 'Rollout' };
 export const CATALOG: Kind<Catalog> = { apiVersion: GIT_SYNC.apiVersion, kind: 'Catalog' };
+export const CONVERSION: Kind<Conversion> = { apiVersion: GIT_SYNC.apiVersion, kind: 'Conversion' };
 export const PLAN_EXECUTION: Kind<PlanExecution> = { apiVersion: GIT_SYNC.apiVersion, kind: 'PlanExecution' };
 export const EXTENSION: Kind<Extension> = { apiVersion: 'olm.operatorframework.io/v1alpha1', kind: 'Extension' };
 export const APP: Kind<App> = { apiVersion: 'kappctrl.k14s.io/v1alpha1', kind: 'App' };

@@ -3,6 +3,7 @@
 export type SchemaDocument =
   | App
   | Catalog
+  | Conversion
   | Extension
   | GitSync
   | Kyma
@@ -337,6 +338,87 @@ export interface Condition {
   message: string;
   observedGeneration?: number;
   lastTransitionTime: string;
+}
+/**
+ * How the versions of one CRD turn into each other. It is named after the CRD.
+ */
+export interface Conversion {
+  apiVersion: 'sluice.dev/v1alpha1';
+  kind: 'Conversion';
+  metadata: ObjectMeta;
+  spec: ConversionSpec;
+  status?: ConversionStatus;
+}
+export interface ConversionSpec {
+  /**
+   * The version that every other converts through.
+   */
+  hub: string;
+  /**
+   * Every version but the hub.
+   *
+   * @maxItems 50
+   */
+  versions?: VersionRules[];
+}
+export interface VersionRules {
+  name: string;
+  /**
+   * A field that no rule names keeps its place.
+   *
+   * @maxItems 200
+   */
+  rules?: ConversionRule[];
+}
+export interface ConversionRule {
+  /**
+   * The field in this version. `[*]` stands for each item of a list.
+   */
+  from: string;
+  /**
+   * The field in the hub.
+   */
+  to: string;
+  /**
+   * A CEL expression that makes the hub's value from `self`.
+   */
+  toHub?: string;
+  /**
+   * A CEL expression that makes this version's value from `self`.
+   */
+  fromHub?: string;
+  /**
+   * Turns a map into a list, whose items hold their key in this field.
+   */
+  key?: string;
+  /**
+   * Rules for each entry of that map, with paths from the entry.
+   *
+   * @maxItems 100
+   */
+  fields?: FieldRule[];
+}
+export interface FieldRule {
+  /**
+   * The field in this version. `[*]` stands for each item of a list.
+   */
+  from: string;
+  /**
+   * The field in the hub.
+   */
+  to: string;
+  /**
+   * A CEL expression that makes the hub's value from `self`.
+   */
+  toHub?: string;
+  /**
+   * A CEL expression that makes this version's value from `self`.
+   */
+  fromHub?: string;
+}
+export interface ConversionStatus {
+  observedGeneration?: number;
+  conditions?: Condition[];
 }
 /**
  * A package to install and keep up to date, by channel and version range.

@@ -4,6 +4,7 @@ import * as validators from '../../api/generated/validators.js';
 import {
   APP,
   CATALOG,
+  CONVERSION,
   EXTENSION,
   GIT_SYNC,
   KYMA,
@@ -19,6 +20,7 @@ import type { TypeMeta } from '../../api/object.ts';
 const OWN_KINDS: [TypeMeta, ValidateFunction][] = [
   [APP, validators.App],
   [CATALOG, validators.Catalog],
+  [CONVERSION, validators.Conversion],
   [EXTENSION, validators.Extension],
   [PLAN_EXECUTION, validators.PlanExecution],
   [GIT_SYNC, validators.GitSync],
