@@ -5,6 +5,8 @@ metadata:
   name: apps.kappctrl.k14s.io
   labels:
     app.kubernetes.io/part-of: sluice
+  annotations:
+    sluice.dev/revision: "1"
 spec:
   group: kappctrl.k14s.io
   names:

@@ -5,6 +5,8 @@ metadata:
   name: extensions.olm.operatorframework.io
   labels:
     app.kubernetes.io/part-of: sluice
+  annotations:
+    sluice.dev/revision: "1"
 spec:
   group: olm.operatorframework.io
   names:

@@ -5,6 +5,8 @@ metadata:
   name: gitsyncs.sluice.dev
   labels:
     app.kubernetes.io/part-of: sluice
+  annotations:
+    sluice.dev/revision: "1"
 spec:
   group: sluice.dev
   names:

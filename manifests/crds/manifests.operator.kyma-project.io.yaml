@@ -5,6 +5,8 @@ metadata:
   name: manifests.operator.kyma-project.io
   labels:
     app.kubernetes.io/part-of: sluice
+  annotations:
+    sluice.dev/revision: "1"
 spec:
   group: operator.kyma-project.io
   names:

@@ -1,4 +1,8 @@
 import { stringify } from 'yaml';
+import { CRD, type Crd } from '../../src/api/builtin.ts';
+import generated from '../../src/api/generated/crds.json' with { type: 'json' };
+import { canonicalJson } from '../../src/api/hash.ts';
+import { ANNOTATION, LABEL } from '../../src/api/names.ts';
 import { mapSchema, type Schema } from '../../src/api/schema.ts';
 import { type NamedSchema, NOTICE } from './schemas.ts';
 
@@ -22,17 +26,20 @@ function structural(part: Schema): Schema {
   return { ...Object.fromEntries(kept), ...(rules.length > 0 && { 'x-kubernetes-validations': rules }) };
 }
 
+/** One more than the last generated CRD's, if this one differs. An agent never replaces a higher one. */
+function revisionOf(name: string, spec: object): string {
+  const last = (generated as unknown as Crd[]).find(({ metadata }) => metadata.name === name);
+  const revision = Number(last?.metadata.annotations?.[ANNOTATION.revision] ?? 1);
+  return String(last && canonicalJson(last.spec) !== canonicalJson(spec) ? revision + 1 : revision);
+}
+
 function toCrd(schema: NamedSchema): { metadata: { name: string } }[] {
   const crd = schema['x-sluice-crd'];
   if (!crd) return [];
   const [group, version] = String(schema.properties?.apiVersion?.enum?.[0]).split('/');
   const root = mapSchema(schema, structural);
   const serverChecked = { apiVersion: { type: 'string' }, kind: { type: 'string' }, metadata: { type: 'object' } };
-  const definition = {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${crd.plural}.${group}`, labels: { 'app.kubernetes.io/part-of': 'sluice' } },
-    spec: {
+  const spec = {
       group,
       names: {
         kind: schema.title,
@@ -50,9 +57,11 @@ function toCrd(schema: NamedSchema): { metadata: { name: string } }[] {
           additionalPrinterColumns: crd.printerColumns,
           schema: { openAPIV3Schema: { ...root, properties: { ...root.properties, ...serverChecked } } },
         },
-      ],
-    },
+],
   };
+  const name = `${crd.plural}.${group}`;
+  const metadata = { name, labels: { [LABEL.partOf]: 'sluice' }, annotations: { [ANNOTATION.revision]: revisionOf(name, spec) } };
+  const definition = { ...CRD, metadata, spec };
   return [definition];
 }
 

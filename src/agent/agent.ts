@@ -1,4 +1,4 @@
-import { setMaxListeners } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { systemClock } from '../kube/clock.ts';
 import type { Cluster } from '../kube/cluster.ts';
@@ -6,7 +6,9 @@ import type { Context } from '../kube/context.ts';
 import { runController } from '../kube/controller.ts';
 import type { Log } from '../kube/log.ts';
 import { Reporter } from '../kube/reporter.ts';
-import { createControllers } from './controllers.ts';
+import { Converters } from '../controllers/crd/converters.ts';
+import { Webhook } from '../controllers/crd/webhook.ts';
+import { createControllers, type Serving } from './controllers.ts';
 import { Metrics } from './metrics.ts';
 import type { AgentOptions } from './options.ts';
 import { prepareCluster } from './prepare.ts';
@@ -40,15 +42,22 @@ export async function runAgent(cluster: Cluster, options: AgentOptions, log: Log
     contentType: metrics.registry.contentType,
   }));
   const server = await serve(options.listen, routes);
+  let serving: Serving | undefined;
   try {
     log.info({ host: options.listen.host, port: (server.address() as AddressInfo).port }, 'listening');
     await prepareCluster(context, options);
-    const controllers = createControllers(context, options, routes);
+    if (options.crds.webhook) {
+      const converters = new Converters(context);
+      serving = { converters, webhook: new Webhook(context, options.crds.webhook, converters) };
+      await Promise.race([serving.webhook.start(), once(signal, 'abort')]);
+    }
+    const controllers = createControllers(context, options, routes, serving);
     isReady = true;
     log.info({ controllers: options.controllers, namespace: options.namespace }, 'ready');
     const runner = { clock, log, signal, onPass: (name: string) => metrics.countPass(name) };
     await Promise.all(controllers.map((controller) => runController(controller, runner)));
   } finally {
     server.close().closeAllConnections();
+    await serving?.webhook.stop();
   }
 }

@@ -1,7 +1,8 @@
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import type { HostPolicy } from '../api/hosts.ts';
+import type { CrdOptions } from '../controllers/crd/options.ts';
 
-export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout', 'extension', 'app'] as const;
+export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout', 'extension', 'app', 'crd'] as const;
 
 export type ControllerName = (typeof CONTROLLER_NAMES)[number];
 
@@ -17,6 +18,7 @@ export interface AgentOptions {
   controllers: readonly ControllerName[];
   listen: Address;
   hosts: HostPolicy;
+  crds: CrdOptions;
   /** Who deploys Apps: Sluice, kapp-controller, or by default Sluice while kapp-controller is absent. */
   appDeployer?: (typeof APP_DEPLOYERS)[number];
   /** An Extension's successors are `^installed`, whatever its channel says. */

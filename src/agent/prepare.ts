@@ -1,13 +1,14 @@
 import { CONFIG_MAP } from '../api/builtin.ts';
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import { hashOf } from '../api/hash.ts';
-import { APP, GIT_SYNC } from '../api/kinds.ts';
+import { GIT_SYNC } from '../api/kinds.ts';
 import { AGENT_MARKER } from '../api/names.ts';
 import { isRecord, refOf } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
+import type { CrdOptions } from '../controllers/crd/options.ts';
 import { storableUrl } from '../controllers/sync/world.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
-import { installOwnCrds } from '../deploy/own-crds.ts';
+import { installOwnCrds, missingOwnCrds } from '../deploy/own-crds.ts';
 import { backoffMs } from '../kube/backoff.ts';
 import { sleep } from '../kube/clock.ts';
 import type { Context } from '../kube/context.ts';
@@ -41,11 +42,19 @@ function hasTerritory({ controllers, appDeployer }: AgentOptions): boolean {
   );
 }
 
+async function awaitOwnCrds({ cluster, clock, log, signal }: Context, { leftToOthers }: CrdOptions): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    const missing = await missingOwnCrds(cluster, leftToOthers);
+    if (missing.length === 0) return;
+    log.warn({ missing }, 'waiting for CRDs, since their maintenance is disabled: apply manifests/crds');
+    await sleep(clock, backoffMs({ firstMs: 250, maxMs: 5000 }, tries), signal);
+  }
+}
+
 async function prepare(context: Context, options: AgentOptions): Promise<void> {
   const { cluster, namespace } = context;
-  const { defaultSync, appDeployer } = options;
-  const leftToOthers = appDeployer === 'external' ? [APP] : [];
-  await Promise.all([installOwnCrds(cluster, leftToOthers), ensureNamespace(cluster, namespace)]);
+  const { defaultSync, crds } = options;
+  await Promise.all([crds.isMaintained ? installOwnCrds(cluster, crds.leftToOthers) : awaitOwnCrds(context, crds), ensureNamespace(cluster, namespace)]);
   const marker = { ...CONFIG_MAP, metadata: { namespace, name: AGENT_MARKER } };
   if (hasTerritory(options) && !(await cluster.getMetadata(refOf(marker))))
     await cluster.create(marker).catch(ignoring(409));

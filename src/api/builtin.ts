@@ -24,7 +24,7 @@ export interface Crd extends KubeObject {
   spec: {
     group: string;
     scope: 'Namespaced' | 'Cluster';
-    names: { kind: string; plural: string };
+    names: { kind: string; plural: string; shortNames?: string[] };
     versions: CrdVersion[];
     conversion?: CrdConversion;
   };

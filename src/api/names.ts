@@ -9,11 +9,12 @@ export const LABEL = {
   beta: `${OP}/beta`,
   internal: `${OP}/internal`,
   skipReconciliation: `${OP}/skip-reconciliation`,
+  partOf: 'app.kubernetes.io/part-of',
   runtime: 'sluice.dev/runtime',
   extension: 'sluice.dev/extension',
   /** On everything that the deployer applies, so that one selector lists it. */
   deployed: 'sluice.dev/deployed',
-  /** On what Sluice stores for itself: `inventory`, `inventory-chunk` or `payload`. */
+  /** On what Sluice stores for itself: `inventory`, `inventory-chunk`, `payload` or `migration`. */
   record: 'sluice.dev/record',
 } as const;
 
@@ -35,6 +36,10 @@ export const ANNOTATION = {
   plan: 'sluice.dev/plan',
   /** On an Extension's App: the UID of the PlanExecution that gave it its content. */
   execution: 'sluice.dev/execution',
+  /** On one of Sluice's own CRDs: goes up with each change of it. */
+  revision: 'sluice.dev/revision',
+  /** On a CRD that sync has applied with the webhook: its `spec.conversion` is the maintainer's to keep. */
+  converted: 'sluice.dev/converted',
   retire: 'sluice.dev/retire',
   /** On a Manifest whose deletion must leave the module running. */
   unmanaged: 'sluice.dev/unmanaged',
@@ -53,3 +58,5 @@ export const FINALIZER = {
 export const AGENT_MARKER = 'sluice-agent';
 
 export const FIELD_MANAGER = 'sluice';
+
+export const MAINTAINER_FIELD_MANAGER = 'sluice-maintainer';

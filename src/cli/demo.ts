@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { runAgent } from '../agent/agent.ts';
 import { CONTROLLER_NAMES } from '../agent/options.ts';
 import { DEFAULT_HOSTS } from '../api/hosts.ts';
+import { MAINTAINER_FIELD_MANAGER } from '../api/names.ts';
 import { installOwnCrds } from '../deploy/own-crds.ts';
 import { type Log, silentLog } from '../kube/log.ts';
 import { connect } from '../sandbox/api-server.ts';
@@ -32,7 +33,9 @@ function startAgent(
       void ('controller' in fields && fields.controller === 'kyma' && 'key' in fields && woken.add(String(fields.key))),
   };
   const defaultSync = { url: repoUrl, path: LANDSCAPE, interval: '1s' };
-  const options = { namespace, defaultSync, controllers: CONTROLLER_NAMES, listen: { host: '127.0.0.1', port: 0 } };
+  const options = { namespace, defaultSync,
+    crds: { isMaintained: true, fieldManager: MAINTAINER_FIELD_MANAGER, leftToOthers: [] },
+    controllers: CONTROLLER_NAMES, listen: { host: '127.0.0.1', port: 0 } };
   return runAgent(connect(controlPlane.server), { ...options, hosts: DEFAULT_HOSTS }, log, signal);
 }
 

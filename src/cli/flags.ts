@@ -18,6 +18,13 @@ export function withVariable(flags: string, description: string): Option {
   return option.env(`SLUICE_${option.name().toUpperCase().replaceAll('-', '_')}`);
 }
 
+/** A flag with no value. Commander would take its variable for yes, whatever that holds. */
+export function switchWithVariable(flag: string, description: string): Option {
+  const option = withVariable(flag, description);
+  const isOff = /^(|0|false|no|off)$/i.test(process.env[option.envVar ?? ''] ?? 'unset');
+  return isOff ? new Option(flag, description) : option;
+}
+
 export function parseName(text: string): string {
   if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
   throw new InvalidArgumentError('Use up to 63 lower-case letters, digits and hyphens.');

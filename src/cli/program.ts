@@ -6,6 +6,7 @@ import { action, PATH_HELP } from './action.ts';
 import { parseName, withVariable } from './flags.ts';
 import { addReleaseCommands } from './release-commands.ts';
 import { addRolloutCommands } from './rollout-commands.ts';
+import { addRunCommand } from './run-command.ts';
 import { addSyncCommands } from './sync-commands.ts';
 
 function addOfflineCommands(program: Command): void {
@@ -76,6 +77,7 @@ export function createProgram(): Command {
     .exitOverride();
   addOfflineCommands(program);
   addReleaseCommands(program);
+  addRunCommand(program);
   addSyncCommands(program);
   addRolloutCommands(program);
   addFleetCommands(program);

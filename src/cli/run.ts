@@ -8,15 +8,20 @@ import { ownAccess } from '../kube/kubeconfig.ts';
 import type { GlobalFlags } from './flags.ts';
 import { stopSignal } from './signals.ts';
 import { type SourceFlags, specFrom } from './source-flags.ts';
+import { APP } from '../api/kinds.ts';
+import { type WebhookFlags, webhookFrom } from './webhook-flags.ts';
 
 interface Flags
   extends GlobalFlags,
     SourceFlags,
+    WebhookFlags,
     Pick<AgentOptions, 'controllers' | 'listen' | 'appDeployer' | 'forceSemver'> {
   repo?: string;
   allowedHosts?: HostPolicy;
   ocmRegistry?: string;
   ocmSecret?: string;
+  disableCrdMaintenance?: boolean;
+  fieldManager: string;
   logLevel: string;
 }
 
@@ -31,7 +36,13 @@ function defaultSync(flags: Flags): GitSyncSpec | undefined {
 export async function run(flags: Flags): Promise<number> {
   const { allowedHosts: hosts = DEFAULT_HOSTS, logLevel: level } = flags;
   const ocm = flags.ocmRegistry ? { registry: flags.ocmRegistry, secret: flags.ocmSecret } : undefined;
-  const options = { ...flags, ocm, hosts, defaultSync: defaultSync(flags) };
+  const crds = {
+    webhook: webhookFrom(flags),
+    isMaintained: !flags.disableCrdMaintenance,
+    fieldManager: flags.fieldManager,
+    leftToOthers: flags.appDeployer === 'external' ? [APP] : [],
+  };
+  const options = { ...flags, ocm, hosts, crds, defaultSync: defaultSync(flags) };
   const log = pino(
     {
       level,

@@ -5,6 +5,11 @@ import { type Context, startCache } from '../kube/context.ts';
 import type { Reflector } from '../kube/reflector.ts';
 import type { Listener } from '../kube/store.ts';
 
+/** False for a namespace that has an agent of its own. */
+export async function servesNamespace(context: Context, namespace: string | undefined): Promise<boolean> {
+  return namespace === context.namespace || !(await context.cluster.getMetadata({ ...CONFIG_MAP, namespace, name: AGENT_MARKER }));
+}
+
 /** An agent's objects of one kind: those in its own namespace, and in any that has no agent. */
 export class Territory<T extends KubeObject> {
   /** Apart, so that an agent that may not look beyond its namespace still works in it. */
@@ -41,11 +46,7 @@ export class Territory<T extends KubeObject> {
     for (const { store } of [this.own, this.others]) store.onChange(listener);
   }
 
-  /** False in a namespace that has an agent of its own. */
-  async isOurs({ metadata: { namespace } }: T): Promise<boolean> {
-    return (
-      namespace === this.context.namespace ||
-      !(await this.context.cluster.getMetadata({ ...CONFIG_MAP, namespace, name: AGENT_MARKER }))
-    );
+  isOurs({ metadata }: T): Promise<boolean> {
+    return servesNamespace(this.context, metadata.namespace);
   }
 }

@@ -2,23 +2,14 @@ import { isKind } from '../api/builtin.ts';
 import type { ManagedFieldsEntry } from '../api/generated/types.ts';
 import { RELEASE } from '../api/kinds.ts';
 import { ANNOTATION, FIELD_MANAGER } from '../api/names.ts';
-import { isRecord, type KubeObject, refOf } from '../api/object.ts';
+import { type KubeObject, refOf } from '../api/object.ts';
+import { type FieldSet, unionOf } from '../crd/field-set.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { hasCode } from '../kube/errors.ts';
 import { isOurApply } from './live.ts';
 
-type FieldSet = Record<string, unknown>;
-
 /** The field managers of kubectl, Argo CD and Flux. What `kubectl rollout restart` set stays, or pods would restart again. */
 const EARLIER_TOOLS = /^(kubectl(?!-rollout)(-.*)?|before-first-apply|argocd(-.*)?|kustomize-controller)$/;
-
-function union(a: FieldSet, b: FieldSet): FieldSet {
-  const merged = Object.entries(b).map(([key, inner]) => [
-    key,
-    isRecord(a[key]) && isRecord(inner) ? union(a[key], inner) : inner,
-  ]);
-  return { ...a, ...Object.fromEntries(merged) };
-}
 
 /** What protects an object, or ties it to another, outlives its adoption. */
 const GUARDS = new Set([`f:${ANNOTATION.prune}`, 'f:finalizers', 'f:ownerReferences']);
@@ -35,7 +26,7 @@ async function takeFields(cluster: Cluster, live: KubeObject): Promise<boolean> 
     !subresource && EARLIER_TOOLS.test(manager);
   if (!managedFields.some(isEarlier)) return false;
   const taken = managedFields.filter((entry) => isEarlier(entry) || isOurApply(entry));
-  const fieldsV1 = withoutGuards(taken.map((entry) => entry.fieldsV1 ?? {}).reduce(union));
+  const fieldsV1 = withoutGuards(taken.map((entry) => entry.fieldsV1 ?? {}).reduce(unionOf));
   const ours = {
     manager: FIELD_MANAGER,
     operation: 'Apply',

@@ -5,6 +5,7 @@ import { hashOf } from '../api/hash.ts';
 import { RELEASE } from '../api/kinds.ts';
 import { ANNOTATION, FIELD_MANAGER, LABEL } from '../api/names.ts';
 import { isDeleting, isRecord, type KubeObject, type ObjectRef } from '../api/object.ts';
+import type { FieldSet } from '../crd/field-set.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { hasCode } from '../kube/errors.ts';
 import { CONCURRENCY } from './model.ts';
@@ -40,13 +41,19 @@ function channelKeys(entries: ManagedFieldsEntry[]): string[] {
   return [...new Set(keys)].sort();
 }
 
+function withoutConversion(fields: FieldSet): FieldSet {
+  const { 'f:conversion': _, ...spec } = isRecord(fields['f:spec']) ? fields['f:spec'] : {};
+  return { ...fields, 'f:spec': spec };
+}
+
 /**
  * Whoever changes or removes a field takes it out of our entry in `managedFields`. So an object has drifted exactly when
  * that entry is not what our last apply left, and no value need be compared, however the server defaults or rewrites it.
  */
 export function liveStateOf(object: KubeObject): LiveState {
   const { annotations, managedFields = [] } = object.metadata;
-  const ours = managedFields.find(isOurApply)?.fieldsV1 ?? {};
+  const applied = managedFields.find(isOurApply)?.fieldsV1 ?? {};
+  const ours = annotations?.[ANNOTATION.converted] ? withoutConversion(applied) : applied;
   return {
     owner: annotations?.[ANNOTATION.owner],
     hash: annotations?.[ANNOTATION.hash],

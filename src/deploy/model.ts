@@ -10,6 +10,8 @@ export interface Desired {
   hash: string;
   /** Ids of objects that must be in place first, besides its CRD and its Namespace. */
   needs?: string[];
+  /** Why it must not be written yet. */
+  refusal?: string;
   /** JSON to keep in the inventory once this content has been applied. */
   memo?: unknown;
 }

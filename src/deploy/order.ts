@@ -7,6 +7,8 @@ const ADMISSION = 'admissionregistration.k8s.io';
 const EVERYTHING_ELSE = '*';
 
 const STAGES = [
+  // First, because the server may call for a conversion as soon as it has the CRD.
+  ['Conversion.sluice.dev'],
   ['CustomResourceDefinition.apiextensions.k8s.io', 'Namespace'],
   ['ServiceAccount', `Role.${RBAC}`, `ClusterRole.${RBAC}`],
   [`RoleBinding.${RBAC}`, `ClusterRoleBinding.${RBAC}`],

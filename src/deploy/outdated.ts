@@ -27,7 +27,9 @@ export class Survey {
   ) {}
 
   async outdated(objects: Desired[]): Promise<Outdated[]> {
-    const collections = groupBy(objects, ({ object }) => collectionOf(refOf(object))).values();
+    for (const { id, object, refusal } of objects)
+      if (refusal) this.refuse({ id, ref: refOf(object), action: 'failed', message: refusal });
+    const collections = groupBy(objects.filter(({ refusal }) => !refusal), ({ object }) => collectionOf(refOf(object))).values();
     return (await pMap(collections, (group) => this.inCollection(group), { concurrency: CONCURRENCY })).flat();
   }
 

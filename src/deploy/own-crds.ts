@@ -3,7 +3,8 @@ import generated from '../api/generated/crds.json' with { type: 'json' };
 import { groupKind, type TypeMeta } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
 import type { Cluster } from '../kube/cluster.ts';
-import { ApiError } from '../kube/errors.ts';
+import { hasStockLabel, shouldReplace } from '../crd/stock.ts';
+import { ApiError, ignoring } from '../kube/errors.ts';
 import { awaitEstablished } from './crds.ts';
 
 const OWN_CRDS = generated as unknown as Crd[];
@@ -19,22 +20,41 @@ export function ownScope(type: TypeMeta): boolean | undefined {
 }
 
 /** Whether a live CRD is one that Sluice installed for itself. */
-export function isStockCrd({ metadata }: Crd): boolean {
-  return isOwnCrd(metadata.name) && metadata.labels?.['app.kubernetes.io/part-of'] === 'sluice';
+export function isStockCrd(crd: Crd): boolean {
+  return isOwnCrd(crd.metadata.name) && hasStockLabel(crd);
 }
 
-async function installIfMissing(cluster: Cluster, crd: Crd): Promise<void> {
-  const { name } = crd.metadata;
-  try {
-    // Applied under sync's field manager, so that a config repo which declares this CRD replaces ours whole.
-    await awaitEstablished(cluster, (await cluster.get({ ...CRD, name })) ?? (await cluster.apply(crd)));
-  } catch (error) {
-    throw error instanceof ApiError ? new Error(`cannot install CRD ${name}: ${messageOf(error)}`) : error;
-  }
+export function ownCrds(except: TypeMeta[] = []): Crd[] {
+  return OWN_CRDS.filter((crd) => !except.some((type) => groupKind(type) === definedKind(crd)));
 }
 
-/** Installs those of Sluice's CRDs that are missing, and waits for all to be Established. Anyone else's stay as they are. */
+/** Installs, upgrades or restores one of Sluice's CRDs, and resolves to the live one. */
+export async function maintainOwnCrd(cluster: Cluster, own: Crd): Promise<Crd> {
+  const live = await cluster.get({ ...CRD, name: own.metadata.name });
+  // Applied under sync's field manager, so that a config repo which declares this CRD replaces ours whole.
+  if (!live) return cluster.apply(own);
+  if (!shouldReplace(live, own)) return live;
+  const metadata = { ...own.metadata, resourceVersion: live.metadata.resourceVersion };
+  // Someone else has just written it, or whoever runs us may use CRDs and not change them.
+  return (await cluster.apply({ ...own, metadata }).catch(ignoring(403, 409))) ?? live;
+}
+
+/** Puts Sluice's CRDs in place, and waits for all to be Established. Anyone else's stay as they are. */
 export async function installOwnCrds(cluster: Cluster, except: TypeMeta[] = []): Promise<void> {
-  const wanted = OWN_CRDS.filter((crd) => !except.some((type) => groupKind(type) === definedKind(crd)));
-  await Promise.all(wanted.map((crd) => installIfMissing(cluster, crd)));
+  async function install(crd: Crd): Promise<void> {
+    try {
+      await awaitEstablished(cluster, await maintainOwnCrd(cluster, crd));
+    } catch (error) {
+      throw error instanceof ApiError ? new Error(`cannot install CRD ${crd.metadata.name}: ${messageOf(error)}`) : error;
+    }
+  }
+  await Promise.all(ownCrds(except).map(install));
+}
+
+/** The names of Sluice's CRDs that are not there. It waits for the others to be Established. */
+export async function missingOwnCrds(cluster: Cluster, except: TypeMeta[]): Promise<string[]> {
+  const names = ownCrds(except).map(({ metadata }) => metadata.name);
+  const live = await Promise.all(names.map((name) => cluster.get({ ...CRD, name })));
+  await Promise.all(live.map((crd) => crd && awaitEstablished(cluster, crd)));
+  return names.filter((_, index) => !live[index]);
 }

@@ -72,18 +72,22 @@ export class Cluster {
     return found && { apiVersion: ref.apiVersion, kind: ref.kind, metadata: found.metadata };
   }
 
-  async *pages<T extends KubeObject>(kind: Kind<T>, scope: Scope, limit = PAGE_SIZE): AsyncGenerator<Page<T>> {
+  /** One page of a list: the first, or the one that an earlier page's `continue` names. */
+  async page<T extends KubeObject>(kind: Kind<T>, scope: Scope, limit: number, token?: string): Promise<Page<T>> {
     const { namespace, labelSelector, fieldSelector, metadataOnly } = scope;
     const headers = metadataOnly ? acceptMetadata('PartialObjectMetadataList') : undefined;
+    const query = { labelSelector, fieldSelector, limit, continue: token };
+    const page: Page<T> = await this.send({ ...kind, namespace }, { method: 'GET', query, headers });
+    // Items of built-in kinds, and metadata-only items, do not say what they are.
+    const items = (page.items ?? []).map((item) => Object.assign(item, { apiVersion: kind.apiVersion, kind: kind.kind }));
+    return { items, metadata: page.metadata };
+  }
+
+  async *pages<T extends KubeObject>(kind: Kind<T>, scope: Scope, limit = PAGE_SIZE): AsyncGenerator<Page<T>> {
     let token: string | undefined;
     do {
-      const query = { labelSelector, fieldSelector, limit, continue: token };
-      const page: Page<T> = await this.send({ ...kind, namespace }, { method: 'GET', query, headers });
-      // Items of built-in kinds, and metadata-only items, do not say what they are.
-      const items = (page.items ?? []).map((item) =>
-        Object.assign(item, { apiVersion: kind.apiVersion, kind: kind.kind }),
-      );
-      yield { items, metadata: page.metadata };
+      const page: Page<T> = await this.page(kind, scope, limit, token);
+      yield page;
       token = page.metadata.continue;
     } while (token);
   }
@@ -137,9 +141,9 @@ export class Cluster {
   }
 
   /** An array is a JSON patch, and anything else a merge patch. */
-  patch<T extends KubeObject>(ref: Kind<T> & ObjectRef, body: JsonPatch | object, subresource?: 'status'): Promise<T> {
+  patch<T extends KubeObject>(ref: Kind<T> & ObjectRef, body: JsonPatch | object, subresource?: 'status', fieldManager = FIELD_MANAGER): Promise<T> {
     const headers = { 'Content-Type': `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` };
-    return this.send(ref, { method: 'PATCH', query: { fieldManager: FIELD_MANAGER }, headers, body }, subresource);
+    return this.send(ref, { method: 'PATCH', query: { fieldManager }, headers, body }, subresource);
   }
 
   /** Deletes the object as it was read. It fails with 409 if that one has since changed or been replaced. */

@@ -12,6 +12,7 @@ import { lastApplied } from './baseline.ts';
 import { type Enforced, type Enforcement, enforce } from './enforce.ts';
 import { recordAfter, recordIn, type SyncRecord } from './record.ts';
 import type { Attempt, Revision } from './revisions.ts';
+import { withWebhooks } from './webhooks.ts';
 
 export type Deployed = Enforced & { revision: Revision };
 
@@ -117,11 +118,12 @@ export class Syncer {
     { mode }: GitSyncSpec,
     options: PassOptions & Pick<Enforcement, 'limit'>,
   ): Promise<Pick<Pass, 'findings' | 'deployed'>> {
-    const { cluster } = this.context;
-    const { declared, desired } = revision;
-    const baseline = await lastApplied(cluster, this.inventory, desired);
+    const { cluster, namespace } = this.context;
+    const { declared } = revision;
+    const baseline = await lastApplied(cluster, this.inventory, revision.desired);
     const findings = findingsOf(declared, baseline);
     if (findings.some(isError)) return { findings };
+    const desired = await withWebhooks(cluster, namespace, revision.desired);
     return {
       findings,
       deployed: {

@@ -1,0 +1,40 @@
+import type { Crd, CrdConversion } from '../../api/builtin.ts';
+import { type Component, failed, fine, pending } from '../../api/conditions.ts';
+import { canonicalJson } from '../../api/hash.ts';
+import { refOf } from '../../api/object.ts';
+import { conversionFor, whoConverts } from '../../crd/conversion/webhook.ts';
+import type { CrdWorld } from './world.ts';
+
+const WEBHOOK = 'Webhook';
+
+/** Replaces the field whole: an apply would leave a URL that sync has set beside a Service. */
+async function setConversion({ cluster, options }: CrdWorld, crd: Crd, value: CrdConversion): Promise<void> {
+  const patch = [
+    { op: 'replace', path: '/metadata/resourceVersion', value: crd.metadata.resourceVersion },
+    { op: 'add', path: '/spec/conversion', value },
+  ];
+  await cluster.patch(refOf(crd), patch, undefined, options.fieldManager);
+}
+
+/** Points a CRD at the webhook, with the present bundle. */
+export async function attach(world: CrdWorld, name: string, crd: Crd | undefined): Promise<Component> {
+  const { published, options, trusted, clock } = world;
+  if (!world.webhook)
+    return failed(WEBHOOK, 'NoWebhook', 'the agent serves no webhook: run it with --service-name or --webhook-url');
+  if (!published) return pending(WEBHOOK, 'NoCertificate', 'the CA is being made');
+  const wanted = conversionFor(name, published);
+  const isBehind = crd && whoConverts(crd) !== 'another' && canonicalJson(crd.spec.conversion) !== canonicalJson(wanted);
+  if (isBehind) trusted.delete(name);
+  if (isBehind && !options.isMaintained)
+    return pending(WEBHOOK, 'NotMaintained', 'CRD maintenance is disabled, and the CRD lacks what ConfigMap sluice-webhook holds');
+  if (isBehind) await setConversion(world, crd, wanted);
+  const { caBundle } = published.clientConfig;
+  if (trusted.get(name)?.caBundle !== caBundle) trusted.set(name, { caBundle, since: clock.now() });
+  if (!crd) return pending(WEBHOOK, 'NoCRD', `there is no CRD ${name}`);
+  if (whoConverts(crd) === 'another') return failed(WEBHOOK, 'OwnWebhook', 'the CRD has a webhook of its own, which stays');
+  return fine(WEBHOOK, 'Serving', 'the CRD is converted by the agent');
+}
+
+export async function detach(world: CrdWorld, crd: Crd | undefined): Promise<void> {
+  if (crd && whoConverts(crd) === 'sluice' && world.options.isMaintained) await setConversion(world, crd, { strategy: 'None' });
+}

@@ -1,0 +1,52 @@
+import { canonicalJson } from '../../api/hash.ts';
+import { authorityLifetimeMs, bundleOf, rotate } from '../../crd/rotation.ts';
+import { publish } from '../../deploy/publication.ts';
+import type { Controller, Outcome } from '../../kube/controller.ts';
+import { newAuthority } from './certificates.ts';
+import type { Webhook } from './webhook.ts';
+import { type CrdWorld, isAnothers } from './world.ts';
+
+const LONGEST_TICK_MS = 5000;
+
+/** Since when every CRD has had the bundle, if they all have. */
+function trustedSince(world: CrdWorld, caBundle: string): number | undefined {
+  const ours = world.conversions.store.all().filter((conversion) => !isAnothers(world, conversion));
+  const seen = ['', ...ours.map(({ metadata }) => metadata.name)].map((name) => world.trusted.get(name));
+  return seen.every((entry) => entry?.caBundle === caBundle) ? Math.max(...seen.map((entry) => entry?.since ?? 0)) : undefined;
+}
+
+async function reconcileAuthority(world: CrdWorld, webhook: Webhook, onPublish: () => void): Promise<Outcome> {
+  const { authorities, options: { lifetimeMs } } = webhook;
+  const now = world.clock.now();
+  const before = authorities.read();
+  const { kept, isDue } = rotate(before, { now, lifetimeMs, trustedSince: trustedSince(world, bundleOf(before)) });
+  const after = isDue ? [...kept, await newAuthority(now, now + authorityLifetimeMs(lifetimeMs))] : kept;
+  if (canonicalJson(after) !== canonicalJson(before)) await authorities.write(after);
+  await webhook.renew();
+
+  const caBundle = bundleOf(after);
+  const publication = { clientConfig: { ...webhook.clientConfig, caBundle }, isMaintained: world.options.isMaintained };
+  if (canonicalJson(publication) !== canonicalJson(world.published)) {
+    await publish(world.cluster, world.namespace, publication);
+    world.published = publication;
+    // Under no CRD's name: sync may be about to apply one with the bundle that it read before.
+    world.trusted.set('', { caBundle, since: now });
+    onPublish();
+  }
+  return { next: 'check', afterMs: Math.min(lifetimeMs / 20, LONGEST_TICK_MS) };
+}
+
+/** Keeps the shared CA fresh, and publishes how to reach and trust the webhook. An idle pass makes no request. */
+export function authorityController(world: CrdWorld, webhook: Webhook, onPublish: () => void): Controller {
+  return {
+    name: 'certificate',
+    workers: 1,
+    backoff: { firstMs: 100, maxMs: LONGEST_TICK_MS },
+    watch(wake) {
+      webhook.authorities.cache.store.onChange(() => wake('ca'));
+      wake('ca');
+      return world.conversions.synced;
+    },
+    reconcile: () => reconcileAuthority(world, webhook, onPublish),
+  };
+}

@@ -1,0 +1,122 @@
+import pMap from 'p-map';
+import { CONFIG_MAP, type ConfigMap, type Crd } from '../../api/builtin.ts';
+import { type Component, failed, fine, pending } from '../../api/conditions.ts';
+import type { Conversion } from '../../api/generated/types.ts';
+import { canonicalJson, hashOf } from '../../api/hash.ts';
+import { LABEL } from '../../api/names.ts';
+import { describe, type KubeObject, refOf, type TypeMeta } from '../../api/object.ts';
+import { listSome, messageOf } from '../../api/text.ts';
+import { isNeeded, movedEntries, type Sweep, sweepOf, workingVersion } from '../../crd/migration.ts';
+import { CONCURRENCY } from '../../deploy/model.ts';
+import { hasCode, ignoring, UnreachableError } from '../../kube/errors.ts';
+import type { CrdWorld } from './world.ts';
+
+/** Kept in a ConfigMap while a CRD serves several versions, or is being swept. */
+interface MigrationRecord {
+  /** Every version that has been served since the last whole sweep. */
+  served: string[];
+  /** The sweep under way: what it is for, when it began, and its next page. */
+  sweep?: { id: string; since: number; next?: string };
+}
+
+const FORMAT = '1';
+const PAGE = 100;
+const CONFLICT_TRIES = 10;
+/** Each API server takes a moment to notice the new storage version, and finishes its requests in the old one. */
+const SETTLE_MS = 2000;
+const STORAGE = 'Storage';
+
+/** Moves one CRD's objects to its storage version, a page in each pass. */
+export class Migration {
+  private readonly sweep: Sweep;
+  private readonly home: KubeObject;
+
+  constructor(
+    private readonly world: CrdWorld,
+    private readonly crd: Crd,
+    private readonly conversion: Conversion | undefined,
+  ) {
+    this.sweep = sweepOf(crd);
+    const name = `sluice-migration-${crd.metadata.name.slice(0, 200)}`;
+    this.home = { ...CONFIG_MAP, metadata: { namespace: world.namespace, name, labels: { [LABEL.record]: 'migration' } } };
+  }
+
+  async step(): Promise<Component> {
+    const { storage, old, served } = this.sweep;
+    const record = await this.load();
+    const version = workingVersion(this.sweep);
+    if (!isNeeded(this.sweep, record?.served ?? [])) return this.rest(record);
+    if (!version) return failed(STORAGE, 'MigrationFailed', 'the CRD serves no version, so its objects cannot be rewritten');
+
+    const [id, now] = [hashOf([this.crd.metadata.uid, this.sweep]), this.world.clock.now()];
+    const sweep = record?.sweep?.id === id ? record.sweep : { id, since: now };
+    const going = { served: [...new Set([...(record?.served ?? []), ...served])], sweep };
+    const message = old.length > 0 ? `objects are being moved from ${old.join(', ')} to ${storage}` : 'field managers are being moved off a version that is gone';
+    await this.save(going, record);
+    if (old.length > 0 && Math.abs(now - sweep.since) < SETTLE_MS) return pending(STORAGE, 'Settling', message);
+
+    const { next, failures } = await this.page({ apiVersion: `${this.crd.spec.group}/${version}`, kind: this.crd.spec.names.kind }, sweep.next);
+    if (failures.length > 0) return failed(STORAGE, 'MigrationFailed', listSome(failures.sort(), 3, '; '));
+    if (next === undefined) return this.finish(going);
+    await this.save({ ...going, sweep: { ...sweep, next } }, going);
+    return pending(STORAGE, 'Migrating', message);
+  }
+
+  private async finish(record: MigrationRecord): Promise<Component> {
+    const { cluster, options, reporter } = this.world;
+    const { storage, old } = this.sweep;
+    if (old.length > 0) {
+      // The resource version makes sure that storage has not moved again meanwhile.
+      const patch = { metadata: { resourceVersion: this.crd.metadata.resourceVersion }, status: { storedVersions: [storage] } };
+      await cluster.patch(refOf(this.crd), patch, 'status', options.fieldManager);
+      await reporter.event(this.crd, 'Normal', 'Migrated', `every object is now stored as ${storage}`);
+    }
+    return this.rest(record);
+  }
+
+  private async rest(record: MigrationRecord | undefined): Promise<Component> {
+    const { served, storage } = this.sweep;
+    if (served.length > 1) await this.save({ served }, record);
+    else if (record) await this.world.cluster.delete(this.home);
+    return fine(STORAGE, 'Migrated', `every object is stored as ${storage}`);
+  }
+
+  /** `next` is absent after the last page, and empty when the sweep must start over. */
+  private async page(kind: TypeMeta, token: string | undefined): Promise<{ next?: string; failures: string[] }> {
+    const page = await this.world.cluster.page(kind, {}, PAGE, token || undefined).catch(ignoring(410));
+    if (!page) return { next: '', failures: [] };
+    const failures: string[] = [];
+    const rewrite = (object: KubeObject): Promise<unknown> =>
+      this.rewrite(object).catch((error: unknown) => {
+        if (error instanceof UnreachableError) throw error;
+        failures.push(`${describe(refOf(object))}: ${messageOf(error)}`);
+      });
+    await pMap(page.items, rewrite, { concurrency: CONCURRENCY });
+    return { next: page.metadata.continue || undefined, failures };
+  }
+
+  private async rewrite(object: KubeObject, tries = CONFLICT_TRIES): Promise<void> {
+    const { cluster } = this.world;
+    const entries = object.metadata.managedFields ?? [];
+    const managedFields = movedEntries(entries, this.crd, this.conversion);
+    if (this.sweep.old.length === 0 && canonicalJson(managedFields) === canonicalJson(entries)) return;
+    // A patch leaves the content to the server, which alone keeps integers past 2^53 whole.
+    const metadata = { resourceVersion: object.metadata.resourceVersion, managedFields };
+    await cluster.patch(refOf(object), { metadata }, undefined, this.world.options.fieldManager).catch(async (error: unknown) => {
+      if (!hasCode(error, 409) || tries === 1) return ignoring(404)(error);
+      const now = await cluster.get(refOf(object));
+      if (now) await this.rewrite(now, tries - 1);
+    });
+  }
+
+  private async load(): Promise<MigrationRecord | undefined> {
+    const { format, record } = (await this.world.cluster.get<ConfigMap>(refOf(this.home)))?.data ?? {};
+    if (Number(format) > Number(FORMAT)) throw new Error(`${describe(refOf(this.home))} has format ${format}, which needs a newer Sluice`);
+    return record ? JSON.parse(record) : undefined;
+  }
+
+  private async save(record: MigrationRecord, known: MigrationRecord | undefined): Promise<void> {
+    if (canonicalJson(record) === canonicalJson(known)) return;
+    await this.world.cluster.apply<ConfigMap>({ ...this.home, data: { format: FORMAT, record: canonicalJson(record) } });
+  }
+}

@@ -1,0 +1,85 @@
+import { CRD, type Crd } from '../../api/builtin.ts';
+import { type Component, failed, fine, sumUp } from '../../api/conditions.ts';
+import type { Conversion } from '../../api/generated/types.ts';
+import { ANNOTATION } from '../../api/names.ts';
+import { isDeleting } from '../../api/object.ts';
+import { listSome, messageOf } from '../../api/text.ts';
+import { formatPath } from '../../config/yaml/locate.ts';
+import { versionsAgree } from '../../crd/compare.ts';
+import { conversionProblems } from '../../crd/conversion/problems.ts';
+import { whoConverts } from '../../crd/conversion/webhook.ts';
+import { maintainOwnCrd, ownCrds } from '../../deploy/own-crds.ts';
+import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { addFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
+import { servesNamespace } from '../territory.ts';
+import { attach, detach } from './attach.ts';
+import { Migration } from './migrate.ts';
+import { type CrdWorld, finalizerOf, isAnothers } from './world.ts';
+
+function rules(conversion: Conversion, crd: Crd): Component {
+  const errors = conversionProblems(conversion, crd).filter(({ severity }) => severity === 'error');
+  const lines = errors.map(({ path, message }) => `${formatPath(path)}: ${message}`);
+  return lines.length > 0 ? failed('Rules', 'InvalidRules', listSome(lines, 3, '; ')) : fine('Rules', 'Valid', 'the rules fit the CRD');
+}
+
+async function migrate(world: CrdWorld, crd: Crd | undefined, conversion?: Conversion): Promise<Component[]> {
+  if (!crd || isDeleting(crd) || !world.options.isMaintained) return [];
+  // With nothing to convert them, rewriting objects would drop the fields that the storage version lacks.
+  const wouldLose = whoConverts(crd) === 'nobody' && !versionsAgree(crd) && (crd.status?.storedVersions?.length ?? 0) > 1;
+  if (wouldLose) return [failed('Storage', 'NeedsConversion', 'its versions differ, so its objects are not migrated until something converts them')];
+  const step = await new Migration(world, crd, conversion).step().catch((error: unknown) => {
+    if (hasCode(error, 409) || world.signal.aborted) throw error;
+    return failed('Storage', 'MigrationFailed', messageOf(error));
+  });
+  return [step];
+}
+
+function outcomeOf(components: Component[]): Outcome {
+  if (components.some(({ reason }) => reason === 'Migrating')) return { next: 'check', afterMs: 0 };
+  if (components.some(({ reason }) => reason === 'Settling')) return { next: 'check', afterMs: 250 };
+  return components.some(({ reason }) => reason === 'MigrationFailed') ? RETRY : REST;
+}
+
+async function reconcileConversion(world: CrdWorld, found: Conversion): Promise<Outcome> {
+  const { cluster, conversions, reporter } = world;
+  const { name, generation } = found.metadata;
+  const conversion = world.webhook && !isDeleting(found) ? await addFinalizer(cluster, conversions, found, finalizerOf(world)) : found;
+  const crd = await cluster.get({ ...CRD, name });
+  const isNeeded = crd && whoConverts(crd) !== 'another' && !versionsAgree(crd);
+  const isGoing = isDeleting(conversion) && !isNeeded;
+  const components = [await attach(world, name, crd), ...(crd && !isGoing ? [rules(conversion, crd)] : [])];
+  // A migration makes the rules' results permanent, so it waits until they are sound and served.
+  if (isGoing || sumUp(components).status === 'True' || (crd && whoConverts(crd) === 'another')) components.push(...(await migrate(world, crd, conversion)));
+  const outcome = outcomeOf(components);
+  if (isGoing && outcome === REST) {
+    await detach(world, await cluster.get({ ...CRD, name }));
+    await removeFinalizer(cluster, conversion, finalizerOf(world));
+    return REST;
+  }
+  if (isDeleting(conversion) && isNeeded)
+    components.unshift(failed('Deleted', 'StillNeeded', "the CRD's versions differ, so this stays in force until only one is left"));
+  await reporter.status(conversions, conversion, { fields: { observedGeneration: generation }, components });
+  return outcome;
+}
+
+/** Other people's CRDs are theirs to migrate. */
+async function isSynced(world: CrdWorld, name: string): Promise<boolean> {
+  const [kind, namespace] = world.crds.store.get(name)?.metadata.annotations?.[ANNOTATION.owner]?.split('/') ?? [];
+  return kind === 'GitSync' && servesNamespace(world, namespace);
+}
+
+export async function reconcileCrd(world: CrdWorld, name: string): Promise<Outcome> {
+  const { cluster, options, conversions } = world;
+  const own = ownCrds(options.leftToOthers).find(({ metadata }) => metadata.name === name);
+  if (own && options.isMaintained) await maintainOwnCrd(cluster, own);
+  const conversion = conversions.store.get(name);
+  if (conversion) return isAnothers(world, conversion) ? REST : reconcileConversion(world, conversion);
+  world.trusted.delete(name);
+  if (!(await isSynced(world, name))) return REST;
+  const crd = await cluster.get({ ...CRD, name });
+  const components = await migrate(world, crd);
+  const { status, reason, message } = sumUp(components);
+  if (crd && status === 'False') await world.reporter.notice(crd, reason, message);
+  return outcomeOf(components);
+}

@@ -1,0 +1,25 @@
+import type { Conversion } from '../../api/generated/types.ts';
+import type { Publication } from '../../crd/conversion/webhook.ts';
+import type { Context } from '../../kube/context.ts';
+import type { Converters } from './converters.ts';
+import type { CrdOptions } from './options.ts';
+import type { Webhook } from './webhook.ts';
+
+export interface CrdWorld extends Context, Pick<Converters, 'conversions' | 'crds'> {
+  options: CrdOptions;
+  webhook?: Webhook;
+  published?: Publication;
+  /** For each Conversion: since when its CRD has been seen with this bundle, or has had no use for one. */
+  trusted: Map<string, { caBundle?: string; since: number }>;
+}
+
+const FINALIZER_ENDING = '.sluice.dev/conversion';
+
+/** It names the agent, so that two agents on one cluster do not both point a CRD at themselves. */
+export function finalizerOf({ namespace }: Context): string {
+  return namespace + FINALIZER_ENDING;
+}
+
+export function isAnothers(world: CrdWorld, { metadata: { finalizers = [] } }: Conversion): boolean {
+  return finalizers.some((name) => name.endsWith(FINALIZER_ENDING) && name !== finalizerOf(world));
+}

@@ -1,0 +1,23 @@
+import type { Crd, CrdConversion, WebhookClientConfig } from '../../api/builtin.ts';
+
+/** How the API server reaches the agent, as the maintainer publishes it. */
+export interface Publication {
+  /** With no path. */
+  clientConfig: WebhookClientConfig;
+  /** False if the agent writes no CRD, so that sync must carry each new CA to them. */
+  isMaintained: boolean;
+}
+
+export const CONVERT_PATH = '/convert/';
+
+export function conversionFor(crd: string, { clientConfig: { url, service, caBundle } }: Publication): CrdConversion {
+  const path = CONVERT_PATH + crd;
+  const clientConfig = service ? { service: { ...service, path }, caBundle } : { url: url + path, caBundle };
+  return { strategy: 'Webhook', webhook: { clientConfig, conversionReviewVersions: ['v1'] } };
+}
+
+export function whoConverts({ metadata, spec: { conversion } }: Crd): 'nobody' | 'sluice' | 'another' {
+  if (conversion?.strategy !== 'Webhook') return 'nobody';
+  const { url, service } = conversion.webhook?.clientConfig ?? {};
+  return (url ?? service?.path)?.endsWith(CONVERT_PATH + metadata.name) ? 'sluice' : 'another';
+}

@@ -1,0 +1,12 @@
+import { isRecord } from '../api/object.ts';
+
+/** The `fieldsV1` of an entry of `managedFields`. */
+export type FieldSet = Record<string, unknown>;
+
+export function unionOf(a: FieldSet, b: FieldSet): FieldSet {
+  const merged = Object.entries(b).map(([key, inner]) => [
+    key,
+    isRecord(a[key]) && isRecord(inner) ? unionOf(a[key], inner) : inner,
+  ]);
+  return { ...a, ...Object.fromEntries(merged) };
+}

@@ -1,0 +1,52 @@
+import type { Crd } from '../api/builtin.ts';
+import type { Conversion, ManagedFieldsEntry } from '../api/generated/types.ts';
+import { canonicalJson } from '../api/hash.ts';
+import { convertFieldSet } from './conversion/field-sets.ts';
+import { unionOf } from './field-set.ts';
+
+/** What one pass over all of a CRD's objects is for. */
+export interface Sweep {
+  storage: string;
+  /** Versions that objects may still be stored in. While there is any, every object is written. */
+  old: string[];
+  served: string[];
+}
+
+export function sweepOf({ spec, status }: Crd): Sweep {
+  const storage = spec.versions.find((version) => version.storage)?.name ?? '';
+  return {
+    storage,
+    old: (status?.storedVersions ?? []).filter((name) => name !== storage),
+    served: spec.versions.filter(({ served }) => served).map(({ name }) => name),
+  };
+}
+
+/** Clients of a version leave its name in `managedFields` until the moment that it goes, so that calls for a sweep too. */
+export function isNeeded({ old, served }: Sweep, servedBefore: string[]): boolean {
+  return old.length > 0 || servedBefore.some((name) => !served.includes(name));
+}
+
+/** The version to read and write objects in. */
+export function workingVersion({ storage, served }: Sweep): string | undefined {
+  return served.includes(storage) ? storage : served[0];
+}
+
+/** An entry in a version that is gone makes every server-side apply fail, so those of old versions move. */
+export function movedEntries(entries: ManagedFieldsEntry[], crd: Crd, conversion?: Conversion): ManagedFieldsEntry[] {
+  const sweep = sweepOf(crd);
+  const to = workingVersion(sweep) ?? '';
+  const schema = crd.spec.versions.find(({ name }) => name === to)?.schema?.openAPIV3Schema ?? {};
+  const moved = new Map<string, ManagedFieldsEntry>();
+  for (const given of entries) {
+    const from = given.apiVersion?.split('/')[1] ?? to;
+    const stays = from === to || (sweep.served.includes(from) && !sweep.old.includes(from));
+    const entry = stays
+      ? given
+      : { ...given, apiVersion: `${crd.spec.group}/${to}`, fieldsV1: convertFieldSet(given.fieldsV1 ?? {}, from, to, schema, conversion) };
+    // A manager that has updated in both versions has an entry for each, and may keep only one.
+    const key = canonicalJson([entry.manager, entry.operation, entry.subresource, entry.apiVersion]);
+    const twin = moved.get(key);
+    moved.set(key, twin ? { ...twin, fieldsV1: unionOf(twin.fieldsV1 ?? {}, entry.fieldsV1 ?? {}) } : entry);
+  }
+  return [...moved.values()];
+}

@@ -1,0 +1,34 @@
+import type { Crd } from '../api/builtin.ts';
+import { canonicalJson } from '../api/hash.ts';
+import { ANNOTATION, FIELD_MANAGER, LABEL } from '../api/names.ts';
+
+function revisionOf({ metadata }: Crd): number {
+  return Number(metadata.annotations?.[ANNOTATION.revision] ?? 0);
+}
+
+function descriptionOf({ spec }: Crd): unknown {
+  return spec.versions.find(({ storage }) => storage)?.schema?.openAPIV3Schema?.description;
+}
+
+/** Whoever applies their CRD over ours leaves our label on it. What tells is their schema, with their tool's traces. */
+function isTakenOver(live: Crd, own: Crd): boolean {
+  const { annotations = {}, managedFields = [] } = live.metadata;
+  const hasTraces =
+    Object.keys(annotations).some((key) => key !== ANNOTATION.revision) ||
+    managedFields.some(({ manager, operation }) => operation === 'Apply' && manager !== FIELD_MANAGER);
+  return hasTraces && descriptionOf(live) !== descriptionOf(own);
+}
+
+export function hasStockLabel({ metadata }: Crd): boolean {
+  return metadata.labels?.[LABEL.partOf] === 'sluice';
+}
+
+function content({ spec: { versions, names } }: Crd): string {
+  return canonicalJson([versions, names.shortNames]);
+}
+
+/** Whether to write our CRD over a live one: never over a newer release's, a config repo's or another project's. */
+export function shouldReplace(live: Crd, own: Crd): boolean {
+  if (!hasStockLabel(live) || live.metadata.annotations?.[ANNOTATION.owner] || isTakenOver(live, own)) return false;
+  return revisionOf(live) < revisionOf(own) || (revisionOf(live) === revisionOf(own) && content(live) !== content(own));
+}
