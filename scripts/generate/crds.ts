@@ -40,27 +40,31 @@ function toCrd(schema: NamedSchema): { metadata: { name: string } }[] {
   const root = mapSchema(schema, structural);
   const serverChecked = { apiVersion: { type: 'string' }, kind: { type: 'string' }, metadata: { type: 'object' } };
   const spec = {
-      group,
-      names: {
-        kind: schema.title,
-        plural: crd.plural,
-        singular: schema.title.toLowerCase(),
-        shortNames: crd.shortNames,
+    group,
+    names: {
+      kind: schema.title,
+      plural: crd.plural,
+      singular: schema.title.toLowerCase(),
+      shortNames: crd.shortNames,
+    },
+    scope: crd.scope,
+    versions: [
+      {
+        name: version,
+        served: true,
+        storage: true,
+        subresources: schema.properties?.status && { status: {} },
+        additionalPrinterColumns: crd.printerColumns,
+        schema: { openAPIV3Schema: { ...root, properties: { ...root.properties, ...serverChecked } } },
       },
-      scope: crd.scope,
-      versions: [
-        {
-          name: version,
-          served: true,
-          storage: true,
-          subresources: schema.properties?.status && { status: {} },
-          additionalPrinterColumns: crd.printerColumns,
-          schema: { openAPIV3Schema: { ...root, properties: { ...root.properties, ...serverChecked } } },
-        },
-],
+    ],
   };
   const name = `${crd.plural}.${group}`;
-  const metadata = { name, labels: { [LABEL.partOf]: 'sluice' }, annotations: { [ANNOTATION.revision]: revisionOf(name, spec) } };
+  const metadata = {
+    name,
+    labels: { [LABEL.partOf]: 'sluice' },
+    annotations: { [ANNOTATION.revision]: revisionOf(name, spec) },
+  };
   const definition = { ...CRD, metadata, spec };
   return [definition];
 }

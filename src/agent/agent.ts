@@ -1,13 +1,13 @@
 import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
+import { Converters } from '../controllers/crd/converters.ts';
+import { Webhook } from '../controllers/crd/webhook.ts';
 import { systemClock } from '../kube/clock.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Context } from '../kube/context.ts';
 import { runController } from '../kube/controller.ts';
 import type { Log } from '../kube/log.ts';
 import { Reporter } from '../kube/reporter.ts';
-import { Converters } from '../controllers/crd/converters.ts';
-import { Webhook } from '../controllers/crd/webhook.ts';
 import { createControllers, type Serving } from './controllers.ts';
 import { Metrics } from './metrics.ts';
 import type { AgentOptions } from './options.ts';

@@ -35,7 +35,12 @@ function syncWithHooks(context: Context, options: AgentOptions, routes: Routes):
 }
 
 /** Makes the chosen controllers. Only the caches that they need are started, and one of each. */
-export function createControllers(context: Context, options: AgentOptions, routes: Routes, serving?: Serving): Controller[] {
+export function createControllers(
+  context: Context,
+  options: AgentOptions,
+  routes: Routes,
+  serving?: Serving,
+): Controller[] {
   let cache: Reflector<Manifest> | undefined;
   function manifests(): Reflector<Manifest> {
     cache ??= startCache(context, MANIFEST, { indexTerms: manifestTerms });

@@ -54,7 +54,10 @@ async function awaitOwnCrds({ cluster, clock, log, signal }: Context, { leftToOt
 async function prepare(context: Context, options: AgentOptions): Promise<void> {
   const { cluster, namespace } = context;
   const { defaultSync, crds } = options;
-  await Promise.all([crds.isMaintained ? installOwnCrds(cluster, crds.leftToOthers) : awaitOwnCrds(context, crds), ensureNamespace(cluster, namespace)]);
+  await Promise.all([
+    crds.isMaintained ? installOwnCrds(cluster, crds.leftToOthers) : awaitOwnCrds(context, crds),
+    ensureNamespace(cluster, namespace),
+  ]);
   const marker = { ...CONFIG_MAP, metadata: { namespace, name: AGENT_MARKER } };
   if (hasTerritory(options) && !(await cluster.getMetadata(refOf(marker))))
     await cluster.create(marker).catch(ignoring(409));

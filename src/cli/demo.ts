@@ -33,9 +33,13 @@ function startAgent(
       void ('controller' in fields && fields.controller === 'kyma' && 'key' in fields && woken.add(String(fields.key))),
   };
   const defaultSync = { url: repoUrl, path: LANDSCAPE, interval: '1s' };
-  const options = { namespace, defaultSync,
+  const options = {
+    namespace,
+    defaultSync,
     crds: { isMaintained: true, fieldManager: MAINTAINER_FIELD_MANAGER, leftToOthers: [] },
-    controllers: CONTROLLER_NAMES, listen: { host: '127.0.0.1', port: 0 } };
+    controllers: CONTROLLER_NAMES,
+    listen: { host: '127.0.0.1', port: 0 },
+  };
   return runAgent(connect(controlPlane.server), { ...options, hosts: DEFAULT_HOSTS }, log, signal);
 }
 

@@ -2,7 +2,15 @@ import type { Command, Option } from 'commander';
 import { APP_DEPLOYERS, CONTROLLER_NAMES } from '../agent/options.ts';
 import { MAINTAINER_FIELD_MANAGER } from '../api/names.ts';
 import { action, PATH_HELP } from './action.ts';
-import { parseAddress, parseControllers, parseDuration, parseHosts, parseName, switchWithVariable, withVariable } from './flags.ts';
+import {
+  parseAddress,
+  parseControllers,
+  parseDuration,
+  parseHosts,
+  parseName,
+  switchWithVariable,
+  withVariable,
+} from './flags.ts';
 import { REF_HELP, SECRET_HELP, VERIFY_HELP } from './sync-commands.ts';
 
 const LISTEN = '127.0.0.1:9440';
@@ -19,24 +27,48 @@ function optionGroups(): Record<string, Option[]> {
       withVariable('--hook-secret <name>', 'the Secret whose key token authenticates the push hook'),
     ],
     'The agent:': [
-      withVariable('--controllers <names>', 'which controllers to run').argParser(parseControllers).default(CONTROLLER_NAMES, CONTROLLER_NAMES.join(',')),
-      withVariable('--listen <host:port>', 'where to serve health, metrics and the push hook').argParser(parseAddress).default(parseAddress(LISTEN), LISTEN),
-      withVariable('--allowed-hosts <hosts>', 'the only hosts to fetch from or notify (default: all but link-local)').argParser(parseHosts),
-      withVariable('--log-level <level>', 'the least severe log lines to print').choices(['debug', 'info', 'warn']).default('info'),
+      withVariable('--controllers <names>', 'which controllers to run')
+        .argParser(parseControllers)
+        .default(CONTROLLER_NAMES, CONTROLLER_NAMES.join(',')),
+      withVariable('--listen <host:port>', 'where to serve health, metrics and the push hook')
+        .argParser(parseAddress)
+        .default(parseAddress(LISTEN), LISTEN),
+      withVariable(
+        '--allowed-hosts <hosts>',
+        'the only hosts to fetch from or notify (default: all but link-local)',
+      ).argParser(parseHosts),
+      withVariable('--log-level <level>', 'the least severe log lines to print')
+        .choices(['debug', 'info', 'warn'])
+        .default('info'),
     ],
     'Modules and Extensions:': [
       withVariable('--ocm-registry <url>', 'the registry for modules that have no rawManifest link'),
       withVariable('--ocm-secret <name>', 'the pull Secret for that registry'),
-      withVariable('--app-deployer <who>', 'who deploys Apps: auto is Sluice unless kapp-controller is installed').choices(APP_DEPLOYERS).default('auto'),
-      switchWithVariable('--force-semver', "take ^installed as an Extension's successors, in place of its channel's edges"),
+      withVariable('--app-deployer <who>', 'who deploys Apps: auto is Sluice unless kapp-controller is installed')
+        .choices(APP_DEPLOYERS)
+        .default('auto'),
+      switchWithVariable(
+        '--force-semver',
+        "take ^installed as an Extension's successors, in place of its channel's edges",
+      ),
     ],
     'CRDs:': [
       withVariable('--webhook-listen <host:port>', 'where to serve conversions').argParser(parseAddress),
-      withVariable('--service-name <name>', "the Service in the agent's namespace that leads there, on the same port").argParser(parseName),
+      withVariable(
+        '--service-name <name>',
+        "the Service in the agent's namespace that leads there, on the same port",
+      ).argParser(parseName),
       withVariable('--webhook-url <url>', 'the URL that leads there, for an agent outside the cluster'),
-      withVariable('--cert-lifetime <duration>', "how long the webhook's certificates last").argParser(parseDuration).default('24h'),
-      withVariable('--field-manager <name>', "the CRD maintainer's name in managedFields").default(MAINTAINER_FIELD_MANAGER),
-      switchWithVariable('--disable-crd-maintenance', "write no CRD: wait for Sluice's own, and leave webhooks and storage to others"),
+      withVariable('--cert-lifetime <duration>', "how long the webhook's certificates last")
+        .argParser(parseDuration)
+        .default('24h'),
+      withVariable('--field-manager <name>', "the CRD maintainer's name in managedFields").default(
+        MAINTAINER_FIELD_MANAGER,
+      ),
+      switchWithVariable(
+        '--disable-crd-maintenance',
+        "write no CRD: wait for Sluice's own, and leave webhooks and storage to others",
+      ),
     ],
   };
 }

@@ -3,12 +3,12 @@ import { runAgent } from '../agent/agent.ts';
 import type { AgentOptions } from '../agent/options.ts';
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import { DEFAULT_HOSTS, type HostPolicy } from '../api/hosts.ts';
+import { APP } from '../api/kinds.ts';
 import { Cluster } from '../kube/cluster.ts';
 import { ownAccess } from '../kube/kubeconfig.ts';
 import type { GlobalFlags } from './flags.ts';
 import { stopSignal } from './signals.ts';
 import { type SourceFlags, specFrom } from './source-flags.ts';
-import { APP } from '../api/kinds.ts';
 import { type WebhookFlags, webhookFrom } from './webhook-flags.ts';
 
 interface Flags

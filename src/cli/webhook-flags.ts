@@ -19,13 +19,20 @@ function portOf(url: string): number {
   return Number(parsed.port || 443);
 }
 
-export function webhookFrom({ webhookListen, serviceName, webhookUrl: url, certLifetime }: WebhookFlags): WebhookOptions | undefined {
+export function webhookFrom({
+  webhookListen,
+  serviceName,
+  webhookUrl: url,
+  certLifetime,
+}: WebhookFlags): WebhookOptions | undefined {
   if (!webhookListen && !serviceName && !url) return undefined;
   if (serviceName && url) throw new Error('--service-name and --webhook-url both say where the webhook is: give one');
   const lifetimeMs = durationMs(certLifetime);
-  if (lifetimeMs < SHORTEST_MS || lifetimeMs > LONGEST_MS) throw new Error('--cert-lifetime must be from 2s to ten years');
+  if (lifetimeMs < SHORTEST_MS || lifetimeMs > LONGEST_MS)
+    throw new Error('--cert-lifetime must be from 2s to ten years');
   if (url) return { ...DEFAULT_ADDRESS, port: portOf(url), ...webhookListen, url, lifetimeMs };
-  if (serviceName && !webhookListen) throw new Error('--service-name needs the port of that Service: add --webhook-listen :9443');
+  if (serviceName && !webhookListen)
+    throw new Error('--service-name needs the port of that Service: add --webhook-listen :9443');
   if (!serviceName && ['0.0.0.0', '::'].includes(webhookListen?.host ?? ''))
     throw new Error('the API server needs a name to call the webhook by: add --service-name or --webhook-url');
   return { ...DEFAULT_ADDRESS, ...webhookListen, serviceName, lifetimeMs };

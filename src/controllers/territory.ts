@@ -7,7 +7,10 @@ import type { Listener } from '../kube/store.ts';
 
 /** False for a namespace that has an agent of its own. */
 export async function servesNamespace(context: Context, namespace: string | undefined): Promise<boolean> {
-  return namespace === context.namespace || !(await context.cluster.getMetadata({ ...CONFIG_MAP, namespace, name: AGENT_MARKER }));
+  return (
+    namespace === context.namespace ||
+    !(await context.cluster.getMetadata({ ...CONFIG_MAP, namespace, name: AGENT_MARKER }))
+  );
 }
 
 /** An agent's objects of one kind: those in its own namespace, and in any that has no agent. */

@@ -42,7 +42,11 @@ export function movedEntries(entries: ManagedFieldsEntry[], crd: Crd, conversion
     const stays = from === to || (sweep.served.includes(from) && !sweep.old.includes(from));
     const entry = stays
       ? given
-      : { ...given, apiVersion: `${crd.spec.group}/${to}`, fieldsV1: convertFieldSet(given.fieldsV1 ?? {}, from, to, schema, conversion) };
+      : {
+          ...given,
+          apiVersion: `${crd.spec.group}/${to}`,
+          fieldsV1: convertFieldSet(given.fieldsV1 ?? {}, from, to, schema, conversion),
+        };
     // A manager that has updated in both versions has an entry for each, and may keep only one.
     const key = canonicalJson([entry.manager, entry.operation, entry.subresource, entry.apiVersion]);
     const twin = moved.get(key);

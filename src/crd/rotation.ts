@@ -44,5 +44,8 @@ export function rotate(
   const mustSwitch = signer.notAfter - now < settleMs;
   const maySwitch = trustedSince !== undefined && now - trustedSince >= settleMs;
   const retired = { certificate: signer.certificate, notAfter: signer.notAfter };
-  return { kept: valid.map((entry) => (entry === signer && (maySwitch || mustSwitch) ? retired : entry)), isDue: false };
+  return {
+    kept: valid.map((entry) => (entry === signer && (maySwitch || mustSwitch) ? retired : entry)),
+    isDue: false,
+  };
 }

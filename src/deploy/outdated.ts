@@ -29,7 +29,10 @@ export class Survey {
   async outdated(objects: Desired[]): Promise<Outdated[]> {
     for (const { id, object, refusal } of objects)
       if (refusal) this.refuse({ id, ref: refOf(object), action: 'failed', message: refusal });
-    const collections = groupBy(objects.filter(({ refusal }) => !refusal), ({ object }) => collectionOf(refOf(object))).values();
+    const collections = groupBy(
+      objects.filter(({ refusal }) => !refusal),
+      ({ object }) => collectionOf(refOf(object)),
+    ).values();
     return (await pMap(collections, (group) => this.inCollection(group), { concurrency: CONCURRENCY })).flat();
   }
 

@@ -2,8 +2,8 @@ import { CRD, type Crd, definedKind } from '../api/builtin.ts';
 import generated from '../api/generated/crds.json' with { type: 'json' };
 import { groupKind, type TypeMeta } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
-import type { Cluster } from '../kube/cluster.ts';
 import { hasStockLabel, shouldReplace } from '../crd/stock.ts';
+import type { Cluster } from '../kube/cluster.ts';
 import { ApiError, ignoring } from '../kube/errors.ts';
 import { awaitEstablished } from './crds.ts';
 
@@ -45,7 +45,9 @@ export async function installOwnCrds(cluster: Cluster, except: TypeMeta[] = []):
     try {
       await awaitEstablished(cluster, await maintainOwnCrd(cluster, crd));
     } catch (error) {
-      throw error instanceof ApiError ? new Error(`cannot install CRD ${crd.metadata.name}: ${messageOf(error)}`) : error;
+      throw error instanceof ApiError
+        ? new Error(`cannot install CRD ${crd.metadata.name}: ${messageOf(error)}`)
+        : error;
     }
   }
   await Promise.all(ownCrds(except).map(install));

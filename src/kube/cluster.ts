@@ -79,7 +79,9 @@ export class Cluster {
     const query = { labelSelector, fieldSelector, limit, continue: token };
     const page: Page<T> = await this.send({ ...kind, namespace }, { method: 'GET', query, headers });
     // Items of built-in kinds, and metadata-only items, do not say what they are.
-    const items = (page.items ?? []).map((item) => Object.assign(item, { apiVersion: kind.apiVersion, kind: kind.kind }));
+    const items = (page.items ?? []).map((item) =>
+      Object.assign(item, { apiVersion: kind.apiVersion, kind: kind.kind }),
+    );
     return { items, metadata: page.metadata };
   }
 
@@ -141,7 +143,12 @@ export class Cluster {
   }
 
   /** An array is a JSON patch, and anything else a merge patch. */
-  patch<T extends KubeObject>(ref: Kind<T> & ObjectRef, body: JsonPatch | object, subresource?: 'status', fieldManager = FIELD_MANAGER): Promise<T> {
+  patch<T extends KubeObject>(
+    ref: Kind<T> & ObjectRef,
+    body: JsonPatch | object,
+    subresource?: 'status',
+    fieldManager = FIELD_MANAGER,
+  ): Promise<T> {
     const headers = { 'Content-Type': `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` };
     return this.send(ref, { method: 'PATCH', query: { fieldManager }, headers, body }, subresource);
   }

@@ -23,18 +23,25 @@ export async function attach(world: CrdWorld, name: string, crd: Crd | undefined
     return failed(WEBHOOK, 'NoWebhook', 'the agent serves no webhook: run it with --service-name or --webhook-url');
   if (!published) return pending(WEBHOOK, 'NoCertificate', 'the CA is being made');
   const wanted = conversionFor(name, published);
-  const isBehind = crd && whoConverts(crd) !== 'another' && canonicalJson(crd.spec.conversion) !== canonicalJson(wanted);
+  const isBehind =
+    crd && whoConverts(crd) !== 'another' && canonicalJson(crd.spec.conversion) !== canonicalJson(wanted);
   if (isBehind) trusted.delete(name);
   if (isBehind && !options.isMaintained)
-    return pending(WEBHOOK, 'NotMaintained', 'CRD maintenance is disabled, and the CRD lacks what ConfigMap sluice-webhook holds');
+    return pending(
+      WEBHOOK,
+      'NotMaintained',
+      'CRD maintenance is disabled, and the CRD lacks what ConfigMap sluice-webhook holds',
+    );
   if (isBehind) await setConversion(world, crd, wanted);
   const { caBundle } = published.clientConfig;
   if (trusted.get(name)?.caBundle !== caBundle) trusted.set(name, { caBundle, since: clock.now() });
   if (!crd) return pending(WEBHOOK, 'NoCRD', `there is no CRD ${name}`);
-  if (whoConverts(crd) === 'another') return failed(WEBHOOK, 'OwnWebhook', 'the CRD has a webhook of its own, which stays');
+  if (whoConverts(crd) === 'another')
+    return failed(WEBHOOK, 'OwnWebhook', 'the CRD has a webhook of its own, which stays');
   return fine(WEBHOOK, 'Serving', 'the CRD is converted by the agent');
 }
 
 export async function detach(world: CrdWorld, crd: Crd | undefined): Promise<void> {
-  if (crd && whoConverts(crd) === 'sluice' && world.options.isMaintained) await setConversion(world, crd, { strategy: 'None' });
+  if (crd && whoConverts(crd) === 'sluice' && world.options.isMaintained)
+    await setConversion(world, crd, { strategy: 'None' });
 }

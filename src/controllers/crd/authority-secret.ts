@@ -10,7 +10,8 @@ const FORMAT_KEY = 'sluice.dev/format';
 
 function authoritiesIn(secret: Secret | undefined): Authorities {
   const format = secret?.metadata.annotations?.[FORMAT_KEY];
-  if (Number(format) > Number(FORMAT)) throw new Error(`Secret ${NAME} has format ${format}, which needs a newer Sluice`);
+  if (Number(format) > Number(FORMAT))
+    throw new Error(`Secret ${NAME} has format ${format}, which needs a newer Sluice`);
   try {
     const stored: Authority[] = JSON.parse(Buffer.from(secret?.data?.authorities ?? '', 'base64').toString());
     return stored.map(({ certificate, key }) => {
@@ -47,7 +48,12 @@ export class AuthoritySecret {
     const stored = authorities.map(({ certificate, key }) => ({ certificate, key }));
     const secret: Secret = {
       ...SECRET,
-      metadata: { namespace, name: NAME, resourceVersion: before?.resourceVersion, annotations: { [FORMAT_KEY]: FORMAT } },
+      metadata: {
+        namespace,
+        name: NAME,
+        resourceVersion: before?.resourceVersion,
+        annotations: { [FORMAT_KEY]: FORMAT },
+      },
       data: { authorities: Buffer.from(JSON.stringify(stored)).toString('base64') },
     };
     await this.cache.track(before ? cluster.replace(secret) : cluster.create(secret));

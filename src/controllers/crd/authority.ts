@@ -12,11 +12,16 @@ const LONGEST_TICK_MS = 5000;
 function trustedSince(world: CrdWorld, caBundle: string): number | undefined {
   const ours = world.conversions.store.all().filter((conversion) => !isAnothers(world, conversion));
   const seen = ['', ...ours.map(({ metadata }) => metadata.name)].map((name) => world.trusted.get(name));
-  return seen.every((entry) => entry?.caBundle === caBundle) ? Math.max(...seen.map((entry) => entry?.since ?? 0)) : undefined;
+  return seen.every((entry) => entry?.caBundle === caBundle)
+    ? Math.max(...seen.map((entry) => entry?.since ?? 0))
+    : undefined;
 }
 
 async function reconcileAuthority(world: CrdWorld, webhook: Webhook, onPublish: () => void): Promise<Outcome> {
-  const { authorities, options: { lifetimeMs } } = webhook;
+  const {
+    authorities,
+    options: { lifetimeMs },
+  } = webhook;
   const now = world.clock.now();
   const before = authorities.read();
   const { kept, isDue } = rotate(before, { now, lifetimeMs, trustedSince: trustedSince(world, bundleOf(before)) });

@@ -19,7 +19,11 @@ function versionOf(...objects: (KubeObject | undefined)[]): string {
 function trim({ apiVersion, kind, metadata }: KubeObject): KubeObject {
   const { name, uid, generation, resourceVersion, annotations } = metadata;
   const owner = annotations?.[ANNOTATION.owner] ?? '';
-  return { apiVersion, kind, metadata: { name, uid, generation, resourceVersion, annotations: { [ANNOTATION.owner]: owner } } };
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, uid, generation, resourceVersion, annotations: { [ANNOTATION.owner]: owner } },
+  };
 }
 
 /** The Conversions and the names of the CRDs. No converted kind is ever listed for them, since that would need them. */
@@ -43,7 +47,7 @@ export class Converters {
 
   /** From the server, for when the caches may be behind. */
   fresh(name: string): Promise<Converter> {
-    return remember(this.recent, name, () => this.read(name));
+    return remember<string, Promise<Converter>>(this.recent, name, () => this.read(name));
   }
 
   private async read(name: string): Promise<Converter> {

@@ -38,7 +38,10 @@ export class Migration {
   ) {
     this.sweep = sweepOf(crd);
     const name = `sluice-migration-${crd.metadata.name.slice(0, 200)}`;
-    this.home = { ...CONFIG_MAP, metadata: { namespace: world.namespace, name, labels: { [LABEL.record]: 'migration' } } };
+    this.home = {
+      ...CONFIG_MAP,
+      metadata: { namespace: world.namespace, name, labels: { [LABEL.record]: 'migration' } },
+    };
   }
 
   async step(): Promise<Component> {
@@ -46,16 +49,23 @@ export class Migration {
     const record = await this.load();
     const version = workingVersion(this.sweep);
     if (!isNeeded(this.sweep, record?.served ?? [])) return this.rest(record);
-    if (!version) return failed(STORAGE, 'MigrationFailed', 'the CRD serves no version, so its objects cannot be rewritten');
+    if (!version)
+      return failed(STORAGE, 'MigrationFailed', 'the CRD serves no version, so its objects cannot be rewritten');
 
     const [id, now] = [hashOf([this.crd.metadata.uid, this.sweep]), this.world.clock.now()];
     const sweep = record?.sweep?.id === id ? record.sweep : { id, since: now };
     const going = { served: [...new Set([...(record?.served ?? []), ...served])], sweep };
-    const message = old.length > 0 ? `objects are being moved from ${old.join(', ')} to ${storage}` : 'field managers are being moved off a version that is gone';
+    const message =
+      old.length > 0
+        ? `objects are being moved from ${old.join(', ')} to ${storage}`
+        : 'field managers are being moved off a version that is gone';
     await this.save(going, record);
     if (old.length > 0 && Math.abs(now - sweep.since) < SETTLE_MS) return pending(STORAGE, 'Settling', message);
 
-    const { next, failures } = await this.page({ apiVersion: `${this.crd.spec.group}/${version}`, kind: this.crd.spec.names.kind }, sweep.next);
+    const { next, failures } = await this.page(
+      { apiVersion: `${this.crd.spec.group}/${version}`, kind: this.crd.spec.names.kind },
+      sweep.next,
+    );
     if (failures.length > 0) return failed(STORAGE, 'MigrationFailed', listSome(failures.sort(), 3, '; '));
     if (next === undefined) return this.finish(going);
     await this.save({ ...going, sweep: { ...sweep, next } }, going);
@@ -67,7 +77,10 @@ export class Migration {
     const { storage, old } = this.sweep;
     if (old.length > 0) {
       // The resource version makes sure that storage has not moved again meanwhile.
-      const patch = { metadata: { resourceVersion: this.crd.metadata.resourceVersion }, status: { storedVersions: [storage] } };
+      const patch = {
+        metadata: { resourceVersion: this.crd.metadata.resourceVersion },
+        status: { storedVersions: [storage] },
+      };
       await cluster.patch(refOf(this.crd), patch, 'status', options.fieldManager);
       await reporter.event(this.crd, 'Normal', 'Migrated', `every object is now stored as ${storage}`);
     }
@@ -102,21 +115,27 @@ export class Migration {
     if (this.sweep.old.length === 0 && canonicalJson(managedFields) === canonicalJson(entries)) return;
     // A patch leaves the content to the server, which alone keeps integers past 2^53 whole.
     const metadata = { resourceVersion: object.metadata.resourceVersion, managedFields };
-    await cluster.patch(refOf(object), { metadata }, undefined, this.world.options.fieldManager).catch(async (error: unknown) => {
-      if (!hasCode(error, 409) || tries === 1) return ignoring(404)(error);
-      const now = await cluster.get(refOf(object));
-      if (now) await this.rewrite(now, tries - 1);
-    });
+    await cluster
+      .patch(refOf(object), { metadata }, undefined, this.world.options.fieldManager)
+      .catch(async (error: unknown) => {
+        if (!hasCode(error, 409) || tries === 1) return ignoring(404)(error);
+        const now = await cluster.get(refOf(object));
+        if (now) await this.rewrite(now, tries - 1);
+      });
   }
 
   private async load(): Promise<MigrationRecord | undefined> {
     const { format, record } = (await this.world.cluster.get<ConfigMap>(refOf(this.home)))?.data ?? {};
-    if (Number(format) > Number(FORMAT)) throw new Error(`${describe(refOf(this.home))} has format ${format}, which needs a newer Sluice`);
+    if (Number(format) > Number(FORMAT))
+      throw new Error(`${describe(refOf(this.home))} has format ${format}, which needs a newer Sluice`);
     return record ? JSON.parse(record) : undefined;
   }
 
   private async save(record: MigrationRecord, known: MigrationRecord | undefined): Promise<void> {
     if (canonicalJson(record) === canonicalJson(known)) return;
-    await this.world.cluster.apply<ConfigMap>({ ...this.home, data: { format: FORMAT, record: canonicalJson(record) } });
+    await this.world.cluster.apply<ConfigMap>({
+      ...this.home,
+      data: { format: FORMAT, record: canonicalJson(record) },
+    });
   }
 }

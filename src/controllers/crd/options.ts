@@ -1,5 +1,5 @@
-import type { TypeMeta } from '../../api/object.ts';
 import type { WebhookClientConfig } from '../../api/builtin.ts';
+import type { TypeMeta } from '../../api/object.ts';
 
 export interface WebhookOptions {
   host: string;
@@ -22,7 +22,10 @@ export interface CrdOptions {
   leftToOthers: TypeMeta[];
 }
 
-export function clientConfigOf({ host, port, serviceName, url }: WebhookOptions, namespace: string): WebhookClientConfig {
+export function clientConfigOf(
+  { host, port, serviceName, url }: WebhookOptions,
+  namespace: string,
+): WebhookClientConfig {
   if (serviceName) return { service: { namespace, name: serviceName, port } };
   return { url: url?.replace(/\/+$/, '') ?? `https://${host.includes(':') ? `[${host}]` : host}:${port}` };
 }

@@ -20,14 +20,24 @@ import { type CrdWorld, finalizerOf, isAnothers } from './world.ts';
 function rules(conversion: Conversion, crd: Crd): Component {
   const errors = conversionProblems(conversion, crd).filter(({ severity }) => severity === 'error');
   const lines = errors.map(({ path, message }) => `${formatPath(path)}: ${message}`);
-  return lines.length > 0 ? failed('Rules', 'InvalidRules', listSome(lines, 3, '; ')) : fine('Rules', 'Valid', 'the rules fit the CRD');
+  return lines.length > 0
+    ? failed('Rules', 'InvalidRules', listSome(lines, 3, '; '))
+    : fine('Rules', 'Valid', 'the rules fit the CRD');
 }
 
 async function migrate(world: CrdWorld, crd: Crd | undefined, conversion?: Conversion): Promise<Component[]> {
   if (!crd || isDeleting(crd) || !world.options.isMaintained) return [];
   // With nothing to convert them, rewriting objects would drop the fields that the storage version lacks.
-  const wouldLose = whoConverts(crd) === 'nobody' && !versionsAgree(crd) && (crd.status?.storedVersions?.length ?? 0) > 1;
-  if (wouldLose) return [failed('Storage', 'NeedsConversion', 'its versions differ, so its objects are not migrated until something converts them')];
+  const wouldLose =
+    whoConverts(crd) === 'nobody' && !versionsAgree(crd) && (crd.status?.storedVersions?.length ?? 0) > 1;
+  if (wouldLose)
+    return [
+      failed(
+        'Storage',
+        'NeedsConversion',
+        'its versions differ, so its objects are not migrated until something converts them',
+      ),
+    ];
   const step = await new Migration(world, crd, conversion).step().catch((error: unknown) => {
     if (hasCode(error, 409) || world.signal.aborted) throw error;
     return failed('Storage', 'MigrationFailed', messageOf(error));
@@ -44,13 +54,15 @@ function outcomeOf(components: Component[]): Outcome {
 async function reconcileConversion(world: CrdWorld, found: Conversion): Promise<Outcome> {
   const { cluster, conversions, reporter } = world;
   const { name, generation } = found.metadata;
-  const conversion = world.webhook && !isDeleting(found) ? await addFinalizer(cluster, conversions, found, finalizerOf(world)) : found;
+  const conversion =
+    world.webhook && !isDeleting(found) ? await addFinalizer(cluster, conversions, found, finalizerOf(world)) : found;
   const crd = await cluster.get({ ...CRD, name });
   const isNeeded = crd && whoConverts(crd) !== 'another' && !versionsAgree(crd);
   const isGoing = isDeleting(conversion) && !isNeeded;
   const components = [await attach(world, name, crd), ...(crd && !isGoing ? [rules(conversion, crd)] : [])];
   // A migration makes the rules' results permanent, so it waits until they are sound and served.
-  if (isGoing || sumUp(components).status === 'True' || (crd && whoConverts(crd) === 'another')) components.push(...(await migrate(world, crd, conversion)));
+  if (isGoing || sumUp(components).status === 'True' || (crd && whoConverts(crd) === 'another'))
+    components.push(...(await migrate(world, crd, conversion)));
   const outcome = outcomeOf(components);
   if (isGoing && outcome === REST) {
     await detach(world, await cluster.get({ ...CRD, name }));
@@ -58,7 +70,9 @@ async function reconcileConversion(world: CrdWorld, found: Conversion): Promise<
     return REST;
   }
   if (isDeleting(conversion) && isNeeded)
-    components.unshift(failed('Deleted', 'StillNeeded', "the CRD's versions differ, so this stays in force until only one is left"));
+    components.unshift(
+      failed('Deleted', 'StillNeeded', "the CRD's versions differ, so this stays in force until only one is left"),
+    );
   await reporter.status(conversions, conversion, { fields: { observedGeneration: generation }, components });
   return outcome;
 }

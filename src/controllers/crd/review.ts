@@ -1,9 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import { setImmediate } from 'node:timers/promises';
-import { describe, isRecord, refOf, type Unstructured } from '../../api/object.ts';
+import { describe, isRecord, refOf, type TypeMeta, type Unstructured } from '../../api/object.ts';
 import { cut, messageOf } from '../../api/text.ts';
 import { mebibytes } from '../../config/limits.ts';
 import type { Converter } from '../../crd/conversion/converter.ts';
+import { parseExactly, stringifyExactly } from '../../crd/conversion/large-integers.ts';
 import { CONVERT_PATH } from '../../crd/conversion/webhook.ts';
 import { readUpTo } from '../../kube/body.ts';
 import type { Converters } from './converters.ts';
@@ -27,7 +28,11 @@ const OBJECTS_BETWEEN_PAUSES = 200;
 
 function refusal(status: number, cause: string, uid = ''): Answer {
   const failure = cut(cause, 1000);
-  return { status, failure, body: JSON.stringify({ ...REVIEW, response: { uid, result: { status: 'Failure', message: failure } } }) };
+  return {
+    status,
+    failure,
+    body: JSON.stringify({ ...REVIEW, response: { uid, result: { status: 'Failure', message: failure } } }),
+  };
 }
 
 function isObject(value: unknown): boolean {
@@ -36,7 +41,7 @@ function isObject(value: unknown): boolean {
 
 function requestIn(body: Buffer): ReviewRequest | undefined {
   try {
-    const { apiVersion, kind, request } = JSON.parse(body.toString());
+    const { apiVersion, kind, request } = parseExactly(body.toString()) as TypeMeta & { request: ReviewRequest };
     const isReview = apiVersion === REVIEW.apiVersion && kind === REVIEW.kind;
     const hasFields = typeof request.uid === 'string' && typeof request.desiredAPIVersion === 'string';
     return isReview && hasFields && request.objects.every(isObject) ? request : undefined;
@@ -55,7 +60,9 @@ async function convertAll(converter: Converter, { uid, desiredAPIVersion, object
     }
     if (convertedObjects.length % OBJECTS_BETWEEN_PAUSES === 0) await setImmediate();
   }
-  return { status: 200, body: JSON.stringify({ ...REVIEW, response: { uid, convertedObjects, result: { status: 'Success' } } }) };
+  return {
+    status: 200, body: stringifyExactly({ ...REVIEW, response: { uid, convertedObjects, result: { status: 'Success' } } }),
+  };
 }
 
 /** Answers a ConversionReview v1. Whatever is wrong, the answer is a review too. */

@@ -14,7 +14,9 @@ const NO_WEBHOOK =
 
 /** An agent that may not look at Conversions serves none. */
 async function liveConversions(cluster: Cluster): Promise<string[]> {
-  const list = (await cluster.discovery.find(CONVERSION)) && (await cluster.list(CONVERSION, { metadataOnly: true }).catch(ignoring(403)));
+  const list =
+    (await cluster.discovery.find(CONVERSION)) &&
+    (await cluster.list(CONVERSION, { metadataOnly: true }).catch(ignoring(403)));
   return (list ?? []).map(({ metadata }) => metadata.name);
 }
 
