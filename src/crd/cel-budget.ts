@@ -1,4 +1,4 @@
-import { parse } from '@bufbuild/cel';
+import { type CelInput, parse } from '@bufbuild/cel';
 import { isRecord } from '../api/object.ts';
 
 /** For all the rules of one object. docs/crds.md states it. */
@@ -22,4 +22,23 @@ export function parseMetered(expression: string): Parsed {
   const parsed = parse(expression);
   meter(parsed);
   return parsed;
+}
+
+export type Program = (bindings: { self: CelInput; __mayStep: boolean }) => unknown;
+
+export interface Budget {
+  stepsLeft: number;
+}
+
+/** The result of a program from `parseMetered`, or undefined if the budget ran out. */
+export function runMetered(program: Program, self: CelInput, budget: Budget): unknown {
+  let isCutShort = false;
+  const result = program({
+    self,
+    get __mayStep() {
+      isCutShort = --budget.stepsLeft < 0;
+      return !isCutShort;
+    },
+  });
+  return isCutShort ? undefined : result;
 }

@@ -1,10 +1,10 @@
-import { type CelInput, celEnv, plan } from '@bufbuild/cel';
+import { celEnv, plan } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import { remember } from '../api/collections.ts';
 import { isRecord } from '../api/object.ts';
 import { mapSchema, type Schema } from '../api/schema.ts';
 import type { FieldPath } from '../config/yaml/locate.ts';
-import { MOST_STEPS, parseMetered } from './cel-budget.ts';
+import { type Budget, MOST_STEPS, type Program, parseMetered, runMetered } from './cel-budget.ts';
 import { celValue } from './cel-values.ts';
 import { ANYTHING, fieldOf, itemsOf, LIST_TYPE, RULES } from './structure.ts';
 
@@ -46,12 +46,12 @@ function stepsOf(fieldPath: unknown): string[] {
 /** Evaluates `x-kubernetes-validations`, parsing each expression once. */
 export class CelRules {
   readonly #env = celEnv({ funcs: strings });
-  readonly #programs = new Map<string, (bindings: { self: CelInput; __mayStep: boolean }) => unknown>();
-  #stepsLeft = 0;
+  readonly #programs = new Map<string, Program>();
+  readonly #budget: Budget = { stepsLeft: 0 };
 
   /** Rules that compare with `oldSelf` are left out: they judge an update, not an object. */
   failing(object: unknown, schema: Schema): RuleOutcome[] {
-    this.#stepsLeft = MOST_STEPS;
+    this.#budget.stepsLeft = MOST_STEPS;
     return [...this.#failingWithin(object, schema, [])];
   }
 
@@ -84,18 +84,7 @@ export class CelRules {
   #evaluate(expression: string, value: unknown, schema: Schema): unknown {
     try {
       const program = remember(this.#programs, expression, () => plan(this.#env, parseMetered(expression)));
-      let isCutShort = false;
-      const step = (): boolean => {
-        isCutShort = --this.#stepsLeft < 0;
-        return !isCutShort;
-      };
-      const result = program({
-        self: celValue(value, schema),
-        get __mayStep() {
-          return step();
-        },
-      });
-      return isCutShort ? undefined : result;
+      return runMetered(program, celValue(value, schema), this.#budget);
     } catch (error) {
       return error;
     }

@@ -90,7 +90,21 @@ function difference(a: CrdVersion, b: CrdVersion): SchemaChange | undefined {
   return changesBetween(a, b).find(ofShape) ?? changesBetween(b, a).find(ofShape);
 }
 
-function hasWebhook(crd: Crd): boolean {
+/** Whether all of a CRD's versions hold the same fields, so that it is safe with no conversion. */
+export function versionsAgree(crd: Crd): boolean {
+  const { versions } = crdEssence(crd).spec;
+  return versions.every((a, index) => versions.slice(0, index).every((b) => !difference(a, b)));
+}
+
+/** The first field in which two versions differ, if the CRD has both. */
+export function differingField(crd: Crd, names: [string, string]): string | undefined {
+  const essence = crdEssence(crd);
+  const [a, b] = names.map((name) => versionIn(essence, name));
+  const found = a && b && difference(a, b);
+  return found && fieldName(found);
+}
+
+export function hasWebhook(crd: Crd): boolean {
   return crd.spec.conversion?.strategy === 'Webhook';
 }
 
@@ -99,11 +113,12 @@ function differedUnconverted(crd: Crd, names: string[]): boolean {
   return !hasWebhook(crd) && a?.served === true && b?.served === true && difference(a, b) !== undefined;
 }
 
-function conversionChanges(before: Crd, after: Crd): CrdChange[] {
+function conversionChanges(before: Crd, after: Crd, converted: string[]): CrdChange[] {
   const served = after.spec.versions.filter((version) => version.served && version.name);
   const hub = served.find((version) => version.storage) ?? served[0];
   if (!hub || hasWebhook(after)) return [];
   return served.flatMap((version) => {
+    if (converted.includes(version.name) && converted.includes(hub.name)) return [];
     const found = version !== hub && difference(version, hub);
     if (!found || differedUnconverted(before, [version.name, hub.name])) return [];
     const message = `${version.name} ${fieldName(found)}: differs from ${hub.name}, and nothing converts between them`;
@@ -111,13 +126,16 @@ function conversionChanges(before: Crd, after: Crd): CrdChange[] {
   });
 }
 
-/** What could break clients or stored objects when one CRD replaces another. Either may be malformed. */
-export function compareCrds(before: Crd, after: Crd): CrdChange[] {
+/**
+ * What could break clients or stored objects when one CRD replaces another. Either may be malformed. `converted` are
+ * the versions that a Conversion covers.
+ */
+export function compareCrds(before: Crd, after: Crd, converted: string[] = []): CrdChange[] {
   const [old, next] = [crdEssence(before), crdEssence(after)];
   const isStored = ({ name, storage }: CrdVersion) => storage || (old.status?.storedVersions?.includes(name) ?? false);
   return [
     ...identityChanges(old, next),
     ...old.spec.versions.flatMap((version) => versionChanges(version, isStored(version), next)),
-    ...conversionChanges(old, next),
+    ...conversionChanges(old, next, converted),
   ];
 }

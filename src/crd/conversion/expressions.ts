@@ -1,0 +1,77 @@
+import { type CelInput, celEnv, isCelError, isCelList, isCelMap, isCelUint, plan } from '@bufbuild/cel';
+import { strings } from '@bufbuild/cel/ext';
+import { remember } from '../../api/collections.ts';
+import type { Schema } from '../../api/schema.ts';
+import { cut, messageOf, number } from '../../api/text.ts';
+import { type Budget, MOST_STEPS, type Program, parseMetered, runMetered } from '../cel-budget.ts';
+import { celValue } from '../cel-values.ts';
+import { typesOf } from '../structure.ts';
+import { hasType, isWhole, typeOf } from './shape.ts';
+
+/** `value` is undefined where the input is not what its own schema promises. A failure never quotes the input. */
+export type Outcome = { value: unknown } | { failure: string };
+
+function jsonOf(value: unknown): unknown {
+  if (value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)) return value;
+  if (isCelUint(value)) return jsonOf(value.value);
+  if (typeof value === 'bigint' && Number.isSafeInteger(Number(value))) return Number(value);
+  if (value instanceof Uint8Array) return Buffer.from(value).toString('base64');
+  if (isCelList(value)) return Array.from(value, jsonOf);
+  if (isCelMap(value) && [...value.keys()].every((key) => typeof key === 'string'))
+    return Object.fromEntries(Array.from(value, ([key, field]) => [key, jsonOf(field)]));
+  throw new Error(
+    'gives a value that JSON cannot hold: pass a duration, a timestamp or a huge number through string()',
+  );
+}
+
+function inputOf(value: unknown, schema: Schema): CelInput | undefined {
+  try {
+    return hasType(value, schema) ? celValue(value, schema) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function checked(result: unknown, target: Schema): Outcome {
+  try {
+    const value = jsonOf(result);
+    if (value === null || hasType(value, target)) return { value };
+    return { failure: `gives ${typeOf(value)}, but the field is ${typesOf(target)?.join(' or ')}` };
+  } catch (error) {
+    return { failure: messageOf(error) };
+  }
+}
+
+/** Evaluates the expressions of rules, parsing each once. */
+export class Expressions {
+  readonly #env = celEnv({ funcs: strings });
+  readonly #programs = new Map<string, Program | string>();
+
+  syntaxError(expression: string): string | undefined {
+    const program = this.#compile(expression);
+    return typeof program === 'string' ? program : undefined;
+  }
+
+  evaluate(expression: string, value: unknown, source: Schema, target: Schema, budget: Budget): Outcome {
+    if (value === null) return { value };
+    const program = this.#compile(expression);
+    if (typeof program === 'string') return { failure: program };
+    const self = inputOf(value, source);
+    if (self === undefined) return { value: undefined };
+    const result = runMetered(program, self, budget);
+    if (result === undefined) return { failure: `takes more than ${number(MOST_STEPS)} turns` };
+    if (!isCelError(result)) return checked(result, target);
+    // Server-side apply sends parts of objects. CEL's own message may quote the value.
+    return isWhole(value, source) ? { failure: 'fails on this value' } : { value: undefined };
+  }
+
+  #compile(expression: string): Program | string {
+    return remember(this.#programs, expression, () => {
+      try {
+        return plan(this.#env, parseMetered(expression));
+      } catch (error) {
+        return `is not valid CEL: ${cut(messageOf(error).replace(/\s+/g, ' '), 160)}`;
+      }
+    });
+  }
+}

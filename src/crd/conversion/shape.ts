@@ -1,0 +1,56 @@
+import type { Crd } from '../../api/builtin.ts';
+import { isRecord } from '../../api/object.ts';
+import type { Schema } from '../../api/schema.ts';
+import { ANYTHING, asResource, EMBEDDED, fieldOf, itemsOf, typesOf, wellFormed } from '../structure.ts';
+import { type Path, put } from './paths.ts';
+
+/** A version's schema, well formed and with the header fields. With no schema, every field is kept. */
+export function rootSchema(declared: unknown): Schema {
+  return isRecord(declared)
+    ? asResource(wellFormed(declared, (part) => (part[EMBEDDED] ? asResource(part) : part)))
+    : ANYTHING;
+}
+
+export function schemasOf(crd: Crd): Map<string, Schema> {
+  const versions = Array.isArray(crd.spec?.versions) ? crd.spec.versions.filter(isRecord) : [];
+  return new Map(versions.map(({ name, schema }) => [name, rootSchema(schema?.openAPIV3Schema)]));
+}
+
+export function schemaAt(schema: Schema, path: Path): Schema | undefined {
+  return path.reduce<Schema | undefined>((part, name) => part && fieldOf(part, name), schema);
+}
+
+export function typeOf(value: unknown): string {
+  if (Array.isArray(value)) return 'array';
+  if (value === null) return 'null';
+  return Number.isInteger(value) ? 'integer' : typeof value;
+}
+
+export function hasType(value: unknown, schema: Schema): boolean {
+  return value === null ? schema.nullable === true : (typesOf(schema)?.includes(typeOf(value)) ?? true);
+}
+
+/** Whether a value has its types and its required fields, all the way down. */
+export function isWhole(value: unknown, schema: Schema): boolean {
+  if (schema === ANYTHING) return true;
+  if (!hasType(value, schema)) return false;
+  if (Array.isArray(value)) return value.every((item) => isWhole(item, itemsOf(schema)));
+  if (!isRecord(value)) return true;
+  return (
+    (schema.required ?? []).every((name) => Object.hasOwn(value, name)) &&
+    Object.entries(value).every(([name, field]) => isWhole(field, fieldOf(schema, name) ?? ANYTHING))
+  );
+}
+
+/** Removes, in place, the fields that a schema cannot hold. False if it cannot hold the value itself. */
+export function prune(value: unknown, schema: Schema): boolean {
+  if (schema === ANYTHING) return true;
+  if (!hasType(value, schema)) return false;
+  if (Array.isArray(value)) return value.every((item) => prune(item, itemsOf(schema)));
+  if (!isRecord(value)) return true;
+  for (const name of Object.keys(value)) {
+    const part = fieldOf(schema, name);
+    if (!part || !prune(value[name], part)) put(value, name, undefined);
+  }
+  return true;
+}
