@@ -26,7 +26,8 @@ test("the maintainer upgrades and restores Sluice's CRDs but nobody else's, and 
   await conversionBecomes(world, `widgets.${world.group}`, { reason: 'NotMaintained' });
 
   const own = (plural) => structuredClone(ownCrds().find(({ spec }) => spec.names.plural === plural));
-  const columns = async (plural) => (await cluster.get({ ...CRD, name: own(plural).metadata.name })).spec.versions[0].additionalPrinterColumns;
+  const columns = async (plural) =>
+    (await cluster.get({ ...CRD, name: own(plural).metadata.name })).spec.versions[0].additionalPrinterColumns;
   async function install(plural, annotations, fieldManager, description) {
     const crd = own(plural);
     crd.metadata.annotations = annotations;
@@ -38,14 +39,20 @@ test("the maintainer upgrades and restores Sluice's CRDs but nobody else's, and 
   await install('gitsyncs', { 'sluice.dev/revision': '1000' });
   await install('kymas', undefined, 'lifecycle-manager', 'Their own schema.');
   await install('manifests', { 'sluice.dev/owner': 'GitSync/elsewhere/default' });
-  await expect.poll(() => disabled.passes('crd').filter((name) => name.startsWith('manifests.')).length).toBeGreaterThan(1);
+  await expect
+    .poll(() => disabled.passes('crd').filter((name) => name.startsWith('manifests.')).length)
+    .toBeGreaterThan(1);
   await disabled.stop();
   expect(proxy.writes.filter((write) => write.includes('customresourcedefinitions'))).toEqual([]);
 
   const agent = await world.agent(flags);
   expect(await columns('rollouts')).toBeDefined();
-  await cluster.patch({ ...CRD, name: 'catalogs.sluice.dev' }, [{ op: 'remove', path: '/spec/versions/0/additionalPrinterColumns' }]);
+  await cluster.patch({ ...CRD, name: 'catalogs.sluice.dev' }, [
+    { op: 'remove', path: '/spec/versions/0/additionalPrinterColumns' },
+  ]);
   await expect.poll(() => columns('catalogs')).toBeDefined();
-  await expect.poll(() => agent.passes('crd')).toEqual(expect.arrayContaining(ownCrds().map(({ metadata }) => metadata.name)));
+  await expect
+    .poll(() => agent.passes('crd'))
+    .toEqual(expect.arrayContaining(ownCrds().map(({ metadata }) => metadata.name)));
   expect(await Promise.all(['gitsyncs', 'kymas', 'manifests'].map(columns))).toEqual([undefined, undefined, undefined]);
 });

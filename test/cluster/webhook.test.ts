@@ -2,7 +2,15 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { CRD } from '../../src/api/builtin.ts';
-import { callWebhook, clientConfig, conversionBecomes, convertedWidgets, keepDoing, review, service } from '../support/conversions.ts';
+import {
+  callWebhook,
+  clientConfig,
+  conversionBecomes,
+  convertedWidgets,
+  keepDoing,
+  review,
+  service,
+} from '../support/conversions.ts';
 import { widget } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 import { World } from '../support/world.ts';
@@ -36,9 +44,23 @@ test('two replicas fail no conversion through rotations, and a renamed Service c
 
   const repo = new Repo({ 'widgets.yaml': convertedWidgets(group) });
   const held = await world.sluice(['sync', '--repo', repo.folder]);
-  expect([held.code, held.stderr, await world.cluster.get({ ...CRD, name })]).toEqual([2, expect.stringContaining('waits for the webhook'), undefined]);
+  expect([held.code, held.stderr, await world.cluster.get({ ...CRD, name })]).toEqual([
+    2,
+    expect.stringContaining('waits for the webhook'),
+    undefined,
+  ]);
   const agents = await Promise.all(
-    replicas.map(({ host, port }) => world.agent(['--controllers', 'crd', ...front.flags, '--webhook-listen', `${host}:${port}`, '--cert-lifetime', '6s'])),
+    replicas.map(({ host, port }) =>
+      world.agent([
+        '--controllers',
+        'crd',
+        ...front.flags,
+        '--webhook-listen',
+        `${host}:${port}`,
+        '--cert-lifetime',
+        '6s',
+      ]),
+    ),
   );
   await conversionBecomes(world, name, { reason: 'NoCRD' });
   expect(await world.sluice(['sync', '--repo', repo.folder])).toMatchObject({ code: 0 });
@@ -48,13 +70,19 @@ test('two replicas fail no conversion through rotations, and a renamed Service c
     keepDoing((size) => converts(world, group, size)),
     ...replicas.map((replica, index) =>
       keepDoing(async () => {
-        const { leaf, convertedObjects } = await callWebhook(replica, await clientConfig(world, name), review(`${group}/v2`, widget(group, 'w', { size: 1 })));
+        const { leaf, convertedObjects } = await callWebhook(
+          replica,
+          await clientConfig(world, name),
+          review(`${group}/v2`, widget(group, 'w', { size: 1 })),
+        );
         expect(convertedObjects[0].spec).toEqual({ replicas: 1 });
         leaves[index].set(leaf.serialNumber, leaf.issuer);
       }),
     ),
   ];
-  await expect.poll(() => leaves.every((seen) => seen.size >= 4 && new Set(seen.values()).size >= 3), { timeout: 60_000 }).toBe(true);
+  await expect
+    .poll(() => leaves.every((seen) => seen.size >= 4 && new Set(seen.values()).size >= 3), { timeout: 60_000 })
+    .toBe(true);
   expect((await Promise.all(stops.map((stop) => stop()))).flat()).toEqual([]);
   expect((await world.sluice(['sync', '--repo', repo.folder])).stdout).toMatch(/0 changes/);
 
@@ -64,7 +92,9 @@ test('two replicas fail no conversion through rotations, and a renamed Service c
   await expect.poll(async () => (await clientConfig(world, name)).service.name).toBe('renamed');
   await expect.poll(() => converts(world, group, 5).then(() => true)).toBe(true);
   const { managedFields } = (await world.cluster.get({ ...CRD, name })).metadata;
-  expect(new Set(managedFields.map(({ manager }) => manager))).toEqual(new Set(['sluice', 'sluice-maintainer', 'kube-apiserver']));
+  expect(new Set(managedFields.map(({ manager }) => manager))).toEqual(
+    new Set(['sluice', 'sluice-maintainer', 'kube-apiserver']),
+  );
 });
 
 test('an expired Secret and a clock jump are survived by every CRD, and bad reviews by the server', async () => {
@@ -80,7 +110,8 @@ test('an expired Secret and a clock jump are survived by every CRD, and bad revi
   }
   const past = await world.agent(flags, undefined, clockOffBy(-50));
   const dividing = [{ from: 'spec.size', to: 'spec.replicas', toHub: 'self * self / self', fromHub: 'self' }];
-  for (const object of groups.flatMap((group) => convertedWidgets(group, dividing))) await world.cluster.apply(object, { fieldManager: 'test' });
+  for (const object of groups.flatMap((group) => convertedWidgets(group, dividing)))
+    await world.cluster.apply(object, { fieldManager: 'test' });
   const expired = await bothGetANewBundle();
   await past.stop();
 
@@ -105,9 +136,15 @@ test('an expired Secret and a clock jump are survived by every CRD, and bad revi
     [review(`${group}/v9`, widget(group, 'w')), 200, /v9/],
     [review(`${group}/v2`, widget(group, 'w', { size: 0 })), 200, /Widget w: .*spec\.size/],
   ])
-    expect(await call(body)).toMatchObject({ status, result: { status: 'Failure', message: expect.stringMatching(message) } });
+    expect(await call(body)).toMatchObject({
+      status,
+      result: { status: 'Failure', message: expect.stringMatching(message) },
+    });
   expect(await call(good)).toMatchObject({ uid: 'u', result: { status: 'Success' } });
-  const large = JSON.stringify(review(`${group}/v2`, widget(group, 'w', {}, { generation: 1 }))).replace(':1}', ':9007199254740993}');
+  const large = JSON.stringify(review(`${group}/v2`, widget(group, 'w', {}, { generation: 1 }))).replace(
+    ':1}',
+    ':9007199254740993}',
+  );
   expect((await call(large)).raw).toContain('"generation":9007199254740993');
 
   const [conversion] = convertedWidgets(group);

@@ -11,19 +11,28 @@ import { crd } from './objects.ts';
 
 /** A Widget CRD whose `spec.size` is `spec.replicas` in v2, the storage version, and its Conversion. */
 export function convertedWidgets(group, rules = [{ from: 'spec.size', to: 'spec.replicas' }]) {
-  const version = (field) => crd(group, { type: 'object', properties: { [field]: { type: 'integer' } } }).spec.versions[0];
+  const version = (field) =>
+    crd(group, { type: 'object', properties: { [field]: { type: 'integer' } } }).spec.versions[0];
   const definition = crd(group);
   definition.spec.versions = [
     { ...version('size'), storage: false },
     { ...version('replicas'), name: 'v2' },
   ];
-  return [{ ...CONVERSION, metadata: definition.metadata, spec: { hub: 'v2', versions: [{ name: 'v1', rules }] } }, definition];
+  return [
+    { ...CONVERSION, metadata: definition.metadata, spec: { hub: 'v2', versions: [{ name: 'v1', rules }] } },
+    definition,
+  ];
 }
 
 /** A Service, whose address the API server dials. The sandbox gives out loopback addresses. */
 export async function service(world, name) {
   const port = await freePort();
-  const { spec } = await world.cluster.create({ apiVersion: 'v1', kind: 'Service', metadata: { namespace: world.namespace, name }, spec: { ports: [{ port }] } });
+  const { spec } = await world.cluster.create({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { namespace: world.namespace, name },
+    spec: { ports: [{ port }] },
+  });
   return { host: spec.clusterIP, port, flags: ['--service-name', name] };
 }
 
@@ -32,23 +41,34 @@ export async function clientConfig(world, name) {
 }
 
 export async function conversionBecomes(world, name, expected) {
-  await expect.poll(async () => currentReady((await world.cluster.get({ ...CONVERSION, name })) ?? {})).toMatchObject(expected);
+  await expect
+    .poll(async () => currentReady((await world.cluster.get({ ...CONVERSION, name })) ?? {}))
+    .toMatchObject(expected);
 }
 
 /** Calls the webhook on a new connection, and trusts it as the API server would. */
 export async function callWebhook({ host, port }, { caBundle, service, url }, body) {
   const request = https.request({
     ...{ host, port, method: 'POST', agent: false, ca: atob(caBundle) },
-    ...(service ? { path: service.path, servername: `${service.name}.${service.namespace}.svc` } : { path: new URL(url).pathname }),
+    ...(service
+      ? { path: service.path, servername: `${service.name}.${service.namespace}.svc` }
+      : { path: new URL(url).pathname }),
   });
-  const [response] = await once(request.end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body)), 'response');
+  const [response] = await once(
+    request.end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body)),
+    'response',
+  );
   const leaf = new X509Certificate(response.socket.getPeerCertificate().raw);
   const raw = await text(response);
   return { status: response.statusCode, leaf, raw, ...JSON.parse(raw).response };
 }
 
 export function review(desiredAPIVersion, ...objects) {
-  return { apiVersion: 'apiextensions.k8s.io/v1', kind: 'ConversionReview', request: { uid: 'u', desiredAPIVersion, objects } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'ConversionReview',
+    request: { uid: 'u', desiredAPIVersion, objects },
+  };
 }
 
 /** Repeats a step until the returned function is called, which resolves to the messages of the failures. */

@@ -61,7 +61,8 @@ async function convertAll(converter: Converter, { uid, desiredAPIVersion, object
     if (convertedObjects.length % OBJECTS_BETWEEN_PAUSES === 0) await setImmediate();
   }
   return {
-    status: 200, body: stringifyExactly({ ...REVIEW, response: { uid, convertedObjects, result: { status: 'Success' } } }),
+    status: 200,
+    body: stringifyExactly({ ...REVIEW, response: { uid, convertedObjects, result: { status: 'Success' } } }),
   };
 }
 

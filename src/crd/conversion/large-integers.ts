@@ -5,7 +5,8 @@ const MARKED = /(?<=[:,[])"\\u0000int64:(-?\d+)"/g;
 
 export function parseExactly(json: string): unknown {
   const isLarge = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-  const marked = /\d{16}/.test(json) && json.replace(STRING_OR_NUMBER, (token) => (isLarge(token) ? `"${MARK}${token}"` : token));
+  const marked =
+    /\d{16}/.test(json) && json.replace(STRING_OR_NUMBER, (token) => (isLarge(token) ? `"${MARK}${token}"` : token));
   return JSON.parse(marked || json);
 }
 
