@@ -6,7 +6,9 @@ import { Header } from 'tar';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import ownCrds from '../../src/api/generated/crds.json' with { type: 'json' };
+import { canonicalJson } from '../../src/api/hash.ts';
 import { DEFAULT_HOSTS } from '../../src/api/hosts.ts';
+import { asYaml } from '../../src/api/text.ts';
 import { Content } from '../../src/controllers/app/content.ts';
 import { settingsOf } from '../../src/controllers/app/spec.ts';
 import { pausedStatus, statusFor, verdictOn } from '../../src/controllers/app/status.ts';
@@ -77,10 +79,11 @@ test.for([
 });
 
 test('minified JSON reads as the same object in YAML does, and a key twice is refused in it', () => {
-  const object = configMap('a', { on: 'yes', text: 'one\ntwo' });
+  const object = configMap('a', { on: 'yes', text: 'one\ntwo\u2028', 443: 'a', 80: 'b' });
+  const json = asYaml(canonicalJson(object));
   const objectsOf = (text) => plainObjects('a.json', Buffer.from(text));
-  expect(objectsOf(JSON.stringify(object))).toEqual(objectsOf(yaml(object)));
-  expect(() => objectsOf(JSON.stringify(object).replace('"text"', '"on"'))).toThrow('a.json:1');
+  expect(objectsOf(json)).toEqual(objectsOf(`${json} # for the YAML parser`));
+  expect(() => objectsOf(json.replace('"text"', '"on"'))).toThrow('a.json:1');
 });
 
 test('content that has not changed is parsed once', async () => {

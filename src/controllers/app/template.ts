@@ -1,6 +1,7 @@
 import { CST } from 'yaml';
-import { hashOf } from '../../api/hash.ts';
+import { canonicalJson, hashOf } from '../../api/hash.ts';
 import { describe, groupOf, idOf, isRecord, type KubeObject, refOf, withNamespace } from '../../api/object.ts';
+import { asYaml } from '../../api/text.ts';
 import { readObjects } from '../../config/objects.ts';
 import { lexemes } from '../../config/yaml/lexer.ts';
 import { parseYaml, type YamlFile } from '../../config/yaml/parse.ts';
@@ -57,7 +58,7 @@ function minifiedJson(bytes: Uint8Array): YamlFile | undefined {
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).trimEnd();
     const value: unknown = JSON.parse(text);
-    if (!isRecord(value) || JSON.stringify(value) !== text) return undefined;
+    if (!isRecord(value) || asYaml(canonicalJson(value)) !== text) return undefined;
     return { text: '', documents: [{ value, locate: () => ({ line: 1 }) }], problems: [] };
   } catch {
     return undefined;
