@@ -1,5 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: this is how a bundle refers to a parameter
 import { describe, expect, test } from 'vitest';
+import { CRD } from '../../src/api/builtin.ts';
 import { renderBundle } from '../../src/catalog/bundle/render.ts';
 
 function object(apiVersion, kind, name, rest = {}, metadata = {}) {
@@ -82,6 +83,7 @@ describe('a plain bundle', () => {
   test.for([
     ['no object to deploy outside its plans', [job('a', 'deploy')]],
     ['which nothing runs', [map({}), job('a', 'migrate')]],
+    ['cannot be in a plan', [map({}), { ...job('a', 'upgrade'), ...CRD }]],
     ['renders ConfigMap a twice', [map({}), map({}, { namespace: 'shop' })]],
     ['ConfigMap a: data.n must be text', [map({ n: 1 })]],
     ['use one of', [map({}), declaring({ name: 'a', type: 'list' })]],

@@ -1,3 +1,4 @@
+import { CRD, sameKind } from '../../api/builtin.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { describe, refOf, type Unstructured } from '../../api/object.ts';
 import { cut, listSome } from '../../api/text.ts';
@@ -16,10 +17,15 @@ export function plansOf({ metadata }: Unstructured): string[] | undefined {
   return [...new Set(names.filter(Boolean))];
 }
 
-/** Finds an object that would silently never run. */
+/** Finds an object that would silently never run, or would escape the CRD checks. */
 export function planProblems({ object, locate }: Item, declared: readonly Parameter[]): Problem[] {
   const plans = plansOf(object);
   if (!plans) return [];
+  const line = (): number => locate(['metadata', 'annotations', ANNOTATION.plan]).line;
+  if (sameKind(object, CRD)) {
+    const message = `${describe(refOf(object))} cannot be in a plan, where its changes would go unchecked`;
+    return [{ code: 'invalid-object', message, line: line() }];
+  }
   const known = [...new Set([...STANDARD_PLANS, ...declared.flatMap(({ trigger }) => trigger ?? [])])];
   const unknown = plans.length === 0 ? [''] : plans.filter((plan) => !known.includes(plan));
   return unknown.map((plan) => {
@@ -28,7 +34,7 @@ export function planProblems({ object, locate }: Item, declared: readonly Parame
     return {
       code: 'invalid-object',
       message: `${describe(refOf(object))} is in plan "${cut(plan, 80)}", which nothing runs: ${hint}`,
-      line: locate(['metadata', 'annotations', ANNOTATION.plan]).line,
+      line: line(),
     };
   });
 }
