@@ -1,4 +1,5 @@
 import { expect, inject, test } from 'vitest';
+import { PLAN_EXECUTION } from '../../src/api/kinds.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { catalog } from '../support/catalog-files.ts';
 import { Extensions, extensionOf, job, packageFile, parameters } from '../support/extensions.ts';
@@ -97,6 +98,7 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
     configMap('settings', { schema: SCHEMA, note: NOTE }),
     job('migrate', 'migrate', ['migrate', SCHEMA], STUCK),
     job('reindex', 'reindex', ['reindex', INDEX]),
+    configMap('seed', {}, { annotations: { 'sluice.dev/plan': 'deploy' } }),
   );
   const { world, extensions } = await start({
     'catalog/db.yaml': packageFile('db', { '1.0.0': 'repo:db.yaml' }),
@@ -150,8 +152,12 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
     (await extensions.app('db')).spec.paused,
     await extensions.runs('db'),
   ]).toEqual([true, true, runs]);
-  await extensions.edit('db', { spec: { paused: false } });
+  // With its record gone, as after trimming, a run loses its Jobs and nothing else.
+  for (const name of ['db-1', 'db-2']) await world.delete({ ...PLAN_EXECUTION, metadata: { name } });
+  await extensions.edit('db', { spec: { paused: false, parameters: { index: 'y' } } });
   await expect.poll(settings).toMatchObject({ note: 'later' });
+  expect(await extensions.jobs('db')).toEqual(['migrate b', 'reindex x', 'reindex y']);
+  expect(await world.get(configMap('seed'))).toBeDefined();
 
   await world.delete(extensionOf('db'));
   await expect.poll(() => extensions.get('db')).toBeUndefined();

@@ -49,7 +49,7 @@ export class PlanObjects {
     this.target = { cluster: acting, inventory, live: listedLive(acting), defaultNamespace: namespace, signal };
   }
 
-  /** The objects of earlier runs stay for as long as their records do, for the sake of their logs. */
+  /** An earlier run's Jobs stay as long as its record, for their logs. Its other objects may hold data, and stay. */
   async apply(execution: PlanExecution, objects: Unstructured[], history: History): Promise<void> {
     const { inventory } = this.target;
     await inventory.load();
@@ -58,8 +58,8 @@ export class PlanObjects {
     const desired = objects.map((object) => ({ ...desiredOf(forRun(object, execution)), memo: uid }));
     const results = await deploy(this.target, desired, {
       async hold(doomed, holds): Promise<Holds> {
-        for (const { id } of doomed)
-          if (recorded.has(inventory.entries.get(id)?.memo)) holds.set(id, 'its run is on record');
+        for (const { id, ref } of doomed)
+          if (!runsOnce(ref) || recorded.has(inventory.entries.get(id)?.memo)) holds.set(id, 'an earlier run made it');
         return holds;
       },
     });
