@@ -79,7 +79,11 @@ test('a commit moves only its own package; a failed upgrade leaves the old versi
   await extensions.becomes('web', { ready: 'False', reason: 'PackageNotFound', installed: '3.0.0', Installed: 'True' });
   expect(await world.get(web()[0])).toBeDefined();
 
+  await extensions.edit('web', { spec: { serviceAccountName: 'nobody' } });
+  await extensions.becomes('web', { ready: 'False' });
   await world.delete(extensionOf('web'));
+  await extensions.becomes('web', { reason: 'DeleteFailed' });
+  await extensions.edit('web', { spec: { serviceAccountName: 'installer' } });
   await expect.poll(() => extensions.get('web')).toBeUndefined();
   expect([await extensions.app('web'), await world.get(web()[0])]).toEqual([undefined, undefined]);
   expect([

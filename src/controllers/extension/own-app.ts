@@ -60,9 +60,14 @@ export class OwnApp {
     return progress;
   }
 
-  async pause(isPaused: boolean): Promise<void> {
-    if (!this.live || Boolean(this.live.spec.paused) === isPaused) return;
-    this.live = await this.context.cluster.patch<App>(refOf(this.live), { spec: { paused: isPaused || null } });
+  /** Passes on what must not wait for a bundle: the pause, and whose rights the App has. */
+  async follow(): Promise<void> {
+    if (!this.live) return;
+    const { paused = false, serviceAccountName } = this.extension.spec;
+    const { spec } = this.live;
+    if (Boolean(spec.paused) === paused && spec.serviceAccountName === serviceAccountName) return;
+    const change = { paused: paused || null, serviceAccountName };
+    this.live = await this.context.cluster.patch<App>(refOf(this.live), { spec: change });
   }
 
   refuseIfTaken(): void {

@@ -69,7 +69,6 @@ async function advance(
 
 async function converge(world: ExtensionWorld, extension: Extension, installation: Installation): Promise<Outcome> {
   const { paused = false, source } = extension.spec;
-  await installation.app.pause(paused);
   const unseen = await installation.observe().catch(asProgress);
 
   const { offers, unread } = world.catalogs.offersOf(source.package.name);
@@ -131,5 +130,6 @@ export async function reconcileExtension(world: ExtensionWorld, key: string): Pr
   }
   const extension = await addFinalizer(cluster, extensions.cacheOf(key), found, FINALIZER.uninstall);
   const installation = await Installation.read(world, extension);
+  await installation.app.follow();
   return (isDeleting(extension) ? uninstall : converge)(world, extension, installation);
 }
