@@ -1,5 +1,6 @@
 import { expect, inject, test } from 'vitest';
 import { PLAN_EXECUTION } from '../../src/api/kinds.ts';
+import { FINALIZER } from '../../src/api/names.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { catalog } from '../support/catalog-files.ts';
 import { Extensions, extensionOf, job, packageFile, parameters } from '../support/extensions.ts';
@@ -168,7 +169,7 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
   expect(await extensions.jobs('db')).toEqual([]);
 });
 
-test('an unsafe CRD change is stopped before the App changes, until the Extension allows it', async () => {
+test('an unsafe CRD change is stopped before the App changes, until the Extension allows it; an orphaning delete leaves the App', async () => {
   const group = `g${Date.now()}.example.com`;
   const withFields = (...names) =>
     crd(group, { type: 'object', properties: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
@@ -198,6 +199,12 @@ test('an unsafe CRD change is stopped before the App changes, until the Extensio
     installed: '2.0.0',
     message: expect.stringContaining('no longer in the bundle'),
   });
+
+  // This is what `kubectl delete --cascade=orphan` does.
+  await extensions.edit('crds', { metadata: { finalizers: [FINALIZER.uninstall, 'orphan'] } });
+  await world.cluster.send(world.ref(extensionOf('crds')), { method: 'DELETE' });
+  await expect.poll(async () => (await extensions.get('crds')).metadata.finalizers).toEqual(['orphan']);
+  expect((await extensions.app('crds')).metadata).not.toHaveProperty('deletionTimestamp');
 });
 
 test('an image catalog is polled, outranks by priority, and blocks no lower catalog silently', async (context) => {

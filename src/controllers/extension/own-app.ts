@@ -10,6 +10,7 @@ import { listedLive } from '../../deploy/live.ts';
 import { desiredOf } from '../../deploy/model.ts';
 import type { Target } from '../../deploy/target.ts';
 import type { Context } from '../../kube/context.ts';
+import { hasFinalizer } from '../../kube/finalizers.ts';
 import { saveOrFail, Trouble } from '../trouble.ts';
 import type { Prepared } from './bundles.ts';
 
@@ -42,6 +43,13 @@ export class OwnApp {
 
   get record(): AppRecord {
     return this.target.inventory.record ?? {};
+  }
+
+  /** `kubectl delete --cascade=orphan` first adds this finalizer, and then takes our owner reference off the App. */
+  get isOrphaned(): boolean {
+    const { extension, live } = this;
+    if (hasFinalizer(extension, 'orphan')) return true;
+    return live !== undefined && !live.metadata.ownerReferences?.some(({ uid }) => uid === extension.metadata.uid);
   }
 
   async load(): Promise<void> {

@@ -104,8 +104,15 @@ async function converge(world: ExtensionWorld, extension: Extension, installatio
   });
 }
 
+async function letGo({ cluster }: ExtensionWorld, extension: Extension): Promise<Outcome> {
+  await removeFinalizer(cluster, extension, FINALIZER.uninstall);
+  return REST;
+}
+
 async function uninstall(world: ExtensionWorld, extension: Extension, installation: Installation): Promise<Outcome> {
   const { app, runs, planObjects, installed } = installation;
+  // Its inventories stay too, for a later Extension of the same name.
+  if (app.isOrphaned) return letGo(world, extension);
   await app.delete();
   if (app.live) return report(world, extension, { installed, progress: await app.progress() });
   await planObjects.remove().catch((error: unknown) => {
@@ -114,8 +121,7 @@ async function uninstall(world: ExtensionWorld, extension: Extension, installati
   });
   await app.removeContent();
   await runs.delete(runs.history);
-  await removeFinalizer(world.cluster, extension, FINALIZER.uninstall);
-  return REST;
+  return letGo(world, extension);
 }
 
 export async function reconcileExtension(world: ExtensionWorld, key: string): Promise<Outcome> {
