@@ -74,6 +74,7 @@ test('a commit moves only its own package; a failed upgrade leaves the old versi
   await again.afterMorePasses('fetch', 3);
   expect(proxy.writes).toEqual([]);
 
+  await world.delete({ ...PLAN_EXECUTION, metadata: { name: 'web-4' } });
   await world.patch(await world.gitSync(), { spec: { suspend: true } });
   await world.becomes({ reason: 'Suspended' });
   await world.delete(catalog('', world.namespace));

@@ -41,7 +41,7 @@ export class Installation {
   }
 
   get installed(): BundleRef | undefined {
-    return installedBy(this.runs.history) ?? (this.app.live && this.app.record.installed);
+    return (this.app.live && this.app.record.installed) ?? installedBy(this.runs.history);
   }
 
   /** Writes into the latest run's record what has become of it. */
@@ -119,9 +119,10 @@ export class Installation {
     const isBelieved = app.live && (isAppOf(app.live, execution) || isDeleting(app.live));
     this.progress =
       (isBelieved && (await app.progress())) || pending(PROGRESS, 'AppPending', 'the App is not written yet');
-    if (!isBelieved || execution.status?.installed) return;
+    if (!isBelieved) return;
     const { status, message } = this.progress;
     if (status === 'True') await app.remember({ installed: execution.spec.bundle });
+    if (execution.status?.installed) return;
     await this.runs.mark(execution, { phase: PHASES[status], message, installed: status === 'True' });
   }
 }

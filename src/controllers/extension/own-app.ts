@@ -19,7 +19,7 @@ interface AppRecord {
   package?: string;
   /** The names of the CRDs in the App. */
   crds?: string[];
-  /** For when someone has deleted the PlanExecutions. */
+  /** What this App last deployed, for when someone has deleted PlanExecutions. */
   installed?: BundleRef;
   memory?: AppMemory;
 }
@@ -86,6 +86,7 @@ export class OwnApp {
   async write(execution: PlanExecution, { secrets, crds }: Prepared): Promise<void> {
     // It is made again once it has gone.
     if (this.live && isDeleting(this.live)) return;
+    if (!this.live && this.record.installed) await this.remember({ installed: undefined });
     const content = secrets.map(desiredOf);
     const app = { ...desiredOf(appFor(this.extension, execution, secrets)), needs: content.map(({ id }) => id) };
     const results = await deploy(this.target, [...content, app], {});
