@@ -116,6 +116,9 @@ test("with upstream's App CRD installed late, the App appears, and only a curren
   await say('ReconcileSucceeded');
   await extensions.becomes('ext', { ready: 'True', installed: '2.0.0' });
   expect(await world.deployed('ConfigMap')).toEqual([]);
+  await say('ReconcileFailed');
+  await extensions.edit('ext', { spec: { paused: true } });
+  await extensions.becomes('ext', { ready: 'Unknown', reason: 'Paused' });
 
   const app = await world.patch(await extensions.app('ext'), {
     metadata: { finalizers: ['finalizers.kapp-ctrl.k14s.io/delete'] },

@@ -44,6 +44,13 @@ export class Installation {
     return (this.app.live && this.app.record.installed) ?? installedBy(this.runs.history);
   }
 
+  /** The latest run is installed, and the App is there and did not fail its last pass. */
+  get isAtRest(): boolean {
+    const { live } = this.app;
+    if (!this.runs.latest?.status?.installed || !live || isDeleting(live)) return false;
+    return !live.status?.conditions?.some(({ type, status }) => type === 'ReconcileFailed' && status === 'True');
+  }
+
   /** Writes into the latest run's record what has become of it. */
   async observe(): Promise<void> {
     const execution = this.runs.latest;

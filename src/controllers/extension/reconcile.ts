@@ -88,8 +88,7 @@ async function converge(world: ExtensionWorld, extension: Extension, installatio
   };
   const wasInstalled = installation.installed?.name;
   if (paused) {
-    const isAtRest = installation.runs.latest?.status?.installed;
-    facts.progress = (isAtRest ? fine : pending)(PROGRESS, 'Paused', 'the Extension is paused');
+    facts.progress = (installation.isAtRest ? fine : pending)(PROGRESS, 'Paused', 'the Extension is paused');
   } else if (decision.outcome === 'resolved') {
     facts.working = decision.bundle;
     facts.progress = await advance(world, extension, installation, decision).catch(asProgress);
