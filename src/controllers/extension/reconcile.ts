@@ -99,6 +99,7 @@ async function converge(world: ExtensionWorld, extension: Extension, installatio
   return report(world, extension, {
     ...facts,
     installed,
+    holds: installation.app.record.package,
     deprecations: deprecationsOf(source.package, installed, offers),
   });
 }

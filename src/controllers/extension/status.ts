@@ -8,6 +8,8 @@ export interface Facts {
   /** Absent while the Extension is being deleted. */
   decision?: Decision;
   installed?: BundleRef;
+  /** The package that the App holds, which an edit of the spec does not change. */
+  holds?: string;
   /** The bundle that `progress` speaks of. */
   working?: BundleRef;
   progress?: Progress;
@@ -43,7 +45,7 @@ function refOf({ name, version }: BundleRef): BundleRef {
 }
 
 export function extensionStatus({ spec }: Extension, facts: Facts): StatusReport<Extension> {
-  const { decision, installed, working, progress } = facts;
+  const { decision, installed, holds = spec.source.package.name, working, progress } = facts;
   const resolution = decision ? [resolved(decision)] : [];
   const work: Progress = progress
     ? {
@@ -53,7 +55,7 @@ export function extensionStatus({ spec }: Extension, facts: Facts): StatusReport
     : fine(PROGRESS, 'Idle', 'nothing is under way');
   const unready = [...resolution, work].find(({ status }) => status !== 'True');
   const installation: Component = installed
-    ? fine('Installed', 'Installed', `${spec.source.package.name} ${installed.version} is installed`)
+    ? fine('Installed', 'Installed', `${holds} ${installed.version} is installed`)
     : { ...(unready ?? pending('', 'NotInstalled', 'nothing is installed')), type: 'Installed' };
   const isMoving = work.status === 'Unknown' && !spec.paused;
   return {
