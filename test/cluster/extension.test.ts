@@ -1,6 +1,6 @@
 import { expect, inject, test } from 'vitest';
 import { PLAN_EXECUTION } from '../../src/api/kinds.ts';
-import { FINALIZER } from '../../src/api/names.ts';
+import { ANNOTATION, FINALIZER } from '../../src/api/names.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { catalog } from '../support/catalog-files.ts';
 import { Extensions, extensionOf, job, packageFile, parameters } from '../support/extensions.ts';
@@ -21,7 +21,7 @@ async function start(files, args = []) {
   const proxy = await ApiProxy.start(world.server);
   const repo = await new Repo({ 'catalog.yaml': catalog('repo:catalog', world.namespace), ...files }).serve();
   const agent = await world.agent([...CONTROLLERS, ...args], proxy);
-  await world.follow(repo);
+  await world.follow(repo, { interval: '100ms' });
   await world.synced(repo.head);
   return { world, proxy, repo, agent, extensions: await Extensions.in(world) };
 }
@@ -146,6 +146,8 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
   await extensions.becomes('db', { reason: 'PlanRunning' });
   expect([(await settings()).schema, await extensions.jobs('db')]).toEqual(['a', ['migrate b', 'migrate bad']]);
   await endMigration('b', 'Complete');
+  // By now the Job is polled seldom.
+  await extensions.edit('db', { metadata: { annotations: { [ANNOTATION.requestedAt]: 'now' } } });
   await extensions.becomes('db', { ready: 'True' });
   expect(await settings()).toEqual({ schema: 'b', note: 'meanwhile' });
   expect(await extensions.jobs('db')).toEqual(['migrate b', 'migrate bad', 'reindex x']);
