@@ -21,7 +21,7 @@ async function start(files, args = []) {
   const proxy = await ApiProxy.start(world.server);
   const repo = await new Repo({ 'catalog.yaml': catalog('repo:catalog', world.namespace), ...files }).serve();
   const agent = await world.agent([...CONTROLLERS, ...args], proxy);
-  await world.follow(repo, { interval: '100ms' });
+  await world.follow(repo);
   await world.synced(repo.head);
   return { world, proxy, repo, agent, extensions: await Extensions.in(world) };
 }
