@@ -1,4 +1,6 @@
 import { expect, inject, test } from 'vitest';
+import { PLAN_EXECUTION } from '../../src/api/kinds.ts';
+import { ANNOTATION, FINALIZER } from '../../src/api/names.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { catalog } from '../support/catalog-files.ts';
 import { Extensions, extensionOf, job, packageFile, parameters } from '../support/extensions.ts';
@@ -72,13 +74,18 @@ test('a commit moves only its own package; a failed upgrade leaves the old versi
   await again.afterMorePasses('fetch', 3);
   expect(proxy.writes).toEqual([]);
 
+  await world.delete({ ...PLAN_EXECUTION, metadata: { name: 'web-4' } });
   await world.patch(await world.gitSync(), { spec: { suspend: true } });
   await world.becomes({ reason: 'Suspended' });
   await world.delete(catalog('', world.namespace));
   await extensions.becomes('web', { ready: 'False', reason: 'PackageNotFound', installed: '3.0.0', Installed: 'True' });
   expect(await world.get(web()[0])).toBeDefined();
 
+  await extensions.edit('web', { spec: { serviceAccountName: 'nobody' } });
+  await extensions.becomes('web', { ready: 'False' });
   await world.delete(extensionOf('web'));
+  await extensions.becomes('web', { reason: 'DeleteFailed' });
+  await extensions.edit('web', { spec: { serviceAccountName: 'installer' } });
   await expect.poll(() => extensions.get('web')).toBeUndefined();
   expect([await extensions.app('web'), await world.get(web()[0])]).toEqual([undefined, undefined]);
   expect([
@@ -97,6 +104,7 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
     configMap('settings', { schema: SCHEMA, note: NOTE }),
     job('migrate', 'migrate', ['migrate', SCHEMA], STUCK),
     job('reindex', 'reindex', ['reindex', INDEX]),
+    configMap('seed', {}, { annotations: { 'sluice.dev/plan': 'deploy' } }),
   );
   const { world, extensions } = await start({
     'catalog/db.yaml': packageFile('db', { '1.0.0': 'repo:db.yaml' }),
@@ -138,6 +146,8 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
   await extensions.becomes('db', { reason: 'PlanRunning' });
   expect([(await settings()).schema, await extensions.jobs('db')]).toEqual(['a', ['migrate b', 'migrate bad']]);
   await endMigration('b', 'Complete');
+  // By now the Job is polled seldom.
+  await extensions.edit('db', { metadata: { annotations: { [ANNOTATION.requestedAt]: 'now' } } });
   await extensions.becomes('db', { ready: 'True' });
   expect(await settings()).toEqual({ schema: 'b', note: 'meanwhile' });
   expect(await extensions.jobs('db')).toEqual(['migrate b', 'migrate bad', 'reindex x']);
@@ -150,15 +160,19 @@ test('plans run once each before the App changes, a corrected spec replaces a fa
     (await extensions.app('db')).spec.paused,
     await extensions.runs('db'),
   ]).toEqual([true, true, runs]);
-  await extensions.edit('db', { spec: { paused: false } });
+  // With its record gone, as after trimming, a run loses its Jobs and nothing else.
+  for (const name of ['db-1', 'db-2']) await world.delete({ ...PLAN_EXECUTION, metadata: { name } });
+  await extensions.edit('db', { spec: { paused: false, parameters: { index: 'y' } } });
   await expect.poll(settings).toMatchObject({ note: 'later' });
+  expect(await extensions.jobs('db')).toEqual(['migrate b', 'reindex x', 'reindex y']);
+  expect(await world.get(configMap('seed'))).toBeDefined();
 
   await world.delete(extensionOf('db'));
   await expect.poll(() => extensions.get('db')).toBeUndefined();
   expect(await extensions.jobs('db')).toEqual([]);
 });
 
-test('an unsafe CRD change is stopped before the App changes, until the Extension allows it', async () => {
+test('an unsafe CRD change is stopped before the App changes, until the Extension allows it; an orphaning delete leaves the App', async () => {
   const group = `g${Date.now()}.example.com`;
   const withFields = (...names) =>
     crd(group, { type: 'object', properties: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
@@ -188,6 +202,12 @@ test('an unsafe CRD change is stopped before the App changes, until the Extensio
     installed: '2.0.0',
     message: expect.stringContaining('no longer in the bundle'),
   });
+
+  // This is what `kubectl delete --cascade=orphan` does.
+  await extensions.edit('crds', { metadata: { finalizers: [FINALIZER.uninstall, 'orphan'] } });
+  await world.cluster.send(world.ref(extensionOf('crds')), { method: 'DELETE' });
+  await expect.poll(async () => (await extensions.get('crds')).metadata.finalizers).toEqual(['orphan']);
+  expect((await extensions.app('crds')).metadata).not.toHaveProperty('deletionTimestamp');
 });
 
 test('an image catalog is polled, outranks by priority, and blocks no lower catalog silently', async (context) => {

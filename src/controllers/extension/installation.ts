@@ -41,7 +41,14 @@ export class Installation {
   }
 
   get installed(): BundleRef | undefined {
-    return installedBy(this.runs.history) ?? (this.app.live && this.app.record.installed);
+    return (this.app.live && this.app.record.installed) ?? installedBy(this.runs.history);
+  }
+
+  /** The latest run is installed, and the App is there and did not fail its last pass. */
+  get isAtRest(): boolean {
+    const { live } = this.app;
+    if (!this.runs.latest?.status?.installed || !live || isDeleting(live)) return false;
+    return !live.status?.conditions?.some(({ type, status }) => type === 'ReconcileFailed' && status === 'True');
   }
 
   /** Writes into the latest run's record what has become of it. */
@@ -119,9 +126,10 @@ export class Installation {
     const isBelieved = app.live && (isAppOf(app.live, execution) || isDeleting(app.live));
     this.progress =
       (isBelieved && (await app.progress())) || pending(PROGRESS, 'AppPending', 'the App is not written yet');
-    if (!isBelieved || execution.status?.installed) return;
+    if (!isBelieved) return;
     const { status, message } = this.progress;
     if (status === 'True') await app.remember({ installed: execution.spec.bundle });
+    if (execution.status?.installed) return;
     await this.runs.mark(execution, { phase: PHASES[status], message, installed: status === 'True' });
   }
 }

@@ -10,6 +10,7 @@ import { listedLive } from '../../deploy/live.ts';
 import { desiredOf } from '../../deploy/model.ts';
 import type { Target } from '../../deploy/target.ts';
 import type { Context } from '../../kube/context.ts';
+import { hasFinalizer } from '../../kube/finalizers.ts';
 import { saveOrFail, Trouble } from '../trouble.ts';
 import type { Prepared } from './bundles.ts';
 
@@ -18,7 +19,7 @@ interface AppRecord {
   package?: string;
   /** The names of the CRDs in the App. */
   crds?: string[];
-  /** For when someone has deleted the PlanExecutions. */
+  /** What this App last deployed, for when someone has deleted PlanExecutions. */
   installed?: BundleRef;
   memory?: AppMemory;
 }
@@ -44,6 +45,13 @@ export class OwnApp {
     return this.target.inventory.record ?? {};
   }
 
+  /** `kubectl delete --cascade=orphan` first adds this finalizer, and then takes our owner reference off the App. */
+  get isOrphaned(): boolean {
+    const { extension, live } = this;
+    if (hasFinalizer(extension, 'orphan')) return true;
+    return live !== undefined && !live.metadata.ownerReferences?.some(({ uid }) => uid === extension.metadata.uid);
+  }
+
   async load(): Promise<void> {
     await Promise.all([this.target.inventory.load(), this.read()]);
   }
@@ -60,9 +68,14 @@ export class OwnApp {
     return progress;
   }
 
-  async pause(isPaused: boolean): Promise<void> {
-    if (!this.live || Boolean(this.live.spec.paused) === isPaused) return;
-    this.live = await this.context.cluster.patch<App>(refOf(this.live), { spec: { paused: isPaused || null } });
+  /** Passes on what must not wait for a bundle: the pause, and whose rights the App has. */
+  async follow(): Promise<void> {
+    if (!this.live) return;
+    const { paused = false, serviceAccountName } = this.extension.spec;
+    const { spec } = this.live;
+    if (Boolean(spec.paused) === paused && spec.serviceAccountName === serviceAccountName) return;
+    const change = { paused: paused || null, serviceAccountName };
+    this.live = await this.context.cluster.patch<App>(refOf(this.live), { spec: change });
   }
 
   refuseIfTaken(): void {
@@ -73,6 +86,7 @@ export class OwnApp {
   async write(execution: PlanExecution, { secrets, crds }: Prepared): Promise<void> {
     // It is made again once it has gone.
     if (this.live && isDeleting(this.live)) return;
+    if (!this.live && this.record.installed) await this.remember({ installed: undefined });
     const content = secrets.map(desiredOf);
     const app = { ...desiredOf(appFor(this.extension, execution, secrets)), needs: content.map(({ id }) => id) };
     const results = await deploy(this.target, [...content, app], {});

@@ -69,7 +69,6 @@ async function advance(
 
 async function converge(world: ExtensionWorld, extension: Extension, installation: Installation): Promise<Outcome> {
   const { paused = false, source } = extension.spec;
-  await installation.app.pause(paused);
   const unseen = await installation.observe().catch(asProgress);
 
   const { offers, unread } = world.catalogs.offersOf(source.package.name);
@@ -89,8 +88,7 @@ async function converge(world: ExtensionWorld, extension: Extension, installatio
   };
   const wasInstalled = installation.installed?.name;
   if (paused) {
-    const isAtRest = installation.runs.latest?.status?.installed;
-    facts.progress = (isAtRest ? fine : pending)(PROGRESS, 'Paused', 'the Extension is paused');
+    facts.progress = (installation.isAtRest ? fine : pending)(PROGRESS, 'Paused', 'the Extension is paused');
   } else if (decision.outcome === 'resolved') {
     facts.working = decision.bundle;
     facts.progress = await advance(world, extension, installation, decision).catch(asProgress);
@@ -101,12 +99,20 @@ async function converge(world: ExtensionWorld, extension: Extension, installatio
   return report(world, extension, {
     ...facts,
     installed,
+    holds: installation.app.record.package,
     deprecations: deprecationsOf(source.package, installed, offers),
   });
 }
 
+async function letGo({ cluster }: ExtensionWorld, extension: Extension): Promise<Outcome> {
+  await removeFinalizer(cluster, extension, FINALIZER.uninstall);
+  return REST;
+}
+
 async function uninstall(world: ExtensionWorld, extension: Extension, installation: Installation): Promise<Outcome> {
   const { app, runs, planObjects, installed } = installation;
+  // Its inventories stay too, for a later Extension of the same name.
+  if (app.isOrphaned) return letGo(world, extension);
   await app.delete();
   if (app.live) return report(world, extension, { installed, progress: await app.progress() });
   await planObjects.remove().catch((error: unknown) => {
@@ -115,8 +121,7 @@ async function uninstall(world: ExtensionWorld, extension: Extension, installati
   });
   await app.removeContent();
   await runs.delete(runs.history);
-  await removeFinalizer(world.cluster, extension, FINALIZER.uninstall);
-  return REST;
+  return letGo(world, extension);
 }
 
 export async function reconcileExtension(world: ExtensionWorld, key: string): Promise<Outcome> {
@@ -131,5 +136,6 @@ export async function reconcileExtension(world: ExtensionWorld, key: string): Pr
   }
   const extension = await addFinalizer(cluster, extensions.cacheOf(key), found, FINALIZER.uninstall);
   const installation = await Installation.read(world, extension);
+  await installation.app.follow();
   return (isDeleting(extension) ? uninstall : converge)(world, extension, installation);
 }
