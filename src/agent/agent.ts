@@ -1,63 +1,98 @@
 import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
+import { LEASE_NAME } from '../api/names.ts';
 import { Converters } from '../controllers/crd/converters.ts';
 import { Webhook } from '../controllers/crd/webhook.ts';
+import { standbyHandle } from '../controllers/sync/standby.ts';
 import { systemClock } from '../kube/clock.ts';
-import type { Cluster } from '../kube/cluster.ts';
+import { Cluster } from '../kube/cluster.ts';
 import type { Context } from '../kube/context.ts';
 import { runController } from '../kube/controller.ts';
+import type { Access } from '../kube/kubeconfig.ts';
+import { Election, type Term } from '../kube/lease.ts';
 import type { Log } from '../kube/log.ts';
 import { Reporter } from '../kube/reporter.ts';
-import { createControllers, type Serving } from './controllers.ts';
+import { createControllers, type Replica } from './controllers.ts';
+import { PUSH_ROUTE, pushHook } from './hook/route.ts';
 import { Metrics } from './metrics.ts';
 import type { AgentOptions } from './options.ts';
 import { prepareCluster } from './prepare.ts';
 import { type Routes, serve } from './server.ts';
 
-/** Runs the agent until the signal aborts, and then closes the cluster's connections. */
-export async function runAgent(cluster: Cluster, options: AgentOptions, log: Log, signal: AbortSignal): Promise<void> {
+/** How long a stopping leader tries to hand its Lease back. */
+const RELEASE_MS = 3000;
+
+/** A context with connections of its own, which are cut when the term ends. */
+function contextFor(access: Access, { namespace, hosts }: AgentOptions, log: Log, { signal, mayWrite }: Term): Context {
+  const [cluster, clock] = [new Cluster({ ...access, mayWrite }), systemClock];
   // Every watch, timer and download listens to this one signal.
   setMaxListeners(0, signal);
   signal.addEventListener('abort', () => cluster.close());
-  const clock = systemClock;
-  const context: Context = {
-    cluster,
-    clock,
-    log,
-    signal,
-    namespace: options.namespace,
-    hosts: options.hosts,
-    reporter: new Reporter(cluster, clock, log),
-  };
-  const metrics = new Metrics(options.controllers);
-  let isReady = false;
+  return { cluster, clock, log, signal, namespace, hosts, mayWrite, reporter: new Reporter(cluster, clock, log) };
+}
+
+async function lead(context: Context, options: AgentOptions, replica: Replica): Promise<void> {
+  const { metrics, routes } = replica;
+  const standbyRoute = routes.get(PUSH_ROUTE);
+  if (context.signal.aborted) return;
+  metrics.startTerm(context.signal);
+  const runner = { ...context, observer: metrics };
+  await Promise.all(createControllers(context, options, replica).map((one) => runController(one, runner)));
+  if (standbyRoute) routes.set(PUSH_ROUTE, standbyRoute);
+}
+
+async function campaign(access: Access, context: Context, options: AgentOptions, replica: Replica): Promise<void> {
+  const { clock, log, signal, namespace } = context;
+  const { shard, leaseMs: durationMs = 0 } = options;
+  const cluster = new Cluster(access);
+  signal.addEventListener('abort', () => setTimeout(() => cluster.close(), RELEASE_MS).unref());
+  const name = shard ? `${LEASE_NAME}-shard-${shard}` : LEASE_NAME;
+  await new Election({ cluster, namespace, name, durationMs, clock, log })
+    .run(signal, (term) => lead(contextFor(access, options, log, term), options, replica))
+    .finally(() => cluster.close());
+}
+
+function probes(isReady: () => boolean, { registry }: Metrics): Routes {
+  const ok = { status: 200, body: 'ok\n' };
   const routes: Routes = new Map();
-  routes.set('GET /healthz', () => ({ status: 200, body: 'ok\n' }));
-  routes.set('GET /readyz', () =>
-    isReady ? { status: 200, body: 'ok\n' } : { status: 503, body: 'waiting for the CRDs\n' },
-  );
+  routes.set('GET /healthz', () => ok);
+  routes.set('GET /readyz', () => (isReady() ? ok : { status: 503, body: 'waiting for the CRDs\n' }));
   routes.set('GET /metrics', async () => ({
     status: 200,
-    body: await metrics.registry.metrics(),
-    contentType: metrics.registry.contentType,
+    body: await registry.metrics(),
+    contentType: registry.contentType,
   }));
-  const server = await serve(options.listen, routes);
-  let serving: Serving | undefined;
+  return routes;
+}
+
+/** Runs the agent until the signal aborts. */
+export async function runAgent(access: Access, options: AgentOptions, log: Log, stop: AbortSignal): Promise<void> {
+  const failure = new AbortController();
+  const signal = AbortSignal.any([stop, failure.signal]);
+  const stopped = once(signal, 'abort');
+  const context = contextFor(access, options, log, { signal, mayWrite: () => true });
+  const metrics = new Metrics(options.controllers);
+  let isReady = false;
+  const replica: Replica = { metrics, routes: probes(() => isReady, metrics) };
+  const server = await serve(options.listen, replica.routes);
   try {
     log.info({ host: options.listen.host, port: (server.address() as AddressInfo).port }, 'listening');
     await prepareCluster(context, options);
     if (options.crds.webhook) {
-      const converters = new Converters(context);
-      serving = { converters, webhook: new Webhook(context, options.crds.webhook, converters) };
-      await Promise.race([serving.webhook.start(), once(signal, 'abort')]);
+      replica.converters = new Converters(context);
+      replica.webhook = new Webhook(context, options.crds.webhook, replica.converters);
+      metrics.watchWebhook(replica.webhook);
+      await Promise.race([replica.webhook.start(), stopped]);
     }
-    const controllers = createControllers(context, options, routes, serving);
+    // A Service sends a push to any replica.
+    if (options.leaseMs && options.controllers.includes('sync'))
+      replica.routes.set(PUSH_ROUTE, pushHook(standbyHandle(context), context.clock, log));
     isReady = true;
-    log.info({ controllers: options.controllers, namespace: options.namespace }, 'ready');
-    const runner = { clock, log, signal, onPass: (name: string) => metrics.countPass(name) };
-    await Promise.all(controllers.map((controller) => runController(controller, runner)));
+    log.info({ controllers: options.controllers, namespace: options.namespace, shard: options.shard }, 'ready');
+    await (options.leaseMs ? campaign(access, context, options, replica) : lead(context, options, replica));
   } finally {
+    failure.abort();
     server.close().closeAllConnections();
-    await serving?.webhook.stop();
+    await replica.webhook?.stop();
   }
 }

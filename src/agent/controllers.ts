@@ -1,64 +1,88 @@
-import type { Manifest } from '../api/generated/types.ts';
-import { MANIFEST } from '../api/kinds.ts';
+import type { Kyma, Manifest } from '../api/generated/types.ts';
+import { EXTENSION, MANIFEST } from '../api/kinds.ts';
 import { appController } from '../controllers/app/controller.ts';
 import { crdControllers } from '../controllers/crd/controller.ts';
 import { Converters } from '../controllers/crd/converters.ts';
 import type { Webhook } from '../controllers/crd/webhook.ts';
-import { extensionControllers } from '../controllers/extension/controller.ts';
+import { extensionControllers, packageTerms } from '../controllers/extension/controller.ts';
 import { type Fleet, watchFleet } from '../controllers/fleet.ts';
 import { kymaController } from '../controllers/kyma/controller.ts';
 import { manifestController } from '../controllers/manifest/controller.ts';
 import { rolloutController } from '../controllers/rollout/controller.ts';
+import { Shard } from '../controllers/shard.ts';
 import { syncControllers } from '../controllers/sync/controller.ts';
-import { type Context, startCache } from '../kube/context.ts';
+import { Territory } from '../controllers/territory.ts';
+import type { Context } from '../kube/context.ts';
 import type { Controller } from '../kube/controller.ts';
 import type { Reflector } from '../kube/reflector.ts';
 import { manifestTerms } from '../release/manifest.ts';
-import { pushHook } from './hook/route.ts';
+import { extensionSample, kymaSample, moduleSamples, rolloutSample, syncSample } from './gauges.ts';
+import { PUSH_ROUTE, pushHook } from './hook/route.ts';
+import type { Metrics } from './metrics.ts';
 import { Notifier } from './notify/notifier.ts';
 import type { AgentOptions, ControllerName } from './options.ts';
 import type { Routes } from './server.ts';
 
-/** The conversion webhook, and the caches that it shares with the maintainer. */
-export interface Serving {
-  converters: Converters;
-  webhook: Webhook;
+/** What a replica has whether or not it leads. */
+export interface Replica {
+  routes: Routes;
+  metrics: Metrics;
+  webhook?: Webhook;
+  converters?: Converters;
 }
 
-function syncWithHooks(context: Context, options: AgentOptions, routes: Routes): Controller[] {
-  const { clock, log, signal } = context;
-  const { controllers, handle } = syncControllers(context, options.defaultSync?.url);
-  const notifier = new Notifier(clock, log, signal, context.hosts);
-  handle.onNews((news) => notifier.tell(news));
-  routes.set('POST /hooks/git', pushHook(handle, clock, log));
+function sync(context: Context, options: AgentOptions, { routes, metrics }: Replica): Controller[] {
+  const { clock, log, signal, hosts } = context;
+  const notifier = new Notifier(clock, log, signal, hosts);
+  const { controllers, handle } = syncControllers(context, options.defaultSync?.url, (news) => {
+    notifier.tell(news);
+    metrics.onSync(news, clock.now());
+  });
+  routes.set(PUSH_ROUTE, pushHook(handle, clock, log));
+  metrics.show('sluice_sync_status', () => handle.syncs().map(syncSample));
   return controllers;
 }
 
-/** Makes the chosen controllers. Only the caches that they need are started, and one of each. */
-export function createControllers(
-  context: Context,
-  options: AgentOptions,
-  routes: Routes,
-  serving?: Serving,
-): Controller[] {
+function kyma(fleet: Fleet, metrics: Metrics): Controller {
+  const ours = (): Kyma[] => fleet.kymas.store.all().filter((one) => fleet.shard.has(one));
+  metrics.show('sluice_kymas', () => ours().map(kymaSample));
+  metrics.show('sluice_fleet_modules', () => ours().flatMap(moduleSamples));
+  return kymaController(fleet);
+}
+
+function rollout(fleet: Fleet, metrics: Metrics): Controller {
+  metrics.show('sluice_rollout_status', () => fleet.rollouts.store.all().map(rolloutSample));
+  return rolloutController(fleet);
+}
+
+function extension(context: Context, { forceSemver }: AgentOptions, metrics: Metrics): Controller[] {
+  const extensions = new Territory(context, EXTENSION, packageTerms);
+  metrics.show('sluice_extensions', () => extensions.all().map(extensionSample));
+  return extensionControllers(context, extensions, { forceSemver });
+}
+
+/** Makes the chosen controllers for one term. Only the caches that they need are started, and one of each. */
+export function createControllers(context: Context, options: AgentOptions, replica: Replica): Controller[] {
+  const { metrics, converters, webhook } = replica;
+  const shard = new Shard(options.shard, options.controllers.includes('rollout'));
   let cache: Reflector<Manifest> | undefined;
   function manifests(): Reflector<Manifest> {
-    cache ??= startCache(context, MANIFEST, { indexTerms: manifestTerms });
+    cache ??= shard.startCache(context, MANIFEST, manifestTerms);
     return cache;
   }
   let watched: Fleet | undefined;
   function fleet(): Fleet {
-    watched ??= watchFleet(context, manifests());
+    watched ??= watchFleet(context, shard, manifests());
     return watched;
   }
   const makers: Record<ControllerName, () => Controller | Controller[]> = {
-    sync: () => syncWithHooks(context, options, routes),
-    kyma: () => kymaController(fleet()),
-    rollout: () => rolloutController(fleet()),
-    manifest: () => manifestController(context, manifests(), options.ocm),
-    extension: () => extensionControllers(context, { forceSemver: options.forceSemver }),
-    crd: () => crdControllers(context, options.crds, serving?.converters ?? new Converters(context), serving?.webhook),
+    sync: () => sync(context, options, replica),
+    kyma: () => kyma(fleet(), metrics),
+    rollout: () => rollout(fleet(), metrics),
+    manifest: () => manifestController(context, shard, manifests(), options.ocm),
+    extension: () => extension(context, options, metrics),
     app: () => (options.appDeployer === 'external' ? [] : appController(context, options.appDeployer !== 'builtin')),
+    crd: () => crdControllers(context, options.crds, converters ?? new Converters(context), webhook),
   };
   return options.controllers.flatMap((name) => makers[name]());
 }

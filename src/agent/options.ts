@@ -17,6 +17,9 @@ export interface AgentOptions {
   namespace: string;
   controllers: readonly ControllerName[];
   listen: Address;
+  /** How long the leader's Lease lasts. Absent for no election. */
+  leaseMs?: number;
+  shard?: string;
   hosts: HostPolicy;
   crds: CrdOptions;
   /** Who deploys Apps: Sluice, kapp-controller, or by default Sluice while kapp-controller is absent. */

@@ -11,6 +11,7 @@ export const LABEL = {
   skipReconciliation: `${OP}/skip-reconciliation`,
   partOf: 'app.kubernetes.io/part-of',
   runtime: 'sluice.dev/runtime',
+  shard: 'sluice.dev/shard',
   extension: 'sluice.dev/extension',
   /** On everything that the deployer applies, so that one selector lists it. */
   deployed: 'sluice.dev/deployed',
@@ -56,6 +57,8 @@ export const FINALIZER = {
 
 /** The ConfigMap that tells agents in other namespaces to leave this namespace's GitSyncs alone. */
 export const AGENT_MARKER = 'sluice-agent';
+
+export const LEASE_NAME = 'sluice';
 
 export const FIELD_MANAGER = 'sluice';
 

@@ -5,8 +5,8 @@ import { CONTROLLER_NAMES } from '../agent/options.ts';
 import { DEFAULT_HOSTS } from '../api/hosts.ts';
 import { MAINTAINER_FIELD_MANAGER } from '../api/names.ts';
 import { installOwnCrds } from '../deploy/own-crds.ts';
+import { ownAccess } from '../kube/kubeconfig.ts';
 import { type Log, silentLog } from '../kube/log.ts';
-import { connect } from '../sandbox/api-server.ts';
 import { findPrograms } from '../sandbox/programs.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { tellOfBrokenRelease } from './demo/broken-release.ts';
@@ -40,7 +40,7 @@ function startAgent(
     controllers: CONTROLLER_NAMES,
     listen: { host: '127.0.0.1', port: 0 },
   };
-  return runAgent(connect(controlPlane.server), { ...options, hosts: DEFAULT_HOSTS }, log, signal);
+  return runAgent(ownAccess(controlPlane.server), { ...options, hosts: DEFAULT_HOSTS }, log, signal);
 }
 
 function printNextSteps({ controlPlane, runtimes, checkout, namespace }: Stage, kubectl: string): void {

@@ -30,6 +30,11 @@ function optionGroups(): Record<string, Option[]> {
       withVariable('--controllers <names>', 'which controllers to run')
         .argParser(parseControllers)
         .default(CONTROLLER_NAMES, CONTROLLER_NAMES.join(',')),
+      switchWithVariable('--leader-elect', 'run the controllers only while this replica holds the Lease'),
+      withVariable('--lease-duration <duration>', 'how long the others wait for a silent leader')
+        .argParser(parseDuration)
+        .default('15s'),
+      withVariable('--shard <name>', 'take only the Kymas labelled sluice.dev/shard=NAME').argParser(parseName),
       withVariable('--listen <host:port>', 'where to serve health, metrics and the push hook')
         .argParser(parseAddress)
         .default(parseAddress(LISTEN), LISTEN),

@@ -1,10 +1,10 @@
 import { pino } from 'pino';
 import { runAgent } from '../agent/agent.ts';
 import type { AgentOptions } from '../agent/options.ts';
+import { durationMs } from '../api/duration.ts';
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import { DEFAULT_HOSTS, type HostPolicy } from '../api/hosts.ts';
 import { APP } from '../api/kinds.ts';
-import { Cluster } from '../kube/cluster.ts';
 import { ownAccess } from '../kube/kubeconfig.ts';
 import type { GlobalFlags } from './flags.ts';
 import { stopSignal } from './signals.ts';
@@ -15,13 +15,15 @@ interface Flags
   extends GlobalFlags,
     SourceFlags,
     WebhookFlags,
-    Pick<AgentOptions, 'controllers' | 'listen' | 'appDeployer' | 'forceSemver'> {
+    Pick<AgentOptions, 'controllers' | 'listen' | 'appDeployer' | 'forceSemver' | 'shard'> {
   repo?: string;
   allowedHosts?: HostPolicy;
   ocmRegistry?: string;
   ocmSecret?: string;
   disableCrdMaintenance?: boolean;
   fieldManager: string;
+  leaderElect?: boolean;
+  leaseDuration: string;
   logLevel: string;
 }
 
@@ -33,6 +35,19 @@ function defaultSync(flags: Flags): GitSyncSpec | undefined {
   return undefined;
 }
 
+function leaseMs({ leaderElect, leaseDuration }: Flags): number | undefined {
+  if (durationMs(leaseDuration) < 1000) throw new Error('--lease-duration must be 1s or more');
+  return leaderElect ? durationMs(leaseDuration) : undefined;
+}
+
+/** A shard passes over the settings of what only the main agent does, so that both can be given the same. */
+function asShard(options: AgentOptions): AgentOptions {
+  const controllers = options.controllers.filter((name) => name === 'kyma' || name === 'manifest');
+  if (controllers.length === 0)
+    throw new Error('a shard runs only the kyma and manifest controllers: name one in --controllers');
+  return { ...options, controllers, defaultSync: undefined, crds: { ...options.crds, webhook: undefined } };
+}
+
 export async function run(flags: Flags): Promise<number> {
   const { allowedHosts: hosts = DEFAULT_HOSTS, logLevel: level } = flags;
   const ocm = flags.ocmRegistry ? { registry: flags.ocmRegistry, secret: flags.ocmSecret } : undefined;
@@ -42,7 +57,7 @@ export async function run(flags: Flags): Promise<number> {
     fieldManager: flags.fieldManager,
     leftToOthers: flags.appDeployer === 'external' ? [APP] : [],
   };
-  const options = { ...flags, ocm, hosts, crds, defaultSync: defaultSync(flags) };
+  const options = { ...flags, ocm, hosts, crds, leaseMs: leaseMs(flags), defaultSync: defaultSync(flags) };
   const log = pino(
     {
       level,
@@ -52,7 +67,6 @@ export async function run(flags: Flags): Promise<number> {
     },
     process.stderr,
   );
-  const cluster = new Cluster(ownAccess(flags));
-  await runAgent(cluster, options, log, stopSignal()).finally(() => cluster.close());
+  await runAgent(ownAccess(flags), flags.shard ? asShard(options) : options, log, stopSignal());
   return 0;
 }

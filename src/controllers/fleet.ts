@@ -19,6 +19,7 @@ import { type Audience, followTerms, hasPinned, ofChannel, releasedTemplates } f
 import { type Pacing, rolloutName, WINDOWS_CONFIG_MAP, type Windows, windowsIn } from '../release/pacing.ts';
 import { moduleOf } from '../release/template.ts';
 import { policyFor } from '../release/waves.ts';
+import type { Shard } from './shard.ts';
 
 /** The caches that the kyma and rollout controllers share, so that each sees the other's writes at once. */
 export interface Fleet extends Context {
@@ -32,6 +33,7 @@ export interface Fleet extends Context {
   policies: Reflector<RolloutPolicy>;
   rollouts: Reflector<Rollout>;
   windows: Reflector<ConfigMap>;
+  shard: Shard;
   catalogue: Catalogue;
   pacing(): Pacing;
   synced: Promise<unknown>;
@@ -40,11 +42,11 @@ export interface Fleet extends Context {
 // No template has a space in its name.
 const IS_MANDATORY = 'is mandatory';
 
-export function watchFleet(context: Context, manifests: Reflector<Manifest>): Fleet {
+export function watchFleet(context: Context, shard: Shard, manifests: Reflector<Manifest>): Fleet {
   const { namespace, clock } = context;
   const caches = {
     manifests,
-    kymas: startCache(context, KYMA, { indexTerms: followTerms }),
+    kymas: shard.startCache(context, KYMA, followTerms),
     releases: startCache(context, RELEASE, {
       indexTerms: (release) => [...releasedTemplates(release), ...(release.spec?.mandatory ? [IS_MANDATORY] : [])],
     }),
@@ -77,6 +79,7 @@ export function watchFleet(context: Context, manifests: Reflector<Manifest>): Fl
   return {
     ...context,
     ...caches,
+    shard,
     catalogue,
     pacing,
     synced: Promise.all(Object.values(caches).map(({ synced }) => synced)),

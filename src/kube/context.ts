@@ -17,15 +17,19 @@ export interface Context {
   clock: Clock;
   log: Log;
   reporter: Reporter;
-  /** Aborts when the agent stops. */
+  /** Aborts when the agent stops, or stops leading. */
   signal: AbortSignal;
+  /** False once it no longer leads. Give it to every further cluster's `Access`. */
+  mayWrite(): boolean;
 }
 
-type CacheOptions<T extends KubeObject> = Partial<Pick<ReflectorOptions<T>, 'scope' | 'indexTerms' | 'trim'>>;
+type CacheOptions<T extends KubeObject> = Partial<
+  Pick<ReflectorOptions<T>, 'scope' | 'isInScope' | 'indexTerms' | 'trim'>
+>;
 
 /** Starts a cache of one kind, by default in the agent's namespace, that runs until the context's signal aborts. */
 export function startCache<T extends KubeObject>(
-  context: Omit<Context, 'reporter' | 'hosts'>,
+  context: Omit<Context, 'mayWrite' | 'reporter' | 'hosts'>,
   kind: Kind<T>,
   options: CacheOptions<T> = {},
 ): Reflector<T> {

@@ -27,11 +27,16 @@ export interface Controller {
   close?(): Promise<void>;
 }
 
+export interface Observer {
+  onStart(controller: string, queue: Queue): void;
+  onPass(controller: string, ms: number, hasFailed: boolean): void;
+}
+
 export interface RunnerOptions {
   clock: Clock;
   log: Log;
   signal: AbortSignal;
-  onPass(controller: string): void;
+  observer: Observer;
 }
 
 function schedule(queue: Queue, key: string, outcome: Outcome): void {
@@ -40,17 +45,19 @@ function schedule(queue: Queue, key: string, outcome: Outcome): void {
   if (outcome.next === 'check') queue.addAfter(key, outcome.afterMs, 'periodic');
 }
 
-async function work(controller: Controller, queue: Queue, { log, signal, onPass }: RunnerOptions): Promise<void> {
+async function work(controller: Controller, queue: Queue, { log, signal, observer }: RunnerOptions): Promise<void> {
   for (let key = await queue.take(); key !== undefined; key = await queue.take()) {
     const fields = { controller: controller.name, key };
+    const startedAt = performance.now();
+    let hasFailed = false;
     const outcome = await controller.reconcile(key, signal).catch((error: unknown) => {
       // A conflict only means that the cache was behind, and the retry will see the newer object.
-      const isRoutine = hasCode(error, 409) || signal.aborted;
-      log[isRoutine ? 'debug' : 'warn']({ ...fields, error: messageOf(error) }, 'reconcile failed');
+      hasFailed = !hasCode(error, 409) && !signal.aborted;
+      log[hasFailed ? 'warn' : 'debug']({ ...fields, error: messageOf(error) }, 'reconcile failed');
       return RETRY;
     });
     log.debug({ ...fields, next: outcome.next }, 'reconciled');
-    onPass(controller.name);
+    observer.onPass(controller.name, performance.now() - startedAt, hasFailed);
     schedule(queue, key, outcome);
     queue.done(key);
   }
@@ -61,6 +68,7 @@ export async function runController(controller: Controller, options: RunnerOptio
   const queue = new Queue(options.clock, controller.backoff);
   const stopped = new Promise((resolve) => options.signal.addEventListener('abort', resolve)).then(() => queue.close());
   if (options.signal.aborted) return;
+  options.observer.onStart(controller.name, queue);
   await Promise.race([controller.watch((key) => queue.add(key)), stopped]);
   await Promise.all(Array.from({ length: controller.workers }, () => work(controller, queue, options)));
   await controller.close?.();

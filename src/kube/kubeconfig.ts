@@ -19,6 +19,8 @@ export interface Access {
   headers: Record<string, string | string[]>;
   /** The one that its context prefers. */
   namespace?: string;
+  /** Asked right before each write is sent. */
+  mayWrite?(): boolean;
   /** The DNS lookups that hold a kubeconfig to a policy. */
   lookups?: { server?: LookupFunction; proxy?: LookupFunction };
 }

@@ -22,6 +22,8 @@ export interface ReflectorOptions<T extends KubeObject> {
   scope: Scope;
   clock: Clock;
   log: Log;
+  /** The scope's selector, for the answers to our own writes. The watch would never take a stranger out again. */
+  isInScope?: (object: T) => boolean;
   indexTerms?: (object: T) => string[];
   /** Cuts an object down to what is worth keeping. Default: everything but `managedFields`. */
   trim?: (object: T) => T;
@@ -63,7 +65,7 @@ export class Reflector<T extends KubeObject> {
   /** Waits for one of our own writes, and shows its result in the store at once. */
   async track(write: Promise<T>): Promise<T> {
     const written = this.trim(await write);
-    this.store.wrote(written);
+    if (this.options.isInScope?.(written) ?? true) this.store.wrote(written);
     return written;
   }
 

@@ -1,5 +1,6 @@
-import http, { type IncomingMessage } from 'node:http';
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { TLSSocket } from 'node:tls';
 import { asYaml, messageOf, redact } from '../api/text.ts';
 import { jitter } from './backoff.ts';
 import { readUpTo } from './body.ts';
@@ -40,13 +41,22 @@ async function readJson(response: IncomingMessage): Promise<unknown> {
   return parseOrNothing(body.toString());
 }
 
+/** Nothing of a request is sent before `end`, and a handshake can take any time. */
+function whenConnected(outgoing: ClientRequest, send: () => void): void {
+  outgoing.once('socket', (socket) => {
+    if (socket instanceof TLSSocket && !socket.getPeerFinished()) socket.once('secureConnect', send);
+    else if (socket.connecting) socket.once('connect', send);
+    else send();
+  });
+}
+
 /** Sends plain JSON to one API server over kept-alive connections. */
 export class Transport {
   readonly server: string;
   private readonly credentials: Credentials;
   private isClosed = false;
 
-  constructor(access: Access) {
+  constructor(private readonly access: Access) {
     this.server = access.config.getCurrentCluster()?.server ?? '';
     this.credentials = new Credentials(access);
   }
@@ -140,7 +150,12 @@ export class Transport {
         const isStale = outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
         reject(isStale ? new StaleConnectionError(error.message) : error);
       });
-      outgoing.end(payload);
+      const { mayWrite } = this.access;
+      if (method === 'GET' || !mayWrite) outgoing.end(payload);
+      else
+        whenConnected(outgoing, () =>
+          mayWrite() ? outgoing.end(payload) : outgoing.destroy(new Error('this replica no longer leads')),
+        );
     });
   }
 }

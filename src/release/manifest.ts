@@ -64,6 +64,7 @@ function manifestName(kyma: string, module: string): string {
 export function desiredManifest(kyma: Kyma, decision: SetDecision): Manifest {
   const { module, channel, version, template, entry, isMandatory } = decision;
   const { name, namespace, uid = '' } = kyma.metadata;
+  const shard = kyma.metadata.labels?.[LABEL.shard];
   const source = {
     template: template.metadata.name,
     ...(contentSource(template) ?? { component: decision.component }),
@@ -82,6 +83,7 @@ export function desiredManifest(kyma: Kyma, decision: SetDecision): Manifest {
     [LABEL.kymaName]: name,
     [LABEL.moduleName]: module,
     ...(channel && { [LABEL.channel]: channel }),
+    ...(shard && { [LABEL.shard]: shard }),
     ...(isMandatory && { [LABEL.mandatory]: 'true' }),
   };
   const ownerReferences = [{ apiVersion: kyma.apiVersion, kind: kyma.kind, name, uid, controller: true }];

@@ -29,21 +29,28 @@ export async function onFreePorts<T>(start: () => Promise<T>, tries = 3): Promis
 
 /** A server program that ends when this process does. */
 export class Daemon {
-  private readonly child: ChildProcess;
-  private readonly ended: Promise<unknown>;
+  private child?: ChildProcess;
+  private ended?: Promise<unknown>;
   private hasEnded = false;
 
   constructor(
     private readonly program: string,
-    args: string[],
+    private readonly args: string[],
     private readonly logFile: string,
   ) {
-    const log = openSync(logFile, 'w');
-    this.child = spawn(program, args, { stdio: ['ignore', log, log] });
+    this.start();
+  }
+
+  /** Also after `stop`, on the same ports and data. */
+  start(): void {
+    const log = openSync(this.logFile, 'w');
+    const child = spawn(this.program, this.args, { stdio: ['ignore', log, log] });
     closeSync(log);
-    const kill = (): void => void this.child.kill('SIGKILL');
+    const kill = (): void => void child.kill('SIGKILL');
     process.setMaxListeners(process.getMaxListeners() + 1).on('exit', kill);
-    this.ended = once(this.child, 'exit')
+    this.child = child;
+    this.hasEnded = false;
+    this.ended = once(child, 'exit')
       .catch(() => {})
       .finally(() => {
         this.hasEnded = true;
@@ -61,7 +68,7 @@ export class Daemon {
 
   /** Its data is disposable, so there is no graceful end to wait for. */
   async stop(): Promise<void> {
-    this.child.kill('SIGKILL');
+    this.child?.kill('SIGKILL');
     await this.ended;
   }
 

@@ -39,6 +39,14 @@ export class Sandbox {
     return (await started).server;
   }
 
+  /** Kills etcd and the API servers, and starts them again once `meanwhile` has resolved. */
+  async restart(meanwhile: () => Promise<unknown>): Promise<void> {
+    const daemons = [this.etcd, ...(await Promise.all(this.starting)).map(({ daemon }) => daemon)];
+    await Promise.all(daemons.map((daemon) => daemon.stop()));
+    await meanwhile();
+    for (const daemon of daemons) daemon.start();
+  }
+
   async stop(): Promise<void> {
     await Promise.allSettled(this.starting.map(async (started) => (await started).daemon.stop()));
     await this.etcd.stop();

@@ -10,6 +10,8 @@ import { type Proof, proofOf } from './proof.ts';
 import { couldAffect, readPush } from './push.ts';
 import { hookTokens } from './tokens.ts';
 
+export const PUSH_ROUTE = 'POST /hooks/git';
+
 /** GitHub sends up to 25 MB. */
 const MAX_BYTES = 25 * 2 ** 20;
 /** A longer body is authenticated as it streams by, and counts as a push to anything. */

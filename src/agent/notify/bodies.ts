@@ -21,7 +21,7 @@ export function withoutSecrets(news: SyncNews, secrets: (string | undefined)[]):
     return redact(rest);
   }
   const { commit, message } = news;
-  return { ...news, message: clean(message), commit: commit && { id: commit.id, subject: clean(commit.subject) } };
+  return { ...news, message: clean(message), commit: commit && { ...commit, subject: clean(commit.subject) } };
 }
 
 function oneLine(text: string, length: number): string {

@@ -52,7 +52,7 @@ export async function atDestination<T>(
     throw new Error("set one of spec.serviceAccountName and spec.cluster: an App never has the agent's own rights");
   if (serviceAccountName) return use(await asServiceAccount(context, app.metadata.namespace ?? '', serviceAccountName));
   const access = await accessOf(context, app);
-  const cluster = new Cluster(access);
+  const cluster = new Cluster({ ...access, mayWrite: context.mayWrite });
   const close = (): void => cluster.close();
   signal.addEventListener('abort', close);
   try {

@@ -24,7 +24,7 @@ export class Webhook {
   /** Where the API server calls, once `start` has the port. */
   clientConfig: WebhookClientConfig = {};
   leaf?: { signer: string; renewAt: number; notAfter: number };
-  readonly reviews = { succeeded: 0, failed: 0 };
+  onReview: (hasFailed: boolean) => void = () => {};
   private readonly server: Server;
   private renewing: Promise<void> = Promise.resolve();
 
@@ -39,7 +39,7 @@ export class Webhook {
       // It fails only if the caller has gone.
       const answer = await answerReview(converters, request).catch(() => undefined);
       if (!answer) return void response.destroy();
-      this.reviews[answer.failure ? 'failed' : 'succeeded']++;
+      this.onReview(answer.failure !== undefined);
       if (answer.failure) context.log.warn({ error: answer.failure }, 'conversion failed');
       request.resume();
       response.writeHead(answer.status, { 'Content-Type': 'application/json' }).end(answer.body);

@@ -1,6 +1,6 @@
 import type { App, Extension } from '../../api/generated/types.ts';
 import { canonicalJson } from '../../api/hash.ts';
-import { APP, EXTENSION } from '../../api/kinds.ts';
+import { APP } from '../../api/kinds.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import type { ResolveOptions } from '../../catalog/resolve.ts';
@@ -54,10 +54,17 @@ function extensionController(world: ExtensionWorld, apps: Territory<App>): Contr
   };
 }
 
-/** Reads the Catalogs, and turns each Extension into an App. */
-export function extensionControllers(context: Context, options: ResolveOptions): Controller[] {
+export function packageTerms({ spec }: Extension): string[] {
+  return [spec.source.package.name];
+}
+
+/** Reads the Catalogs, and turns each Extension into an App. `extensions` are indexed by `packageTerms`. */
+export function extensionControllers(
+  context: Context,
+  extensions: Territory<Extension>,
+  options: ResolveOptions,
+): Controller[] {
   const catalogs = new Catalogs(context);
-  const extensions = new Territory(context, EXTENSION, ({ spec }) => [spec.source.package.name]);
   const world = {
     ...context,
     extensions,

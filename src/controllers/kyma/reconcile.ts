@@ -4,6 +4,7 @@ import { isDeleting } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
 import { jitter } from '../../kube/backoff.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
+import { hasCode } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import { isOurs, moduleNameOf } from '../../release/manifest.ts';
 import { type Decision, isFrozen, isLifecycleManagers } from '../../release/resolve.ts';
@@ -11,6 +12,7 @@ import type { Fleet } from '../fleet.ts';
 import { converge } from './converge.ts';
 import { decide } from './decide.ts';
 import type { FreshPolicies } from './fresh-policies.ts';
+import { gather, mayHaveStrays } from './gather.ts';
 import { kymaStatus } from './status.ts';
 
 const RESYNC_MS = 30 * 60_000;
@@ -53,13 +55,20 @@ async function removeModules(fleet: Fleet, kyma: Kyma): Promise<Outcome> {
 
 export async function reconcileKyma(fleet: Fleet, fresh: FreshPolicies, key: string): Promise<Outcome> {
   const found = fleet.kymas.store.get(key);
-  if (!found) return REST;
-  if (isDeleting(found)) return removeModules(fleet, found);
-  if (isLifecycleManagers(found))
+  if (!found || !fleet.shard.has(found)) return REST;
+  if (isLifecycleManagers(found) && !isDeleting(found)) {
     await fleet.reporter.notice(found, 'LeftAlone', 'lifecycle-manager manages this Kyma, so Sluice leaves it alone');
-  if (isLifecycleManagers(found) || isFrozen(found)) return REST;
+    return REST;
+  }
+  const foreign = mayHaveStrays(fleet, found) ? await gather(fleet, found) : [];
+  if (!foreign) return RETRY;
+  if (isDeleting(found)) return removeModules(fleet, found);
+  if (isFrozen(found)) return REST;
 
   const kyma = await addFinalizer(fleet.cluster, fleet.kymas, found, FINALIZER.modules);
   const { decisions, manifests } = await decide(fleet, fresh, kyma);
-  return carryOut(fleet, kyma, decisions, manifests);
+  return carryOut(fleet, kyma, decisions, [...manifests, ...foreign]).catch(async (error: unknown) => {
+    if (hasCode(error, 409) && !fleet.shard.seesAll) await gather(fleet, kyma);
+    throw error;
+  });
 }

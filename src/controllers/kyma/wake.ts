@@ -9,6 +9,7 @@ import { isOurs, kymaNameOf, matchesItsHash } from '../../release/manifest.ts';
 import { isRollingBack, isStopped, progressOf } from '../../release/pacing.ts';
 import { moduleOf } from '../../release/template.ts';
 import { type Fleet, followersOf, kymaView, membersOf } from '../fleet.ts';
+import type { Shard } from '../shard.ts';
 import { isWaiting } from './decide.ts';
 
 function progressView(manifest: Manifest): string {
@@ -21,9 +22,9 @@ function contentView({ metadata }: Manifest): string {
 }
 
 /** Whether a change to a Manifest is anything but the kyma controller's own write. */
-function isNews(before: Manifest | undefined, after: Manifest | undefined): boolean {
+function isNews(shard: Shard, before: Manifest | undefined, after: Manifest | undefined): boolean {
   if (!after) return true;
-  if (!before) return !isOurs(after);
+  if (!before) return !isOurs(after) || !shard.has(after);
   if (contentView(before) !== contentView(after)) return !matchesItsHash(after) || isDeleting(after);
   return progressView(before) !== progressView(after);
 }
@@ -69,7 +70,7 @@ export function wakeKymas(fleet: Fleet, wake: (key: string) => void): void {
     wakeAll(templateAudience(before, after, releases.store.find((after ?? before)?.metadata.name ?? '')));
   });
   manifests.store.onChange((before, after) => {
-    if (!isNews(before, after)) return;
+    if (!isNews(fleet.shard, before, after)) return;
     for (const manifest of [before, after])
       if (manifest && kymaNameOf(manifest)) wake(`${namespace}/${kymaNameOf(manifest)}`);
   });

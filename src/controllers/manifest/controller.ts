@@ -1,29 +1,31 @@
 import type { Manifest } from '../../api/generated/types.ts';
-import { ANNOTATION } from '../../api/names.ts';
+import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import { keyOf } from '../../kube/store.ts';
+import type { Shard } from '../shard.ts';
 import { Contents, type OcmSettings } from './content.ts';
 import { reconcileManifest } from './reconcile.ts';
 import { kymaOfSecret, Runtimes } from './runtimes.ts';
 
 function trigger(manifest: Manifest | undefined): string | undefined {
   if (!manifest) return undefined;
-  const { generation, uid, annotations = {} } = manifest.metadata;
-  return `${uid} ${generation} ${isDeleting(manifest)} ${annotations[ANNOTATION.unmanaged]} ${annotations[ANNOTATION.requestedAt]}`;
+  const { generation, uid, labels, annotations = {} } = manifest.metadata;
+  return `${uid} ${generation} ${isDeleting(manifest)} ${labels?.[LABEL.shard]} ${annotations[ANNOTATION.unmanaged]} ${annotations[ANNOTATION.requestedAt]}`;
 }
 
 /** Installs, upgrades and uninstalls each Manifest's module on its runtime. */
 export function manifestController(
   context: Context,
+  shard: Shard,
   manifests: Reflector<Manifest>,
   ocm: OcmSettings | undefined,
 ): Controller {
   const runtimes = new Runtimes(context);
   context.signal.addEventListener('abort', () => runtimes.close());
-  const world = { ...context, manifests, runtimes, contents: new Contents(context, ocm) };
+  const world = { ...context, shard, manifests, runtimes, contents: new Contents(context, ocm) };
   return {
     name: 'manifest',
     workers: 32,

@@ -12,6 +12,7 @@ import { hasCode, UnreachableError } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import { appliedOperation, installedBy, isOurs } from '../../release/manifest.ts';
+import type { Shard } from '../shard.ts';
 import { Trouble } from '../trouble.ts';
 import type { Contents } from './content.ts';
 import { ensureDefault } from './default-resource.ts';
@@ -22,6 +23,7 @@ import type { Runtimes } from './runtimes.ts';
 
 export interface ManifestWorld extends Context {
   manifests: Reflector<Manifest>;
+  shard: Shard;
   runtimes: Runtimes;
   contents: Contents;
 }
@@ -151,7 +153,7 @@ function reasonOf(error: unknown): string {
 
 export async function reconcileManifest(world: ManifestWorld, key: string, signal: AbortSignal): Promise<Outcome> {
   const manifest = world.manifests.store.get(key);
-  if (!manifest || !isOurs(manifest)) return REST;
+  if (!manifest || !isOurs(manifest) || !world.shard.has(manifest)) return REST;
   const access = world.runtimes.accessOf(manifest);
   try {
     return await (isDeleting(manifest) ? uninstallModule : installModule)(world, manifest, signal);

@@ -108,11 +108,11 @@ export class Runtimes {
   }
 
   private async connect(name: string): Promise<Cluster> {
-    const { cluster, namespace } = this.context;
+    const { cluster, namespace, mayWrite } = this.context;
     const config = (await cluster.get({ ...SECRET, namespace, name }))?.data?.config;
     if (!config) throw new Trouble('BadKubeconfig', `Secret ${name} has no key named config`);
     try {
-      return new Cluster(untrustedAccess(Buffer.from(config, 'base64').toString(), DEFAULT_HOSTS));
+      return new Cluster({ ...untrustedAccess(Buffer.from(config, 'base64').toString(), DEFAULT_HOSTS), mayWrite });
     } catch (error) {
       throw new Trouble('BadKubeconfig', `Secret ${name}: ${messageOf(error)}`);
     }

@@ -6,7 +6,7 @@ import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { keyOf } from '../../kube/store.ts';
 import { secretsOf } from '../../sources/secrets.ts';
-import type { SyncHandle } from './news.ts';
+import type { SyncHandle, SyncNews } from './news.ts';
 import { poll } from './poll.ts';
 import { reconcileSync } from './reconcile.ts';
 import { SyncWorld } from './world.ts';
@@ -62,8 +62,9 @@ function applyController(world: SyncWorld): Controller {
 export function syncControllers(
   context: Context,
   ownRepo: string | undefined,
+  onNews: (news: SyncNews) => void,
 ): { controllers: Controller[]; handle: SyncHandle } {
-  const world = new SyncWorld(context, ownRepo);
+  const world = new SyncWorld(context, ownRepo, onNews);
   context.signal.addEventListener('abort', () => {
     for (const session of world.sessions.values()) session.interrupt();
   });
@@ -71,7 +72,6 @@ export function syncControllers(
     syncs: () => world.syncs.all().filter((sync) => world.sessions.has(keyOf(sync))),
     requestPass: (sync) => world.wakeFetch(keyOf(sync)),
     secretsFor: ({ metadata }) => secretsOf(context.cluster, metadata.namespace ?? ''),
-    onNews: (listener) => void world.listeners.push(listener),
   };
   return { controllers: [applyController(world), fetchController(world)], handle };
 }

@@ -10,7 +10,9 @@ export interface SyncNews {
   reason: string;
   message: string;
   /** Absent when the fetch failed. */
-  commit?: { id: string; subject: string };
+  commit?: { id: string; subject: string; committedAt: number };
+  /** All that the commit declares is in the cluster. */
+  isApplied: boolean;
   /** The channels that this commit moved, if it was applied. */
   changes: ChannelChange[];
   readSecret: ReadSecret;
@@ -23,6 +25,4 @@ export interface SyncHandle {
   requestPass(sync: GitSync): void;
   /** Reads the Secrets of the GitSync's namespace. */
   secretsFor(sync: GitSync): ReadSecret;
-  /** The listener must return at once. */
-  onNews(listener: (news: SyncNews) => void): void;
 }

@@ -38,10 +38,11 @@ async function report(world: SyncWorld, sync: GitSync, status: StatusReport<GitS
     reason: ready.reason,
     message: statusText(ready.message),
     commit,
+    isApplied: status.fields.appliedRevision === commit?.id,
     changes,
     readSecret,
   };
-  for (const listener of world.listeners) listener(news);
+  world.onNews(news);
 }
 
 /** An approval counts once. It goes when it has been used, or when what it named is no longer what is held. */

@@ -12,7 +12,6 @@ import { Session } from './session.ts';
 export class SyncWorld {
   readonly syncs: Territory<GitSync>;
   readonly sessions = new Map<string, Session>();
-  readonly listeners: ((news: SyncNews) => void)[] = [];
   wakeFetch: (key: string) => void = () => {};
   wakeApply: (key: string) => void = () => {};
 
@@ -20,6 +19,8 @@ export class SyncWorld {
   constructor(
     readonly context: Context,
     private readonly ownRepo: string | undefined,
+    /** It must return at once. */
+    readonly onNews: (news: SyncNews) => void,
   ) {
     this.syncs = new Territory(context, GIT_SYNC);
   }

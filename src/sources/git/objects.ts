@@ -8,6 +8,7 @@ export type ReadObject = (id: string, maxBytes: number) => Promise<Buffer | unde
 export interface Commit {
   id: string;
   subject: string;
+  committedAt: number;
   root: Folder;
   /** The object as stored, which is what a signature covers. */
   raw: Buffer;
@@ -41,7 +42,8 @@ export class GitObjects {
     const text = raw.toString();
     const tree = /^tree (\w+)\n/.exec(text)?.[1];
     if (!tree) throw new Error(`${id} is not a commit`);
-    return { id, subject: /\n\n(.*)/.exec(text)?.[1] ?? '', root: this.folder(tree), raw };
+    const committedAt = Number(/^committer .* (\d+) [+-]\d+$/m.exec(text)?.[1] ?? 0) * 1000;
+    return { id, committedAt, subject: /\n\n(.*)/.exec(text)?.[1] ?? '', root: this.folder(tree), raw };
   }
 
   private async whole(id: string): Promise<Buffer> {

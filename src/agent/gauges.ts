@@ -1,0 +1,55 @@
+import { conditionOf, type WithConditions } from '../api/conditions.ts';
+import type { Extension, GitSync, Kyma, Rollout } from '../api/generated/types.ts';
+import { progressOf } from '../release/pacing.ts';
+
+export const GAUGES = {
+  sluice_leader: { help: '1 while this replica runs the controllers.', labelNames: [] },
+  sluice_queue_depth: { help: 'Keys that wait for a pass.', labelNames: ['controller'] },
+  sluice_sync_status: { help: '1 for the state of each GitSync.', labelNames: ['gitsync', 'ready', 'reason'] },
+  sluice_kymas: { help: 'Kymas of this shard.', labelNames: ['state'] },
+  sluice_fleet_modules: { help: "Modules on this shard's Kymas.", labelNames: ['module', 'version', 'state'] },
+  sluice_rollout_status: {
+    help: '1 for the phase of each Rollout.',
+    labelNames: ['module', 'channel', 'version', 'phase'],
+  },
+  sluice_extensions: { help: 'Extensions.', labelNames: ['package', 'version', 'ready'] },
+  sluice_certificate_expiry_timestamp_seconds: {
+    help: "When the webhook's certificates expire; 0 while there is none.",
+    labelNames: ['certificate'],
+  },
+};
+
+export type GaugeName = keyof typeof GAUGES;
+
+/** Samples with the same labels add up. */
+export type Sample = [labels: Record<string, string>, value: number];
+
+function readyOf(object: WithConditions): string {
+  return conditionOf(object, 'Ready')?.status ?? 'Unknown';
+}
+
+export function syncSample(sync: GitSync): Sample {
+  const { namespace, name } = sync.metadata;
+  return [
+    { gitsync: `${namespace}/${name}`, ready: readyOf(sync), reason: conditionOf(sync, 'Ready')?.reason ?? '' },
+    1,
+  ];
+}
+
+export function kymaSample({ status }: Kyma): Sample {
+  return [{ state: status?.state ?? '' }, 1];
+}
+
+export function moduleSamples({ status }: Kyma): Sample[] {
+  return (status?.modules ?? []).map(({ name, version = '', state }) => [{ module: name, version, state }, 1]);
+}
+
+export function rolloutSample(rollout: Rollout): Sample {
+  const { module, channel, version } = rollout.spec;
+  return [{ module, channel, version, phase: progressOf(rollout)?.phase ?? 'Pending' }, 1];
+}
+
+export function extensionSample(extension: Extension): Sample {
+  const version = extension.status?.installedBundle?.version ?? '';
+  return [{ package: extension.spec.source.package.name, version, ready: readyOf(extension) }, 1];
+}

@@ -1,0 +1,50 @@
+import type { Kyma, Manifest } from '../../api/generated/types.ts';
+import { KYMA, MANIFEST } from '../../api/kinds.ts';
+import { LABEL } from '../../api/names.ts';
+import { isDeleting, refOf } from '../../api/object.ts';
+import { ignoring } from '../../kube/errors.ts';
+import { isOurs, moduleNameOf } from '../../release/manifest.ts';
+import type { Fleet } from '../fleet.ts';
+
+/** Whether the Kyma may have come from another shard, with Manifests that are still labelled for that one. */
+export function mayHaveStrays({ shard, manifests, catalogue }: Fleet, kyma: Kyma): boolean {
+  const known = manifests.store.find(kyma.metadata.name);
+  if (known.some((manifest) => isOurs(manifest) && !shard.has(manifest))) return true;
+  const lacks = (module: string): boolean => !known.some((manifest) => moduleNameOf(manifest) === module);
+  if (isDeleting(kyma) || kyma.status?.modules?.some(({ name, manifest }) => manifest && lacks(name)))
+    return !shard.seesAll;
+  // With no shard, a first install is not worth a list: creating a Manifest that is elsewhere fails, since it has that name.
+  const wanted = [
+    ...(kyma.spec?.modules ?? []).map(({ name }) => name),
+    ...catalogue.mandatoryReleases().map(({ metadata }) => metadata.name),
+  ];
+  return shard.name !== undefined && wanted.some(lacks);
+}
+
+/**
+ * Brings a Kyma's Manifests into this shard, or it would pass for a first install, past every guard. Resolves to those
+ * of other makers, which no shard's cache need show; or to nothing if the Kyma has moved on.
+ */
+export async function gather(
+  { cluster, namespace, shard, manifests }: Fleet,
+  kyma: Kyma,
+): Promise<Manifest[] | undefined> {
+  const { name } = kyma.metadata;
+  const live = await cluster.list(MANIFEST, { namespace, labelSelector: `${LABEL.kymaName}=${name}` });
+  const strays = live.filter((manifest) => isOurs(manifest) && !shard.has(manifest));
+  if (strays.length > 0) {
+    const now = await cluster.getMetadata({ ...KYMA, namespace, name });
+    if (!now || !shard.has(now)) return undefined;
+  }
+  for (const manifest of live.filter(isOurs)) {
+    const metadata = {
+      resourceVersion: manifest.metadata.resourceVersion,
+      labels: { [LABEL.shard]: shard.name ?? null },
+    };
+    const ours = strays.includes(manifest)
+      ? cluster.patch<Manifest>(refOf(manifest), { metadata })
+      : Promise.resolve(manifest);
+    await manifests.track(ours).catch(ignoring(404));
+  }
+  return live.filter((manifest) => !isOurs(manifest));
+}
