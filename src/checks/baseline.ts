@@ -1,5 +1,5 @@
 import { CRD, isKind, type Kind } from '../api/builtin.ts';
-import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { CONVERSION, RELEASE, TEMPLATE } from '../api/kinds.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Declared } from '../config/declared.ts';
 import { crdEssence } from '../crd/essence.ts';
@@ -9,6 +9,8 @@ import { moduleOf, versionOf } from '../release/template.ts';
 export interface Previous<T extends KubeObject = KubeObject> {
   object: T;
   hash?: string;
+  /** It is in the cluster and was never the repo's, so the change does not remove it. */
+  isOutside?: true;
 }
 
 /** What a change is compared with, by id: the base of a pull request, or what a sync last applied. */
@@ -30,6 +32,7 @@ export function comparedPart(object: KubeObject): KubeObject | undefined {
   const head = { apiVersion, kind, metadata: { name: object.metadata.name, namespace: object.metadata.namespace } };
   const withSpec = (spec: object): KubeObject => Object.assign(head, { spec });
   if (isKind(object, CRD)) return crdEssence(object);
+  if (isKind(object, CONVERSION)) return head;
   if (isKind(object, RELEASE)) return withSpec({ channels: object.spec?.channels, mandatory: object.spec?.mandatory });
   if (!isKind(object, TEMPLATE) || !object.spec?.channel) return undefined;
   return withSpec({ channel: object.spec.channel, moduleName: moduleOf(object), version: versionOf(object) });

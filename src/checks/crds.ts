@@ -1,13 +1,46 @@
 import { CRD, isKind } from '../api/builtin.ts';
+import type { Conversion } from '../api/generated/types.ts';
+import { CONVERSION } from '../api/kinds.ts';
+import { idOf } from '../api/object.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
-import { compareCrds } from '../crd/compare.ts';
+import { compareCrds, hasWebhook, versionsAgree } from '../crd/compare.ts';
+import { coveredVersions } from '../crd/conversion/rules.ts';
 import type { Baseline } from './baseline.ts';
 import { type Raised, raise } from './raised.ts';
+
+/** The Conversion that a CRD will have: the declared one, or one that only the cluster has. */
+export function conversionFor(name: string, declared: Declared, baseline: Baseline): Conversion | undefined {
+  const id = idOf({ ...CONVERSION, name });
+  const previous = baseline.get(id);
+  const found = declared.objects.get(id) ?? (previous?.isOutside ? previous : undefined);
+  return found && isKind(found.object, CONVERSION) ? found.object : undefined;
+}
 
 export function checkCrds(declared: Declared, baseline: Baseline): Raised[] {
   return declaredOfKind(declared, CRD).flatMap((crd) => {
     const before = baseline.get(crd.id);
     if (!before || before.hash === crd.hash || !isKind(before.object, CRD)) return [];
-    return compareCrds(before.object, crd.object).map(({ path, ...finding }) => raise(crd, path, finding));
+    const conversion = conversionFor(crd.object.metadata.name, declared, baseline);
+    const changes = compareCrds(before.object, crd.object, conversion && coveredVersions(conversion));
+    return changes.map(({ path, ...finding }) => raise(crd, path, finding));
+  });
+}
+
+/** With no Conversion the API server only relabels an object, and drops the fields that the other version lacks. */
+export function checkRemovedConversions(declared: Declared, baseline: Baseline): Raised[] {
+  const crds = declaredOfKind(declared, CRD);
+  return [...baseline].flatMap(([id, { object, isOutside }]): Raised[] => {
+    const { name } = object.metadata;
+    if (!isKind(object, CONVERSION) || isOutside || declared.objects.has(id) || declared.mayBeBroken(name)) return [];
+    const crd = crds.find((entry) => entry.object.metadata.name === name);
+    if (!crd) {
+      const message = `the Conversion ${name} is removed, and its CRD is not in the repo to show that it is no longer needed`;
+      return baseline.has(idOf({ ...CRD, name }))
+        ? []
+        : [{ finding: { severity: 'warning', code: 'not-checked', message } }];
+    }
+    if (hasWebhook(crd.object) || versionsAgree(crd.object)) return [];
+    const message = `the Conversion ${name} is removed while the CRD's versions still differ, so objects would lose fields: keep it until the old versions are dropped`;
+    return [raise(crd, ['spec', 'versions'], { severity: 'error', code: 'conversion-removed', message })];
   });
 }

@@ -5,7 +5,7 @@ import { isAllowed } from '../config/allow.ts';
 import type { Declared } from '../config/declared.ts';
 import type { Baseline } from './baseline.ts';
 import { checkCatalogue } from './catalogue.ts';
-import { checkCrds } from './crds.ts';
+import { checkCrds, checkRemovedConversions } from './crds.ts';
 import { checkMoves } from './moves.ts';
 import type { Raised } from './raised.ts';
 import { checkRanges } from './ranges.ts';
@@ -43,6 +43,7 @@ export function findingsOf(declared: Declared, baseline: Baseline = new Map(), f
     ...checkRanges(declared),
     ...checkMoves(declared, baseline),
     ...checkCrds(declared, baseline),
+    ...checkRemovedConversions(declared, baseline),
     ...further,
   ];
   return sortFindings([...declared.errors, ...declared.notes, ...raised.map(lowered)]);

@@ -2,9 +2,10 @@ import { CRD, isKind } from '../api/builtin.ts';
 import { remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
+import { CONVERSION } from '../api/kinds.ts';
 import { refOf } from '../api/object.ts';
 import { CatalogCache } from '../catalog/read/read.ts';
-import { type Declared, type DeclaredObject, findingAt, type Payload } from './declared.ts';
+import { type Declared, type DeclaredObject, declaredOfKind, findingAt, type Payload } from './declared.ts';
 import { duplicateFinding } from './duplicates.ts';
 import { FileCache } from './files.ts';
 import { buildOverlay, type Kustomize } from './kustomize/build.ts';
@@ -34,6 +35,17 @@ function failure(path: string, code: string, message: string): Declared {
   return { path, objects: new Map(), rejected: new Map(), errors, notes: [], mayBeBroken: () => true };
 }
 
+async function withConversionsChecked(declared: Declared): Promise<Declared> {
+  if (declaredOfKind(declared, CONVERSION).length === 0) return declared;
+  // ajv's compiler and CEL take a while to load.
+  const findings = (await import('../crd/conversion/findings.ts')).conversionFindings(declared);
+  return {
+    ...declared,
+    errors: [...declared.errors, ...findings.filter(({ severity }) => severity === 'error')],
+    notes: [...declared.notes, ...findings.filter(({ severity }) => severity !== 'error')],
+  };
+}
+
 /** Turns trees into declared states. It keeps what it has parsed, so the next tree costs only what differs. */
 export class ConfigReader {
   private readonly files = new FileCache();
@@ -54,7 +66,8 @@ export class ConfigReader {
     this.files.startRound();
     this.catalogs.startRound();
     try {
-      return await this.declare(new Tree(root), options);
+      const declared = await this.declare(new Tree(root), options);
+      return options.isBase ? declared : await withConversionsChecked(declared);
     } catch (error) {
       if (error instanceof LimitError) return failure(path, 'limit-exceeded', error.message);
       if (error instanceof ReadError) return failure(path, error.code, `path ${path} ${error.message}`);

@@ -1,12 +1,16 @@
 import { CRD, type Crd, isKind, NAMESPACE } from '../../api/builtin.ts';
+import type { Conversion } from '../../api/generated/types.ts';
+import { CONVERSION } from '../../api/kinds.ts';
 import { describe, idOf, refOf, type Unstructured } from '../../api/object.ts';
 import { count, listSome } from '../../api/text.ts';
 import { baselineOf, type Previous } from '../../checks/baseline.ts';
+import { conversionFor } from '../../checks/crds.ts';
 import { type Raised, raise } from '../../checks/raised.ts';
 import type { Declared, DeclaredObject } from '../../config/declared.ts';
 import { dryRun } from '../../deploy/dry-run.ts';
 import { isStockCrd } from '../../deploy/own-crds.ts';
 import type { Cluster } from '../../kube/cluster.ts';
+import { ignoring } from '../../kube/errors.ts';
 import { changedObjects, type Outside } from '../../preview/report.ts';
 import { listFleet } from '../../sources/fleet.ts';
 import type { GlobalFlags } from '../flags.ts';
@@ -45,26 +49,35 @@ async function storedObjectFindings(
   entry: DeclaredObject,
   live: Crd,
   declared: Crd,
+  conversion: Conversion | undefined,
 ): Promise<Raised[]> {
-  const { CrdValidator } = await import('../../crd/validator.ts');
+  const { newHarm } = await import('../../crd/conversion/stored.ts');
   const served = live.spec.versions.filter(({ served }) => served);
   const version = served.find(({ storage }) => storage) ?? served[0];
   if (!version) return [];
-  const [before, after] = [new CrdValidator(live), new CrdValidator(declared)];
+  const harmTo = newHarm(live, declared, version.name, conversion);
   const harmed: string[] = [];
   for await (const { items } of cluster.pages<Unstructured>(
     { apiVersion: `${live.spec.group}/${version.name}`, kind: live.spec.names.kind },
     {},
   )) {
     for (const object of items) {
-      const harm = after.harm(object);
-      if (harm && harm !== before.harm(object)) harmed.push(`${describe(refOf(object))} (${harm})`);
+      const harm = harmTo(object);
+      if (harm) harmed.push(`${describe(refOf(object))} (${harm})`);
     }
   }
   const message = `this change harms ${count(harmed.length, 'stored object')}: ${listSome(harmed, 10)}`;
   return harmed.length > 0
     ? [raise(entry, ['spec', 'versions'], { severity: 'warning', code: 'crd-stored-objects', message })]
     : [];
+}
+
+/** An account that may not read Conversions gets the findings of a CRD that has none. */
+async function addOutsideConversion(cluster: Cluster, name: string, baseline: Map<string, Previous>): Promise<void> {
+  const id = idOf({ ...CONVERSION, name });
+  if (baseline.has(id) || !(await cluster.discovery.find(CONVERSION))) return;
+  const object = await cluster.get({ ...CONVERSION, name }).catch(ignoring(403));
+  if (object) baseline.set(id, { object, isOutside: true });
 }
 
 /** What `--cluster` adds to a preview. It writes nothing. */
@@ -82,7 +95,9 @@ export function askCluster(flags: GlobalFlags, base: Declared, head: Declared): 
       // As sync would: against what was declared before, else against what is there.
       const before = baseline.get(entry.id)?.object ?? (isStockCrd(live) ? undefined : live);
       if (before) baseline.set(entry.id, { object: Object.assign({}, before, { status: live.status }) });
-      findings.push(...(await storedObjectFindings(cluster, entry, live, object)));
+      const { name } = object.metadata;
+      await addOutsideConversion(cluster, name, baseline);
+      findings.push(...(await storedObjectFindings(cluster, entry, live, object, conversionFor(name, head, baseline))));
     }
     const { gap, ...fleet } = await listFleet(cluster);
     return { ...fleet, baseline, findings: [...findings, ...notChecked(gap)] };

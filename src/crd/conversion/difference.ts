@@ -64,6 +64,22 @@ function entriesPatch(
   return { key, entries };
 }
 
+/** Undefined if the items of the way back cannot be paired with the original's. */
+function listPatch(
+  original: unknown[],
+  back: unknown[],
+  returns: Returns,
+  schema: Schema,
+  origins: Origins,
+): Patch | undefined {
+  const origin = origins.get(back);
+  if (typeof origin !== 'object')
+    return original.length === back.length ? itemsPatch(original, returns, schema, origins) : undefined;
+  const names = byKey(original, origin.key);
+  const isPaired = back.every((item) => names.has(own(item, origin.key)));
+  return isPaired ? entriesPatch(original, returns, origin.key, schema, origins) : undefined;
+}
+
 /** What the way back does not give of the original. Undefined if nothing is lost. */
 export function difference(original: unknown, returns: Returns, schema: Schema, origins: Origins): Patch | undefined {
   const [back] = returns;
@@ -74,8 +90,8 @@ export function difference(original: unknown, returns: Returns, schema: Schema, 
   if (isRecord(original) && (isRecord(back) || back === undefined))
     return fieldsPatch(original, returns, schema, inner);
   if (Array.isArray(original) && Array.isArray(back) && origin !== 'computed') {
-    if (typeof origin === 'object') return entriesPatch(original, returns, origin.key, schema, origins);
-    if (original.length === back.length) return itemsPatch(original, returns, schema, origins);
+    const patch = listPatch(original, back, returns, schema, origins);
+    if (patch) return patch;
   }
   return { was: [...new Set(returns.map(guardOf))], value: original };
 }

@@ -1,0 +1,40 @@
+import type { Crd } from '../../api/builtin.ts';
+import type { Conversion } from '../../api/generated/types.ts';
+import type { Unstructured } from '../../api/object.ts';
+import { messageOf } from '../../api/text.ts';
+import { hasWebhook } from '../compare.ts';
+import { CrdValidator } from '../validator.ts';
+import { Converter } from './converter.ts';
+import { coveredVersions } from './rules.ts';
+
+/**
+ * What a change of CRD would newly do to an object, read as `version` of the live one. If that version goes and a
+ * Conversion covers it, the object is judged as it converts to the new storage version.
+ */
+export function newHarm(
+  live: Crd,
+  declared: Crd,
+  version: string,
+  conversion?: Conversion,
+): (stored: Unstructured) => string | undefined {
+  const [before, after] = [new CrdValidator(live), new CrdValidator(declared)];
+  const { group, versions } = declared.spec;
+  const gone = live.spec.versions.filter((old) => !versions.some(({ name }) => name === old.name));
+  const isConverted =
+    conversion &&
+    !hasWebhook(declared) &&
+    gone.some(({ name }) => name === version) &&
+    coveredVersions(conversion).includes(version);
+  const converter =
+    isConverted &&
+    new Converter(conversion, { ...declared, spec: { ...declared.spec, versions: [...versions, ...gone] } });
+  const storage = `${group}/${versions.find(({ storage }) => storage)?.name}`;
+  return (stored) => {
+    try {
+      const harm = after.harm(converter ? converter.convert(stored, storage) : stored);
+      return harm === undefined || harm === before.harm(stored) ? undefined : harm;
+    } catch (error) {
+      return `would not convert: ${messageOf(error)}`;
+    }
+  };
+}
