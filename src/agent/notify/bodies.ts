@@ -82,7 +82,7 @@ export function webhookBody({ sync, isReady, reason, message, commit, changes }:
     ready: isReady,
     reason,
     message,
-    commit: commit ?? null,
+    commit: commit ? { id: commit.id, subject: commit.subject } : null,
     changes: changes.map((change) => ({ ...change, text: describeChange(change) })),
   };
 }
