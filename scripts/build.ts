@@ -10,6 +10,12 @@ await build({
   splitting: true,
   // LGPL: it stays a package of its own, which a user can replace.
   external: ['openpgp'],
+  alias: {
+    // Its build for Node reads the environment once for each token, which is slow.
+    yaml: './node_modules/yaml/browser/index.js',
+    // node-fetch loads this large stand-in for Node's own URL, and never uses it.
+    'whatwg-url': 'node:url',
+  },
   format: 'esm',
   platform: 'node',
   target: 'node20',

@@ -1,4 +1,4 @@
-import { groupKind, type KubeObject, type TypeMeta } from './object.ts';
+import { groupOf, type KubeObject, type TypeMeta } from './object.ts';
 import type { Schema } from './schema.ts';
 
 export interface CrdVersion {
@@ -53,7 +53,7 @@ export const SECRET: Kind<Secret> = { apiVersion: 'v1', kind: 'Secret' };
 export const CONFIG_MAP: Kind<ConfigMap> = { apiVersion: 'v1', kind: 'ConfigMap' };
 
 export function sameKind(a: TypeMeta, b: TypeMeta): boolean {
-  return a.kind === b.kind && groupKind(a) === groupKind(b);
+  return a.kind === b.kind && (a.apiVersion === b.apiVersion || groupOf(a.apiVersion) === groupOf(b.apiVersion));
 }
 
 export function isKind<T extends KubeObject>(object: KubeObject, kind: Kind<T>): object is T {

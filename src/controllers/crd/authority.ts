@@ -2,7 +2,6 @@ import { canonicalJson } from '../../api/hash.ts';
 import { authorityLifetimeMs, bundleOf, rotate } from '../../crd/rotation.ts';
 import { publish } from '../../deploy/publication.ts';
 import type { Controller, Outcome } from '../../kube/controller.ts';
-import { newAuthority } from './certificates.ts';
 import type { Webhook } from './webhook.ts';
 import { type CrdWorld, isAnothers } from './world.ts';
 
@@ -22,6 +21,8 @@ async function reconcileAuthority(world: CrdWorld, webhook: Webhook, onPublish: 
     authorities,
     options: { lifetimeMs },
   } = webhook;
+  // An agent with no webhook is spared the memory of this library.
+  const { newAuthority } = await import('./certificates.ts');
   const now = world.clock.now();
   const before = authorities.read();
   const { kept, isDue } = rotate(before, { now, lifetimeMs, trustedSince: trustedSince(world, bundleOf(before)) });

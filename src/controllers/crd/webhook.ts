@@ -7,7 +7,6 @@ import { signerOf } from '../../crd/rotation.ts';
 import { sleep } from '../../kube/clock.ts';
 import type { Context } from '../../kube/context.ts';
 import { AuthoritySecret } from './authority-secret.ts';
-import { newLeaf } from './certificates.ts';
 import type { Converters } from './converters.ts';
 import { clientConfigOf, serverNameOf, type WebhookOptions } from './options.ts';
 import { answerReview } from './review.ts';
@@ -88,6 +87,7 @@ export class Webhook {
     const { lifetimeMs } = this.options;
     const signer = signerOf(this.authorities.read(), now);
     if (!signer || (this.leaf?.signer === signer.certificate && now < this.leaf.renewAt)) return;
+    const { newLeaf } = await import('./certificates.ts');
     const { cert, key, notAfter } = await newLeaf(signer, serverNameOf(this.clientConfig), now, now + lifetimeMs);
     this.server.setSecureContext({ cert, key });
     this.leaf = { signer: signer.certificate, renewAt: now + lifetimeMs / 3, notAfter };

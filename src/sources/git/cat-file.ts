@@ -20,7 +20,11 @@ export class CatFile {
 
   read(id: string, maxBytes: number): Promise<Buffer | undefined> {
     this.child ??= this.start();
-    this.child.stdin.write(`${id}\n`);
+    const { stdin } = this.child;
+    // One write for all that is asked in this turn.
+    stdin.cork();
+    stdin.write(`${id}\n`);
+    process.nextTick(() => stdin.uncork());
     return new Promise((resolve, reject) => this.asked.push({ id, maxBytes, resolve, reject }));
   }
 

@@ -1,5 +1,13 @@
 import fs from 'node:fs';
-import { addRemote, fetch, type HttpClient, init, listServerRefs, readObject } from 'isomorphic-git';
+import {
+  addRemote,
+  fetch,
+  type HttpClient,
+  init,
+  listServerRefs,
+  type PromiseFsClient,
+  readObject,
+} from 'isomorphic-git';
 import type { GitRef } from '../../api/generated/types.ts';
 import { messageOf } from '../../api/text.ts';
 import type { Login } from './address.ts';
@@ -13,12 +21,26 @@ import { type Access, type GitSource, resolveRef } from './source.ts';
 /** Only a backstop: the caller's signal bounds a fetch. */
 const REQUEST_TIMEOUT_MS = 3_600_000;
 
+/** For each object, isomorphic-git waits for several calls that look for it outside the packs, where a mirror has none. */
+function packsOnly(gitdir: string): PromiseFsClient {
+  const [folder, absent] = [fs.statSync(gitdir), Object.assign(new Error('not in a pack'), { code: 'ENOENT' })];
+  const promises = {
+    ...fs.promises,
+    stat: async () => folder,
+    readdir: async (path: string) => fs.readdirSync(path),
+    readFile: (path?: string) =>
+      path?.includes('/objects/pack/') ? fs.promises.readFile(path) : Promise.reject(absent),
+  };
+  return { promises };
+}
+
 function openStore(gitdir: string): Store {
+  const packs = packsOnly(gitdir);
   // isomorphic-git never evicts from it, so it lives no longer than the folder.
   const cache = {};
   return {
     async read(oid, maxBytes) {
-      const bytes = (await readObject({ fs, gitdir, cache, oid, format: 'content' })).object as Uint8Array;
+      const bytes = (await readObject({ fs: packs, gitdir, cache, oid, format: 'content' })).object as Uint8Array;
       return bytes.length > maxBytes ? undefined : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     },
   };
