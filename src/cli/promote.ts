@@ -113,6 +113,7 @@ function summary({ outcome, module, channel, from, to, file, consent, commit, fi
   if (outcome === 'unchanged') return [`${module}: ${channel} is already at ${to}.`];
   return [
     `${from === to ? `${module}: ${channel} stays at ${to}` : subjectOf(module, channel, from, to)} in ${file}`,
+    ...(from === undefined ? [`${module} had no channel ${channel} until now: check its spelling.`] : []),
     ...(consent ? [`Consent to go down: ${consent}`] : []),
     ...(commit ? [`Committed as ${shortCommit(commit)}.`] : []),
   ];

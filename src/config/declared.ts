@@ -1,4 +1,5 @@
 import { isKind, type Kind } from '../api/builtin.ts';
+import { groupBy, remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
 import { RELEASE, TEMPLATE } from '../api/kinds.ts';
 import type { KubeObject, Unstructured } from '../api/object.ts';
@@ -43,18 +44,17 @@ export interface Declared {
   mayBeBroken(name: string): boolean;
 }
 
-export function declaredOfKind<T extends KubeObject>(declared: Declared, kind: Kind<T>): DeclaredObject<T>[] {
-  const found: DeclaredObject<KubeObject>[] = [];
-  for (const entry of declared.objects.values()) if (isKind(entry.object, kind)) found.push(entry);
-  return found as DeclaredObject<T>[];
+// Every check asks for a kind or two, and a pass over all objects for each would be most of a small commit's cost.
+const BY_KIND = new WeakMap<Declared['objects'], Map<string, DeclaredObject<KubeObject>[]>>();
+
+export function declaredOfKind<T extends KubeObject>({ objects }: Declared, kind: Kind<T>): DeclaredObject<T>[] {
+  const byKind = remember(BY_KIND, objects, () => groupBy(objects.values(), ({ object }) => object.kind));
+  return (byKind.get(kind.kind) ?? []).filter(({ object }) => isKind(object, kind)) as DeclaredObject<T>[];
 }
 
 export function assignmentsIn(declared: Declared): Assignment[] {
   const releases = declaredOfKind(declared, RELEASE).map(({ object }) => object);
-  return assignmentsOf(
-    releases,
-    declaredOfKind(declared, TEMPLATE).map(({ object }) => object),
-  );
+  return assignmentsOf(releases, declaredOfKind(declared, TEMPLATE).map(({ object }) => object));
 }
 
 /** A finding at one field of a declared object. */

@@ -42,6 +42,7 @@ function channelView(release: ModuleReleaseMeta, channel: string): string {
     channelsOf(release).get(channel),
     consents.sort(),
     release.spec?.kymaSelector,
+    release.spec?.ocmComponentName,
     isRetired(release),
   ]);
 }

@@ -2,8 +2,8 @@ import type { Rollout } from '../../api/generated/types.ts';
 import { refOf } from '../../api/object.ts';
 import { listSome } from '../../api/text.ts';
 import { printable } from '../../preview/terminal.ts';
-import { isStopped } from '../../release/pacing.ts';
-import { print, printJson } from '../output.ts';
+import { isStopped, progressOf } from '../../release/pacing.ts';
+import { print, printJson, progress } from '../output.ts';
 import { withCluster } from '../with-cluster.ts';
 import { findRollouts, type RolloutFlags } from './find.ts';
 
@@ -42,6 +42,8 @@ export function steer(verb: Verb): (flags: RolloutFlags, name: string) => Promis
       }));
       // A newer version may have replaced it since, and that one was not meant.
       await cluster.patch(refOf(rollout), [{ op: 'test', path: '/spec/version', value: version }, ...changes]);
+      const isOver = verb !== 'abort' && !isStopped(rollout) && progressOf(rollout)?.phase === 'Completed';
+      if (isOver) progress('It has completed, so this matters only to Kymas that join the channel later.');
       if (flags.output === 'json') printJson({ name: rollout.metadata.name, version, action: verb });
       else
         print(
