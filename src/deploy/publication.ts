@@ -3,18 +3,18 @@ import { canonicalJson } from '../api/hash.ts';
 import type { Publication } from '../crd/conversion/webhook.ts';
 import type { Cluster } from '../kube/cluster.ts';
 
-const NAME = 'sluice-webhook';
+export const PUBLICATION = 'sluice-webhook';
 const FORMAT = '1';
 
 export async function readPublication(cluster: Cluster, namespace: string): Promise<Publication | undefined> {
-  const { format, publication } = (await cluster.get({ ...CONFIG_MAP, namespace, name: NAME }))?.data ?? {};
+  const { format, publication } = (await cluster.get({ ...CONFIG_MAP, namespace, name: PUBLICATION }))?.data ?? {};
   if (Number(format) > Number(FORMAT))
-    throw new Error(`ConfigMap ${namespace}/${NAME} has format ${format}, which needs a newer Sluice`);
+    throw new Error(`ConfigMap ${namespace}/${PUBLICATION} has format ${format}, which needs a newer Sluice`);
   return publication ? JSON.parse(publication) : undefined;
 }
 
 export async function publish(cluster: Cluster, namespace: string, publication: Publication): Promise<void> {
   const data = { format: FORMAT, publication: canonicalJson(publication) };
   if (canonicalJson(await readPublication(cluster, namespace)) !== data.publication)
-    await cluster.apply<ConfigMap>({ ...CONFIG_MAP, metadata: { namespace, name: NAME }, data });
+    await cluster.apply<ConfigMap>({ ...CONFIG_MAP, metadata: { namespace, name: PUBLICATION }, data });
 }

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { CRD } from '../../src/api/builtin.ts';
+import { CONFIG_MAP, CRD } from '../../src/api/builtin.ts';
 import {
   callWebhook,
   clientConfig,
@@ -147,8 +147,19 @@ test('an expired Secret and a clock jump are survived by every CRD, and bad revi
   );
   expect((await call(large)).raw).toContain('"generation":9007199254740993');
 
+  const publication = await world.get({ ...CONFIG_MAP, metadata: { name: 'sluice-webhook' } });
+  await world.delete(publication);
+  await expect.poll(async () => (await world.get(publication))?.data).toEqual(publication.data);
+
   const [conversion] = convertedWidgets(group);
   await world.delete(conversion);
   await conversionBecomes(world, names[0], { reason: 'StillNeeded' });
   await converts(world, group, 6);
+
+  // The way to take the delete back leaves the CRD with its webhook.
+  await world.cluster.patch({ ...conversion, name: names[0] }, { metadata: { finalizers: null } });
+  expect(await configs()).not.toContain(undefined);
+  await world.cluster.apply(conversion, { fieldManager: 'test' });
+  await conversionBecomes(world, names[0], { status: 'True' });
+  await converts(world, group, 7);
 });

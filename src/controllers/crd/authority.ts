@@ -1,6 +1,8 @@
+import { CONFIG_MAP } from '../../api/builtin.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { authorityLifetimeMs, bundleOf, rotate } from '../../crd/rotation.ts';
-import { publish } from '../../deploy/publication.ts';
+import { PUBLICATION, publish } from '../../deploy/publication.ts';
+import { startCache } from '../../kube/context.ts';
 import type { Controller, Outcome } from '../../kube/controller.ts';
 import { newAuthority } from './certificates.ts';
 import type { Webhook } from './webhook.ts';
@@ -31,8 +33,9 @@ async function reconcileAuthority(world: CrdWorld, webhook: Webhook, onPublish: 
 
   const caBundle = bundleOf(after);
   const publication = { clientConfig: { ...webhook.clientConfig, caBundle }, isMaintained: world.options.isMaintained };
-  if (canonicalJson(publication) !== canonicalJson(world.published)) {
+  if (world.isUnpublished || canonicalJson(publication) !== canonicalJson(world.published)) {
     await publish(world.cluster, world.namespace, publication);
+    world.isUnpublished = false;
     world.published = publication;
     // Under no CRD's name: sync may be about to apply one with the bundle that it read before.
     world.trusted.set('', { caBundle, since: now });
@@ -49,6 +52,12 @@ export function authorityController(world: CrdWorld, webhook: Webhook, onPublish
     backoff: { firstMs: 100, maxMs: LONGEST_TICK_MS },
     watch(wake) {
       webhook.authorities.cache.store.onChange(() => wake('ca'));
+      const scope = { namespace: world.namespace, fieldSelector: `metadata.name=${PUBLICATION}` };
+      startCache(world, CONFIG_MAP, { scope }).store.onChange((_, after) => {
+        if (after) return;
+        world.isUnpublished = true;
+        wake('ca');
+      });
       wake('ca');
       return world.conversions.synced;
     },

@@ -9,6 +9,8 @@ export interface CrdWorld extends Context, Pick<Converters, 'conversions' | 'crd
   options: CrdOptions;
   webhook?: Webhook;
   published?: Publication;
+  /** The ConfigMap that held it has been deleted. */
+  isUnpublished?: boolean;
   /** For each Conversion: since when its CRD has been seen with this bundle, or has had no use for one. */
   trusted: Map<string, { caBundle?: string; since: number }>;
 }
