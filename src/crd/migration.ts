@@ -1,6 +1,6 @@
 import type { Crd } from '../api/builtin.ts';
 import type { Conversion, ManagedFieldsEntry } from '../api/generated/types.ts';
-import { canonicalJson } from '../api/hash.ts';
+import { canonicalJson, hashOf } from '../api/hash.ts';
 import { convertFieldSet } from './conversion/field-sets.ts';
 import { unionOf } from './field-set.ts';
 
@@ -24,6 +24,25 @@ export function sweepOf({ spec, status }: Crd): Sweep {
 /** Clients of a version leave its name in `managedFields` until the moment that it goes, so that calls for a sweep too. */
 export function isNeeded({ old, served }: Sweep, servedBefore: string[]): boolean {
   return old.length > 0 || servedBefore.some((name) => !served.includes(name));
+}
+
+/** The sweep under way: what it is for, when it began, its next page, and the CRD's generation at the last one. */
+export interface Progress {
+  id: string;
+  since: number;
+  next?: string;
+  generation?: number;
+}
+
+/**
+ * Goes on with the recorded sweep, or starts over. Storage may have moved away and back while nobody looked, which takes
+ * two changes of the CRD and leaves the pages that were done in doubt. One change, such as a new CA, does not.
+ */
+export function progressOf(crd: Crd, recorded: Progress | undefined, now: number): Progress {
+  const { uid, generation = 0 } = crd.metadata;
+  const id = hashOf([uid, sweepOf(crd)]);
+  const holds = recorded?.id === id && generation - (recorded.generation ?? 0) < 2;
+  return holds ? { ...recorded, generation } : { id, since: now, generation };
 }
 
 /** The version to read and write objects in. */

@@ -2,11 +2,19 @@ import pMap from 'p-map';
 import { CONFIG_MAP, type ConfigMap, type Crd } from '../../api/builtin.ts';
 import { type Component, failed, fine, pending } from '../../api/conditions.ts';
 import type { Conversion } from '../../api/generated/types.ts';
-import { canonicalJson, hashOf } from '../../api/hash.ts';
+import { canonicalJson } from '../../api/hash.ts';
 import { LABEL } from '../../api/names.ts';
 import { describe, type KubeObject, refOf, type TypeMeta } from '../../api/object.ts';
 import { listSome, messageOf } from '../../api/text.ts';
-import { isNeeded, movedEntries, type Sweep, sweepOf, workingVersion } from '../../crd/migration.ts';
+import {
+  isNeeded,
+  movedEntries,
+  type Progress,
+  progressOf,
+  type Sweep,
+  sweepOf,
+  workingVersion,
+} from '../../crd/migration.ts';
 import { CONCURRENCY } from '../../deploy/model.ts';
 import { hasCode, ignoring, UnreachableError } from '../../kube/errors.ts';
 import type { CrdWorld } from './world.ts';
@@ -15,8 +23,7 @@ import type { CrdWorld } from './world.ts';
 interface MigrationRecord {
   /** Every version that has been served since the last whole sweep. */
   served: string[];
-  /** The sweep under way: what it is for, when it began, and its next page. */
-  sweep?: { id: string; since: number; next?: string };
+  sweep?: Progress;
 }
 
 const FORMAT = '1';
@@ -52,8 +59,8 @@ export class Migration {
     if (!version)
       return failed(STORAGE, 'MigrationFailed', 'the CRD serves no version, so its objects cannot be rewritten');
 
-    const [id, now] = [hashOf([this.crd.metadata.uid, this.sweep]), this.world.clock.now()];
-    const sweep = record?.sweep?.id === id ? record.sweep : { id, since: now };
+    const now = this.world.clock.now();
+    const sweep = progressOf(this.crd, record?.sweep, now);
     const going = { served: [...new Set([...(record?.served ?? []), ...served])], sweep };
     const message =
       old.length > 0
