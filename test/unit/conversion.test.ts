@@ -7,9 +7,10 @@ import { asStored } from '../../src/crd/coerce.ts';
 import { versionsAgree } from '../../src/crd/compare.ts';
 import { Converter } from '../../src/crd/conversion/converter.ts';
 import { convertFieldSet } from '../../src/crd/conversion/field-sets.ts';
-import { conversionProblems } from '../../src/crd/conversion/problems.ts';
+import { conversionProblems, isConversionNeeded } from '../../src/crd/conversion/problems.ts';
 import { schemasOf } from '../../src/crd/conversion/shape.ts';
 import { newHarm } from '../../src/crd/conversion/stored.ts';
+import { progressOf } from '../../src/crd/migration.ts';
 import { compare } from '../../src/preview/report.ts';
 import { PROJECT } from '../support/cli.ts';
 import { declare, readFolder } from '../support/files.ts';
@@ -329,6 +330,24 @@ describe('field sets', () => {
     );
     expect(into()).toEqual({ 'f:spec': { 'f:ends': {} } });
     expect(convertFieldSet(old, OLD, HUB, hubSchema)).toEqual({ ...metadata, 'f:spec': {} });
+  });
+});
+
+describe('the maintainer', () => {
+  test('a Conversion is needed while it has rules for a version, even one with the schema of the hub', () => {
+    const dropped = find(3, 'CustomResourceDefinition');
+    const [hub] = dropped.spec.versions;
+    const alike = { ...dropped, spec: { ...dropped.spec, versions: [{ ...hub, name: 'v1alpha1' }, hub] } };
+    expect(isConversionNeeded(CONVERSION, alike)).toBe(true);
+    expect(isConversionNeeded({ spec: { hub: hub.name } }, alike)).toBe(false);
+    expect(isConversionNeeded(CONVERSION, dropped)).toBe(false);
+  });
+
+  test('a sweep starts over if storage can have moved away and back since its last page', () => {
+    const at = (generation) => ({ ...CRD, metadata: { uid: 'u', generation } });
+    const recorded = { ...progressOf(at(3), undefined, 0), next: 'page' };
+    expect(progressOf(at(5), progressOf(at(4), recorded, 1), 2)).toMatchObject({ since: 0, next: 'page' });
+    expect(progressOf(at(5), recorded, 2)).toEqual({ id: recorded.id, since: 2, generation: 5 });
   });
 });
 

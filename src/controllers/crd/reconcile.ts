@@ -6,7 +6,7 @@ import { isDeleting } from '../../api/object.ts';
 import { listSome, messageOf } from '../../api/text.ts';
 import { formatPath } from '../../config/yaml/locate.ts';
 import { versionsAgree } from '../../crd/compare.ts';
-import { conversionProblems } from '../../crd/conversion/problems.ts';
+import { conversionProblems, isConversionNeeded } from '../../crd/conversion/problems.ts';
 import { whoConverts } from '../../crd/conversion/webhook.ts';
 import { maintainOwnCrd, ownCrds } from '../../deploy/own-crds.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
@@ -57,9 +57,12 @@ async function reconcileConversion(world: CrdWorld, found: Conversion): Promise<
   const conversion =
     world.webhook && !isDeleting(found) ? await addFinalizer(cluster, conversions, found, finalizerOf(world)) : found;
   const crd = await cluster.get({ ...CRD, name });
-  const isNeeded = crd && whoConverts(crd) !== 'another' && !versionsAgree(crd);
+  const isNeeded = crd && whoConverts(crd) !== 'another' && isConversionNeeded(conversion, crd);
   const isGoing = isDeleting(conversion) && !isNeeded;
-  const components = [await attach(world, name, crd), ...(crd && !isGoing ? [rules(conversion, crd)] : [])];
+  // The cache can still hold a Conversion that is gone, and its CRD must not get the webhook back.
+  const isDetached = isGoing && crd && whoConverts(crd) === 'nobody';
+  const components = isDetached ? [] : [await attach(world, name, crd)];
+  if (crd && !isGoing) components.push(rules(conversion, crd));
   // A migration makes the rules' results permanent, so it waits until they are sound and served.
   if (isGoing || sumUp(components).status === 'True' || (crd && whoConverts(crd) === 'another'))
     components.push(...(await migrate(world, crd, conversion)));
