@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import { expect, inject, test } from 'vitest';
 import { CRD } from '../../src/api/builtin.ts';
 import { CONVERSION } from '../../src/api/kinds.ts';
+import { ANNOTATION } from '../../src/api/names.ts';
 import { freePort } from '../../src/sandbox/daemon.ts';
 import { PROJECT } from '../support/cli.ts';
 import { conversionBecomes, keepDoing, service } from '../support/conversions.ts';
@@ -38,6 +39,11 @@ test.for(Object.keys(ROUTES))(
       repo.write({ config: null });
       return repo.commit(Object.fromEntries(files));
     }
+    async function push(step) {
+      const revision = commit(step);
+      await world.patch(await world.gitSync(), { metadata: { annotations: { [ANNOTATION.requestedAt]: revision } } });
+      return revision;
+    }
     const [OLD, NEW] = ['v1alpha1', 'v1alpha2'].map((version) => ({
       apiVersion: `${group}/${version}`,
       kind: 'Function',
@@ -54,7 +60,7 @@ test.for(Object.keys(ROUTES))(
     const flags = ['--controllers', 'sync,crd', '--app-deployer', 'external', ...(await ROUTES[route](world))];
     const agent = await world.agent(flags, proxy);
     commit('0-start');
-    await world.follow(repo, { path: 'config' });
+    await world.follow(repo, { path: 'config', interval: '10s' });
     await world.synced(repo.head);
     await pMap(sizes.keys(), (index) => cluster.apply(old(index), { fieldManager: 'client' }), { concurrency: 16 });
     const conditions = { build: { ready: true, message: 'built' }, run: { ready: false, message: 'no image' } };
@@ -71,16 +77,16 @@ test.for(Object.keys(ROUTES))(
           throw error;
         })
       ).spec.size;
-    });
+    }, 150);
 
-    await world.synced(commit('1-add'));
+    await world.synced(await push('1-add'));
     await conversionBecomes(world, name, { status: 'True' });
     const onlyNew = { ...NEW, metadata: { namespace, name: 'f9' }, spec: { runtime: 'node24' } };
     await cluster.apply(onlyNew, { fieldManager: 'new-client' });
 
     const rewrites = () => proxy.writes.filter((write) => /\/functions\/f\d+$/.test(write)).length;
     proxy.intercept = () => rewrites() === 250 && agent.child.kill('SIGKILL');
-    commit('2-migrate');
+    await push('2-migrate');
     await agent.closed;
     expect(await storedVersions()).toEqual(['v1alpha1', 'v1alpha2']);
     proxy.intercept = undefined;
@@ -92,7 +98,7 @@ test.for(Object.keys(ROUTES))(
     await cluster.apply(old(499), { fieldManager: 'late-client' });
     await stopClient();
 
-    await world.synced(commit('3-drop'));
+    await world.synced(await push('3-drop'));
     await expect.poll(() => cluster.get({ ...CONVERSION, name })).toBeUndefined();
     expect((await cluster.get({ ...CRD, name })).spec).toMatchObject({
       conversion: { strategy: 'None' },

@@ -72,13 +72,13 @@ export function review(desiredAPIVersion, ...objects) {
 }
 
 /** Repeats a step until the returned function is called, which resolves to the messages of the failures. */
-export function keepDoing(step) {
+export function keepDoing(step, pauseMs = 25) {
   const failures = [];
   let isOver = false;
   const loop = (async () => {
     for (let turn = 1; !isOver; turn++) {
       await step(turn).catch((error) => failures.push(error.message));
-      await new Promise((resolve) => setTimeout(resolve, 25));
+      await new Promise((resolve) => setTimeout(resolve, pauseMs));
     }
   })();
   return async () => {
