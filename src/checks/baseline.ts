@@ -32,7 +32,7 @@ export function comparedPart(object: KubeObject): KubeObject | undefined {
   const head = { apiVersion, kind, metadata: { name: object.metadata.name, namespace: object.metadata.namespace } };
   const withSpec = (spec: object): KubeObject => Object.assign(head, { spec });
   if (isKind(object, CRD)) return crdEssence(object);
-  if (isKind(object, CONVERSION)) return head;
+  if (isKind(object, CONVERSION)) return withSpec(object.spec);
   if (isKind(object, RELEASE)) return withSpec({ channels: object.spec?.channels, mandatory: object.spec?.mandatory });
   if (!isKind(object, TEMPLATE) || !object.spec?.channel) return undefined;
   return withSpec({ channel: object.spec.channel, moduleName: moduleOf(object), version: versionOf(object) });

@@ -3,7 +3,7 @@ import type { Conversion } from '../api/generated/types.ts';
 import { CONVERSION } from '../api/kinds.ts';
 import { idOf } from '../api/object.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
-import { compareCrds, hasWebhook, versionsAgree } from '../crd/compare.ts';
+import { compareCrds, hasWebhook, isConversionNeeded } from '../crd/compare.ts';
 import { coveredVersions } from '../crd/conversion/rules.ts';
 import type { Baseline } from './baseline.ts';
 import { type Raised, raise } from './raised.ts';
@@ -39,7 +39,7 @@ export function checkRemovedConversions(declared: Declared, baseline: Baseline):
         ? []
         : [{ finding: { severity: 'warning', code: 'not-checked', message } }];
     }
-    if (hasWebhook(crd.object) || versionsAgree(crd.object)) return [];
+    if (hasWebhook(crd.object) || !isConversionNeeded(object, crd.object)) return [];
     const message = `the Conversion ${name} is removed while the CRD's versions still differ, so objects would lose fields: keep it until the old versions are dropped`;
     return [raise(crd, ['spec', 'versions'], { severity: 'error', code: 'conversion-removed', message })];
   });

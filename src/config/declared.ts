@@ -54,7 +54,10 @@ export function declaredOfKind<T extends KubeObject>({ objects }: Declared, kind
 
 export function assignmentsIn(declared: Declared): Assignment[] {
   const releases = declaredOfKind(declared, RELEASE).map(({ object }) => object);
-  return assignmentsOf(releases, declaredOfKind(declared, TEMPLATE).map(({ object }) => object));
+  return assignmentsOf(
+    releases,
+    declaredOfKind(declared, TEMPLATE).map(({ object }) => object),
+  );
 }
 
 /** A finding at one field of a declared object. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Crd, CrdVersion } from '../api/builtin.ts';
+import type { Conversion } from '../api/generated/types.ts';
 import { cut } from '../api/text.ts';
 import type { FieldPath } from '../config/yaml/locate.ts';
 import { show } from './compare-keywords.ts';
@@ -138,4 +139,11 @@ export function compareCrds(before: Crd, after: Crd, converted: string[] = []): 
     ...old.spec.versions.flatMap((version) => versionChanges(version, isStored(version), next)),
     ...conversionChanges(old, next, converted),
   ];
+}
+
+/** Versions with the same schema differ too if rules say so: a unit may change, or the schema may name no field. */
+export function isConversionNeeded({ spec }: Conversion, crd: Crd): boolean {
+  const names = crd.spec.versions.map(({ name }) => name);
+  const hasRules = spec.versions?.some(({ name, rules }) => names.includes(name) && rules?.length) ?? false;
+  return !versionsAgree(crd) || (hasRules && names.includes(spec.hub));
 }

@@ -85,6 +85,9 @@ test('two replicas fail no conversion through rotations, and a renamed Service c
     .toBe(true);
   expect((await Promise.all(stops.map((stop) => stop()))).flat()).toEqual([]);
   expect((await world.sluice(['sync', '--repo', repo.folder])).stdout).toMatch(/0 changes/);
+  const [conversion, definition] = convertedWidgets(group);
+  repo.write({ 'widgets.yaml': [conversion, { ...definition, metadata: { name, labels: { team: 'a' } } }] });
+  expect(await world.sluice(['diff', '--repo', repo.folder, '--cluster'])).toMatchObject({ code: 1 });
 
   await Promise.all(agents.map((agent) => agent.stop()));
   const renamed = await service(world, 'renamed');

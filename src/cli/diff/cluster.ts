@@ -1,13 +1,16 @@
+import pMap from 'p-map';
 import { CRD, type Crd, isKind, NAMESPACE } from '../../api/builtin.ts';
 import type { Conversion } from '../../api/generated/types.ts';
 import { CONVERSION } from '../../api/kinds.ts';
-import { describe, idOf, refOf, type Unstructured } from '../../api/object.ts';
+import { describe, idOf, type KubeObject, refOf, type Unstructured } from '../../api/object.ts';
 import { count, listSome } from '../../api/text.ts';
 import { baselineOf, type Previous } from '../../checks/baseline.ts';
 import { conversionFor } from '../../checks/crds.ts';
 import { type Raised, raise } from '../../checks/raised.ts';
 import type { Declared, DeclaredObject } from '../../config/declared.ts';
+import { whoConverts } from '../../crd/conversion/webhook.ts';
 import { dryRun } from '../../deploy/dry-run.ts';
+import { CONCURRENCY } from '../../deploy/model.ts';
 import { isStockCrd } from '../../deploy/own-crds.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import { ignoring } from '../../kube/errors.ts';
@@ -20,6 +23,14 @@ function notChecked(message: string | undefined): Raised[] {
   return message ? [{ finding: { severity: 'warning', code: 'not-checked', message } }] : [];
 }
 
+/** Sync applies a converted CRD with the agent's webhook, and the server refuses one that has only the `caBundle` left. */
+async function withLiveWebhook(cluster: Cluster, object: KubeObject): Promise<KubeObject> {
+  if (!isKind(object, CRD) || whoConverts(object) !== 'nobody') return object;
+  const live = await cluster.get({ ...CRD, name: object.metadata.name });
+  if (!live || whoConverts(live) !== 'sluice') return object;
+  return Object.assign({}, object, { spec: { ...object.spec, conversion: live.spec.conversion } });
+}
+
 async function serverFindings(
   cluster: Cluster,
   changed: DeclaredObject[],
@@ -27,13 +38,10 @@ async function serverFindings(
   namespace: string,
 ): Promise<Raised[]> {
   const willExist = (name: string): boolean => name === namespace || head.objects.has(idOf({ ...NAMESPACE, name }));
-  const rehearsals = await dryRun(
-    cluster,
-    changed.map(({ object }) => object),
-    willExist,
-  );
-  const rejections = changed.flatMap((entry) => {
-    const rehearsal = rehearsals.get(entry.object);
+  const sent = await pMap(changed, ({ object }) => withLiveWebhook(cluster, object), { concurrency: CONCURRENCY });
+  const rehearsals = await dryRun(cluster, sent, willExist);
+  const rejections = changed.flatMap((entry, index) => {
+    const rehearsal = rehearsals.get(sent[index] ?? entry.object);
     if (rehearsal?.kind !== 'rejected') return [];
     const message = `the cluster rejects ${describe(refOf(entry.object))}: ${rehearsal.message}`;
     return [raise(entry, [], { severity: 'error', code: 'rejected-by-server', message })];

@@ -23,6 +23,10 @@ const VERBS = {
 
 export type Verb = keyof typeof VERBS;
 
+function isLate(verb: Verb, rollout: Rollout): boolean {
+  return verb !== 'abort' && !isStopped(rollout) && progressOf(rollout)?.phase === 'Completed';
+}
+
 export function steer(verb: Verb): (flags: RolloutFlags, name: string) => Promise<number> {
   return (flags, name) =>
     withCluster(flags, async (cluster) => {
@@ -42,8 +46,8 @@ export function steer(verb: Verb): (flags: RolloutFlags, name: string) => Promis
       }));
       // A newer version may have replaced it since, and that one was not meant.
       await cluster.patch(refOf(rollout), [{ op: 'test', path: '/spec/version', value: version }, ...changes]);
-      const isOver = verb !== 'abort' && !isStopped(rollout) && progressOf(rollout)?.phase === 'Completed';
-      if (isOver) progress('It has completed, so this matters only to Kymas that join the channel later.');
+      if (isLate(verb, rollout))
+        progress('It has completed, so this matters only to Kymas that join the channel later.');
       if (flags.output === 'json') printJson({ name: rollout.metadata.name, version, action: verb });
       else
         print(

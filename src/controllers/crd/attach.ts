@@ -2,7 +2,7 @@ import type { Crd, CrdConversion } from '../../api/builtin.ts';
 import { type Component, failed, fine, pending } from '../../api/conditions.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { refOf } from '../../api/object.ts';
-import { conversionFor, whoConverts } from '../../crd/conversion/webhook.ts';
+import { webhookFor, whoConverts } from '../../crd/conversion/webhook.ts';
 import type { CrdWorld } from './world.ts';
 
 const WEBHOOK = 'Webhook';
@@ -22,7 +22,7 @@ export async function attach(world: CrdWorld, name: string, crd: Crd | undefined
   if (!world.webhook)
     return failed(WEBHOOK, 'NoWebhook', 'the agent serves no webhook: run it with --service-name or --webhook-url');
   if (!published) return pending(WEBHOOK, 'NoCertificate', 'the CA is being made');
-  const wanted = conversionFor(name, published);
+  const wanted = webhookFor(name, published);
   const isBehind =
     crd && whoConverts(crd) !== 'another' && canonicalJson(crd.spec.conversion) !== canonicalJson(wanted);
   if (isBehind) trusted.delete(name);

@@ -5,7 +5,7 @@ import type { Conversion } from '../../api/generated/types.ts';
 import { CONVERSION } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { Converter } from '../../crd/conversion/converter.ts';
+import type { Converter } from '../../crd/conversion/converter.ts';
 import { type Context, startCache } from '../../kube/context.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 
@@ -54,6 +54,8 @@ export class Converters {
     const { cluster } = this.context;
     const [conversion, crd] = await Promise.all([cluster.get({ ...CONVERSION, name }), cluster.get({ ...CRD, name })]);
     if (!conversion || !crd) throw new Error(`there is no ${conversion ? 'CRD' : 'Conversion'} ${name}`);
+    // An agent with no Conversion is spared the memory of CEL.
+    const { Converter } = await import('../../crd/conversion/converter.ts');
     const converter = new Converter(conversion, crd);
     this.known.set(name, { version: versionOf(conversion, crd), converter });
     return converter;

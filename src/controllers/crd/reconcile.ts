@@ -5,8 +5,7 @@ import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { listSome, messageOf } from '../../api/text.ts';
 import { formatPath } from '../../config/yaml/locate.ts';
-import { versionsAgree } from '../../crd/compare.ts';
-import { conversionProblems, isConversionNeeded } from '../../crd/conversion/problems.ts';
+import { isConversionNeeded, versionsAgree } from '../../crd/compare.ts';
 import { whoConverts } from '../../crd/conversion/webhook.ts';
 import { maintainOwnCrd, ownCrds } from '../../deploy/own-crds.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
@@ -17,7 +16,8 @@ import { attach, detach } from './attach.ts';
 import { Migration } from './migrate.ts';
 import { type CrdWorld, finalizerOf, isAnothers } from './world.ts';
 
-function rules(conversion: Conversion, crd: Crd): Component {
+async function rules(conversion: Conversion, crd: Crd): Promise<Component> {
+  const { conversionProblems } = await import('../../crd/conversion/problems.ts');
   const errors = conversionProblems(conversion, crd).filter(({ severity }) => severity === 'error');
   const lines = errors.map(({ path, message }) => `${formatPath(path)}: ${message}`);
   return lines.length > 0
@@ -62,7 +62,7 @@ async function reconcileConversion(world: CrdWorld, found: Conversion): Promise<
   // The cache can still hold a Conversion that is gone, and its CRD must not get the webhook back.
   const isDetached = isGoing && crd && whoConverts(crd) === 'nobody';
   const components = isDetached ? [] : [await attach(world, name, crd)];
-  if (crd && !isGoing) components.push(rules(conversion, crd));
+  if (crd && !isGoing) components.push(await rules(conversion, crd));
   // A migration makes the rules' results permanent, so it waits until they are sound and served.
   if (isGoing || sumUp(components).status === 'True' || (crd && whoConverts(crd) === 'another'))
     components.push(...(await migrate(world, crd, conversion)));

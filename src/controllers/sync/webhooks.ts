@@ -3,7 +3,7 @@ import { hashOf } from '../../api/hash.ts';
 import { CONVERSION } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { idOf, withMetadata } from '../../api/object.ts';
-import { conversionFor, whoConverts } from '../../crd/conversion/webhook.ts';
+import { webhookFor, whoConverts } from '../../crd/conversion/webhook.ts';
 import type { Desired } from '../../deploy/model.ts';
 import { readPublication } from '../../deploy/publication.ts';
 import type { Cluster } from '../../kube/cluster.ts';
@@ -32,7 +32,7 @@ export async function withWebhooks(cluster: Cluster, namespace: string, desired:
     const { name } = object.metadata;
     if (!isKind(object, CRD) || !converted.has(name) || whoConverts(object) === 'another') return item;
     if (!publication) return { ...item, refusal: NO_WEBHOOK };
-    const spec = { ...object.spec, conversion: conversionFor(name, publication) };
+    const spec = { ...object.spec, conversion: webhookFor(name, publication) };
     return {
       ...item,
       object: withMetadata({ ...object, spec }, { annotations: { [ANNOTATION.converted]: 'true' } }),

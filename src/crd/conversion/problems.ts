@@ -3,7 +3,7 @@ import type { Conversion } from '../../api/generated/types.ts';
 import type { Schema } from '../../api/schema.ts';
 import { listSome } from '../../api/text.ts';
 import type { FieldPath } from '../../config/yaml/locate.ts';
-import { differingField, versionsAgree } from '../compare.ts';
+import { differingField } from '../compare.ts';
 import { ANYTHING, fieldOf, itemsOf, otherFields, typesOf } from '../structure.ts';
 import { Expressions } from './expressions.ts';
 import { type Path, startsWith } from './paths.ts';
@@ -126,13 +126,6 @@ function* levelProblems(moves: Move[], source: Side, target: Side, place: FieldP
     if (missing.length === 0) yield* moveProblems(move, moves, sides.from, sides.to);
   }
   yield* typeProblems(source, target, { from: [], to: [] }, moves, place);
-}
-
-/** Versions with the same schema differ too if rules say so: a unit may change, or the schema may name no field. */
-export function isConversionNeeded({ spec }: Conversion, crd: Crd): boolean {
-  const names = crd.spec.versions.map(({ name }) => name);
-  const hasRules = spec.versions?.some(({ name, rules }) => names.includes(name) && rules?.length) ?? false;
-  return !versionsAgree(crd) || (hasRules && names.includes(spec.hub));
 }
 
 /** What is wrong with a Conversion, judged against its CRD. Paths are places in the Conversion. */

@@ -10,7 +10,7 @@ export interface Publication {
 
 export const CONVERT_PATH = '/convert/';
 
-export function conversionFor(crd: string, { clientConfig: { url, service, caBundle } }: Publication): CrdConversion {
+export function webhookFor(crd: string, { clientConfig: { url, service, caBundle } }: Publication): CrdConversion {
   const path = CONVERT_PATH + crd;
   const clientConfig = service ? { service: { ...service, path }, caBundle } : { url: url + path, caBundle };
   return { strategy: 'Webhook', webhook: { clientConfig, conversionReviewVersions: ['v1'] } };
