@@ -3,6 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { LEASE_NAME } from '../api/names.ts';
 import { Converters } from '../controllers/crd/converters.ts';
 import { Webhook } from '../controllers/crd/webhook.ts';
+import { withAdvice } from '../controllers/rights.ts';
 import { standbyHandle } from '../controllers/sync/standby.ts';
 import { systemClock } from '../kube/clock.ts';
 import { Cluster } from '../kube/cluster.ts';
@@ -28,7 +29,8 @@ function contextFor(access: Access, { namespace, hosts }: AgentOptions, log: Log
   // Every watch, timer and download listens to this one signal.
   setMaxListeners(0, signal);
   signal.addEventListener('abort', () => cluster.close());
-  return { cluster, clock, log, signal, namespace, hosts, mayWrite, reporter: new Reporter(cluster, clock, log) };
+  const reporter = new Reporter(cluster, clock, log, (object, message) => withAdvice(namespace, object, message));
+  return { cluster, clock, log, signal, namespace, hosts, mayWrite, reporter };
 }
 
 async function lead(context: Context, options: AgentOptions, replica: Replica): Promise<void> {

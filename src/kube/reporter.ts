@@ -32,13 +32,16 @@ export class Reporter {
     private readonly cluster: Cluster,
     private readonly clock: Clock,
     private readonly log: Log,
+    /** Adds to a message what a person can do about it. */
+    readonly advise: (object: KubeObject, message: string) => string = (_, message) => message,
   ) {}
 
   /** Replaces the object's status unless it is the same. A new failure, and the end of one, also become an Event. */
   async status<T extends WithConditions>(cache: Reflector<T>, object: T, report: StatusReport<T>): Promise<void> {
+    const advised = (one: Component): Component => ({ ...one, message: this.advise(object, one.message) });
     const status = {
       ...report.fields,
-      conditions: conditionsFor(object, report.components, this.clock.now(), report.summed),
+      conditions: conditionsFor(object, report.components.map(advised), this.clock.now(), report.summed?.map(advised)),
     };
     if (canonicalJson(status) === canonicalJson(object.status)) return;
     const patch: JsonPatch = [
@@ -61,7 +64,7 @@ export class Reporter {
   async notice(object: KubeObject, reason: string, text: string): Promise<void> {
     const suffix = hashOf([object.metadata.uid, reason]);
     const known = await this.cluster.getMetadata({ ...EVENT, ...eventName(object, suffix) });
-    if (!known) await this.event(object, 'Normal', reason, text, suffix);
+    if (!known) await this.event(object, 'Normal', reason, this.advise(object, text), suffix);
   }
 
   /** Never fails: an Event is not worth a retry of the work that it tells of. */

@@ -8,6 +8,7 @@ import type { Context } from '../../kube/context.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { type Access, untrustedAccess } from '../../kube/kubeconfig.ts';
 import { secretsOf } from '../../sources/secrets.ts';
+import { overlayAdvice } from '../rights.ts';
 
 /** Where an App deploys, with the rights that it has there. */
 export interface Destination {
@@ -22,7 +23,7 @@ async function asServiceAccount({ cluster }: Context, namespace: string, name: s
   await actor.greet().catch((error: unknown) => {
     if (!hasCode(error, 403)) throw error;
     throw new Error(
-      `the agent may not impersonate ServiceAccount ${namespace}/${name}: grant it the verb impersonate on serviceaccounts`,
+      `the agent may not impersonate ServiceAccount ${namespace}/${name}: ${overlayAdvice('apps')}, or grant it the verb impersonate on serviceaccounts`,
     );
   });
   return { cluster: actor, defaultNamespace: namespace };

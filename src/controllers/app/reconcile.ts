@@ -50,7 +50,7 @@ async function keepDeployed(world: AppWorld, app: App, signal: AbortSignal): Pro
     verdict = await deployApp(world, app, settings, signal);
   } catch (error) {
     if (hasCode(error, 409)) throw error;
-    verdict = { type: 'ReconcileFailed', message: messageOf(error) };
+    verdict = { type: 'ReconcileFailed', message: world.context.reporter.advise(app, messageOf(error)) };
   }
   signal.throwIfAborted();
   await world.report(app, verdict);

@@ -134,7 +134,8 @@ export async function reconcileExtension(world: ExtensionWorld, key: string): Pr
     const progress = failed(PROGRESS, 'NameTooLong', `an Extension's name may have ${LONGEST_NAME} characters at most`);
     return report(world, found, { progress });
   }
-  const extension = await addFinalizer(cluster, extensions.cacheOf(key), found, FINALIZER.uninstall);
+  const extension = await addFinalizer(cluster, extensions.cacheOf(key), found, FINALIZER.uninstall).catch(asProgress);
+  if (!('metadata' in extension)) return report(world, found, { progress: extension });
   const installation = await Installation.read(world, extension);
   await installation.app.follow();
   return (isDeleting(extension) ? uninstall : converge)(world, extension, installation);
