@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
 import { CRD } from '../../src/api/builtin.ts';
-import { APP, GIT_SYNC, KYMA, MANIFEST } from '../../src/api/kinds.ts';
+import { APP, EXTENSION, GIT_SYNC, KYMA, MANIFEST } from '../../src/api/kinds.ts';
+import { ANNOTATION } from '../../src/api/names.ts';
 import { connect, writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { freePort } from '../../src/sandbox/daemon.ts';
 import { catalog } from '../support/catalog-files.ts';
@@ -95,6 +96,16 @@ async function askForMore({ world }) {
   return { team, ours, theirs, messages };
 }
 
+/** Applies overlays, and spares the wait for the next retry. */
+async function add({ world, kubectl }, ...overlays) {
+  const folder = manifestsWith(...overlays);
+  await kubectl('apply', '-k', folder);
+  const metadata = { annotations: { [ANNOTATION.requestedAt]: overlays.join() } };
+  for (const kind of [APP, EXTENSION, MANIFEST])
+    for (const object of await world.cluster.list(kind)) await world.patch(object, { metadata });
+  return folder;
+}
+
 async function feedsTheRules(program, agent) {
   const metrics = await (await fetch(`${agent.url}/metrics`)).text();
   promtool(program, ['check', 'metrics'], { input: metrics });
@@ -128,13 +139,12 @@ test('the shipped account does the main job, names each overlay that it lacks, a
     ),
   });
 
-  await kubectl('apply', '-k', manifestsWith('apps'));
+  await add(installed, 'apps');
   for (const extensions of [ours, theirs]) await extensions.becomes('web', { ready: 'True', installed: '1.0.0' });
   await expect.poll(() => team.deployed('ConfigMap')).toEqual(expect.arrayContaining(['app', 'tenant', 'web']));
   await team.delete(extensionOf('web'));
   await expect.poll(() => theirs.get('web')).toBeUndefined();
-  const everything = manifestsWith('apps', 'local-install', 'shards');
-  await kubectl('apply', '-k', everything);
+  const everything = await add(installed, 'apps', 'local-install', 'shards');
   await expect.poll(() => world.module('local', 'tool')).toMatchObject({ state: 'Ready' });
   await feedsTheRules(program, agent);
 
