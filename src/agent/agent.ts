@@ -12,12 +12,12 @@ import type { Access } from '../kube/kubeconfig.ts';
 import { Election, type Term } from '../kube/lease.ts';
 import type { Log } from '../kube/log.ts';
 import { Reporter } from '../kube/reporter.ts';
+import { type Routes, serve } from '../kube/server.ts';
 import { createControllers, type Replica } from './controllers.ts';
 import { PUSH_ROUTE, pushHook } from './hook/route.ts';
 import { Metrics } from './metrics.ts';
 import type { AgentOptions } from './options.ts';
 import { prepareCluster } from './prepare.ts';
-import { type Routes, serve } from './server.ts';
 
 /** How long a stopping leader tries to hand its Lease back. */
 const RELEASE_MS = 3000;

@@ -15,13 +15,13 @@ import { Territory } from '../controllers/territory.ts';
 import type { Context } from '../kube/context.ts';
 import type { Controller } from '../kube/controller.ts';
 import type { Reflector } from '../kube/reflector.ts';
+import type { Routes } from '../kube/server.ts';
 import { manifestTerms } from '../release/manifest.ts';
 import { extensionSample, kymaSample, moduleSamples, rolloutSample, syncSample } from './gauges.ts';
 import { PUSH_ROUTE, pushHook } from './hook/route.ts';
 import type { Metrics } from './metrics.ts';
 import { Notifier } from './notify/notifier.ts';
 import type { AgentOptions, ControllerName } from './options.ts';
-import type { Routes } from './server.ts';
 
 /** What a replica has whether or not it leads. */
 export interface Replica {

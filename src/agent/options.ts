@@ -1,17 +1,13 @@
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import type { HostPolicy } from '../api/hosts.ts';
 import type { CrdOptions } from '../controllers/crd/options.ts';
+import type { Address } from '../kube/server.ts';
 
 export const CONTROLLER_NAMES = ['sync', 'kyma', 'manifest', 'rollout', 'extension', 'app', 'crd'] as const;
 
 export type ControllerName = (typeof CONTROLLER_NAMES)[number];
 
 export const APP_DEPLOYERS = ['auto', 'builtin', 'external'] as const;
-
-export interface Address {
-  host: string;
-  port: number;
-}
 
 export interface AgentOptions {
   namespace: string;

@@ -1,8 +1,9 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { type Address, CONTROLLER_NAMES, type ControllerName } from '../agent/options.ts';
+import { CONTROLLER_NAMES, type ControllerName } from '../agent/options.ts';
 import { durationMs } from '../api/duration.ts';
 import { type HostPolicy, parseAllowedHosts } from '../api/hosts.ts';
 import { messageOf } from '../api/text.ts';
+import type { Address } from '../kube/server.ts';
 
 /** The flags that every command takes. */
 export interface GlobalFlags {

@@ -1,6 +1,6 @@
-import type { Address } from '../agent/options.ts';
 import { durationMs } from '../api/duration.ts';
 import type { WebhookOptions } from '../controllers/crd/options.ts';
+import type { Address } from '../kube/server.ts';
 
 export interface WebhookFlags {
   webhookListen?: Address;

@@ -47,6 +47,8 @@ export class Reflector<T extends KubeObject> {
   readonly synced: Promise<void>;
   /** False before the first list, and from a failure until the next watch has been tried. */
   isCurrent = false;
+  /** What ended the latest attempt that failed, however long ago. */
+  lastFailure?: unknown;
   private markSynced = (): void => {};
   private readonly trim: (object: T) => T;
   private readonly timing: ReflectorTiming;
@@ -77,6 +79,7 @@ export class Reflector<T extends KubeObject> {
       const error = await this.listAndWatch(attempt, signal).catch((thrown: unknown) => thrown);
       if (signal.aborted) return;
       if (error) this.isCurrent = false;
+      this.lastFailure = error ?? this.lastFailure;
       if (hasCode(error, 404, 410)) this.position = undefined;
       const refusal = error instanceof ApiError ? error : undefined;
       if (error) this.logFailure(error, shortRuns > 0);
