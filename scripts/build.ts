@@ -2,7 +2,19 @@ import { rm } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 await rm('dist', { recursive: true, force: true });
+// The status page goes into the program as text, so there is no file to find when it runs.
+const page = await build({
+  entryPoints: ['src/ui/page/main.ts', 'src/ui/page/page.css'],
+  outdir: 'dist',
+  write: false,
+  bundle: true,
+  minify: true,
+  target: 'es2023',
+  logLevel: 'warning',
+});
+const [script, style] = ['.js', '.css'].map((end) => page.outputFiles.find(({ path }) => path.endsWith(end))?.text);
 await build({
+  define: { PAGE_SCRIPT: JSON.stringify(script), PAGE_STYLE: JSON.stringify(style) },
   entryPoints: { sluice: 'src/cli/main.ts' },
   outdir: 'dist',
   bundle: true,

@@ -3,11 +3,13 @@ import packageJson from '../../package.json' with { type: 'json' };
 import { DEFAULT_NAMESPACE } from '../api/kinds.ts';
 import { redact } from '../api/text.ts';
 import { action, PATH_HELP } from './action.ts';
-import { parseName, withVariable } from './flags.ts';
+import { parseAddress, parseName, withVariable } from './flags.ts';
 import { addReleaseCommands } from './release-commands.ts';
 import { addRolloutCommands } from './rollout-commands.ts';
 import { addRunCommand } from './run-command.ts';
 import { addSyncCommands } from './sync-commands.ts';
+
+const UI_LISTEN = '127.0.0.1:9441';
 
 function addOfflineCommands(program: Command): void {
   program
@@ -86,6 +88,15 @@ export function createProgram(): Command {
     .description('list the plans that an Extension has run')
     .argument('<extension>', 'its name')
     .action(action(() => import('./history.ts')));
+  program
+    .command('ui')
+    .description('serve a live, read-only status page on loopback')
+    .addOption(
+      new Option('--listen <host:port>', 'where to serve it: a loopback address')
+        .argParser(parseAddress)
+        .default(parseAddress(UI_LISTEN), UI_LISTEN),
+    )
+    .action(action(() => import('./ui.ts'), ['text']));
   program
     .command('demo')
     .description('roll a small fleet on an embedded control plane')

@@ -47,8 +47,8 @@ export class Reflector<T extends KubeObject> {
   readonly synced: Promise<void>;
   /** False before the first list, and from a failure until the next watch has been tried. */
   isCurrent = false;
-  /** What ended the latest attempt that failed, however long ago. */
-  lastFailure?: unknown;
+  private failed?: unknown;
+  private attempt = { watchingSince: Number.POSITIVE_INFINITY };
   private markSynced = (): void => {};
   private readonly trim: (object: T) => T;
   private readonly timing: ReflectorTiming;
@@ -64,6 +64,12 @@ export class Reflector<T extends KubeObject> {
     });
   }
 
+  /** Why the store may be behind. Unlike `isCurrent`, it stays until a watch has held up. */
+  get failure(): unknown {
+    const hasHeldUp = this.isCurrent && this.options.clock.now() - this.attempt.watchingSince >= HEALTHY_WATCH_MS;
+    return hasHeldUp ? undefined : this.failed;
+  }
+
   /** Waits for one of our own writes, and shows its result in the store at once. */
   async track(write: Promise<T>): Promise<T> {
     const written = this.trim(await write);
@@ -76,10 +82,11 @@ export class Reflector<T extends KubeObject> {
     let shortRuns = 0;
     while (!signal.aborted) {
       const attempt = { watchingSince: Number.POSITIVE_INFINITY };
+      this.attempt = attempt;
       const error = await this.listAndWatch(attempt, signal).catch((thrown: unknown) => thrown);
       if (signal.aborted) return;
       if (error) this.isCurrent = false;
-      this.lastFailure = error ?? this.lastFailure;
+      this.failed = error ?? this.failure;
       if (hasCode(error, 404, 410)) this.position = undefined;
       const refusal = error instanceof ApiError ? error : undefined;
       if (error) this.logFailure(error, shortRuns > 0);

@@ -3,20 +3,10 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { renderHtml } from '../../src/preview/render/html.ts';
+import { CHROMIUM_FLAGS } from '../support/browser.ts';
 import { scratchFolder } from '../support/files.ts';
 import { needProgram } from '../support/needs.ts';
 import { HOSTILE, previewFilledWith } from '../support/previews.ts';
-
-const FLAGS = [
-  '--headless',
-  '--disable-gpu',
-  '--disable-quic',
-  '--no-first-run',
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--disable-sync',
-  ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
-];
 
 const tagsOf = (page) => page.match(/<[a-z]\w*/g);
 
@@ -24,7 +14,7 @@ test('hostile text adds nothing to the DOM of the page', { timeout: 60_000 }, (c
   const chromium = needProgram(context, 'chromium');
   const folder = scratchFolder({ 'page.html': renderHtml(previewFilledWith(HOSTILE[0])) });
   const page = pathToFileURL(join(folder, 'page.html')).href;
-  const args = [...FLAGS, `--user-data-dir=${join(folder, 'profile')}`, '--dump-dom', page];
+  const args = [...CHROMIUM_FLAGS, `--user-data-dir=${join(folder, 'profile')}`, '--dump-dom', page];
   const dom = execFileSync(chromium, args, { encoding: 'utf8', stdio: 'pipe', timeout: 50_000 });
   expect(tagsOf(dom.replace(/ title="[^"]*"/g, ''))).toEqual(
     tagsOf(renderHtml(previewFilledWith('x'.repeat(HOSTILE[0].length)))),

@@ -1,13 +1,23 @@
 import { Markup } from './markup.ts';
 
-export const STYLE = new Markup(`
+/** The colours, in light and dark. The status page shares them, and the fills. */
+export const PALETTE = `
 :root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --ink: #1b2129; --quiet: #59636f; --rule: #dde1e7;
   --good: #116b35; --bad: #b3202c; --caution: #805400; --note: #1659b5; --hatch: #ffffff66;
   --mono: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace }
 @media (prefers-color-scheme: dark) {
   :root { --page: #0f1318; --card: #181e26; --ink: #e5e9ef; --quiet: #9ba6b4; --rule: #2d3641;
     --good: #63d48b; --bad: #ff9090; --caution: #e8bb58; --note: #84b6ff; --hatch: #00000052 }
-}
+}`;
+
+export const FILLS = `.fill0 { background: #8797ab }
+.fill1 { background: repeating-linear-gradient(45deg, var(--hatch) 0 2px, transparent 2px 7px) #3d86e0 }
+.fill2 { background: radial-gradient(var(--hatch) 1.5px, transparent 2px) 0 0 / 6px 6px #1ba08a }
+.fill3 { background: repeating-linear-gradient(-45deg, var(--hatch) 0 2px, transparent 2px 7px) #d98a24 }
+.fill4 { background: repeating-linear-gradient(90deg, var(--hatch) 0 2px, transparent 2px 6px) #9a6bd8 }
+.fill5 { background: repeating-linear-gradient(0deg, var(--hatch) 0 2px, transparent 2px 6px) #d4649a }`;
+
+export const STYLE = new Markup(`${PALETTE}
 * { box-sizing: border-box }
 body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
 main { max-width: 60rem; margin: auto; padding: 2rem 1rem 4rem }
@@ -48,12 +58,7 @@ summary code, .findings code { margin-left: .3rem }
 .legend { display: flex; flex-wrap: wrap; gap: .2rem 1.4rem; margin-left: 3.5rem; font-size: .9rem }
 .legend i { display: inline-block; width: 1rem; height: 1rem; margin-right: .4rem; border-radius: .2rem; vertical-align: -.18rem }
 .legend span { color: var(--quiet); margin-left: .2rem } .legend b { color: var(--ink) }
-.fill0 { background: #8797ab }
-.fill1 { background: repeating-linear-gradient(45deg, var(--hatch) 0 2px, transparent 2px 7px) #3d86e0 }
-.fill2 { background: radial-gradient(var(--hatch) 1.5px, transparent 2px) 0 0 / 6px 6px #1ba08a }
-.fill3 { background: repeating-linear-gradient(-45deg, var(--hatch) 0 2px, transparent 2px 7px) #d98a24 }
-.fill4 { background: repeating-linear-gradient(90deg, var(--hatch) 0 2px, transparent 2px 6px) #9a6bd8 }
-.fill5 { background: repeating-linear-gradient(0deg, var(--hatch) 0 2px, transparent 2px 6px) #d4649a }
+${FILLS}
 @media (max-width: 36rem) {
   main { padding-top: 1.2rem }
   .moves li { grid-template-columns: 1fr 6.5rem } .moves li > :nth-child(even) { justify-self: end }

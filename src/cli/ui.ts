@@ -1,0 +1,39 @@
+import { once, setMaxListeners } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { isLoopback, } from '../api/hosts.ts';
+import { normalHost } from '../api/ip.ts';
+import { systemClock } from '../kube/clock.ts';
+import type { Address } from '../kube/server.ts';
+import { Mirror } from '../ui/mirror.ts';
+import { servePage } from '../ui/server.ts';
+import type { GlobalFlags } from './flags.ts';
+import { print } from './output.ts';
+import { stopSignal } from './signals.ts';
+import { withCluster } from './with-cluster.ts';
+
+// scripts/build.ts fills these in from src/ui/page.
+declare const PAGE_SCRIPT: string;
+declare const PAGE_STYLE: string;
+
+export async function run(flags: GlobalFlags & { listen: Address }): Promise<number> {
+  const { listen, namespace } = flags;
+  if (!isLoopback(listen.host))
+    throw new Error(
+      `the page has no login, so it is served on loopback only, not on ${listen.host}: use --listen 127.0.0.1:${listen.port}`,
+    );
+  await withCluster(flags, async (cluster) => {
+    const stopped = once(stopSignal(), 'abort');
+    const watching = new AbortController();
+// Each cache and each of its requests listens.
+setMaxListeners(0, watching.signal);
+    const mirror = new Mirror({ cluster, namespace, clock: systemClock, signal: watching.signal });
+    try {
+    const server = await servePage(listen, { script: PAGE_SCRIPT, style: PAGE_STYLE }, () => mirror.snapshot());
+    const { address, port } = server.address() as AddressInfo;
+    print(`Serving ${namespace} at http://${normalHost(address)}:${port}/ until Ctrl-C.`);
+    await stopped;
+    server.close().closeAllConnections();
+} finally { watching.abort(); }
+  });
+  return 0;
+}

@@ -1,0 +1,32 @@
+import { isDeepStrictEqual } from 'node:util';
+import { redact } from '../api/text.ts';
+import { type Clock, sleep } from '../kube/clock.ts';
+import { HEARTBEAT_MS, type Snapshot, type Update } from './protocol.ts';
+
+const THROTTLE_MS = 500;
+
+/** What takes a page from one snapshot to the next. */
+export function updateBetween(before: Snapshot | undefined, { link, overview, fleet }: Snapshot): Update {
+  return {
+    link,
+    overview: isDeepStrictEqual(before?.overview, overview) ? undefined : overview,
+    changed: [...fleet.values()].filter((row) => !isDeepStrictEqual(before?.fleet.get(row.name), row)),
+    gone: [...(before?.fleet.keys() ?? [])].filter((name) => !fleet.has(name)),
+  };
+}
+
+/** Server-sent events for one page. A slow reader is not queued for: it skips to the latest state. */
+export async function* feed(snapshot: () => Snapshot, clock: Clock): AsyncGenerator<string> {
+  let sent: Snapshot | undefined;
+  for (let sentAt = 0; ; await sleep(clock, THROTTLE_MS)) {
+    const latest = snapshot();
+    const update = updateBetween(sent, latest);
+    const isNews =
+      update.overview ||
+      update.changed.length + update.gone.length > 0 ||
+      !isDeepStrictEqual(sent?.link, latest.link);
+    if (!isNews && clock.now() - sentAt < HEARTBEAT_MS) continue;
+    [sent, sentAt] = [latest, clock.now()];
+    yield `data: ${JSON.stringify(update, (_, field) => (typeof field === 'string' ? redact(field) : field))}\n\n`;
+  }
+}

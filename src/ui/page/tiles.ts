@@ -1,0 +1,52 @@
+import { count, number, shortCommit } from '../../api/text.ts';
+import type { Summary } from '../protocol.ts';
+import { type Child, el } from './dom.ts';
+import { lacks, type Tone } from './parts.ts';
+
+interface Tile {
+  figure: string;
+  detail: string;
+  tone?: Tone;
+}
+
+const UNKNOWN: Tile = { figure: 'Unknown', detail: 'could not be read', tone: 'idle' };
+
+function revision({ syncs }: Summary): Tile {
+  const sync = syncs.find(({ name }) => name === 'default') ?? syncs[0];
+  if (!sync?.revision) return { figure: 'None', detail: sync ? 'no commit applied yet' : 'no GitSync', tone: 'idle' };
+  const subject = sync.history.find((entry) => entry.revision === sync.revision)?.subject ?? sync.url;
+  return { figure: shortCommit(sync.revision), detail: syncs.length > 1 ? `${sync.name}: ${subject}` : subject };
+}
+
+function runtimes({ fleet: { kymas, states } }: Summary): Tile {
+  const { Ready = 0, ...others } = states;
+  const rest = Object.entries(others).map(([state, amount]) => `${number(amount)} ${state}`);
+  return { figure: `${number(Ready)} of ${number(kymas)}`, detail: rest.join(' · ') || (kymas ? 'all of them' : 'no Kymas') };
+}
+
+function rollouts({ rollouts: all }: Summary): Tile {
+  const inPhase = (...phases: string[]): number => all.filter(({ phase }) => phases.includes(phase)).length;
+  const others = { paused: inPhase('Paused'), stopped: inPhase('Halted', 'RolledBack'), completed: inPhase('Completed') };
+  const detail = Object.entries(others).flatMap(([word, amount]) => (amount ? [`${number(amount)} ${word}`] : []));
+  return { figure: `${number(inPhase('Pending', 'Progressing', 'RollingBack'))} under way`, detail: detail.join(' · ') };
+}
+
+function failing({ problems, gaps }: Summary): Tile {
+  const errors = problems.filter(({ severity }) => severity === 'error').length;
+  const detail = `${count(problems.length - errors, 'warning')}${gaps.length > 0 ? ' in what could be read' : ''}`;
+  if (errors > 0) return { figure: count(errors, 'error'), detail, tone: 'bad' };
+  if (gaps.length > 0) return { figure: 'Unknown', detail: `no error and ${detail}`, tone: 'idle' };
+  return { figure: 'No errors', detail, tone: problems.length > 0 ? 'caution' : 'good' };
+}
+
+export function tiles(overview: Summary): Child {
+  const all: [string, Tile][] = [
+    ['Revision', lacks(overview, 'GitSync') ? UNKNOWN : revision(overview)],
+    ['Runtimes ready', lacks(overview, 'Kyma') ? UNKNOWN : runtimes(overview)],
+    ['Rollouts', lacks(overview, 'Rollout') ? UNKNOWN : rollouts(overview)],
+    ['Failing', failing(overview)],
+  ];
+  return all.map(([title, { figure, detail, tone }]) =>
+    el('li', { class: tone }, el('p.quiet', {}, title), el('b', {}, figure), el('p.quiet', { title: detail }, detail)),
+  );
+}

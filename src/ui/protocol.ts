@@ -1,0 +1,52 @@
+import type { Overview } from '../status/overview.ts';
+import type { Gap } from '../status/picture.ts';
+
+export type { Gap };
+
+/** The server sends at least this often, so that the page can tell silence from calm. */
+export const HEARTBEAT_MS = 2000;
+
+/** How well the server sees the cluster. */
+export interface Link {
+  namespace: string;
+  server: string;
+  state: 'loading' | 'live' | 'lost';
+  cause?: string;
+  /** Once the cluster is lost, when it was last known to be seen. */
+  currentAt?: number;
+  gaps: Gap[];
+}
+
+export interface ModuleCell {
+  name: string;
+  state: string;
+  version?: string;
+  channel?: string;
+  message?: string;
+}
+
+/** One Kyma. */
+export interface Row {
+  name: string;
+  state: string;
+  channel: string;
+  labels: Record<string, string>;
+  modules: ModuleCell[];
+}
+
+export type Summary = Omit<Overview, 'time'>;
+
+export interface Snapshot {
+  link: Link;
+  /** Absent, with an empty fleet, until every kind has been listed or refused. */
+  overview?: Summary;
+  fleet: Map<string, Row>;
+}
+
+export interface Update {
+  link: Link;
+  /** Absent if it has not changed. */
+  overview?: Summary;
+  changed: Row[];
+  gone: string[];
+}

@@ -1,0 +1,20 @@
+import { statusText } from '../api/conditions.ts';
+import type { Kyma } from '../api/generated/types.ts';
+import { modulesOn } from '../status/modules.ts';
+import type { Row } from './protocol.ts';
+
+export function rowOf(kyma: Kyma): Row {
+  return {
+    name: kyma.metadata.name,
+    state: kyma.status?.state || 'Pending',
+    channel: kyma.spec?.channel ?? '',
+    labels: kyma.metadata.labels ?? {},
+    modules: modulesOn(kyma).map(({ name, state, version, channel, message }) => ({
+      name,
+      state: state || 'Pending',
+      version: version || undefined,
+      channel,
+      message: message && statusText(message),
+    })),
+  };
+}

@@ -1,0 +1,49 @@
+import type { IncomingMessage, Server } from 'node:http';
+import { Readable } from 'node:stream';
+import { isLoopback } from '../api/hosts.ts';
+import { systemClock } from '../kube/clock.ts';
+import { type Address, type Reply, type Routes, serve } from '../kube/server.ts';
+import { FILLS, PALETTE } from '../preview/render/style.ts';
+import { feed } from './feed.ts';
+import type { Snapshot } from './protocol.ts';
+import { ICON, SHELL } from './shell.ts';
+
+const HEADERS = {
+  'Content-Security-Policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+  'Cross-Origin-Resource-Policy': 'same-origin',
+  'X-Content-Type-Options': 'nosniff',
+  'Referrer-Policy': 'no-referrer',
+  'Cache-Control': 'no-store',
+};
+
+/** A site can point a name of its own at loopback, but it cannot make the browser send another Host. */
+function refusal({ method, headers: { host = '', origin } }: IncomingMessage): Reply | undefined {
+  // Any port will do, since a tunnel may change it.
+  if (!isLoopback(host.replace(/:\d+$/, '')))
+    return { status: 403, body: 'this page answers only to localhost and loopback addresses\n', headers: HEADERS };
+  if (origin !== undefined && origin !== `http://${host}`)
+    return { status: 403, body: 'this page answers no other site\n', headers: HEADERS };
+  if (method !== 'GET') return { status: 405, body: 'this page is read-only\n', headers: { ...HEADERS, Allow: 'GET' } };
+  return undefined;
+}
+
+function reply(type: string, body: Reply['body']): Reply {
+  return { status: 200, contentType: `${type}; charset=utf-8`, headers: HEADERS, body };
+}
+
+export function servePage(
+  address: Address,
+  { script, style }: { script: string; style: string },
+  snapshot: () => Snapshot,
+): Promise<Server> {
+  const routes: Routes = new Map([
+    ['GET /', () => reply('text/html', SHELL)],
+    ['GET /page.js', () => reply('text/javascript', script)],
+    ['GET /page.css', () => reply('text/css', [PALETTE, FILLS, style].join('\n'))],
+    ['GET /icon.svg', () => reply('image/svg+xml', ICON)],
+    ['GET /events', () => reply('text/event-stream', Readable.from(feed(snapshot, systemClock), { highWaterMark: 1 }))],
+  ]);
+  return serve(address, routes, refusal);
+}
