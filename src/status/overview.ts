@@ -1,0 +1,179 @@
+import type {
+  Catalog,
+  Extension,
+  GitSync,
+  HeldDeletes,
+  HistoryEntry,
+  Rollout,
+  RolloutCounts,
+  RolloutPolicy,
+  RolloutStatus,
+} from '../api/generated/types.ts';
+import type { KubeObject } from '../api/object.ts';
+import { redact, sortedBy } from '../api/text.ts';
+import { progressOf } from '../release/pacing.ts';
+import { policyFor } from '../release/waves.ts';
+import { type AgentView, agentsOf } from './agents.ts';
+import { type Health, healthOf } from './health.ts';
+import { countStates, type ModuleView, modulesOf, type StateCounts } from './modules.ts';
+import type { Gap, Picture } from './picture.ts';
+import { type Problem, problemsOf } from './problems.ts';
+
+export type { Picture };
+
+export interface SyncView extends Health {
+  name: string;
+  url: string;
+  ref?: string;
+  path?: string;
+  mode: 'Apply' | 'Detect';
+  suspended: boolean;
+  /** The commit in force. */
+  revision?: string;
+  /** The commit last fetched. It differs from `revision` when it is refused. */
+  attemptedRevision?: string;
+  held?: HeldDeletes & { count: number };
+  /** Newest first. */
+  history: HistoryEntry[];
+}
+
+export interface RolloutView extends Health {
+  name: string;
+  module: string;
+  channel: string;
+  version: string;
+  lastGoodVersion?: string;
+  policy?: string;
+  phase: NonNullable<RolloutStatus['phase']> | 'Pending';
+  /** From 1. */
+  wave: number;
+  waves: { size: number; state: 'Passed' | 'Current' | 'Waiting'; soak?: string }[];
+  soakUntil?: string;
+  counts: RolloutCounts;
+}
+
+export interface ExtensionView extends Health {
+  name: string;
+  package: string;
+  channel?: string;
+  range?: string;
+  installedVersion?: string;
+  resolvedVersion?: string;
+  paused: boolean;
+}
+
+export interface CatalogView extends Health {
+  name: string;
+  source: string;
+  digest?: string;
+  packages?: number;
+}
+
+/** What `sluice status -o json` prints. Lists are sorted by name, and users' text in it is not escaped. */
+export interface Overview {
+  namespace: string;
+  time: string;
+  /** What could not be read, and so is missing below. */
+  gaps: Gap[];
+  /** Errors first. */
+  problems: Problem[];
+  agents: AgentView[];
+  syncs: SyncView[];
+  /** The columns of the module by channel table. */
+  channels: string[];
+  modules: ModuleView[];
+  fleet: { kymas: number; states: StateCounts };
+  rollouts: RolloutView[];
+  extensions: ExtensionView[];
+  catalogs: CatalogView[];
+  conversions: (Health & { name: string })[];
+}
+
+export function syncView(sync: GitSync): SyncView {
+  const { metadata, spec, status: { appliedRevision, attemptedRevision, held, counts, history = [] } = {} } = sync;
+  return {
+    name: metadata.name,
+    ...healthOf(sync),
+    url: redact(spec.url),
+    ref: Object.values(spec.ref ?? {})[0],
+    path: spec.path,
+    mode: spec.mode ?? 'Apply',
+    suspended: spec.suspend === true,
+    revision: appliedRevision,
+    attemptedRevision,
+    held: held && { ...held, count: Math.max(counts?.held ?? 0, held.objects.length) },
+    history,
+  };
+}
+
+const NOBODY: RolloutCounts = { total: 0, done: 0, inFlight: 0, waiting: 0, failed: 0, skipped: 0 };
+
+export function rolloutView(rollout: Rollout, policies: RolloutPolicy[]): RolloutView {
+  const { module, channel, version, lastGoodVersion } = rollout.spec;
+  const { phase, wave = 1, waveSizes = [], soakUntil, counts = NOBODY } = progressOf(rollout) ?? {};
+  const policy = policyFor(policies, module, channel);
+  const waves = waveSizes.map((size, index): RolloutView['waves'][number] => {
+    const soak = policy?.spec?.waves?.[index]?.soak;
+    if (phase === 'Completed' || index + 1 < wave) return { size, state: 'Passed', soak };
+    return { size, state: index + 1 === wave ? 'Current' : 'Waiting', soak };
+  });
+  return {
+    name: rollout.metadata.name,
+    ...healthOf(rollout),
+    module,
+    channel,
+    version,
+    lastGoodVersion,
+    policy: policy?.metadata.name,
+    phase: phase ?? 'Pending',
+    wave,
+    waves,
+    soakUntil,
+    counts,
+  };
+}
+
+export function extensionView(extension: Extension): ExtensionView {
+  const { metadata, spec, status } = extension;
+  // Another project's CRD of this name allows an Extension with no package.
+  const wish = spec?.source?.package;
+  return {
+    name: metadata.name,
+    ...healthOf(extension),
+    package: wish?.name ?? '',
+    channel: wish?.channel,
+    range: wish?.version,
+    installedVersion: status?.installedBundle?.version,
+    resolvedVersion: status?.resolvedBundle?.version,
+    paused: spec?.paused === true,
+  };
+}
+
+export function catalogView(catalog: Catalog): CatalogView {
+  const { metadata, spec, status: { digest, packages } = {} } = catalog;
+  return { name: metadata.name, ...healthOf(catalog), source: redact(spec.source), digest, packages };
+}
+
+export function byName<T extends KubeObject>(objects: T[]): T[] {
+  return sortedBy(objects, ({ metadata }) => metadata.name);
+}
+
+export function overviewOf(picture: Picture, now: number): Overview {
+  const { namespace, gaps, kymas } = picture;
+  const [agents, modules] = [agentsOf(picture, now), modulesOf(picture)];
+  return {
+    namespace,
+    time: new Date(now).toISOString(),
+    gaps,
+    problems: problemsOf(picture, agents),
+    agents,
+    syncs: byName(picture.gitSyncs).map(syncView),
+    channels: [...new Set(modules.flatMap(({ channels }) => channels.map(({ channel }) => channel)))].sort(),
+    modules,
+    fleet: { kymas: kymas.length, states: countStates(kymas.map(({ status }) => status?.state)) },
+    rollouts: byName(picture.rollouts).map((rollout) => rolloutView(rollout, picture.policies)),
+    extensions: byName(picture.extensions).map(extensionView),
+    catalogs: byName(picture.catalogs).map(catalogView),
+    conversions: byName(picture.conversions).map((one) => ({ name: one.metadata.name, ...healthOf(one) })),
+  };
+}
