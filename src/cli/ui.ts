@@ -1,6 +1,6 @@
 import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
-import { isLoopback, } from '../api/hosts.ts';
+import { isLoopback } from '../api/hosts.ts';
 import { normalHost } from '../api/ip.ts';
 import { systemClock } from '../kube/clock.ts';
 import type { Address } from '../kube/server.ts';
@@ -24,16 +24,18 @@ export async function run(flags: GlobalFlags & { listen: Address }): Promise<num
   await withCluster(flags, async (cluster) => {
     const stopped = once(stopSignal(), 'abort');
     const watching = new AbortController();
-// Each cache and each of its requests listens.
-setMaxListeners(0, watching.signal);
+    // Each cache and each of its requests listens.
+    setMaxListeners(0, watching.signal);
     const mirror = new Mirror({ cluster, namespace, clock: systemClock, signal: watching.signal });
     try {
-    const server = await servePage(listen, { script: PAGE_SCRIPT, style: PAGE_STYLE }, () => mirror.snapshot());
-    const { address, port } = server.address() as AddressInfo;
-    print(`Serving ${namespace} at http://${normalHost(address)}:${port}/ until Ctrl-C.`);
-    await stopped;
-    server.close().closeAllConnections();
-} finally { watching.abort(); }
+      const server = await servePage(listen, { script: PAGE_SCRIPT, style: PAGE_STYLE }, () => mirror.snapshot());
+      const { address, port } = server.address() as AddressInfo;
+      print(`Serving ${namespace} at http://${normalHost(address)}:${port}/ until Ctrl-C.`);
+      await stopped;
+      server.close().closeAllConnections();
+    } finally {
+      watching.abort();
+    }
   });
   return 0;
 }

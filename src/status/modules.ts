@@ -1,5 +1,5 @@
 import { groupBy } from '../api/collections.ts';
-import type { Kyma } from '../api/generated/types.ts';
+import type { Kyma, ModuleStatus } from '../api/generated/types.ts';
 import { compareText, sortedBy } from '../api/text.ts';
 import { assignmentsOf } from '../release/channels.ts';
 import { compareCore } from '../release/version.ts';
@@ -27,7 +27,7 @@ export function countStates(states: (string | undefined)[]): StateCounts {
   return Object.fromEntries(sortedBy(groups, ([state]) => state).map(([state, { length }]) => [state, length]));
 }
 
-function modulesOn({ spec, status }: Kyma): { name: string; version?: string; state?: string }[] {
+export function modulesOn({ spec, status }: Kyma): (Partial<ModuleStatus> & { name: string })[] {
   const reported = status?.modules ?? [];
   const unreported = spec?.modules?.filter(({ name }) => !reported.some((module) => module.name === name)) ?? [];
   return [...reported, ...unreported.map(({ name }) => ({ name }))];

@@ -22,9 +22,7 @@ export async function* feed(snapshot: () => Snapshot, clock: Clock): AsyncGenera
     const latest = snapshot();
     const update = updateBetween(sent, latest);
     const isNews =
-      update.overview ||
-      update.changed.length + update.gone.length > 0 ||
-      !isDeepStrictEqual(sent?.link, latest.link);
+      update.overview || update.changed.length + update.gone.length > 0 || !isDeepStrictEqual(sent?.link, latest.link);
     if (!isNews && clock.now() - sentAt < HEARTBEAT_MS) continue;
     [sent, sentAt] = [latest, clock.now()];
     yield `data: ${JSON.stringify(update, (_, field) => (typeof field === 'string' ? redact(field) : field))}\n\n`;

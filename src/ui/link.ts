@@ -1,6 +1,7 @@
 import { messageOf, redact } from '../api/text.ts';
-import { hasCode, UnknownKindError } from '../kube/errors.ts';
-import type { Gap, Link } from './protocol.ts';
+import { ApiError, hasCode, UnknownKindError } from '../kube/errors.ts';
+import { gapOf } from '../sources/picture.ts';
+import type { Link } from './protocol.ts';
 
 /** How one kind's cache is doing. */
 export interface Reading {
@@ -10,21 +11,20 @@ export interface Reading {
   failure?: unknown;
 }
 
-function gapOf({ kind, hasListed, failure }: Reading): Gap[] {
-  if (hasCode(failure, 403)) return [{ kind, reason: 'Forbidden', message: `You may not list and watch ${kind} objects.` }];
-  if (failure instanceof UnknownKindError)
-    return [{ kind, reason: 'NotInstalled', message: `The cluster does not serve ${kind}: its CRD is not installed.` }];
-  if (failure && !hasListed) return [{ kind, reason: 'Failed', message: `Cannot read ${kind} objects: ${redact(messageOf(failure))}` }];
-  return [];
+/** A kind that is refused or not served is a gap. One that was read and then fails otherwise has fallen behind. */
+function isGap({ hasListed, failure }: Reading): boolean {
+  if (failure instanceof UnknownKindError || hasCode(failure, 403, 404)) return true;
+  return !hasListed && failure instanceof ApiError && !hasCode(failure, 401, 410);
 }
 
 /** Whether the caches are the cluster as it is now. `outage` is the failure of the latest probe. */
 export function judgeLink(readings: Reading[], outage: unknown): Pick<Link, 'state' | 'cause' | 'gaps'> {
-  const gaps = readings.flatMap((reading) => gapOf(reading));
-  const rest = readings.filter(({ kind }) => !gaps.some((gap) => gap.kind === kind));
-  const failure = outage ?? rest.find((reading) => reading.failure)?.failure;
+  const gaps = readings.filter(isGap).map(({ kind, failure }) => gapOf(kind, failure));
+  const rest = readings.filter((reading) => !isGap(reading));
+  // 410 only asks for a new list.
+  const failure = outage ?? rest.find((reading) => reading.failure && !hasCode(reading.failure, 410))?.failure;
   if (hasCode(failure, 401))
     return { state: 'lost', cause: 'the cluster refuses the credentials of your kubeconfig', gaps };
   if (failure) return { state: 'lost', cause: redact(messageOf(failure)), gaps };
-  return { state: rest.every(({ hasListed }) => hasListed) ? 'live' : 'loading', gaps };
+  return { state: rest.every((reading) => reading.hasListed && !reading.failure) ? 'live' : 'loading', gaps };
 }

@@ -12,7 +12,7 @@ export interface Link {
   server: string;
   state: 'loading' | 'live' | 'lost';
   cause?: string;
-  /** Once the cluster is lost, when it was last known to be seen. */
+  /** When it was last live, if it is not now. */
   currentAt?: number;
   gaps: Gap[];
 }

@@ -20,7 +20,9 @@ function labelsOf({ labels }: Row): string[] {
 }
 
 function textOf(row: Row): string {
-  const modules = row.modules.map(({ name, version = '', state, message = '' }) => `${name} ${version} ${state} ${message}`);
+  const modules = row.modules.map(
+    ({ name, version = '', state, message = '' }) => `${name} ${version} ${state} ${message}`,
+  );
   return lower([row.name, row.state, row.channel, ...labelsOf(row), ...modules].join(' '));
 }
 

@@ -78,6 +78,7 @@ export class Tab {
   /** The visible text of each match, on one line. */
   texts(selector) {
     return this.run(
+      // biome-ignore lint/performance/useDomNodeTextContent: what counts is what a reader sees.
       (all) => [...document.querySelectorAll(all)].map(({ innerText }) => innerText.replace(/\s+/g, ' ').trim()),
       selector,
     );

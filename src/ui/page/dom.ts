@@ -43,8 +43,10 @@ function patchNode(live: Node, wanted: Node): void {
     return;
   }
   // Whether a <details> is open is the reader's choice.
-  for (const name of live.getAttributeNames()) if (name !== 'open' && !wanted.hasAttribute(name)) live.removeAttribute(name);
-  for (const { name, value } of wanted.attributes) if (live.getAttribute(name) !== value) setAttribute(live, name, value);
+  for (const name of live.getAttributeNames())
+    if (name !== 'open' && !wanted.hasAttribute(name)) live.removeAttribute(name);
+  for (const { name, value } of wanted.attributes)
+    if (live.getAttribute(name) !== value) setAttribute(live, name, value);
   patchChildren(live, [...wanted.childNodes]);
 }
 

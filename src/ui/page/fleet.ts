@@ -22,7 +22,9 @@ function chip({ name, version, state }: ModuleCell): HTMLElement {
 }
 
 function detail({ name, labels, modules }: Row, namespace: string): HTMLElement {
-  const tags = Object.entries(labels).map(([key, value]) => find(`${key}=${value}`, el('span.chip', {}, `${key}=${value}`)));
+  const tags = Object.entries(labels).map(([key, value]) =>
+    find(`${key}=${value}`, el('span.chip', {}, `${key}=${value}`)),
+  );
   return el(
     'div',
     {},
@@ -30,13 +32,23 @@ function detail({ name, labels, modules }: Row, namespace: string): HTMLElement 
       el('p.line', {}, el('b', {}, module), code(version), quiet(channel), stateTag(state), message),
     ),
     el('p.chips', {}, tags),
-    el('p', {}, quiet('Why it is on these versions: '), el('code.command', {}, `sluice explain kyma/${name} -n ${namespace}`)),
+    el(
+      'p',
+      {},
+      quiet('Why it is on these versions: '),
+      el('code.command', {}, `sluice explain kyma/${name} -n ${namespace}`),
+    ),
   );
 }
 
 function item(row: Row, namespace: string): HTMLElement {
   const { name, state, channel, modules } = row;
-  const cells = [el('b', {}, name), el('span', {}, stateTag(state)), quiet(channel), el('span.chips', {}, modules.map(chip))];
+  const cells = [
+    el('b', {}, name),
+    el('span', {}, stateTag(state)),
+    quiet(channel),
+    el('span.chips', {}, modules.map(chip)),
+  ];
   return el('details', { 'data-key': name }, el('summary', {}, cells), detail(row, namespace));
 }
 

@@ -1,6 +1,6 @@
 import type { Link } from '../protocol.ts';
 import { byId, type Child, el, show } from './dom.ts';
-import { tag, type Tone } from './parts.ts';
+import { gapText, type Tone, tag } from './parts.ts';
 
 interface Notice {
   tone: Tone;
@@ -18,14 +18,15 @@ function noticeOf(link: Link | undefined, serverLost: { heardAt?: number } | und
     return { tone: 'bad', label: 'Disconnected', alert: [el('b', {}, 'Lost sluice ui. '), detail] };
   }
   if (!link) return { tone: 'idle', label: 'Connecting' };
-  if (link.state === 'loading') return { tone: 'idle', label: 'Loading', alert: 'Reading the cluster…' };
+  if (link.state === 'loading')
+    return { tone: 'idle', label: 'Loading', alert: [asOf(link.currentAt), 'Reading the cluster…'] };
   if (link.state === 'lost') {
     const headline = el('b', {}, link.currentAt ? 'Lost the cluster. ' : 'Cannot read the cluster. ');
     const alert = [headline, asOf(link.currentAt), 'Sluice keeps trying.', el('p', {}, el('code', {}, link.cause))];
     return { tone: 'bad', label: 'Not live', alert };
   }
   if (link.gaps.length === 0) return { tone: 'good', label: 'Live' };
-  const alert = [el('b', {}, 'This is not the whole picture. '), link.gaps.map(({ message }) => message).join(' ')];
+  const alert = [el('b', {}, 'This is not the whole picture. '), gapText(link.gaps)];
   return { tone: 'caution', label: 'Partial', alert };
 }
 

@@ -10,11 +10,19 @@ const MOST_NAMES = 3;
 const MOST_CHANGES = 5;
 
 function problem({ severity, kind, message, count: amount, names, modules }: Problem): HTMLElement {
-  const shown = names.slice(0, MOST_NAMES).map((name) => (kind === 'Kyma' ? find(`name:${name}`, code(name)) : code(name)));
+  const shown = names
+    .slice(0, MOST_NAMES)
+    .map((name) => (kind === 'Kyma' ? find(`name:${name}`, code(name)) : code(name)));
   return el(
     severity === 'error' ? 'div.item.bad' : 'div.item',
     { 'data-key': `${kind} ${message}` },
-    el('div.line', {}, stateTag(severity === 'error' ? 'Error' : 'Warning'), el('h3', {}, count(amount, kind)), quiet(listSome(modules))),
+    el(
+      'div.line',
+      {},
+      stateTag(severity === 'error' ? 'Error' : 'Warning'),
+      el('h3', {}, count(amount, kind)),
+      quiet(listSome(modules)),
+    ),
     el('p.message', {}, message),
     el('small.line.quiet', {}, shown, amount > shown.length && `and ${number(amount - shown.length)} more`),
   );
@@ -27,7 +35,11 @@ export function failing(overview: Summary): Child {
 
 function change({ module, channel, type, from, to }: ChannelChange): HTMLElement {
   const versions = [from, to].filter(Boolean).join(' → ');
-  return el('li', {}, el('small.quiet', {}, `${module} ${channel} `, code(versions), type !== 'upgrade' && ` (${type})`));
+  return el(
+    'li',
+    {},
+    el('small.quiet', {}, `${module} ${channel} `, code(versions), type !== 'upgrade' && ` (${type})`),
+  );
 }
 
 function commit({ revision, subject, appliedAt, changes }: HistoryEntry): HTMLElement {
@@ -38,7 +50,12 @@ function commit({ revision, subject, appliedAt, changes }: HistoryEntry): HTMLEl
     el('code', { title: revision }, shortCommit(revision)),
     el('span', {}, subject),
     el('small.quiet', {}, when(appliedAt)),
-    el('ul', {}, changes.slice(0, MOST_CHANGES).map(change), rest > 0 && el('li.quiet', {}, `and ${number(rest)} more`)),
+    el(
+      'ul',
+      {},
+      changes.slice(0, MOST_CHANGES).map(change),
+      rest > 0 && el('li.quiet', {}, `and ${number(rest)} more`),
+    ),
   );
 }
 
@@ -46,7 +63,13 @@ function sync({ name, state, suspended, mode, url, ref, path, message, history }
   const heading = el(
     'div.item',
     { 'data-key': name },
-    el('div.line', {}, el('h3', {}, name), mode === 'Detect' && quiet('detects only'), el('span.end', {}, stateTag(suspended ? 'Suspended' : state))),
+    el(
+      'div.line',
+      {},
+      el('h3', {}, name),
+      mode === 'Detect' && quiet('detects only'),
+      el('span.end', {}, stateTag(suspended ? 'Suspended' : state)),
+    ),
     el('small.quiet', {}, [url, ref, path].filter(Boolean).join(' · ')),
     state !== 'Ready' && el('p.message', {}, message),
   );

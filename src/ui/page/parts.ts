@@ -1,5 +1,6 @@
+import { groupBy } from '../../api/collections.ts';
 import { count, number } from '../../api/text.ts';
-import type { Summary } from '../protocol.ts';
+import type { Gap, Summary } from '../protocol.ts';
 import { type Child, el } from './dom.ts';
 
 export type Tone = 'good' | 'bad' | 'caution' | 'note' | 'idle';
@@ -39,7 +40,11 @@ export function quiet(...children: Child[]): HTMLElement {
 
 /** A button that searches the fleet. */
 export function find(query: string, ...children: Child[]): HTMLElement {
-  return el('button.find', { 'data-key': query, 'data-query': query, title: `Search the fleet for ${query}` }, children);
+  return el(
+    'button.find',
+    { 'data-key': query, 'data-query': query, title: `Search the fleet for ${query}` },
+    children,
+  );
 }
 
 export function when(time: string): HTMLElement {
@@ -69,6 +74,14 @@ export function note(text: string): HTMLElement {
   return el('p.item.quiet', {}, text);
 }
 
+export function gapText(gaps: Gap[]): string {
+  const causes = groupBy(gaps, ({ message }) => message);
+  return Array.from(
+    causes,
+    ([cause, all]) => `Cannot list and watch ${all.map(({ kind }) => kind).join(', ')}: ${cause}.`,
+  ).join(' ');
+}
+
 export function lacks({ gaps }: Summary, ...kinds: string[]): boolean {
   return gaps.some(({ kind }) => kinds.includes(kind));
 }
@@ -79,7 +92,7 @@ export function section(overview: Summary, kinds: string[], content: HTMLElement
   if (gaps.length + content.length === 0) return note(ifEmpty);
   const rest = content.length - MOST_ITEMS;
   return [
-    gaps.map(({ message }) => el('p.item', {}, tag('caution', 'Unknown'), ' ', message)),
+    gaps.length > 0 && el('p.item', {}, tag('caution', 'Unknown'), ' ', gapText(gaps)),
     content.slice(0, MOST_ITEMS),
     rest > 0 && note(`… and ${count(rest, 'more', 'more')}. sluice status -o json lists them all.`),
   ];

@@ -21,14 +21,24 @@ function revision({ syncs }: Summary): Tile {
 function runtimes({ fleet: { kymas, states } }: Summary): Tile {
   const { Ready = 0, ...others } = states;
   const rest = Object.entries(others).map(([state, amount]) => `${number(amount)} ${state}`);
-  return { figure: `${number(Ready)} of ${number(kymas)}`, detail: rest.join(' · ') || (kymas ? 'all of them' : 'no Kymas') };
+  return {
+    figure: `${number(Ready)} of ${number(kymas)}`,
+    detail: rest.join(' · ') || (kymas ? 'all of them' : 'no Kymas'),
+  };
 }
 
 function rollouts({ rollouts: all }: Summary): Tile {
   const inPhase = (...phases: string[]): number => all.filter(({ phase }) => phases.includes(phase)).length;
-  const others = { paused: inPhase('Paused'), stopped: inPhase('Halted', 'RolledBack'), completed: inPhase('Completed') };
+  const others = {
+    paused: inPhase('Paused'),
+    stopped: inPhase('Halted', 'RolledBack'),
+    completed: inPhase('Completed'),
+  };
   const detail = Object.entries(others).flatMap(([word, amount]) => (amount ? [`${number(amount)} ${word}`] : []));
-  return { figure: `${number(inPhase('Pending', 'Progressing', 'RollingBack'))} under way`, detail: detail.join(' · ') };
+  return {
+    figure: `${number(inPhase('Pending', 'Progressing', 'RollingBack'))} under way`,
+    detail: detail.join(' · '),
+  };
 }
 
 function failing({ problems, gaps }: Summary): Tile {
