@@ -22,7 +22,7 @@ export const SHELL = `<!doctype html>
 <div class="masthead">
 <h1><img src="icon.svg" alt="" width="28" height="28">Sluice</h1>
 <p id="place"></p>
-<nav aria-label="Sections"><a href="#failing-title">Failing</a><a href="#rollouts-title">Rollouts</a><a href="#modules-title">Modules</a><a href="#fleet-title">Fleet</a></nav>
+<nav aria-label="Sections"><a href="#rollouts-title">Rollouts</a><a href="#modules-title">Modules</a><a href="#failing-title">Failing</a><a href="#fleet-title">Fleet</a></nav>
 <p id="link" role="status"></p>
 </div>
 <div id="alert" role="alert"></div>

@@ -42,7 +42,7 @@ test('the page follows the cluster, keeps the reader in place, and says when it 
   await tab.open(ui.url);
 
   await expect.poll(names).toEqual(['alpha', 'beta', 'gamma']);
-  expect(await tab.text('#modules tr')).toBe('Module fast regular Runtimes by version istio 1.1.0 1.0.0 1.0.0 3');
+  expect(await tab.text('#modules tr')).toBe('Module fast regular Runtimes by version istio 1.1.0 1.0.0 1.0.0 on 3');
   expect(await tab.text('#link')).toBe('! Partial');
   expect(await tab.text('#extensions')).toMatch(/^! Unknown Cannot list and watch Extension: /);
   expect(await tab.run(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(400);

@@ -64,7 +64,7 @@ export function stack(shares: Share[]): Child {
   const present = shares.filter(({ size }) => size > 0);
   const segments = present.map(({ fill, size }) => el(`span.${fill}`, { style: `flex-grow: ${size};` }));
   const legend = present.map(({ fill, size, label, query }) => {
-    const content = [el(`i.${fill}`), label, ' ', quiet(number(size))];
+    const content = [el(`i.${fill}`), label, ' ', quiet(query && 'on ', number(size))];
     return el('li', { 'data-key': query }, query ? find(query, content) : content);
   });
   return present.length > 0 && [el('div.bar', { 'aria-hidden': true }, segments), el('ul.legend', {}, legend)];
