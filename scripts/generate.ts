@@ -2,12 +2,18 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { glob } from 'tinyglobby';
 import { crdFiles } from './generate/crds.ts';
+import { referenceFiles } from './generate/reference.ts';
 import { loadSchemas } from './generate/schemas.ts';
 import { typeFiles } from './generate/types.ts';
 import { validatorFiles } from './generate/validators.ts';
 
 const schemas = await loadSchemas();
-const files = { ...(await typeFiles(schemas)), ...validatorFiles(schemas), ...crdFiles(schemas) };
+const files = {
+  ...(await typeFiles(schemas)),
+  ...validatorFiles(schemas),
+  ...crdFiles(schemas),
+  ...referenceFiles(schemas),
+};
 const onlyCheck = process.argv.includes('--check');
 
 for (const [path, text] of Object.entries(files)) {

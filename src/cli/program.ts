@@ -50,6 +50,19 @@ function addFleetCommands(program: Command): void {
     .action(action(() => import('./fleet-export.ts')));
 }
 
+function addStatusCommands(program: Command): void {
+  program
+    .command('status')
+    .description('show the revision, the channels, the versions in the fleet, and what is failing')
+    .action(action(() => import('./status.ts')));
+  program
+    .command('explain')
+    .description('show each step from commit to installed version, and what blocks it')
+    .argument('<object>', 'kyma/NAME or extension/NAME')
+    .option('--module <name>', 'only this module of the Kyma')
+    .action(action(() => import('./explain.ts')));
+}
+
 export function createProgram(): Command {
   const program = new Command('sluice')
     .description(packageJson.description)
@@ -78,6 +91,7 @@ export function createProgram(): Command {
   addOfflineCommands(program);
   addReleaseCommands(program);
   addRunCommand(program);
+  addStatusCommands(program);
   addSyncCommands(program);
   addRolloutCommands(program);
   addFleetCommands(program);

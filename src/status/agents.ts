@@ -45,7 +45,7 @@ export function agentOf(picture: Picture, shard: string | null, now: number): Om
   const lease = picture.leases.find(({ metadata }) => metadata.name === name);
   return lease
     ? { shard, ...leadership(lease, now) }
-    : { shard, state: 'NoLease', message: 'no Lease: no agent runs, or it runs without --leader-elect' };
+    : { shard, state: 'NoLease', message: 'no Lease here: either no agent runs, or it runs without --leader-elect' };
 }
 
 export function isDown({ state }: Pick<AgentView, 'state'>): boolean {

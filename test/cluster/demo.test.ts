@@ -1,12 +1,29 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { execFile, execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { spawnSluice } from '../support/cli.ts';
+import { PROJECT, spawnSluice } from '../support/cli.ts';
+import { GIT_ENV } from '../support/repo.ts';
 
-test('the demo tells the story, and with --keep stays up until it is stopped', async () => {
+/** Runs each `sh` block of the page after the lines that the demo says to paste. A `text` block is in the output of the one before. */
+async function followTutorial(demoOutput, home) {
+  const pasted = demoOutput.split('In another terminal:\n')[1].split('\n').slice(0, 4);
+  const page = readFileSync(`${PROJECT}/docs/tutorial.md`, 'utf8');
+  const [start, ...blocks] = page.matchAll(/^```(\w+)\n(.*?)\n```$/gms);
+  expect(start[2]).toBe('npm start -- --keep');
+  expect(blocks.length).toBeGreaterThan(10);
+  const env = { PATH: process.env.PATH, HOME: home, ...GIT_ENV };
+  let stdout = '';
+  for (const [, language, text] of blocks) {
+    if (language === 'text') expect(stdout).toContain(text);
+    else ({ stdout } = await promisify(execFile)('bash', ['-ec', [...pasted, text].join('\n')], { env, timeout: 70_000 }));
+  }
+}
+
+test('the demo tells the story, and with --keep stays up for the tutorial until it is stopped', async () => {
   const { kubectl } = inject('programs');
-  const { child, closed } = spawnSluice(['demo', '--keep'], { env: { KUBEBUILDER_ASSETS: dirname(kubectl) } });
+  const { child, closed, home } = spawnSluice(['demo', '--keep'], { env: { KUBEBUILDER_ASSETS: dirname(kubectl) } });
   const stop = () => child.kill('SIGTERM') && closed;
   onTestFinished(stop);
   let output = '';
@@ -38,6 +55,7 @@ test('the demo tells the story, and with --keep stays up until it is stopped', a
     '--all',
   ];
   expect(execFileSync(kubectl, args, { encoding: 'utf8' }).match(/condition met/g)).toHaveLength(14);
+  await followTutorial(output, home);
   expect(await stop()).toEqual([0, null]);
   expect(existsSync(kubeconfig)).toBe(false);
 });

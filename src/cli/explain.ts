@@ -1,0 +1,80 @@
+import { CONFIG_MAP, type Kind } from '../api/builtin.ts';
+import { APP, EXTENSION, GIT_SYNC, KYMA, MANIFEST, PLAN_EXECUTION } from '../api/kinds.ts';
+import { LABEL } from '../api/names.ts';
+import type { KubeObject } from '../api/object.ts';
+import { readHistory } from '../controllers/extension/runs.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { WINDOWS_CONFIG_MAP } from '../release/pacing.ts';
+import { orGap, readPicture } from '../sources/picture.ts';
+import { explainExtension } from '../status/explain-extension.ts';
+import { explainKyma } from '../status/explain-kyma.ts';
+import type { Picture } from '../status/picture.ts';
+import { type Explanation, syncRefOf } from '../status/steps.ts';
+import { explanationText } from '../status/text.ts';
+import type { GlobalFlags } from './flags.ts';
+import { colors, print, printJson } from './output.ts';
+import { withCluster } from './with-cluster.ts';
+
+interface Flags extends GlobalFlags {
+  module?: string;
+}
+
+async function find<T extends KubeObject>(
+  cluster: Cluster,
+  kind: Kind<T>,
+  namespace: string,
+  name: string,
+): Promise<T> {
+  const found = await cluster.get({ ...kind, namespace, name });
+  if (found) return found;
+  throw new Error(`there is no ${kind.kind} ${name} in namespace ${namespace}: name another with --namespace`);
+}
+
+/** A GitSync in another namespace may have applied these. */
+async function addSyncsOf(cluster: Cluster, picture: Picture, objects: KubeObject[]): Promise<void> {
+  for (const namespace of new Set(objects.flatMap((object) => syncRefOf(object)?.namespace ?? [])))
+    if (namespace !== picture.namespace)
+      picture.gitSyncs.push(...((await orGap(picture.gaps, GIT_SYNC, cluster.list(GIT_SYNC, { namespace }))) ?? []));
+}
+
+async function ofKyma(cluster: Cluster, { namespace, module }: Flags, name: string, now: number): Promise<Explanation> {
+  const kyma = await find(cluster, KYMA, namespace, name);
+  const picture = await readPicture(cluster, namespace, [
+    'gitSyncs',
+    'releases',
+    'templates',
+    'rollouts',
+    'policies',
+    'leases',
+  ]);
+  const [manifests = [], windows] = await Promise.all([
+    orGap(picture.gaps, MANIFEST, cluster.list(MANIFEST, { namespace, labelSelector: `${LABEL.kymaName}=${name}` })),
+    orGap(picture.gaps, CONFIG_MAP, cluster.get({ ...CONFIG_MAP, namespace, name: WINDOWS_CONFIG_MAP })),
+    addSyncsOf(cluster, picture, [kyma, ...picture.releases]),
+  ]);
+  return explainKyma({ picture, kyma, manifests, windows }, now, module);
+}
+
+async function ofExtension(cluster: Cluster, { namespace }: Flags, name: string, now: number): Promise<Explanation> {
+  const extension = await find(cluster, EXTENSION, namespace, name);
+  const picture = await readPicture(cluster, namespace, ['gitSyncs', 'catalogs', 'leases']);
+  const [executions = [], app] = await Promise.all([
+    orGap(picture.gaps, PLAN_EXECUTION, readHistory(cluster, namespace, name)),
+    orGap(picture.gaps, APP, cluster.get({ ...APP, namespace, name })),
+    addSyncsOf(cluster, picture, [extension, ...picture.catalogs]),
+  ]);
+  return explainExtension({ picture, extension, executions: [...executions], app }, now);
+}
+
+export async function run(flags: Flags, target: string): Promise<number> {
+  const [, kind, name] = /^(kyma|extension)s?\/([^/]+)$/i.exec(target.trim()) ?? [];
+  if (!kind || !name) throw new Error(`cannot explain "${target}": write kyma/NAME or extension/NAME`);
+  const isKyma = kind.toLowerCase() === 'kyma';
+  if (!isKyma && flags.module !== undefined) throw new Error('--module is for a Kyma: an Extension has one package');
+  const explanation = await withCluster(flags, (cluster) =>
+    (isKyma ? ofKyma : ofExtension)(cluster, flags, name, Date.now()),
+  );
+  if (flags.output === 'json') printJson(explanation);
+  else print(explanationText(explanation, colors));
+  return 0;
+}
