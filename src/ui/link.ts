@@ -1,0 +1,30 @@
+import { messageOf, redact } from '../api/text.ts';
+import { ApiError, hasCode, UnknownKindError } from '../kube/errors.ts';
+import { gapOf } from '../sources/picture.ts';
+import type { Link } from './protocol.ts';
+
+/** How one kind's cache is doing. */
+export interface Reading {
+  kind: string;
+  hasListed: boolean;
+  /** Why it is not current. */
+  failure?: unknown;
+}
+
+/** A kind that is refused or not served is a gap. One that was read and then fails otherwise has fallen behind. */
+function isGap({ hasListed, failure }: Reading): boolean {
+  if (failure instanceof UnknownKindError || hasCode(failure, 403, 404)) return true;
+  return !hasListed && failure instanceof ApiError && !hasCode(failure, 401, 410);
+}
+
+/** Whether the caches are the cluster as it is now. `outage` is the failure of the latest probe. */
+export function judgeLink(readings: Reading[], outage: unknown): Pick<Link, 'state' | 'cause' | 'gaps'> {
+  const gaps = readings.filter(isGap).map(({ kind, failure }) => gapOf(kind, failure));
+  const rest = readings.filter((reading) => !isGap(reading));
+  // 410 only asks for a new list.
+  const failure = outage ?? rest.find((reading) => reading.failure && !hasCode(reading.failure, 410))?.failure;
+  if (hasCode(failure, 401))
+    return { state: 'lost', cause: 'the cluster refuses the credentials of your kubeconfig', gaps };
+  if (failure) return { state: 'lost', cause: redact(messageOf(failure)), gaps };
+  return { state: rest.every((reading) => reading.hasListed && !reading.failure) ? 'live' : 'loading', gaps };
+}
