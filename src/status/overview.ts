@@ -102,7 +102,7 @@ export function syncView(sync: GitSync): SyncView {
     revision: appliedRevision,
     attemptedRevision,
     held: held && { ...held, count: Math.max(counts?.held ?? 0, held.objects.length) },
-    history,
+    history: history.map((entry) => ({ ...entry, subject: redact(entry.subject) })),
   };
 }
 

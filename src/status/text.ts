@@ -127,7 +127,7 @@ function unreadyFirst<T extends { state: string }>(views: T[]): T[] {
   return views.toSorted((a, b) => Number(a.state === 'Ready') - Number(b.state === 'Ready'));
 }
 
-function verdict({ problems, gaps, fleet, syncs, modules, extensions }: Overview, colors: Colors): string[] {
+function verdict({ problems, gaps, agents, fleet, syncs, modules, extensions }: Overview, colors: Colors): string[] {
   if (problems.length > 0) {
     const { kind, names } = problems.find(({ kind }) => kind === 'Kyma' || kind === 'Extension') ?? {};
     const hint = kind
@@ -136,9 +136,11 @@ function verdict({ problems, gaps, fleet, syncs, modules, extensions }: Overview
     return [...section('Problems', problems.map(problemRow), colors, MAX_PROBLEMS), ...hint];
   }
   if (gaps.length > 0) return ['', colors.yellow('Not everything could be read, so something may be failing unseen.')];
-  return fleet.kymas + syncs.length + modules.length + extensions.length === 0
-    ? ['', colors.yellow('There is nothing in this namespace: name another with --namespace.')]
-    : ['', colors.green('Nothing is failing.')];
+  if (fleet.kymas + syncs.length + modules.length + extensions.length === 0)
+    return ['', colors.yellow('There is nothing in this namespace: name another with --namespace.')];
+  return agents[0]?.state === 'Leading'
+    ? ['', colors.green('Nothing is failing.')]
+    : ['', colors.yellow('No failure is reported, but no Lease shows that an agent runs.')];
 }
 
 /** The problems come last, where a terminal leaves them in sight. */

@@ -17,7 +17,8 @@ async function followTutorial(demoOutput, home) {
   let stdout = '';
   for (const [, language, text] of blocks) {
     if (language === 'text') expect(stdout).toContain(text);
-    else ({ stdout } = await promisify(execFile)('bash', ['-ec', [...pasted, text].join('\n')], { env, timeout: 70_000 }));
+    else
+      ({ stdout } = await promisify(execFile)('bash', ['-ec', [...pasted, text].join('\n')], { env, timeout: 70_000 }));
   }
 }
 

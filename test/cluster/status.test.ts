@@ -1,0 +1,58 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
+import { scratchFolder } from '../support/files.ts';
+import { kyma } from '../support/objects.ts';
+import { World } from '../support/world.ts';
+
+const RBAC = 'rbac.authorization.k8s.io';
+
+/** The server, as a service account that may read only Kymas. */
+async function asKymaReader(world) {
+  const metadata = { name: 'reader' };
+  const rules = [{ apiGroups: ['operator.kyma-project.io'], resources: ['kymas'], verbs: ['get', 'list'] }];
+  await world.apply(
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
+    { apiVersion: `${RBAC}/v1`, kind: 'Role', metadata, rules },
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: 'RoleBinding',
+      metadata,
+      roleRef: { apiGroup: RBAC, kind: 'Role', ...metadata },
+      subjects: [{ kind: 'ServiceAccount', namespace: world.namespace, ...metadata }],
+    },
+  );
+  const path = `/api/v1/namespaces/${world.namespace}/serviceaccounts/reader/token`;
+  const { status } = await world.cluster.transport.request({ method: 'POST', path, body: { spec: {} } });
+  const server = { ...world.server, token: status.token, kubeconfig: join(scratchFolder(), 'kubeconfig') };
+  await writeKubeconfig(server);
+  return server;
+}
+
+test('status and explain show what an account may read, and name what it may not', async () => {
+  const world = await World.on();
+  await world.apply(kyma('shop', 'regular', ['keda']));
+  const reader = await asKymaReader(world);
+  const status = async () => (await world.sluice(['status', '-o', 'json'], reader)).json();
+  await expect.poll(status).toMatchObject({
+    fleet: { kymas: 1 },
+    agents: [{ state: 'Unknown' }],
+    gaps: expect.arrayContaining([expect.objectContaining({ kind: 'GitSync', reason: 'Forbidden' })]),
+  });
+  expect(await world.sluice(['explain', 'Kymas/shop'], reader)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('get the right to list ModuleReleaseMeta'),
+  });
+  expect(await world.sluice(['explain', 'shop'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('write kyma/NAME or extension/NAME'),
+  });
+});
+
+test('status says so when the CRDs are not installed', async () => {
+  const runtime = await (await World.on()).runtime();
+  expect(await runtime.sluice(['status'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/GitSync.*: the CRD is not installed/),
+  });
+});

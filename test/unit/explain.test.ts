@@ -1,0 +1,141 @@
+import picocolors from 'picocolors';
+import { expect, test } from 'vitest';
+import { explainExtension } from '../../src/status/explain-extension.ts';
+import { explainKyma } from '../../src/status/explain-kyma.ts';
+import { explanationText } from '../../src/status/text.ts';
+import { kyma, release, rolloutPolicy, template } from '../support/objects.ts';
+import { gitSync, lease, NOW, picture, reported, rollout } from '../support/pictures.ts';
+
+const OP = 'operator.kyma-project.io';
+const SYNCED = { metadata: { annotations: { 'sluice.dev/owner': 'GitSync/ns/default' } } };
+const policies = [rolloutPolicy({ waves: [{ selector: { matchLabels: { tier: 'canary' } } }] })];
+
+function manifest(version, { status, condition, annotations } = {}) {
+  const labels = { [`${OP}/managed-by`]: 'sluice', [`${OP}/module-name`]: 'keda' };
+  const object = { metadata: { name: 'm', labels, annotations }, spec: { version } };
+  return reported(object, status, { state: status === 'False' ? 'Error' : 'Ready' }, condition);
+}
+
+/** By default the Kyma is on 1.0.0, and its channel has 1.1.0. */
+function explain({ labels, entries = ['keda'], manifests = [manifest('1.0.0')], status, edit, ...lists }) {
+  const subject = reported(kyma('shop', 'regular', entries, labels), 'True', status);
+  Object.assign(subject.metadata, edit);
+  const defaults = {
+    releases: [release('keda', { regular: '1.1.0' }, SYNCED)],
+    templates: [template('keda', '1.0.0'), template('keda', '1.1.0')],
+    gitSyncs: [reported(gitSync(), 'True', { appliedRevision: 'aaaaaaa1' })],
+    leases: [lease('sluice', 1)],
+  };
+  return explainKyma({ picture: picture({ ...defaults, ...lists }), kyma: subject, manifests }, NOW);
+}
+
+const moved = [
+  manifest('1.1.0', { annotations: { 'sluice.dev/rollout': 'r1', 'sluice.dev/previous-version': '1.0.0' } }),
+];
+const unreachable = { status: 'False', condition: { reason: 'RuntimeUnreachable', message: 'no answer' } };
+const foreign = { modules: [{ name: 'keda', state: 'Error', message: 'Manifest x was not made by Sluice' }] };
+
+test.each([
+  ['its channel', { manifests: [manifest('1.1.0')] }, 'is on 1.1.0: that is what regular has', /^$/],
+  ['a pin', { entries: [{ name: 'keda', version: '1.0.0' }] }, 'pins 1.0.0', /^$/],
+  ['an agent that is about to act', {}, 'has yet to write 1.1.0', /^$/],
+  ['a missing release', { releases: [] }, 'no ModuleReleaseMeta keda', /commit a ModuleReleaseMeta/],
+  ['a missing channel', { releases: [release('keda', { fast: '1.1.0' })] }, 'no channel regular', /promote/],
+  ['a missing template', { templates: [] }, 'no ModuleTemplate keda-1.1.0', /commit the template/],
+  [
+    'a beta label',
+    { templates: [template('keda', '1.1.0', { metadata: { labels: { [`${OP}/beta`]: 'true' } } })] },
+    'beta=true',
+    /label Kyma shop/,
+  ],
+  ['the downgrade guard', { manifests: [manifest('2.0.0')] }, 'without consent', /--version 1.1.0 --rollback/],
+  [
+    'a window',
+    { templates: [template('keda', '1.1.0', { spec: { requiresDowntime: true } })] },
+    'needs downtime',
+    /plan a window/,
+  ],
+  ['a rollout that has not started', { policies }, 'no Rollout of this version', /rollout controller/],
+  [
+    'a later wave',
+    { policies, rollouts: [rollout({}, { soakUntil: 'noon' })] },
+    'wave 2 of 2, and wave 1 soaks until noon',
+    /expedite keda-regular/,
+  ],
+  ['a full wave', { policies, rollouts: [rollout({}, { wave: 2 })] }, 'is not admitted yet', /--watch/],
+  [
+    'a paused rollout',
+    { policies, rollouts: [rollout({ paused: true })] },
+    'Rollout keda-regular is paused',
+    /rollout resume/,
+  ],
+  ['a paused policy', { policies: [rolloutPolicy({ paused: true })] }, 'careful is paused', /paused: false/],
+  ['a halt whose policy is gone', { rollouts: [rollout({}, { phase: 'Halted' })] }, 'has stopped', /abort.*resume/],
+  [
+    'a rollback whose bad template is gone',
+    { manifests: moved, templates: [template('keda', '1.0.0')], rollouts: [rollout({ aborted: true })] },
+    'no ModuleTemplate keda-1.1.0',
+    /try 1.1.0 again/,
+  ],
+  [
+    'a dead runtime',
+    { manifests: [manifest('1.1.0', unreachable)] },
+    'is set to 1.1.0: Error: no answer',
+    /kyma-name=shop/,
+  ],
+  ["another's Manifest", { manifests: [], status: foreign }, 'not made by Sluice', /^$/],
+  ['a freeze', { labels: { [`${OP}/skip-reconciliation`]: 'true' } }, 'freezes the Kyma', /take label/],
+  [
+    "its shard's dead agent",
+    { labels: { 'sluice.dev/shard': 'eu' }, leases: [lease('sluice-shard-eu', 99)] },
+    'not running: shard eu',
+    /--shard eu/,
+  ],
+  ['a removal', { entries: [] }, 'is to go', /^$/],
+])('a version is explained by %s', (_, situation, why, advice) => {
+  const { chains, next } = explain(situation);
+  expect(chains[0].summary).toContain(why);
+  expect(next.join('\n')).toMatch(advice);
+});
+
+test('the commit that moved the channel is named, and so is a newer one that is refused', () => {
+  const changes = [{ module: 'keda', channel: 'regular', from: '1.0.0', to: '1.1.0' }];
+  const history = [{ revision: 'aaaaaaa1', subject: 'Ship\u001b[2J', appliedAt: '2030-01-01T11:55:00Z', changes }];
+  const status = { appliedRevision: 'aaaaaaa1', attemptedRevision: 'bbbbbbb2', history };
+  const gitSyncs = [reported(gitSync(), 'False', status, { reason: 'InvalidCommit', message: 'bbbbbbb is refused' })];
+  const text = explanationText(explain({ gitSyncs }), picocolors.createColors(false));
+  expect(text).toContain('1.0.0 → 1.1.0 came 5m ago with aaaaaaa "Ship\\u001b[2J"');
+  expect(text).toMatch(/Note: .*bbbbbbb is refused\n\nNext\n +mend or revert bbbbbbb/);
+});
+
+test('a status about an earlier spec is called stale', () => {
+  expect(explain({ edit: { generation: 2 } }).steps).toContainEqual(
+    expect.objectContaining({ name: 'status', detail: expect.stringMatching(/^stale/) }),
+  );
+});
+
+test('nothing is decided from inputs that could not be read', () => {
+  const { chains, next } = explain({
+    gaps: [{ kind: 'ModuleReleaseMeta', reason: 'Forbidden' }],
+    releases: [],
+    status: { modules: [{ name: 'keda', version: '1.0.0', state: 'Ready' }] },
+  });
+  expect(chains[0].summary).toBe("keda: the Kyma's status says 1.0.0, Ready");
+  expect(next).toEqual(['get the right to list ModuleReleaseMeta']);
+});
+
+test('an Extension is explained by its failed plan, and its parameters are not shown', () => {
+  const spec = { source: { package: { name: 'ledger' } }, parameters: { password: 'hunter2' } };
+  const extension = reported({ kind: 'Extension', metadata: { name: 'books' }, spec }, 'False', {
+    installedBundle: { name: 'ledger.v1', version: '1.0.0' },
+    conditions: [{ type: 'Resolved', status: 'True', message: 'ledger.v2 from Catalog c, then 3.0.0' }],
+  });
+  const run = { sequence: 2, plan: 'upgrade', bundle: { version: '2.0.0' }, parameters: spec.parameters };
+  const executions = [{ metadata: {}, spec: run, status: { phase: 'Failed', message: 'Job migrate failed' } }];
+  const catalogs = [reported({ metadata: { name: 'c' }, spec: { source: 'https://me:hunter2@example.com/c' } })];
+  const explanation = explainExtension({ picture: picture({ catalogs }), extension, executions }, NOW);
+  expect(explanation.chains[0].summary).toBe('ledger is on 1.0.0: run 2, upgrade 2.0.0, Failed: Job migrate failed');
+  expect(explanation.next).toEqual(['sluice history books -n ns']);
+  expect(JSON.stringify(explanation)).toContain('then 3.0.0');
+  expect(JSON.stringify(explanation)).not.toContain('hunter2');
+});

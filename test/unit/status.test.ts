@@ -1,0 +1,102 @@
+import picocolors from 'picocolors';
+import { expect, test } from 'vitest';
+import { overviewOf } from '../../src/status/overview.ts';
+import { overviewText } from '../../src/status/text.ts';
+import { kyma, release, rolloutPolicy } from '../support/objects.ts';
+import { gitSync, lease, NOW, picture, reported, rollout } from '../support/pictures.ts';
+
+const overview = (lists) => overviewOf(picture(lists), NOW);
+const text = (lists) => overviewText(overview(lists), picocolors.createColors(false));
+
+function runtime(name, version, state = 'Ready', message = undefined, labels = undefined) {
+  const status = { state, modules: [{ name: 'keda', version, state, message }] };
+  return reported(kyma(name, 'regular', ['keda'], labels), state === 'Ready' ? 'True' : 'False', status);
+}
+
+test('runtimes are counted by version and state, also those that no agent has seen', () => {
+  const kymas = [
+    runtime('a', '1.9.0'),
+    runtime('b', '1.10.0'),
+    runtime('c', '1.10.0', 'Error'),
+    kyma('d', 'fast', ['keda']),
+  ];
+  const lists = { kymas, releases: [release('keda', { regular: '1.10.0', fast: '2.0.0' })] };
+  expect(overview(lists).modules[0].versions).toEqual([
+    { version: '1.10.0', runtimes: 2, states: { Error: 1, Ready: 1 } },
+    { version: '1.9.0', runtimes: 1, states: { Ready: 1 } },
+    { version: null, runtimes: 1, states: { Pending: 1 } },
+  ]);
+  expect(text(lists)).toMatch(/keda +2\.0\.0 +1\.10\.0 +2 on 1\.10\.0 \(1 Error\), 1 on 1\.9\.0, 1 on none/);
+  expect(text(lists)).toContain('Kyma d: no agent has reported');
+});
+
+test('Kymas with one cause are one line, though their names and addresses differ', () => {
+  const kymas = Array.from({ length: 5000 }, (_, index) =>
+    index % 5
+      ? runtime(`k${index}`, '1.0.0')
+      : runtime(
+          `k${index}`,
+          '1.0.0',
+          'Error',
+          `k${index}: https://api.c${index}.example.com: ECONNREFUSED 10.0.0.${index % 250}:443`,
+        ),
+  );
+  expect(overview({ kymas }).problems).toMatchObject([
+    { count: 1000, modules: ['keda'], message: '<name>: <address>: ECONNREFUSED <address>' },
+  ]);
+  expect(text({ kymas }).split('\n').length).toBeLessThan(24);
+});
+
+test('many causes still fit a screen, and the rest is counted', () => {
+  const kymas = Array.from({ length: 50 }, (_, index) => runtime(`k${index}`, '1.0.0', 'Error', `cause ${index}`));
+  expect(text({ kymas })).toContain('and 42 more');
+});
+
+test('an expired Lease, a released one and a shard with no agent are problems', () => {
+  const lists = {
+    leases: [lease('sluice', 600), lease('sluice-shard-eu', 2), lease('sluice-shard-old', 2, ''), lease('other', 600)],
+    kymas: [runtime('a', '1.0.0', 'Ready', undefined, { 'sluice.dev/shard': 'us' })],
+  };
+  const { agents, problems } = overview(lists);
+  expect(agents.map(({ shard, state }) => `${shard} ${state}`)).toEqual([
+    'null Expired',
+    'eu Leading',
+    'old Released',
+    'us NoLease',
+  ]);
+  expect(problems.flatMap(({ names }) => names).sort()).toEqual(['main', 'shard old', 'shard us']);
+  expect(text(lists)).toContain('pod-a last renewed its Lease 10m ago');
+});
+
+test('what could not be read never passes for healthy', () => {
+  const shown = text({ gaps: [{ kind: 'Kyma', reason: 'Forbidden', message: 'no right' }] });
+  expect(shown).toContain('Kyma: no right');
+  expect(shown).not.toMatch(/Nothing is failing|0 Kymas/);
+  const kymas = [runtime('a', '1.0.0')];
+  expect(text({ kymas })).toContain('no Lease shows that an agent runs');
+  expect(text({ kymas, leases: [lease('sluice', 1)] })).toContain('Nothing is failing');
+});
+
+test('a GitSync shows its refused commit and held deletes, with no credentials or control characters', () => {
+  const subject = `\u001b[2J see https://me:hunter2${'x'.repeat(60)}@example.com`;
+  const status = {
+    appliedRevision: 'aaaaaaa1',
+    attemptedRevision: 'bbbbbbb2',
+    held: { id: 'h1', objects: ['Kyma ns/a'] },
+    counts: { held: 120 },
+    history: [{ revision: 'aaaaaaa1', subject, appliedAt: '2030-01-01T11:00:00Z', changes: [] }],
+  };
+  const lists = { gitSyncs: [reported(gitSync({ url: 'https://me:hunter2@example.com/x' }), 'False', status)] };
+  expect(text(lists)).toMatch(/Failing +aaaaaaa +"\\u001b.*60m ago; bbbbbbb is not applied; 120 deletes held/);
+  expect(text(lists) + JSON.stringify(overview(lists))).not.toContain('hunter2');
+});
+
+test('a rollout shows its waves, and never the progress of the target before', () => {
+  const policies = [rolloutPolicy({ waves: [{ percent: 10, soak: '1h' }] })];
+  expect(overview({ policies, rollouts: [rollout({}, { wave: 2 })] }).rollouts[0].waves).toEqual([
+    { size: 1, state: 'Passed', soak: '1h' },
+    { size: 9, state: 'Current' },
+  ]);
+  const replaced = rollout({ version: '1.2.0' }, { phase: 'Completed' });
+  expect(overview({ rollouts: [replaced] }).rollouts[0]).toMatchObject({ phase: 'Pending', waves: [] });
+});
