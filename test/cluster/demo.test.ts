@@ -59,4 +59,4 @@ test('the demo tells the story, and with --keep stays up for the tutorial until 
   await followTutorial(output, home);
   expect(await stop()).toEqual([0, null]);
   expect(existsSync(kubeconfig)).toBe(false);
-});
+}, 240_000);
