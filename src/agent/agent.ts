@@ -1,6 +1,6 @@
 import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
-import { LEASE_NAME } from '../api/names.ts';
+import { leaseName } from '../api/names.ts';
 import { Converters } from '../controllers/crd/converters.ts';
 import { Webhook } from '../controllers/crd/webhook.ts';
 import { withAdvice } from '../controllers/rights.ts';
@@ -48,7 +48,7 @@ async function campaign(access: Access, context: Context, options: AgentOptions,
   const { shard, leaseMs: durationMs = 0 } = options;
   const cluster = new Cluster(access);
   signal.addEventListener('abort', () => setTimeout(() => cluster.close(), RELEASE_MS).unref());
-  const name = shard ? `${LEASE_NAME}-shard-${shard}` : LEASE_NAME;
+  const name = leaseName(shard);
   await new Election({ cluster, namespace, name, durationMs, clock, log })
     .run(signal, (term) => lead(contextFor(access, options, log, term), options, replica))
     .finally(() => cluster.close());

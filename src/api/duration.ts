@@ -6,3 +6,10 @@ export function durationMs(text: string): number {
   if (ms === null) throw new Error(`"${text}" is not a duration: write it with its unit, such as 30s, 5m or 1h30m`);
   return ms;
 }
+
+const SHORTEST_INTERVAL_MS = 250;
+
+/** The time between two polls. */
+export function intervalMs(text: string): number {
+  return Math.max(SHORTEST_INTERVAL_MS, durationMs(text));
+}

@@ -41,6 +41,8 @@ export const ANNOTATION = {
   revision: 'sluice.dev/revision',
   /** On a CRD that sync has applied with the webhook: its `spec.conversion` is the maintainer's to keep. */
   converted: 'sluice.dev/converted',
+  /** On a Secret that Sluice stores for itself. */
+  format: 'sluice.dev/format',
   retire: 'sluice.dev/retire',
   /** On a Manifest whose deletion must leave the module running. */
   unmanaged: 'sluice.dev/unmanaged',
@@ -58,7 +60,11 @@ export const FINALIZER = {
 /** The ConfigMap that tells agents in other namespaces to leave this namespace's GitSyncs alone. */
 export const AGENT_MARKER = 'sluice-agent';
 
-export const LEASE_NAME = 'sluice';
+export const SHARD_LEASE_PREFIX = 'sluice-shard-';
+
+export function leaseName(shard?: string | null): string {
+  return typeof shard === 'string' ? SHARD_LEASE_PREFIX + shard : 'sluice';
+}
 
 export const FIELD_MANAGER = 'sluice';
 

@@ -51,3 +51,7 @@ export function unicodeEscape(character: string): string {
 export function asYaml(json: string): string {
   return json.replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
 }
+
+export function oneLine(text: string, length = 120): string {
+  return cut(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), length);
+}

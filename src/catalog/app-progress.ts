@@ -14,7 +14,7 @@ export interface AppMemory {
 }
 
 export const PROGRESS = 'Progressing';
-export const PICK_UP_MS = 30_000;
+const PICK_UP_MS = 30_000;
 
 function reported({ status = {} }: App): Progress | undefined {
   const { type, message } = status.conditions?.find((condition) => condition.status === 'True') ?? {};

@@ -1,6 +1,6 @@
 import type { BundleRef, PlanExecution, PlanExecutionSpec } from '../api/generated/types.ts';
-import { canonicalJson } from '../api/hash.ts';
 import { sortedBy } from '../api/text.ts';
+import { isSameBundle } from './upgrade-graph.ts';
 
 /** What an Extension should come to. */
 export type Goal = Pick<PlanExecutionSpec, 'bundle' | 'parameters'>;
@@ -26,12 +26,8 @@ export function changedParameters({ parameters: before }: Goal, { parameters: af
   return [...new Set([...was.keys(), ...is.keys()])].filter((name) => was.get(name) !== is.get(name)).sort();
 }
 
-function isSameBundle(a: Goal, b: Goal): boolean {
-  return canonicalJson(a.bundle) === canonicalJson(b.bundle);
-}
-
 export function isSameGoal(a: Goal, b: Goal): boolean {
-  return isSameBundle(a, b) && changedParameters(a, b).length === 0;
+  return isSameBundle(a.bundle, b.bundle) && changedParameters(a, b).length === 0;
 }
 
 /** The last bundle that deployed successfully. */
@@ -48,7 +44,7 @@ function baseIndex(history: History): number {
 
 function plansBetween(from: Goal, to: Goal, triggers: ReadonlyMap<string, string>): string[] {
   const triggered = changedParameters(from, to).map((name) => triggers.get(name) ?? 'update');
-  return isSameBundle(from, to) ? triggered : ['upgrade', ...triggered];
+  return isSameBundle(from.bundle, to.bundle) ? triggered : ['upgrade', ...triggered];
 }
 
 /**

@@ -1,7 +1,7 @@
 import type { BundleRef, PackageWish } from '../api/generated/types.ts';
 import { compareText, messageOf } from '../api/text.ts';
 import type { Bundle, Offer } from './model.ts';
-import { compareVersions, isVersion } from './ranges/order.ts';
+import { isVersion } from './ranges/order.ts';
 import { parseVersionRange } from './ranges/version-range.ts';
 import {
   ambiguousCatalog,
@@ -14,7 +14,14 @@ import {
   noVersionInRange,
   packageNotFound,
 } from './resolve-failures.ts';
-import { compareDeprecation, isSameBundle, shortestPath, type UpgradeGraph, upgradeGraph } from './upgrade-graph.ts';
+import {
+  compareBundles,
+  compareDeprecation,
+  isSameBundle,
+  shortestPath,
+  type UpgradeGraph,
+  upgradeGraph,
+} from './upgrade-graph.ts';
 
 export type Resolution =
   | {
@@ -130,9 +137,7 @@ function step(scope: Scope, installed: BundleRef): Resolution | undefined {
   const mayStay = scope.wanted.some((bundle) => isSameBundle(bundle, installed));
   return choose(scope, (graph) => {
     const successors = graph.successors(installed);
-    const moves = new Set(
-      successors.filter(({ version }) => !mayStay || compareVersions(version, installed.version) > 0),
-    );
+    const moves = new Set(successors.filter((bundle) => !mayStay || compareBundles(bundle, installed) > 0));
     const allowed = graph.bundles.filter((bundle) => moves.has(bundle) || isSameBundle(bundle, installed));
     return allowed.filter(scope.isInRange).slice(0, 1);
   });

@@ -1,3 +1,4 @@
+import { checkFormat } from '../api/format.ts';
 import { CATALOG } from '../api/kinds.ts';
 import type { Unstructured } from '../api/object.ts';
 import { sortedBy } from '../api/text.ts';
@@ -15,7 +16,7 @@ export function catalogObjects(packages: Package[]): Unstructured[] {
 export function packagesIn(objects: Unstructured[]): Package[] {
   const packages = objects.map(({ kind, metadata: { name }, format, spec }) => {
     if (kind !== STORED_PACKAGE.kind) throw new Error(`the stored payload is not a catalog: it holds a ${kind}`);
-    if (format !== FORMAT) throw new Error(`package ${name} is stored in format ${format}, which needs a newer Sluice`);
+    checkFormat(`package ${name}`, format, FORMAT);
     return { name, ...(spec as Omit<Package, 'name'>) };
   });
   return sortedBy(packages, ({ name }) => name);

@@ -1,7 +1,6 @@
 import type { SemVer } from 'semver';
 import { groupBy, remember } from '../api/collections.ts';
 import type { BundleRef } from '../api/generated/types.ts';
-import { compareText } from '../api/text.ts';
 import type { Bundle, ChannelEntry, Offer } from './model.ts';
 import type { Test } from './ranges/alternatives.ts';
 import { compareVersions, parseVersion } from './ranges/order.ts';
@@ -20,6 +19,11 @@ export function isSameBundle(a: BundleRef, b: BundleRef | undefined): boolean {
   return a.name === b?.name && a.version === b.version;
 }
 
+/** Releases of one version differ only in their names, such as `db.v1.0.0-2`. */
+export function compareBundles(a: BundleRef, b: BundleRef): number {
+  return compareVersions(a.version, b.version) || a.name.localeCompare(b.name, 'en', { numeric: true });
+}
+
 /** Sorts those that are not deprecated first. */
 export function compareDeprecation(a: Bundle, b: Bundle): number {
   return Number(a.deprecation !== undefined) - Number(b.deprecation !== undefined);
@@ -33,7 +37,7 @@ export function upgradeGraph(offer: Offer, channel: string | undefined, forceSem
   );
   const bundles = offer.package.bundles
     .filter(({ name }) => entries.has(name))
-    .sort((a, b) => compareDeprecation(a, b) || compareVersions(b.version, a.version) || compareText(a.name, b.name));
+    .sort((a, b) => compareDeprecation(a, b) || compareBundles(b, a));
 
   const skipRanges = new Map<string, Test>();
   function follows({ replaces, skips, skipRange }: ChannelEntry, name: string, version?: SemVer): boolean {

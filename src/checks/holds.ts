@@ -1,10 +1,11 @@
 import { isKind } from '../api/builtin.ts';
-import type { Kyma, ModuleReleaseMeta, PruneLimit, Rollout } from '../api/generated/types.ts';
+import type { Kyma, ModuleReleaseMeta, ModuleTemplate, PruneLimit, Rollout } from '../api/generated/types.ts';
 import { EXTENSION, GIT_SYNC, KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
 import { idOf, type KubeObject, refOf } from '../api/object.ts';
 import { count, number } from '../api/text.ts';
 import { channelsOf, MANDATORY } from '../release/channels.ts';
-import { followTerms, releasedTemplates } from '../release/followers.ts';
+import { asItsManagerSees, followTerms, releasedTemplates } from '../release/followers.ts';
+import { moduleOf } from '../release/template.ts';
 
 /** Why so many deletes at once look like an accident, if they do. `kept` of the earlier objects stay, and `added` are new. */
 export function massDelete(
@@ -24,7 +25,7 @@ export class Usage {
   private readonly counts = new Map<string, number>();
 
   addKyma(kyma: Kyma): void {
-    for (const term of followTerms(kyma)) this.add(kyma.metadata.namespace, term);
+    for (const term of followTerms(asItsManagerSees(kyma) ?? kyma)) this.add(kyma.metadata.namespace, term);
   }
 
   addInstalled(namespace: string | undefined, template: string): void {
@@ -53,7 +54,29 @@ function inUse(amount: number, verb: string): string | undefined {
   return amount > 0 ? `${count(amount, 'Kyma')} ${amount === 1 ? `${verb}s` : verb} it` : undefined;
 }
 
-function whyNeeded(object: KubeObject, usage: Usage): string | undefined {
+/** The channel that a template of the older form hands out, or the module of a release. */
+function claimOf(object: KubeObject): string | undefined {
+  const { namespace, name } = object.metadata;
+  if (isKind(object, RELEASE)) return `${namespace} ${name}`;
+  return isKind(object, TEMPLATE) && object.spec?.channel
+    ? `${namespace} ${moduleOf(object)} ${object.spec.channel}`
+    : undefined;
+}
+
+function whyTemplateNeeded(template: ModuleTemplate, usage: Usage, claims: ReadonlySet<unknown>): string | undefined {
+  const [{ namespace, name }, channel, module = ''] = [template.metadata, template.spec?.channel, moduleOf(template)];
+  // Beside its successor it would make the channel ambiguous, and nobody would ever leave it.
+  if (channel && claims.has(claimOf(template))) return undefined;
+  const isFollowed = channel && !claims.has(`${namespace} ${module}`);
+  return (
+    inUse(usage.users(namespace, name, 'installed'), 'run') ??
+    inUse(isFollowed ? usage.followers(namespace, module, channel) : 0, 'follow') ??
+    inUse(usage.users(namespace, name, 'pin'), 'pin') ??
+    (usage.users(namespace, name, 'rollout') > 0 ? 'a Rollout may need it to roll back' : undefined)
+  );
+}
+
+function whyNeeded(object: KubeObject, usage: Usage, claims: ReadonlySet<unknown>): string | undefined {
   const { namespace, name } = object.metadata;
   if (isKind(object, KYMA)) return 'deleting a Kyma uninstalls its modules';
   if (isKind(object, EXTENSION)) return 'deleting an Extension uninstalls its operator';
@@ -61,12 +84,7 @@ function whyNeeded(object: KubeObject, usage: Usage): string | undefined {
     return 'deleting this GitSync deletes its objects';
   if (isKind(object, RELEASE))
     return object.spec?.mandatory ? 'it is a mandatory release' : inUse(usage.followers(namespace, name), 'follow');
-  if (!isKind(object, TEMPLATE)) return undefined;
-  return (
-    inUse(usage.users(namespace, name, 'installed'), 'run') ??
-    inUse(usage.users(namespace, name, 'pin'), 'pin') ??
-    (usage.users(namespace, name, 'rollout') > 0 ? 'a Rollout may need it to roll back' : undefined)
-  );
+  return isKind(object, TEMPLATE) ? whyTemplateNeeded(object, usage, claims) : undefined;
 }
 
 /** The channels that a release is about to lose while Kymas follow them, and why each must stay. */
@@ -86,16 +104,17 @@ export function heldChannels(
   });
 }
 
-/** From the id of each of these deletes that the fleet holds up, to the reason. `staying` are releases that stay, though the commit does not declare them so. */
+/** From the id of each of these deletes that the fleet holds up, to the reason. `objects` are what the commit declares, and `releases` stay though it does not declare them so. */
 export function fleetHolds(
   deletes: KubeObject[],
   usage: Usage,
-  staying: ModuleReleaseMeta[] = [],
+  { objects, releases: staying = [] }: { objects: KubeObject[]; releases?: ModuleReleaseMeta[] },
 ): Map<string, string> {
   const holds = new Map<string, string>();
   const releases = [...staying];
+  const claims = new Set([...objects, ...staying].map(claimOf));
   for (const object of deletes) {
-    const reason = whyNeeded(object, usage);
+    const reason = whyNeeded(object, usage, claims);
     if (reason) holds.set(idOf(refOf(object)), reason);
     if (reason && isKind(object, RELEASE)) releases.push(object);
   }

@@ -1,6 +1,6 @@
 import { readPicture } from '../sources/picture.ts';
 import { overviewOf } from '../status/overview.ts';
-import { overviewText } from '../status/text.ts';
+import { overviewText } from '../status/overview-text.ts';
 import type { GlobalFlags } from './flags.ts';
 import { colors, print, printJson } from './output.ts';
 import { withCluster } from './with-cluster.ts';

@@ -39,7 +39,11 @@ export class CatalogPayloads {
     for (const record of records) {
       if (record.schema !== 'olm.bundle') continue;
       const { name, image, objects } = record.bundle;
-      if (objects || !image?.startsWith(REPO_LINK)) continue;
+      if (!image?.startsWith(REPO_LINK)) continue;
+      if (objects) {
+        await this.setAside(image, from);
+        continue;
+      }
       const payload = await walker.attempt(this.bundle(image, from), (error) => linkFinding(record, image, error));
       if (payload) bundles.set(`${record.package} ${name}`, { ...payload, bundle: name });
     }
@@ -55,6 +59,12 @@ export class CatalogPayloads {
       })),
     );
     return [this.payload(link, at, objects), ...bundles.values()];
+  }
+
+  /** Embedded objects win over an image, whose files are no objects of the control plane all the same. */
+  private async setAside(link: string, from: string): Promise<void> {
+    const found = await findPayload(this.tools.tree, link, from).catch(() => undefined);
+    if (found) this.paths.add(found.path);
   }
 
   private async bundle(link: string, from: string): Promise<Payload | undefined> {

@@ -1,6 +1,7 @@
 import { type CelInput, celEnv, isCelError, parse, plan } from '@bufbuild/cel';
 import { isRecord } from '../api/object.ts';
 import type { Schema } from '../api/schema.ts';
+import { largeInteger } from './conversion/large-integers.ts';
 import { ANYTHING, declaredField, fieldOf, itemsOf } from './structure.ts';
 
 const ESCAPES: Record<string, string> = { __: '__underscores__', '.': '__dot__', '-': '__dash__', '/': '__slash__' };
@@ -35,7 +36,7 @@ function spellings(name: string): string[] {
 /** A value typed as the API server types it for CEL. Throws if text cannot be read in its format. */
 export function celValue(value: unknown, schema: Schema): CelInput {
   if (typeof value === 'number') return schema.type !== 'number' && Number.isInteger(value) ? BigInt(value) : value;
-  if (typeof value === 'string') return BY_FORMAT.get(schema.format)?.(value) ?? value;
+  if (typeof value === 'string') return largeInteger(value) ?? BY_FORMAT.get(schema.format)?.(value) ?? value;
   if (Array.isArray(value)) return value.map((item) => celValue(item, itemsOf(schema)));
   return isRecord(value) ? celFields(value, schema) : (value as boolean | null);
 }

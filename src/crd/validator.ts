@@ -3,7 +3,7 @@ import type { Crd, CrdVersion } from '../api/builtin.ts';
 import { remember } from '../api/collections.ts';
 import { isRecord, type Unstructured } from '../api/object.ts';
 import type { Schema } from '../api/schema.ts';
-import { cut, listSome, messageOf } from '../api/text.ts';
+import { listSome, messageOf, oneLine } from '../api/text.ts';
 import { LIMITS } from '../config/limits.ts';
 import type { Item } from '../config/objects.ts';
 import type { Problem } from '../config/problem.ts';
@@ -27,10 +27,6 @@ function compile(version: CrdVersion): Compiled {
   } catch (error) {
     return { failure: oneLine(messageOf(error)) };
   }
-}
-
-function oneLine(text: string, length = 120): string {
-  return cut(text.trim().replace(/\s+/g, ' '), length);
 }
 
 function fieldName(path: FieldPath): string {

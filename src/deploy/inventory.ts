@@ -2,6 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { CONFIG_MAP, type ConfigMap } from '../api/builtin.ts';
 import { remember } from '../api/collections.ts';
+import { checkFormat } from '../api/format.ts';
 import { hashOf, sha256 } from '../api/hash.ts';
 import { LABEL } from '../api/names.ts';
 import { idOf, type ObjectRef } from '../api/object.ts';
@@ -42,8 +43,7 @@ export async function inventoryOwners(cluster: Cluster, namespace: string): Prom
 async function readContent(cluster: Cluster, head: ConfigMap): Promise<Content> {
   const { name, namespace } = head.metadata;
   const { format, chunks = '' } = head.data ?? {};
-  if (Number(format) > Number(FORMAT))
-    throw new Error(`inventory ${namespace}/${name} has format ${format}, which needs a newer Sluice`);
+  checkFormat(`inventory ${namespace}/${name}`, format, FORMAT);
   const rest = await Promise.all(
     chunks
       .split(' ')

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { CRD, NAMESPACE, sameKind } from '../api/builtin.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
-import { idOf, isDeleting, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
+import { idOf, isDeleting, isSpared, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
 import { hasCode, ignoring, UnreachableError } from '../kube/errors.ts';
 import { objectsOf } from './crds.ts';
@@ -103,10 +103,9 @@ export class Pruner {
     const { annotations = {}, resourceVersion } = live.metadata;
     if (annotations[ANNOTATION.owner] !== this.target.inventory.owner) return 'it no longer carries our mark';
     const claimant = listedBy ?? (await this.policy.claimant?.(refOf(live)));
-    const isSpared = annotations[ANNOTATION.prune]?.toLowerCase() === 'false';
     const reason =
       (claimant && `${claimant} declares it`) ||
-      (isSpared && `it is annotated ${ANNOTATION.prune}: "false"`) ||
+      (isSpared(live) && `it is annotated ${ANNOTATION.prune}: "false"`) ||
       this.policy.keep?.(live);
     if (!reason || this.options.isDryRun) return reason;
     const metadata = {

@@ -1,4 +1,5 @@
 import { CONFIG_MAP, type ConfigMap } from '../api/builtin.ts';
+import { checkFormat } from '../api/format.ts';
 import { canonicalJson } from '../api/hash.ts';
 import type { Publication } from '../crd/conversion/webhook.ts';
 import type { Cluster } from '../kube/cluster.ts';
@@ -8,8 +9,7 @@ const FORMAT = '1';
 
 export async function readPublication(cluster: Cluster, namespace: string): Promise<Publication | undefined> {
   const { format, publication } = (await cluster.get({ ...CONFIG_MAP, namespace, name: PUBLICATION }))?.data ?? {};
-  if (Number(format) > Number(FORMAT))
-    throw new Error(`ConfigMap ${namespace}/${PUBLICATION} has format ${format}, which needs a newer Sluice`);
+  checkFormat(`ConfigMap ${namespace}/${PUBLICATION}`, format, FORMAT);
   return publication ? JSON.parse(publication) : undefined;
 }
 

@@ -17,7 +17,7 @@ function revisionOf(object: KubeObject): number {
 export class Store<T extends KubeObject> {
   private readonly objects = new Map<string, T>();
   private readonly index = new Map<string, Set<T>>();
-  private readonly listeners: Listener<T>[] = [];
+  private readonly listeners = new Set<Listener<T>>();
   /** Keys of our own writes that the watch has not shown yet. */
   private readonly ahead = new Set<string>();
   private revision = 0;
@@ -36,8 +36,10 @@ export class Store<T extends KubeObject> {
     return [...(this.index.get(term) ?? [])];
   }
 
-  onChange(listener: Listener<T>): void {
-    this.listeners.push(listener);
+  /** `until` is for a store that outlives the listener. */
+  onChange(listener: Listener<T>, until?: AbortSignal): void {
+    this.listeners.add(listener);
+    until?.addEventListener('abort', () => this.listeners.delete(listener));
   }
 
   /** Takes an event of the watch. */

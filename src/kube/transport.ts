@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { TLSSocket } from 'node:tls';
@@ -54,11 +55,12 @@ function whenConnected(outgoing: ClientRequest, send: () => void): void {
 export class Transport {
   readonly server: string;
   private readonly credentials: Credentials;
-  private isClosed = false;
+  private readonly closing = new AbortController();
 
   constructor(private readonly access: Access) {
     this.server = access.config.getCurrentCluster()?.server ?? '';
     this.credentials = new Credentials(access);
+    setMaxListeners(0, this.closing.signal);
   }
 
   /** Waits as long as the server asks after a 429, a few times, before giving up. */
@@ -70,7 +72,7 @@ export class Transport {
         return answer as T;
       } catch (error) {
         if (!hasCode(error, 429) || retries === MAX_RETRIES) throw this.explain(error);
-        await sleep(systemClock, jitter(Math.min(error.retryAfterMs || 1000, MAX_RETRY_WAIT_MS)), request.signal);
+        await sleep(systemClock, jitter(Math.min(error.retryAfterMs || 1000, MAX_RETRY_WAIT_MS)), this.closing.signal);
       }
     }
   }
@@ -97,7 +99,7 @@ export class Transport {
 
   /** Cuts every request under way, and refuses new ones. */
   close(): void {
-    this.isClosed = true;
+    this.closing.abort();
     this.credentials.close();
   }
 
@@ -120,7 +122,7 @@ export class Transport {
 
   private async send(request: ApiRequest): Promise<IncomingMessage> {
     const session = await this.credentials.current();
-    if (this.isClosed) throw new Error('the client is closed');
+    if (this.closing.signal.aborted) throw new Error('the client is closed');
     const { method, path, query = {}, body, signal, idleMs = IDLE_MS } = request;
     const url = new URL(this.server + path);
     for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));

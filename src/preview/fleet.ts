@@ -1,11 +1,9 @@
 import { isKind } from '../api/builtin.ts';
-import type { Kyma, ModuleEntry } from '../api/generated/types.ts';
+import type { Kyma } from '../api/generated/types.ts';
 import { KYMA } from '../api/kinds.ts';
-import { ANNOTATION } from '../api/names.ts';
-import { idOf, refOf } from '../api/object.ts';
+import { idOf, isSpared, refOf } from '../api/object.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
-import { MANDATORY } from '../release/channels.ts';
-import { isLifecycleManagers } from '../release/resolve.ts';
+import { asItsManagerSees } from '../release/followers.ts';
 
 /** One Kyma or Extension before and after the change. A side is absent where the change creates or deletes it. */
 export interface Member<T = Kyma> {
@@ -27,23 +25,6 @@ function applied(live: Kyma, base: Kyma | undefined, head: Kyma): Kyma {
   return { ...live, metadata, spec: head.spec && { ...head.spec, modules } };
 }
 
-/** The spec of lifecycle-manager's Kyma holds only its first modules, and its CRD has no pins. */
-function asItsManagerSees(kyma: Kyma | undefined): Kyma | undefined {
-  if (!kyma?.spec || !isLifecycleManagers(kyma)) return kyma;
-  const entries = new Map<string, ModuleEntry>(kyma.spec.modules?.map(({ version, ...entry }) => [entry.name, entry]));
-  for (const { name, channel, state } of kyma.status?.modules ?? []) {
-    if (channel === MANDATORY) continue;
-    const isOwnChannel = channel && channel !== (kyma.status?.activeChannel ?? kyma.spec.channel);
-    entries.set(name, {
-      ...entries.get(name),
-      name,
-      ...(isOwnChannel && { channel }),
-      ...(state === 'Unmanaged' && { managed: false }),
-    });
-  }
-  return { ...kyma, spec: { ...kyma.spec, modules: [...entries.values()] } };
-}
-
 /** The Kymas of the repo, overlaid by those of a cluster. */
 export function fleetMembers(base: Declared, head: Declared, live: Kyma[]): Member[] {
   const byId = new Map(live.map((kyma) => [idOf(refOf(kyma)), kyma]));
@@ -56,7 +37,7 @@ export function fleetMembers(base: Declared, head: Declared, live: Kyma[]): Memb
     const [was, is] = [inBase, inHead].map((entry) => (entry && isKind(entry.object, KYMA) ? entry.object : undefined));
     const running = byId.get(id);
     const before = running ?? was;
-    const isLeftBehind = !is && was?.metadata.annotations?.[ANNOTATION.prune] === 'false';
+    const isLeftBehind = !is && was !== undefined && isSpared(was);
     if (inBase?.hash === inHead?.hash || isLeftBehind)
       return { before: asItsManagerSees(before), after: asItsManagerSees(before) };
     return {

@@ -1,7 +1,6 @@
 import { CRD, definedKind, isKind, NAMESPACE, sameKind } from '../api/builtin.ts';
 import { RELEASE } from '../api/kinds.ts';
-import { ANNOTATION } from '../api/names.ts';
-import { describe, groupKind, type KubeObject, refOf } from '../api/object.ts';
+import { describe, groupKind, isSpared, type KubeObject, refOf } from '../api/object.ts';
 import { fleetHolds, heldChannels, massDelete, Usage } from '../checks/holds.ts';
 import { type Raised, raise } from '../checks/raised.ts';
 import type { Declared, DeclaredObject } from '../config/declared.ts';
@@ -25,7 +24,7 @@ function guardReason(object: KubeObject, head: Declared): string | undefined {
 /** Foretells the deletes that sync will hold. */
 export function heldDeletes({ head, objects, usage = new Usage() }: Situation): Raised[] {
   const deletes = objects.flatMap(({ before, after }) =>
-    before && !after && before.object.metadata.annotations?.[ANNOTATION.prune] !== 'false' ? [before] : [],
+    before && !after && !isSpared(before.object) ? [before] : [],
   );
   const channels = objects.flatMap(({ before, after }) => {
     const [was, is] = [before?.object, after?.object];
@@ -44,6 +43,7 @@ export function heldDeletes({ head, objects, usage = new Usage() }: Situation): 
   const holds = fleetHolds(
     deletes.map(({ object }) => object),
     usage,
+    { objects: Array.from(head.objects.values(), ({ object }) => object) },
   );
   const singles = deletes.flatMap((entry) => {
     const reason = holds.get(entry.id) ?? guardReason(entry.object, head);

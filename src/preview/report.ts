@@ -13,6 +13,7 @@ import { fleetMembers, type Member } from './fleet.ts';
 import { heldDeletes } from './held.ts';
 import { holdingOf, impactOf, sortImpact, versionCounts } from './impact.ts';
 import type { ChangedObject, Preview } from './model.ts';
+import { moduleCrdFindings } from './module-crds.ts';
 import { type Fate, simulate } from './simulate.ts';
 import { BASE_INVALID, fleetElsewhere, reviewerFindings } from './warnings.ts';
 
@@ -96,6 +97,7 @@ export function compare(from: Revision, to: Revision, outside: Outside = {}): Pr
     ...reviewerFindings(situation),
     ...fleetElsewhere(situation, outside.kymas ?? []),
     ...heldDeletes(situation),
+    ...moduleCrdFindings(situation),
     ...extensions.findings,
     ...(outside.findings ?? []),
   ];

@@ -1,10 +1,10 @@
-import type { Kyma, ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
+import type { Kyma, ModuleEntry, ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { LABEL } from '../api/names.ts';
-import { channelsOf, consentsOf } from './channels.ts';
+import { channelsOf, consentsOf, MANDATORY } from './channels.ts';
 import { channelOf } from './lookup.ts';
-import { isRetired } from './resolve.ts';
-import { contentSource, moduleOf, templateName, versionOf } from './template.ts';
+import { isLifecycleManagers, isRetired } from './resolve.ts';
+import { allowedOn, contentSource, moduleOf, templateName, versionOf } from './template.ts';
 
 /** Kymas to wake: those with an index term, or all that have not pinned a module. */
 export type Audience = { term: string } | { allFollowing: string };
@@ -70,6 +70,7 @@ function templateView(template: ModuleTemplate | undefined): string {
     versionOf(template),
     contentSource(template),
     consentsOf(template),
+    allowedOn(template),
     labels?.[LABEL.beta],
     labels?.[LABEL.internal],
   ]);
@@ -94,4 +95,21 @@ export function templateAudience(
       .map(([channel]) => ofChannel(module, channel));
   });
   return [{ term: `pin ${name}` }, ...byOwnChannel, ...byRelease];
+}
+
+/** The spec of lifecycle-manager's Kyma holds only its first modules, and its CRD has no pins. */
+export function asItsManagerSees(kyma: Kyma | undefined): Kyma | undefined {
+  if (!kyma?.spec || !isLifecycleManagers(kyma)) return kyma;
+  const entries = new Map<string, ModuleEntry>(kyma.spec.modules?.map(({ version, ...entry }) => [entry.name, entry]));
+  for (const { name, channel, state } of kyma.status?.modules ?? []) {
+    if (channel === MANDATORY) continue;
+    const isOwnChannel = channel && channel !== (kyma.status?.activeChannel ?? kyma.spec.channel);
+    entries.set(name, {
+      ...entries.get(name),
+      name,
+      ...(isOwnChannel && { channel }),
+      ...(state === 'Unmanaged' && { managed: false }),
+    });
+  }
+  return { ...kyma, spec: { ...kyma.spec, modules: [...entries.values()] } };
 }

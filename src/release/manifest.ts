@@ -4,7 +4,7 @@ import { ANNOTATION, LABEL } from '../api/names.ts';
 import { isDeleting, withMetadata } from '../api/object.ts';
 import type { SetDecision } from './pacing.ts';
 import type { Installed } from './resolve.ts';
-import { contentSource } from './template.ts';
+import { allowedOn, contentSource } from './template.ts';
 
 const MANAGER = 'sluice';
 
@@ -68,6 +68,7 @@ export function desiredManifest(kyma: Kyma, decision: SetDecision): Manifest {
   const source = {
     template: template.metadata.name,
     ...(contentSource(template) ?? { component: decision.component }),
+    allow: allowedOn(template),
     associatedResources: template.spec?.associatedResources,
   };
   const spec: ManifestSpec = {

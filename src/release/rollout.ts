@@ -11,6 +11,8 @@ export interface Participant {
   stage: 'waiting' | 'blocked' | 'moving' | 'done' | 'failed' | 'skipped';
   /** This rollout has put it on the target. */
   isMoved: boolean;
+  /** Another agent moves it. If that one is down, the release is not to blame. */
+  isElsewhere?: boolean;
   message?: string;
 }
 
@@ -89,11 +91,12 @@ function openWave(
 /** Those still under way, and as many more of the open waves as there is room for. */
 function admissions({ policy, participants, now }: Situation, before: Admission[], openWaves: number): Admission[] {
   const known = new Map(before.map((admission) => [admission.name, admission]));
-  const kept = participants.flatMap(({ name, stage }): Admission[] => {
-    if (stage === 'moving') return [{ name, since: known.get(name)?.since ?? time(now) }];
-    // While nobody may move, no time runs against it.
-    if (stage === 'waiting' && known.has(name))
-      return [{ name, since: openWaves > 0 ? (known.get(name)?.since ?? time(now)) : undefined }];
+  // No time runs against one that nobody may move, or that another agent has yet to.
+  const start = ({ name, stage, isElsewhere }: Participant): string | undefined =>
+    stage === 'waiting' && (openWaves === 0 || isElsewhere) ? undefined : (known.get(name)?.since ?? time(now));
+  const kept = participants.flatMap((one): Admission[] => {
+    const { name, stage } = one;
+    if (stage === 'moving' || (stage === 'waiting' && known.has(name))) return [{ name, since: start(one) }];
     return stage === 'failed' && known.has(name) ? [known.get(name) ?? { name }] : [];
   });
   const failed = new Set(inStage(participants, 'failed').map(({ name }) => name));
@@ -101,7 +104,7 @@ function admissions({ policy, participants, now }: Situation, before: Admission[
     (policy?.spec?.maxInFlight ?? Number.POSITIVE_INFINITY) - kept.filter(({ name }) => !failed.has(name)).length;
   const next = inStage(participants, 'waiting').filter(({ name, wave }) => wave < openWaves && !known.has(name));
   const added = next.sort((a, b) => a.wave - b.wave).slice(0, Math.max(0, room));
-  return sortedBy([...kept, ...added.map(({ name }) => ({ name, since: time(now) }))], ({ name }) => name);
+  return sortedBy([...kept, ...added.map((one) => ({ name: one.name, since: start(one) }))], ({ name }) => name);
 }
 
 function countsOf(participants: Participant[]): RolloutCounts {

@@ -1,6 +1,7 @@
 import type { ModuleTemplate } from '../api/generated/types.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import { isRecord } from '../api/object.ts';
+import { allowedCodes } from '../config/allow.ts';
 
 export function templateName(module: string, version: string): string {
   return `${module}-${version}`;
@@ -33,4 +34,10 @@ function payloadDigests(annotation = '{}'): Record<string, unknown> {
   } catch {
     return {};
   }
+}
+
+/** The findings on the CRDs of its content that a template allows. Most have none, and their Manifests no such field. */
+export function allowedOn(template: ModuleTemplate): string[] | undefined {
+  const codes = allowedCodes(template).filter((code) => code.startsWith('crd-'));
+  return codes.length > 0 ? codes : undefined;
 }

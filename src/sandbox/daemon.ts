@@ -17,7 +17,7 @@ export async function freePort(): Promise<number> {
 }
 
 /** Another process took the port between our choosing it and the program's start. */
-export class PortTakenError extends Error {}
+class PortTakenError extends Error {}
 
 /** Starts something that picks free ports, and picks again if it loses the race for one. */
 export async function onFreePorts<T>(start: () => Promise<T>, tries = 3): Promise<T> {

@@ -1,7 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { SECRET, type Secret } from '../api/builtin.ts';
+import { checkFormat } from '../api/format.ts';
 import { canonicalJson } from '../api/hash.ts';
-import { LABEL } from '../api/names.ts';
+import { ANNOTATION, LABEL } from '../api/names.ts';
 import type { ObjectRef, Unstructured } from '../api/object.ts';
 import type { Payload } from '../config/declared.ts';
 import { LIMITS } from '../config/limits.ts';
@@ -12,7 +13,6 @@ import type { Cluster } from '../kube/cluster.ts';
 // Secrets, not ConfigMaps, because a module's objects can include Secrets.
 const TYPE = 'sluice.dev/payload';
 const FORMAT = '1';
-const FORMAT_KEY = 'sluice.dev/format';
 const CHUNKS_KEY = 'sluice.dev/chunks';
 
 /** What the names of a payload's Secrets start with. */
@@ -33,7 +33,7 @@ export function payloadSecrets({ digest, objects }: Payload, namespace: string):
       name: payloadPrefix(digest) + index,
       namespace,
       labels: { [LABEL.record]: 'payload' },
-      annotations: { [FORMAT_KEY]: FORMAT, [CHUNKS_KEY]: String(chunks.length) },
+      annotations: { [ANNOTATION.format]: FORMAT, [CHUNKS_KEY]: String(chunks.length) },
     },
     type: TYPE,
     data: { chunk },
@@ -46,8 +46,8 @@ export async function loadPayload(cluster: Cluster, namespace: string, digest: s
     const name = payloadPrefix(digest) + chunks.length;
     const secret = await cluster.get({ ...SECRET, namespace, name });
     if (!secret) throw new Error(`its payload is not in the cluster: Secret ${name} is missing until the next sync`);
-    const { [FORMAT_KEY]: format, [CHUNKS_KEY]: count } = secret.metadata.annotations ?? {};
-    if (format !== FORMAT) throw new Error(`Secret ${name} has payload format ${format}, which needs a newer Sluice`);
+    const { [ANNOTATION.format]: format, [CHUNKS_KEY]: count } = secret.metadata.annotations ?? {};
+    checkFormat(`Secret ${name}`, format, FORMAT);
     total = Number(count);
     chunks.push(Buffer.from(secret.data?.chunk ?? '', 'base64'));
   }

@@ -1,6 +1,6 @@
 import { groupBy } from '../api/collections.ts';
 import type { Kyma } from '../api/generated/types.ts';
-import { LABEL, LEASE_NAME } from '../api/names.ts';
+import { LABEL, leaseName, SHARD_LEASE_PREFIX } from '../api/names.ts';
 import { isLifecycleManagers } from '../release/resolve.ts';
 import type { LeaseRecord, Picture } from './picture.ts';
 
@@ -14,8 +14,6 @@ export interface AgentView {
   kymas: number;
   message: string;
 }
-
-const SHARD_PREFIX = `${LEASE_NAME}-shard-`;
 
 export function shardOf({ metadata }: Kyma): string | null {
   return metadata.labels?.[LABEL.shard] ?? null;
@@ -41,7 +39,7 @@ function leadership({ spec = {} }: LeaseRecord, now: number): Omit<AgentView, 's
 export function agentOf(picture: Picture, shard: string | null, now: number): Omit<AgentView, 'kymas'> {
   if (picture.gaps.some(({ kind }) => kind === 'Lease'))
     return { shard, state: 'Unknown', message: 'the Leases could not be read' };
-  const name = shard === null ? LEASE_NAME : `${SHARD_PREFIX}${shard}`;
+  const name = leaseName(shard);
   const lease = picture.leases.find(({ metadata }) => metadata.name === name);
   return lease
     ? { shard, ...leadership(lease, now) }
@@ -59,7 +57,7 @@ export function agentsOf(picture: Picture, now: number): AgentView[] {
     shardOf,
   );
   const leased = picture.leases.flatMap(({ metadata: { name } }) =>
-    name.startsWith(SHARD_PREFIX) ? [name.slice(SHARD_PREFIX.length)] : [],
+    name.startsWith(SHARD_LEASE_PREFIX) ? [name.slice(SHARD_LEASE_PREFIX.length)] : [],
   );
   const shards = [...new Set([...leased, ...members.keys()])].filter((shard) => shard !== null).sort();
   return [null, ...shards].map((shard) => ({

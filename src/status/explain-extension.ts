@@ -105,7 +105,9 @@ export function explainExtension(facts: ExtensionFacts, now: number): Explanatio
       ? `kubectl -n ${picture.namespace} describe extension ${name}`
       : undefined,
   );
-  const why = mostTelling([...work, installed])?.detail ?? 'the Catalogs offer no further step within its wish';
+  const why =
+    mostTelling([...work, installed, ...catalogSteps(picture).filter(({ state }) => state === 'warning')])?.detail ??
+    'the Catalogs offer no further step within its wish';
   const common = [
     agentStep(picture, null, now),
     ...staleSteps(extension, null),

@@ -1,16 +1,10 @@
 import { groupBy } from '../api/collections.ts';
-import { count, cut, listSome, number, redact, shortCommit } from '../api/text.ts';
+import { number, redact } from '../api/text.ts';
 import { type Colors, columns, printable } from '../preview/terminal.ts';
-import { age } from './agents.ts';
-import type { StateCounts, VersionView } from './modules.ts';
-import type { ExtensionView, Overview, RolloutView, SyncView } from './overview.ts';
 import type { Gap } from './picture.ts';
-import type { Problem } from './problems.ts';
-import type { Explanation, Step } from './steps.ts';
 
-const MAX_PROBLEMS = 8;
-const MAX_ROWS = 12;
-const MAX_MESSAGE = 300;
+export const MAX_ROWS = 12;
+export const MAX_MESSAGE = 300;
 
 const PAINT: Record<string, 'green' | 'yellow' | 'red'> = {
   ...{ Ready: 'green', Leading: 'green', Completed: 'green', ok: 'green' },
@@ -33,7 +27,7 @@ const PAINT: Record<string, 'green' | 'yellow' | 'red'> = {
   },
 };
 
-function table(rows: string[][], colors: Colors): string[] {
+export function table(rows: string[][], colors: Colors): string[] {
   const paint = (cell: string): string => (Object.hasOwn(PAINT, cell) ? colors[PAINT[cell] ?? 'red'](cell) : cell);
   return columns(
     rows.map((row) => row.map(redact)),
@@ -41,167 +35,16 @@ function table(rows: string[][], colors: Colors): string[] {
   ).map((line) => `  ${line}`);
 }
 
-function section(title: string, rows: string[][], colors: Colors, most = MAX_ROWS): string[] {
+export function section(title: string, rows: string[][], colors: Colors, most = MAX_ROWS): string[] {
   if (rows.length === 0) return [];
   const rest = rows.length > most ? [colors.dim(`  and ${number(rows.length - most)} more: -o json has all`)] : [];
   return ['', colors.bold(printable(title)), ...table(rows.slice(0, most), colors), ...rest];
 }
 
-function gapLines(gaps: Gap[], colors: Colors): string[] {
+export function gapLines(gaps: Gap[], colors: Colors): string[] {
   const rows = Array.from(
     groupBy(gaps, ({ message }) => message),
     ([message, all]) => ['warning', `${all.map(({ kind }) => kind).join(', ')}: ${message}`],
   );
   return section('Not read, and so not shown', rows, colors);
-}
-
-function statesText(states: StateCounts): string {
-  return Object.entries(states)
-    .map(([state, amount]) => `${number(amount)} ${state}`)
-    .join(', ');
-}
-
-function problemRow({ severity, kind, message, count: amount, names, modules }: Problem): string[] {
-  const who =
-    amount === 1
-      ? `${kind} ${names[0]}`
-      : `${count(amount, kind)} (${names.slice(0, 2).join(', ')}${amount > 2 ? ', …' : ''})`;
-  return [severity, `${who}${modules.length > 0 ? `, ${listSome(modules, 3)}` : ''}: ${cut(message, MAX_MESSAGE)}`];
-}
-
-function syncRow(sync: SyncView, now: number): string[] {
-  const {
-    name,
-    revision,
-    attemptedRevision,
-    held,
-    history: [latest],
-  } = sync;
-  const remarks = [
-    latest && `"${cut(latest.subject, 50)}", ${age(latest.appliedAt, now)} ago`,
-    sync.mode === 'Detect'
-      ? 'detects only'
-      : attemptedRevision && attemptedRevision !== revision && `${shortCommit(attemptedRevision)} is not applied`,
-    held && `${count(held.count, 'delete')} held`,
-  ];
-  return [
-    name,
-    sync.suspended ? 'Suspended' : sync.state,
-    shortCommit(revision ?? '-'),
-    remarks.filter(Boolean).join('; '),
-  ];
-}
-
-function versionText({ version, runtimes, states }: VersionView): string {
-  const { Ready, ...others } = states;
-  return `${number(runtimes)} on ${version ?? 'none'}${Ready === runtimes ? '' : ` (${statesText(others)})`}`;
-}
-
-function moduleRows({ modules, channels }: Overview): string[][] {
-  const rows = modules.map((module) => [
-    module.name,
-    ...channels.map((name) => module.channels.find(({ channel }) => channel === name)?.version ?? '-'),
-    listSome(module.versions.map(versionText)) || '-',
-  ]);
-  return rows.length > 0 ? [['MODULE', ...channels, 'RUNTIMES'], ...rows] : [];
-}
-
-function rolloutRow({ name, version, phase, wave, waves, counts, soakUntil }: RolloutView): string[] {
-  const progress = [
-    `${number(counts.done)}/${number(counts.total)} done`,
-    counts.inFlight > 0 && `${number(counts.inFlight)} upgrading`,
-    counts.failed > 0 && `${number(counts.failed)} failed`,
-    counts.skipped > 0 && `${number(counts.skipped)} skipped`,
-    soakUntil && `soaks until ${soakUntil}`,
-  ];
-  return [name, version, phase, `wave ${wave}/${Math.max(wave, waves.length)}`, progress.filter(Boolean).join(', ')];
-}
-
-function extensionRow({ name, state, paused, installedVersion, resolvedVersion, ...wish }: ExtensionView): string[] {
-  const onward = resolvedVersion && resolvedVersion !== installedVersion ? ` → ${resolvedVersion}` : '';
-  return [name, paused ? 'Paused' : state, `${wish.package} ${installedVersion ?? 'none'}${onward}`];
-}
-
-/** Those that need a look come first, since only some are shown. */
-function unreadyFirst<T extends { state: string }>(views: T[]): T[] {
-  return views.toSorted((a, b) => Number(a.state === 'Ready') - Number(b.state === 'Ready'));
-}
-
-function verdict({ problems, gaps, agents, fleet, syncs, modules, extensions }: Overview, colors: Colors): string[] {
-  if (problems.length > 0) {
-    const { kind, names } = problems.find(({ kind }) => kind === 'Kyma' || kind === 'Extension') ?? {};
-    const hint = kind
-      ? [colors.dim(printable(`  For one of them: sluice explain ${kind.toLowerCase()}/${names?.[0]}`))]
-      : [];
-    return [...section('Problems', problems.map(problemRow), colors, MAX_PROBLEMS), ...hint];
-  }
-  if (gaps.length > 0) return ['', colors.yellow('Not everything could be read, so something may be failing unseen.')];
-  if (fleet.kymas + syncs.length + modules.length + extensions.length === 0)
-    return ['', colors.yellow('There is nothing in this namespace: name another with --namespace.')];
-  return agents[0]?.state === 'Leading'
-    ? ['', colors.green('Nothing is failing.')]
-    : ['', colors.yellow('No failure is reported, but no Lease shows that an agent runs.')];
-}
-
-/** The problems come last, where a terminal leaves them in sight. */
-export function overviewText(overview: Overview, colors: Colors): string {
-  const { namespace, fleet, gaps } = overview;
-  const now = Date.parse(overview.time);
-  const kymas = `${count(fleet.kymas, 'Kyma')}${fleet.kymas > 0 ? ` (${statesText(fleet.states)})` : ''}`;
-  const agents = overview.agents.map(({ shard, state, kymas, message }) => [
-    shard === null ? 'main' : `shard ${shard}`,
-    state,
-    overview.agents.length > 1 ? `${message}; ${count(kymas, 'Kyma')}` : message,
-  ]);
-  return [
-    colors.bold(printable(`Namespace ${namespace}${gaps.some(({ kind }) => kind === 'Kyma') ? '' : `: ${kymas}`}`)),
-    ...section('Agents', agents, colors),
-    ...section(
-      'Git',
-      unreadyFirst(overview.syncs).map((sync) => syncRow(sync, now)),
-      colors,
-    ),
-    ...section('Modules', moduleRows(overview), colors, Infinity),
-    ...section('Rollouts', unreadyFirst(overview.rollouts).map(rolloutRow), colors),
-    ...section('Extensions', unreadyFirst(overview.extensions).map(extensionRow), colors),
-    ...gapLines(gaps, colors),
-    ...verdict(overview, colors),
-  ].join('\n');
-}
-
-function stepRows(steps: Step[]): string[][] {
-  return steps.map(({ name, state, detail }) => [state, name, detail]);
-}
-
-/** The answer and what to do come last, where a terminal leaves them in sight. */
-export function explanationText(
-  { kind, namespace, name, gaps, steps, chains, next }: Explanation,
-  colors: Colors,
-): string {
-  const doubts = steps.filter(({ state }) => state === 'blocked' || state === 'warning');
-  const answer = [
-    ...(chains.length > 0 ? chains.map(({ summary }) => summary) : ['no module is known on it']),
-    ...doubts
-      .filter(({ detail }) => !chains.some(({ summary }) => summary.endsWith(detail)))
-      .map(({ detail }) => `Note: ${detail}`),
-  ];
-  const list = (title: string, lines: string[]): string[] =>
-    section(
-      title,
-      lines.map((line) => [line]),
-      colors,
-      Infinity,
-    );
-  return [
-    ...section(`${kind} ${namespace}/${name}`, stepRows(steps), colors, Infinity),
-    ...chains.flatMap((chain) => section(chain.name, stepRows(chain.steps), colors, Infinity)),
-    ...gapLines(gaps, colors),
-    ...list(
-      'Why',
-      answer.map((line) => cut(line, MAX_MESSAGE)),
-    ),
-    ...list('Next', next),
-  ]
-    .join('\n')
-    .trimStart();
 }

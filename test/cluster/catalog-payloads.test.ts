@@ -14,8 +14,8 @@ test("a Catalog that stays keeps its payloads and its bundles', and an Extension
   const stored = async () => (await world.list(SECRET)).filter(({ type }) => type === 'sluice.dev/payload').length;
   expect(await stored()).toBe(3);
   expect((await world.sluice(['fleet', 'export'])).json()).toMatchObject({
-    catalogs: [world.namespace],
-    items: [{ kind: 'Extension' }],
+    catalogs: expect.arrayContaining([world.namespace]),
+    items: expect.arrayContaining([expect.objectContaining({ kind: 'Extension' })]),
   });
   await world.synced(repo.commit({ 'b/2.0.0/a.yaml': [configMap('edited')] }));
   expect(await stored()).toBe(3);

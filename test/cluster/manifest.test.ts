@@ -27,7 +27,7 @@ async function setUp() {
   return { world, runtime, publish, reaches, downloads, here: { namespace: world.namespace } };
 }
 
-test('a module is installed, upgraded and uninstalled, short of its Namespace and a CRD in use', async () => {
+test('a module is installed, upgraded once its CRD change is allowed, and uninstalled, short of its Namespace and a CRD in use', async () => {
   const { world, runtime, publish, reaches, here } = await setUp();
   const [used, unused] = [crd(world.group), crd(`unused.${world.group}`)];
   const shared = [widget(unused.spec.group, 'own', {}, here), used, unused, namespace(world.namespace)];
@@ -37,7 +37,19 @@ test('a module is installed, upgraded and uninstalled, short of its Namespace an
   const { uid } = (await runtime.get(configMap('kept'))).metadata;
   await runtime.apply(widget(world.group, 'users'));
 
-  await publish('1.1.0', [...shared, configMap('kept', { a: '3' }, here)]);
+  const narrowed = crd(world.group, { type: 'object', properties: { size: { type: 'integer' } } });
+  await publish('1.1.0', [
+    ...shared.map((object) => (object === used ? narrowed : object)),
+    configMap('kept', { a: '3' }, here),
+  ]);
+  await reaches({
+    state: 'Error',
+    message: expect.stringMatching(/annotate ModuleTemplate keda-1.1.0 .*=crd-field-removed/),
+  });
+  expect(await runtime.deployed('ConfigMap')).toEqual(['kept', 'old']);
+  await world.patch(template('keda', '1.1.0'), {
+    metadata: { annotations: { 'sluice.dev/allow': 'crd-field-removed' } },
+  });
   await reaches({ version: '1.1.0', state: 'Ready' });
   expect(await runtime.deployed('ConfigMap')).toEqual(['kept']);
   expect(await runtime.get(configMap('kept'))).toSatisfy(
@@ -96,7 +108,8 @@ test('a permanent error backs off', async () => {
       .map(({ time }) => Date.parse(time));
   await expect.poll(() => failures().length).toBeGreaterThanOrEqual(5);
   const times = failures();
-  for (const index of [1, 2, 3, 4]) expect(times[index] - times[index - 1]).toBeGreaterThanOrEqual(120 * 2 ** index);
+  // The first pass may have ended with the runtime yet to answer, and that answer wakes the Manifest at once.
+  for (const index of [1, 2, 3]) expect(times[index + 1] - times[index]).toBeGreaterThanOrEqual(120 * 2 ** index);
 });
 
 test('a missing Secret is an error and never the local cluster, and its arrival is noticed', async () => {

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { scratchFolder } from '../support/files.ts';
 import { kyma } from '../support/objects.ts';
+import { ApiProxy, refuse } from '../support/proxy.ts';
 import { World } from '../support/world.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -50,8 +51,10 @@ test('status and explain show what an account may read, and name what it may not
 });
 
 test('status says so when the CRDs are not installed', async () => {
-  const runtime = await (await World.on()).runtime();
-  expect(await runtime.sluice(['status'])).toMatchObject({
+  const world = await World.on();
+  const proxy = await ApiProxy.start(world.server);
+  proxy.intercept = ({ path }, response) => /sluice\.dev|kyma|olm/.test(path) && refuse(response, 404, 'not found');
+  expect(await world.sluice(['status'], proxy)).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/GitSync.*: the CRD is not installed/),
   });

@@ -137,6 +137,18 @@ test('an unreachable repo, a wrong ref or a wrong path changes nothing, and says
   expect(await world.deployed('ConfigMap')).toEqual(['a']);
 });
 
+test('an inventory of a later format stops the sync, which changes nothing', async () => {
+  const world = await World.on();
+  const inventory = new Inventory(world.cluster, world.namespace, `GitSync/${world.namespace}/default`);
+  await world.apply(configMap(inventory.name, { format: '2' }));
+  const { code, stderr } = await world.sluice(['sync', '--repo', new Repo({ 'a.yaml': configMap('a') }).folder]);
+  expect([code, stderr, await world.deployed('ConfigMap')]).toEqual([
+    2,
+    expect.stringContaining('needs a newer Sluice'),
+    [],
+  ]);
+});
+
 test('with no kubeconfig, sync and run say so in one line', async () => {
   for (const command of ['sync', 'run']) {
     expect(await sluice([command, '--repo', '.'])).toMatchObject({

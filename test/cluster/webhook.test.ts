@@ -113,7 +113,7 @@ test('an expired Secret and a clock jump are survived by every CRD, and bad revi
   }
   const past = await world.agent(flags, undefined, clockOffBy(-50));
   const dividing = [{ from: 'spec.size', to: 'spec.replicas', toHub: 'self * self / self', fromHub: 'self' }];
-  for (const object of groups.flatMap((group) => convertedWidgets(group, dividing)))
+  for (const object of [...convertedWidgets(groups[0], dividing), ...convertedWidgets(groups[1])])
     await world.cluster.apply(object, { fieldManager: 'test' });
   const expired = await bothGetANewBundle();
   await past.stop();
@@ -144,11 +144,13 @@ test('an expired Secret and a clock jump are survived by every CRD, and bad revi
       result: { status: 'Failure', message: expect.stringMatching(message) },
     });
   expect(await call(good)).toMatchObject({ uid: 'u', result: { status: 'Success' } });
-  const large = JSON.stringify(review(`${group}/v2`, widget(group, 'w', {}, { generation: 1 }))).replace(
+  const large = JSON.stringify(review(`${groups[1]}/v2`, widget(groups[1], 'w', { size: 1 }))).replace(
     ':1}',
     ':9007199254740993}',
   );
-  expect((await call(large)).raw).toContain('"generation":9007199254740993');
+  expect((await callWebhook(address, (await configs())[1], large)).raw).toContain(
+    '"spec":{"replicas":9007199254740993}',
+  );
 
   const publication = await world.get({ ...CONFIG_MAP, metadata: { name: 'sluice-webhook' } });
   await world.delete(publication);

@@ -2,7 +2,7 @@ import picocolors from 'picocolors';
 import { expect, test } from 'vitest';
 import { explainExtension } from '../../src/status/explain-extension.ts';
 import { explainKyma } from '../../src/status/explain-kyma.ts';
-import { explanationText } from '../../src/status/text.ts';
+import { explanationText } from '../../src/status/explanation-text.ts';
 import { kyma, release, rolloutPolicy, template } from '../support/objects.ts';
 import { gitSync, lease, NOW, picture, reported, rollout } from '../support/pictures.ts';
 

@@ -9,7 +9,7 @@ const MINUTE = 60_000;
 const CANARY = { selector: { matchLabels: { tier: 'canary' } }, soak: '10m' };
 
 /** A rollout over one canary and three others. Each step gives their stages, and returns the record in short. */
-function rolling(policySpec) {
+function rolling(policySpec, isElsewhere = false) {
   const rollout = { spec: { version: '2.0.0' } };
   const policy = rolloutPolicy({ waves: [CANARY], maxInFlight: 2, ...policySpec });
   function step(stages, minutes = 0, spec = {}) {
@@ -21,6 +21,7 @@ function rolling(policySpec) {
         name: 'abcd'[index],
         wave: Math.min(index, 1),
         stage,
+        isElsewhere,
         isMoved: /moving|done|failed/.test(stage),
       }));
     rollout.status = advance({ rollout, policy, participants, now: minutes * MINUTE, startedAt: 0 });
@@ -39,6 +40,14 @@ test('a wave opens after the one before has soaked, and admits up to maxInFlight
   expect(step('done done moving waiting', 12)).toBe('Progressing 2 cd');
   expect(step('done done done done', 12)).toBe('Completed 2');
   expect(step('done failed done done', 13)).toBe('Completed 2');
+});
+
+test("a Kyma whose shard has no agent holds the rollout up, and is not taken for the release's failure", () => {
+  const step = rolling({}, true);
+  expect(step('waiting waiting')).toBe('Progressing 1 a');
+  expect(step('waiting waiting', 60)).toBe('Progressing 1 a');
+  expect(step('moving waiting', 61)).toBe('Progressing 1 a');
+  expect(step('moving waiting', 72)).toBe('Halted 1 a');
 });
 
 test('a failure during the soak halts, and the halt outlasts it until a resume', () => {

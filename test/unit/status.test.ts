@@ -1,7 +1,7 @@
 import picocolors from 'picocolors';
 import { expect, test } from 'vitest';
 import { overviewOf } from '../../src/status/overview.ts';
-import { overviewText } from '../../src/status/text.ts';
+import { overviewText } from '../../src/status/overview-text.ts';
 import { kyma, release, rolloutPolicy } from '../support/objects.ts';
 import { gitSync, lease, NOW, picture, reported, rollout } from '../support/pictures.ts';
 

@@ -10,7 +10,9 @@ spec:
     - name: sluice
       rules:
         - alert: SluiceDown
-          expr: max by (agent) (up{job="sluice"}) == 0 or absent(up{job="sluice"})
+          expr: >-
+            max by (agent) (up{job="sluice"}) == 0 or absent(up{job="sluice"})
+            or (max by (agent) (up{job="sluice"} offset 1h) unless max by (agent) (up{job="sluice"}))
           for: 5m
           labels: { severity: critical }
           annotations:
@@ -50,7 +52,7 @@ spec:
           labels: { severity: warning }
           annotations:
             summary: An Extension of {{ $labels.package }} is not ready.
-            action: Run sluice status, and then sluice explain extension/NAME.
+            action: Run kubectl get extensions -A, and then sluice explain extension/NAME -n NAMESPACE.
         - alert: SluiceReconcileErrors
           expr: >-
             sum by (agent, controller) (rate(sluice_reconcile_errors_total[10m]))

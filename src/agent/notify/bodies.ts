@@ -1,5 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
-import { cut, number, redact, shortCommit } from '../../api/text.ts';
+import { cut, number, oneLine, redact, shortCommit } from '../../api/text.ts';
 import type { SyncNews } from '../../controllers/sync/news.ts';
 import { keyOf } from '../../kube/store.ts';
 import { describeChange } from '../../release/channels.ts';
@@ -22,10 +22,6 @@ export function withoutSecrets(news: SyncNews, secrets: (string | undefined)[]):
   }
   const { commit, message } = news;
   return { ...news, message: clean(message), commit: commit && { ...commit, subject: clean(commit.subject) } };
-}
-
-function oneLine(text: string, length: number): string {
-  return cut(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), length);
 }
 
 function statusName({ sync }: SyncNews): string {

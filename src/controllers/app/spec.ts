@@ -1,4 +1,4 @@
-import { durationMs } from '../../api/duration.ts';
+import { durationMs, intervalMs } from '../../api/duration.ts';
 import type { AppSpec, DeployStep, FetchStep, TemplateStep } from '../../api/generated/types.ts';
 import { listSome } from '../../api/text.ts';
 
@@ -9,7 +9,6 @@ export interface Settings {
   waitTimeout: string;
 }
 
-const SHORTEST_PERIOD_MS = 250;
 const WAIT_TIMEOUT = '--wait-timeout=';
 const FETCH_KINDS = ['inline', 'git', 'http', 'image'];
 
@@ -65,7 +64,7 @@ export function checkDeleteOptions({ deploy = [] }: AppSpec): void {
 }
 
 function syncPeriodMs({ syncPeriod = '30s' }: AppSpec): number {
-  return Math.max(SHORTEST_PERIOD_MS, durationMs(syncPeriod));
+  return intervalMs(syncPeriod);
 }
 
 /** Fails, by name, on whatever kapp-controller would act on and this deployer would not. */

@@ -1,17 +1,17 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { SECRET, type Secret } from '../../api/builtin.ts';
+import { checkFormat } from '../../api/format.ts';
+import { ANNOTATION } from '../../api/names.ts';
 import type { Authorities, Authority } from '../../crd/rotation.ts';
 import { type Context, startCache } from '../../kube/context.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 
 const NAME = 'sluice-webhook-ca';
 const FORMAT = '1';
-const FORMAT_KEY = 'sluice.dev/format';
 
 function authoritiesIn(secret: Secret | undefined): Authorities {
-  const format = secret?.metadata.annotations?.[FORMAT_KEY];
-  if (Number(format) > Number(FORMAT))
-    throw new Error(`Secret ${NAME} has format ${format}, which needs a newer Sluice`);
+  const format = secret?.metadata.annotations?.[ANNOTATION.format];
+  checkFormat(`Secret ${NAME}`, format, FORMAT);
   try {
     const stored: Authority[] = JSON.parse(Buffer.from(secret?.data?.authorities ?? '', 'base64').toString());
     return stored.map(({ certificate, key }) => {
@@ -52,7 +52,7 @@ export class AuthoritySecret {
         namespace,
         name: NAME,
         resourceVersion: before?.resourceVersion,
-        annotations: { [FORMAT_KEY]: FORMAT },
+        annotations: { [ANNOTATION.format]: FORMAT },
       },
       data: { authorities: Buffer.from(JSON.stringify(stored)).toString('base64') },
     };

@@ -52,7 +52,7 @@ export function authorityController(world: CrdWorld, webhook: Webhook, onPublish
     workers: 1,
     backoff: { firstMs: 100, maxMs: LONGEST_TICK_MS },
     watch(wake) {
-      webhook.authorities.cache.store.onChange(() => wake('ca'));
+      webhook.authorities.cache.store.onChange(() => wake('ca'), world.signal);
       const scope = { namespace: world.namespace, fieldSelector: `metadata.name=${PUBLICATION}` };
       startCache(world, CONFIG_MAP, { scope }).store.onChange((_, after) => {
         if (after) return;

@@ -33,8 +33,8 @@ export function crdControllers(
       };
       conversions.store.onChange((before, after) => {
         if (trigger(before) !== trigger(after)) wake((after ?? before)?.metadata.name ?? '');
-      });
-      crds.store.onChange((before, after) => wake((after ?? before)?.metadata.name ?? ''));
+      }, context.signal);
+      crds.store.onChange((before, after) => wake((after ?? before)?.metadata.name ?? ''), context.signal);
       // The webhook has had these caches running for some time.
       for (const { metadata } of [...crds.store.all(), ...conversions.store.all()]) wake(metadata.name);
       return Promise.all([conversions.synced, crds.synced]);

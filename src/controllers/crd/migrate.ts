@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { CONFIG_MAP, type ConfigMap, type Crd } from '../../api/builtin.ts';
 import { type Component, failed, fine, pending } from '../../api/conditions.ts';
+import { checkFormat } from '../../api/format.ts';
 import type { Conversion } from '../../api/generated/types.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { LABEL } from '../../api/names.ts';
@@ -133,8 +134,7 @@ export class Migration {
 
   private async load(): Promise<MigrationRecord | undefined> {
     const { format, record } = (await this.world.cluster.get<ConfigMap>(refOf(this.home)))?.data ?? {};
-    if (Number(format) > Number(FORMAT))
-      throw new Error(`${describe(refOf(this.home))} has format ${format}, which needs a newer Sluice`);
+    checkFormat(describe(refOf(this.home)), format, FORMAT);
     return record ? JSON.parse(record) : undefined;
   }
 

@@ -52,6 +52,7 @@ export class Webhook {
     this.clientConfig = clientConfigOf(this.options, namespace);
     await this.authorities.cache.synced;
     await this.renew();
+    if (this.context.signal.aborted) return;
     await once(this.server.listen(port, host), 'listening').catch((error: unknown) => {
       throw new Error(`cannot listen on ${host}:${port} (${messageOf(error)}): choose another with --webhook-listen`);
     });

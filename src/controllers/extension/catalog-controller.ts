@@ -1,5 +1,5 @@
 import { type Component, failed, fine } from '../../api/conditions.ts';
-import { durationMs } from '../../api/duration.ts';
+import { intervalMs } from '../../api/duration.ts';
 import type { Catalog } from '../../api/generated/types.ts';
 import { count, messageOf } from '../../api/text.ts';
 import { REPO_LINK } from '../../config/payloads.ts';
@@ -7,8 +7,6 @@ import type { Context } from '../../kube/context.ts';
 import { type Controller, type Outcome, REST } from '../../kube/controller.ts';
 import { type Catalogs, sourceOf } from './catalogs.ts';
 import { fetchCatalog } from './origins.ts';
-
-const SHORTEST_INTERVAL_MS = 100;
 
 async function load(context: Context, catalogs: Catalogs, catalog: Catalog): Promise<Component> {
   try {
@@ -42,9 +40,9 @@ async function reconcileCatalog(context: Context, catalogs: Catalogs, name: stri
     bundles: packages?.reduce((sum, { bundles }) => sum + bundles.length, 0),
   };
   await context.reporter.status(catalogs.cache, catalog, { fields, components: [loaded] });
-  const intervalMs = Math.max(SHORTEST_INTERVAL_MS, durationMs(catalog.spec.interval ?? '1m'));
-  if (loaded.status !== 'True') return { next: 'retry', withinMs: intervalMs };
-  return catalog.spec.source.startsWith(REPO_LINK) ? REST : { next: 'check', afterMs: intervalMs };
+  const pollMs = intervalMs(catalog.spec.interval ?? '1m');
+  if (loaded.status !== 'True') return { next: 'retry', withinMs: pollMs };
+  return catalog.spec.source.startsWith(REPO_LINK) ? REST : { next: 'check', afterMs: pollMs };
 }
 
 function trigger(catalog: Catalog | undefined): string | undefined {

@@ -3,7 +3,9 @@ import { KYMA, MANIFEST } from '../../api/kinds.ts';
 import { LABEL } from '../../api/names.ts';
 import { isDeleting, refOf } from '../../api/object.ts';
 import { ignoring } from '../../kube/errors.ts';
+import { isSelected } from '../../release/lookup.ts';
 import { isOurs, moduleNameOf } from '../../release/manifest.ts';
+import { isRetired } from '../../release/resolve.ts';
 import type { Fleet } from '../fleet.ts';
 
 /** Whether the Kyma may have come from another shard, with Manifests that are still labelled for that one. */
@@ -15,8 +17,11 @@ export function mayHaveStrays({ shard, manifests, catalogue }: Fleet, kyma: Kyma
     return !shard.seesAll;
   // With no shard, a first install is not worth a list: creating a Manifest that is elsewhere fails, since it has that name.
   const wanted = [
-    ...(kyma.spec?.modules ?? []).map(({ name }) => name),
-    ...catalogue.mandatoryReleases().map(({ metadata }) => metadata.name),
+    ...(kyma.spec?.modules ?? []).filter(({ managed }) => managed !== false).map(({ name }) => name),
+    ...catalogue
+      .mandatoryReleases()
+      .filter((release) => isSelected(kyma, release) && !isRetired(release))
+      .map(({ metadata }) => metadata.name),
   ];
   return shard.name !== undefined && wanted.some(lacks);
 }

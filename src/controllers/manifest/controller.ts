@@ -26,6 +26,10 @@ export function manifestController(
   const runtimes = new Runtimes(context);
   context.signal.addEventListener('abort', () => runtimes.close());
   const world = { ...context, shard, manifests, runtimes, contents: new Contents(context, ocm) };
+  const passes = new Map<string, AbortController>();
+  context.signal.addEventListener('abort', () => {
+    for (const pass of passes.values()) pass.abort();
+  });
   return {
     name: 'manifest',
     workers: 32,
@@ -33,6 +37,8 @@ export function manifestController(
     watch(wake) {
       runtimes.probes.wake = wake;
       manifests.store.onChange((before, after) => {
+        // Its new shard may already be installing something else.
+        if (before && !(after && shard.has(after))) passes.get(keyOf(before))?.abort();
         if (before && !after) runtimes.probes.forget(keyOf(before));
         if (after && trigger(before) !== trigger(after)) wake(keyOf(after));
       });
@@ -42,6 +48,10 @@ export function manifestController(
       });
       return Promise.all([manifests.synced, runtimes.secrets.synced]);
     },
-    reconcile: (key, signal) => reconcileManifest(world, key, signal),
+    reconcile(key) {
+      const pass = new AbortController();
+      passes.set(key, pass);
+      return reconcileManifest(world, key, pass.signal).finally(() => passes.delete(key));
+    },
   };
 }

@@ -1,4 +1,4 @@
-import { isKind, NAMESPACE } from '../../api/builtin.ts';
+import { CRD, isKind, NAMESPACE } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/generated/types.ts';
 import { describe, type ObjectRef } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
@@ -9,8 +9,10 @@ import { listedLive } from '../../deploy/live.ts';
 import { type Desired, type Result, resultsOf, summaryOf } from '../../deploy/model.ts';
 import { ensureNamespace } from '../../deploy/namespaces.ts';
 import type { Target } from '../../deploy/target.ts';
+import { direction } from '../../release/version.ts';
+import { crdDangers, refuseDangers } from '../crd-safety.ts';
 import { saveOrFail } from '../trouble.ts';
-import { amendRecord, askedBy } from './record.ts';
+import { amendRecord, askedBy, recordOf } from './record.ts';
 import { MODULE_NAMESPACE, type Runtime } from './runtimes.ts';
 
 export async function targetOf(
@@ -41,7 +43,23 @@ async function ensureNamespaces({ cluster, inventory }: Target, objects: Desired
   await Promise.all([...needed.add(inventory.namespace)].map((name) => ensureNamespace(cluster, name)));
 }
 
+/** Only an upgrade is checked: a rollback must get through, and takes back what its release added. */
+async function refuseUnsafeCrds({ cluster, inventory }: Target, { spec }: Manifest, objects: Desired[]): Promise<void> {
+  const from = recordOf(inventory).applied?.version;
+  if (!spec?.version || !from || from === spec.version || direction(from, spec.version) !== 'upgrade') return;
+  const { allow, template } = spec.install.source;
+  const dangers = await crdDangers(
+    cluster,
+    objects.flatMap(({ object }) => (isKind(object, CRD) ? [object] : [])),
+  );
+  refuseDangers(
+    dangers.filter(({ code }) => ![allow].flat().includes(code)),
+    `ModuleTemplate ${template}`,
+  );
+}
+
 export async function install(target: Target, manifest: Manifest, objects: Desired[]): Promise<Health> {
+  await refuseUnsafeCrds(target, manifest, objects);
   // It is saved before the first object is written, since half an upgrade must not be undone by a restore either.
   amendRecord(target.inventory, { applied: askedBy(manifest), refused: undefined });
   await ensureNamespaces(target, objects);

@@ -63,6 +63,7 @@ function memberOf(
   const base = {
     name,
     version: installed.version,
+    isElsewhere: !fleet.shard.has(kyma),
     message: currentReady(manifest)?.message,
     isMoved: rollout !== undefined && wasMovedBy(rollout, installed),
   };

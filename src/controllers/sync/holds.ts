@@ -3,6 +3,7 @@ import { CRD, sameKind } from '../../api/builtin.ts';
 import type { ModuleReleaseMeta, PruneLimit } from '../../api/generated/types.ts';
 import { GIT_SYNC, RELEASE, TEMPLATE } from '../../api/kinds.ts';
 import { idOf, type KubeObject, type ObjectRef, refOf } from '../../api/object.ts';
+import type { Previous } from '../../checks/baseline.ts';
 import { fleetHolds, massDelete } from '../../checks/holds.ts';
 import type { Inventory } from '../../deploy/inventory.ts';
 import { CONCURRENCY } from '../../deploy/model.ts';
@@ -79,7 +80,7 @@ export class SyncHolds implements PrunePolicy {
     const { cluster, inventory, staying } = this.options;
     // The metadata that the deployer has read does not show these kinds' specs.
     const whole = async ({ ref, live }: Doomed): Promise<KubeObject> =>
-      ((sameKind(ref, RELEASE) || sameKind(ref, GIT_SYNC)) && (await cluster.get(refOf(live)))) || live;
+      ((isCatalogue(ref) || sameKind(ref, GIT_SYNC)) && (await cluster.get(refOf(live)))) || live;
     const objects = await pMap(doomed, whole, { concurrency: CONCURRENCY });
     const templates = doomed.filter(({ ref }) => sameKind(ref, TEMPLATE));
     const namespaces = new Set(templates.map(({ ref }) => ref.namespace));
@@ -88,9 +89,12 @@ export class SyncHolds implements PrunePolicy {
     ).flat();
     // Those that were spared, handed over or never ours.
     const others = live.filter((release) => !inventory.entries.has(idOf(refOf(release))));
-    return fleetHolds(objects, await readUsage(cluster, doomed.map(({ ref }) => ref).filter(isCatalogue)), [
-      ...staying,
-      ...others,
-    ]);
+    const declared = [...inventory.entries.values()].flatMap(({ memo, isDropped }) =>
+      memo && !isDropped ? [(memo as Previous).object] : [],
+    );
+    return fleetHolds(objects, await readUsage(cluster, doomed.map(({ ref }) => ref).filter(isCatalogue)), {
+      objects: declared,
+      releases: [...staying, ...others],
+    });
   }
 }

@@ -1,14 +1,13 @@
-import { durationMs } from '../../api/duration.ts';
+import { intervalMs } from '../../api/duration.ts';
 import type { GitSync } from '../../api/generated/types.ts';
 import { isDeleting } from '../../api/object.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
 import type { SyncWorld } from './world.ts';
 
 const OTHER_AGENT_RECHECK_MS = 5 * 60_000;
-const SHORTEST_INTERVAL_MS = 250;
 
 export function intervalOf({ spec }: GitSync): number {
-  return Math.max(SHORTEST_INTERVAL_MS, durationMs(spec.interval ?? '1m'));
+  return intervalMs(spec.interval ?? '1m');
 }
 
 /** The first half of a pass. It has a queue of its own, so that a silent Git host never holds up drift repair. */

@@ -44,6 +44,8 @@ export class Syncer {
   readonly inventory: Inventory;
   /** The last revision that passed every check. */
   inForce?: Revision;
+  /** Revisions that had no CRD with a Conversion, so that an idle pass need not ask. The maintainer sees to a later one. */
+  private readonly plain = new WeakSet<Revision>();
 
   /** `namespace` is the GitSync's own. */
   constructor(
@@ -123,7 +125,9 @@ export class Syncer {
     const baseline = await lastApplied(cluster, this.inventory, revision.desired);
     const findings = findingsOf(declared, baseline);
     if (findings.some(isError)) return { findings };
-    const desired = await withWebhooks(cluster, namespace, revision.desired);
+    const isPlain = this.plain.has(revision);
+    const desired = isPlain ? revision.desired : await withWebhooks(cluster, namespace, revision.desired);
+    if (desired === revision.desired) this.plain.add(revision);
     return {
       findings,
       deployed: {

@@ -25,7 +25,7 @@ export async function withWebhooks(cluster: Cluster, namespace: string, desired:
   if (!desired.some(({ object }) => isKind(object, CRD))) return desired;
   const declared = desired.filter(({ object }) => isKind(object, CONVERSION)).map(({ object }) => object.metadata.name);
   const converted = new Set([...declared, ...(await liveConversions(cluster))]);
-  if (converted.size === 0) return desired;
+  if (!desired.some(({ object }) => isKind(object, CRD) && converted.has(object.metadata.name))) return desired;
   const publication = await readPublication(cluster, namespace);
   return desired.map((item) => {
     const { object } = item;

@@ -3,7 +3,7 @@ import { canonicalJson } from '../../api/hash.ts';
 import { isRecord } from '../../api/object.ts';
 import { type FieldsPatch, isPatch, isTexts } from './patch.ts';
 
-export const KEPT_ANNOTATION = 'sluice.dev/conversion';
+const KEPT_ANNOTATION = 'sluice.dev/conversion';
 const FORMAT = 1;
 /** The API server's limit for the names and values of all of an object's annotations. */
 const MOST_BYTES = 256 * 1024;

@@ -2,7 +2,7 @@ import { type CelInput, celEnv, isCelError, isCelList, isCelMap, isCelUint, plan
 import { strings } from '@bufbuild/cel/ext';
 import { remember } from '../../api/collections.ts';
 import type { Schema } from '../../api/schema.ts';
-import { cut, messageOf, number } from '../../api/text.ts';
+import { messageOf, number, oneLine } from '../../api/text.ts';
 import { type Budget, MOST_STEPS, type Program, parseMetered, runMetered } from '../cel-budget.ts';
 import { celValue } from '../cel-values.ts';
 import { typesOf } from '../structure.ts';
@@ -70,7 +70,7 @@ export class Expressions {
       try {
         return plan(this.#env, parseMetered(expression));
       } catch (error) {
-        return `is not valid CEL: ${cut(messageOf(error).replace(/\s+/g, ' '), 160)}`;
+        return `is not valid CEL: ${oneLine(messageOf(error), 160)}`;
       }
     });
   }

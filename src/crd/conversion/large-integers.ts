@@ -13,3 +13,9 @@ export function parseExactly(json: string): unknown {
 export function stringifyExactly(value: unknown): string {
   return JSON.stringify(value).replace(MARKED, '$1');
 }
+
+/** The number that `parseExactly` has marked, if this is one. */
+export function largeInteger(value: unknown): bigint | undefined {
+  const digits = typeof value === 'string' && value.startsWith('\0') && /^.int64:(-?\d+)$/.exec(value)?.[1];
+  return digits ? BigInt(digits) : undefined;
+}

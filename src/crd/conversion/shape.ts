@@ -2,6 +2,7 @@ import type { Crd } from '../../api/builtin.ts';
 import { isRecord } from '../../api/object.ts';
 import type { Schema } from '../../api/schema.ts';
 import { ANYTHING, asResource, EMBEDDED, fieldOf, itemsOf, typesOf, wellFormed } from '../structure.ts';
+import { largeInteger } from './large-integers.ts';
 import { type Path, put } from './paths.ts';
 
 /** A version's schema, well formed and with the header fields. With no schema, every field is kept. */
@@ -23,7 +24,7 @@ export function schemaAt(schema: Schema, path: Path): Schema | undefined {
 export function typeOf(value: unknown): string {
   if (Array.isArray(value)) return 'array';
   if (value === null) return 'null';
-  return Number.isInteger(value) ? 'integer' : typeof value;
+  return Number.isInteger(value) || largeInteger(value) ? 'integer' : typeof value;
 }
 
 export function hasType(value: unknown, schema: Schema): boolean {
