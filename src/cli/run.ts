@@ -7,6 +7,7 @@ import { DEFAULT_HOSTS, type HostPolicy } from '../api/hosts.ts';
 import { APP } from '../api/kinds.ts';
 import { ownAccess } from '../kube/kubeconfig.ts';
 import type { GlobalFlags } from './flags.ts';
+import { keepHeapSmall } from './heap.ts';
 import { stopSignal } from './signals.ts';
 import { type SourceFlags, specFrom } from './source-flags.ts';
 import { type WebhookFlags, webhookFrom } from './webhook-flags.ts';
@@ -49,6 +50,7 @@ function asShard(options: AgentOptions): AgentOptions {
 }
 
 export async function run(flags: Flags): Promise<number> {
+  keepHeapSmall();
   const { allowedHosts: hosts = DEFAULT_HOSTS, logLevel: level } = flags;
   const ocm = flags.ocmRegistry ? { registry: flags.ocmRegistry, secret: flags.ocmSecret } : undefined;
   const crds = {

@@ -17,6 +17,7 @@ import { findingLines } from '../preview/render/text.ts';
 import { columns } from '../preview/terminal.ts';
 import { secretsOf } from '../sources/secrets.ts';
 import type { GlobalFlags } from './flags.ts';
+import { keepHeapSmall } from './heap.ts';
 import { colors, print, printJson } from './output.ts';
 import { stopSignal } from './signals.ts';
 import { type SourceFlags, specFrom } from './source-flags.ts';
@@ -105,6 +106,7 @@ async function makePass(flags: Flags): Promise<Pass> {
 }
 
 export async function run(flags: Flags): Promise<number> {
+  keepHeapSmall();
   const pass = await makePass(flags).catch(
     (error: unknown): Pass => ({
       attempt: { outcome: 'unfetched', message: messageOf(error) },

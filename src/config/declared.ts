@@ -1,8 +1,8 @@
-import { isKind, type Kind } from '../api/builtin.ts';
+import type { Kind } from '../api/builtin.ts';
 import { groupBy, remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
 import { RELEASE, TEMPLATE } from '../api/kinds.ts';
-import type { KubeObject, Unstructured } from '../api/object.ts';
+import { groupKind, type KubeObject, type Unstructured } from '../api/object.ts';
 import { type Assignment, assignmentsOf } from '../release/channels.ts';
 import type { Item } from './objects.ts';
 import type { FieldPath } from './yaml/locate.ts';
@@ -48,8 +48,8 @@ export interface Declared {
 const BY_KIND = new WeakMap<Declared['objects'], Map<string, DeclaredObject<KubeObject>[]>>();
 
 export function declaredOfKind<T extends KubeObject>({ objects }: Declared, kind: Kind<T>): DeclaredObject<T>[] {
-  const byKind = remember(BY_KIND, objects, () => groupBy(objects.values(), ({ object }) => object.kind));
-  return (byKind.get(kind.kind) ?? []).filter(({ object }) => isKind(object, kind)) as DeclaredObject<T>[];
+  const byKind = remember(BY_KIND, objects, () => groupBy(objects.values(), ({ object }) => groupKind(object)));
+  return (byKind.get(groupKind(kind)) ?? []).slice() as DeclaredObject<T>[];
 }
 
 export function assignmentsIn(declared: Declared): Assignment[] {

@@ -27,7 +27,7 @@ export interface Loaded {
 const BREATHE_EVERY_MS = 50;
 
 function leavesOf(sources: Source[]): Exclude<Source, { kind: 'overlay' }>[] {
-  return sources.flatMap((source) => (source.kind === 'overlay' ? leavesOf(source.sources) : [source]));
+  return sources.flatMap((source) => (source.kind === 'overlay' ? leavesOf(source.sources) : source));
 }
 
 /** Reads the files that a walk found, within the limits for one repository. */
@@ -44,7 +44,7 @@ export class Loader {
 
   async load(sources: Source[]): Promise<Loaded> {
     const leaves = leavesOf(sources);
-    const files = leaves.flatMap((leaf) => (leaf.kind === 'file' ? [leaf.file] : []));
+    const files = leaves.filter((leaf) => leaf.kind === 'file').map(({ file }) => file);
     const unread = files.filter((file) => !this.keep(file, this.cache.peek(file.id)));
     await pMap(unread, async (file) => this.keep(file, await this.cache.load(file)), { concurrency: 32 });
     await this.parse(files);

@@ -3,6 +3,7 @@ import { groupKind, type TypeMeta } from '../api/object.ts';
 
 /** Tells, with no cluster to ask, whether a kind is namespaced. A kind that nothing defines is taken to be. */
 export function offlineScope(crds: Crd[]): (type: TypeMeta) => boolean {
-  const defined = new Set(crds.filter((crd) => crd.spec.scope === 'Cluster').map(definedKind));
-  return (type) => !CLUSTER_SCOPED.has(groupKind(type)) && !defined.has(groupKind(type));
+  const defined = crds.filter((crd) => crd.spec.scope === 'Cluster').map(definedKind);
+  const clusterWide = new Set([...CLUSTER_SCOPED, ...defined]);
+  return (type) => !clusterWide.has(groupKind(type));
 }

@@ -86,7 +86,7 @@ export class Walker {
     );
     if (kustomization) return this.overlay(folder, kustomization, inside);
     const rules = entries.has(IGNORE_FILE) ? await this.addRules(outer, folder.path) : outer;
-    const found: Source[][] = [];
+    const found: Source[] = [];
     for (const [name, entry] of sortedBy(entries, ([name]) => name)) {
       const path = joinPath(folder.path, name);
       if (isSkipped(name, entry) || isIgnored(rules, path, entry.kind === 'folder' || entry.kind === 'submodule'))
@@ -96,9 +96,9 @@ export class Walker {
       // A symlink and its target are one file.
       if (!target || seen.has(target.path)) continue;
       seen.add(target.path);
-      found.push(await this.child(target, path, rules, inside, seen));
+      for (const source of await this.child(target, path, rules, inside, seen)) found.push(source);
     }
-    return found.flat();
+    return found;
   }
 
   private async child(

@@ -54,7 +54,12 @@ export class Credentials {
     if (this.pool?.certificates !== certificates) {
       this.dropIdleConnections();
       // The library's agent knows the certificates and `proxy-url`; all it lacks is keep-alive.
-      const agent = Object.assign(options.agent as Agent, { keepAlive: true, maxFreeSockets: 16 });
+      // It serves one server with one set of certificates, which Node would spell out anew for each request.
+      const agent = Object.assign(options.agent as Agent, {
+        keepAlive: true,
+        maxFreeSockets: 32,
+        getName: () => 'server',
+      });
       // Its agents for HTTP and for SOCKS proxies each dial the proxy with options of their own.
       if (proxy) Object.assign(agent, { proxyRequestOptions: { lookup: proxy }, socketOptions: { lookup: proxy } });
       this.pool = { agent, certificates };

@@ -52,24 +52,24 @@ export function assignmentsOf(releases: ModuleReleaseMeta[], templates: ModuleTe
   return sortedBy([...fromReleases, ...fromTemplates], keyOf);
 }
 
-function keyOf({ namespace, module, channel }: Assignment): string {
+function keyOf({ namespace, module, channel }: Omit<Assignment, 'version'>): string {
   return `${module} ${channel} ${namespace}`;
 }
 
 export type Move = ChannelChange & { namespace: string };
 
 export function movesBetween(before: Assignment[], after: Assignment[]): Move[] {
-  const [old, next] = [before, after].map(
-    (list) => new Map(list.map((assignment) => [keyOf(assignment), assignment.version])),
-  );
-  const all = new Map([...before, ...after].map((assignment) => [keyOf(assignment), assignment]));
-  return sortedBy(all, ([key]) => key).flatMap(([key, { namespace, module, channel }]): Move[] => {
-    const [from, to] = [old?.get(key), next?.get(key)];
-    if (from === to) return [];
-    if (from === undefined) return [{ namespace, module, channel, type: 'added', to }];
-    if (to === undefined) return [{ namespace, module, channel, type: 'removed', from }];
-    return [{ namespace, module, channel, type: direction(from, to), from, to }];
-  });
+  const gone = new Map(before.map((assignment) => [keyOf(assignment), assignment]));
+  const moves: Move[] = [];
+  for (const [key, { namespace, module, channel, version: to }] of new Map(after.map((one) => [keyOf(one), one]))) {
+    const from = gone.get(key)?.version;
+    gone.delete(key);
+    if (from === undefined) moves.push({ namespace, module, channel, type: 'added', to });
+    else if (from !== to) moves.push({ namespace, module, channel, type: direction(from, to), from, to });
+  }
+  for (const { namespace, module, channel, version: from } of gone.values())
+    moves.push({ namespace, module, channel, type: 'removed', from });
+  return sortedBy(moves, keyOf);
 }
 
 export function asChange({ namespace, ...change }: Move): ChannelChange {

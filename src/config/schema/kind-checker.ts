@@ -44,7 +44,7 @@ export class KindChecker {
     // ajv's compiler and CEL take a while to load.
     const loaded = isNeeded ? await import('../../crd/validator.ts') : undefined;
     return (item) => {
-      const crd = byKind.get(groupKind(item.object));
+      const crd = byKind.size > 0 ? byKind.get(groupKind(item.object)) : undefined;
       const validator = crd && loaded && remember(this.validators, crd, () => new loaded.CrdValidator(crd));
       const known = this.verdicts.get(item);
       if (known && known.against === (validator ?? crd)) return known.verdict;
