@@ -96,7 +96,7 @@ export class Walker {
       // A symlink and its target are one file.
       if (!target || seen.has(target.path)) continue;
       seen.add(target.path);
-      for (const source of await this.child(target, path, rules, inside, seen)) found.push(source);
+      found.push(...(await this.child(target, path, rules, inside, seen)));
     }
     return found;
   }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { KYMA, MANIFEST } from '../../src/api/kinds.ts';
@@ -100,6 +101,7 @@ test('200 Kymas on real runtimes', async () => {
   const { world } = rig;
   const runtimes = await Promise.all([0, 1, 2, 3].map((index) => rig.sandbox.addCluster(`runtime-${index}`)));
   const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
   onTestFinished(() => stop.abort());
   for (const runtime of runtimes) void standInForWorkloads((await World.on(runtime)).cluster, stop.signal);
   // The 50 Kymas of one runtime each have a module of their own, so that every Manifest has its own objects to write.
