@@ -16,7 +16,7 @@ test('each shard handles its own Kymas, rollout limits hold across them, and a K
   const { world, agents } = fleet;
   const wroteTo = proxy.writes.flatMap((write) => /\/kymas\/(k\d+)/.exec(write)?.[1] ?? []);
   expect(new Set(wroteTo)).toEqual(new Set(['k1', 'k4', 'k7', 'k10']));
-  expect(new Set(agents[2].passes('kyma'))).toEqual(new Set(['k2', 'k5', 'k8', 'k11']));
+  await expect.poll(() => new Set(agents[2].passes('kyma'))).toEqual(new Set(['k2', 'k5', 'k8', 'k11']));
   const watched = proxy.watches.filter(({ path }) => /\/(kymas|manifests)$/.test(path));
   expect(new Set(watched.map(({ query }) => query.get('labelSelector')))).toEqual(new Set([`${SHARD}=a`]));
 

@@ -1,20 +1,12 @@
-import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import { expect, test } from 'vitest';
 import { Tab } from '../support/browser.ts';
-import { spawnSluice } from '../support/cli.ts';
+import { startUi } from '../support/cli.ts';
 import { needProgram } from '../support/needs.ts';
 import { kyma, release } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
 import { World } from '../support/world.ts';
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
-
-async function startUi(world, via) {
-  const ui = spawnSluice(['ui', '--listen', '127.0.0.1:0', ...world.flags(via)]);
-  const [line] = await once(createInterface(ui.child.stdout), 'line');
-  return { ...ui, url: /http:\S+/.exec(line)[0] };
-}
 
 function report(world, name, state, version, message) {
   const status = { state, modules: [{ name: 'istio', state, version, message }] };

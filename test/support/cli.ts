@@ -68,3 +68,9 @@ export class Agent {
     return (await this.closed)[0];
   }
 }
+
+export async function startUi(world, via) {
+  const ui = spawnSluice(['ui', '--listen', '127.0.0.1:0', ...world.flags(via)]);
+  const [line] = await once(createInterface(ui.child.stdout), 'line');
+  return { ...ui, url: /http:\S+/.exec(line)[0] };
+}
