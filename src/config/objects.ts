@@ -72,11 +72,11 @@ function toItem({ value, locate }: YamlDocument): Item | Problem[] {
   return { object: ownValidator(object) ? withoutNulls(object) : object, locate };
 }
 
-export function readObjects(yaml: YamlFile): ObjectFile {
+export function readObjects(yaml: YamlFile, read = toItem): ObjectFile {
   const file: ObjectFile = { items: [], problems: [...yaml.problems] };
   for (const document of yaml.documents.flatMap(expandList)) {
     if (file.problems.length >= LIMITS.problemsPerFile) break;
-    const result = toItem(document);
+    const result = read(document);
     if (Array.isArray(result)) file.problems.push(...result);
     else file.items.push(result);
   }

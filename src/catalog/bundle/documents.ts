@@ -1,7 +1,6 @@
 import { groupOf, isRecord, type Unstructured } from '../../api/object.ts';
 import { asDeclared } from '../../config/clean.ts';
-import { LIMITS } from '../../config/limits.ts';
-import { expandList, type Item, type ObjectFile, readObjects } from '../../config/objects.ts';
+import { type Item, type ObjectFile, readObjects } from '../../config/objects.ts';
 import type { Problem } from '../../config/problem.ts';
 import type { YamlDocument, YamlFile } from '../../config/yaml/parse.ts';
 import { isParameters, PARAMETERS, withTypedDefaults } from './parameters.ts';
@@ -39,12 +38,5 @@ function toItem(document: YamlDocument): Item | Problem[] {
 
 /** Asks only for a type and a name, since a parameter may stand anywhere else. Rendering checks the rest. */
 export function bundleItems(yaml: YamlFile): ObjectFile {
-  const file: ObjectFile = { items: [], problems: [...yaml.problems] };
-  for (const document of yaml.documents.flatMap(expandList)) {
-    if (file.problems.length >= LIMITS.problemsPerFile) break;
-    const result = toItem(document);
-    if (Array.isArray(result)) file.problems.push(...result);
-    else file.items.push(result);
-  }
-  return file;
+  return readObjects(yaml, toItem);
 }
