@@ -36,6 +36,7 @@ function startAgent(
   const options = {
     namespace,
     defaultSync,
+    leaseMs: 15_000,
     crds: { isMaintained: true, fieldManager: MAINTAINER_FIELD_MANAGER, leftToOthers: [] },
     controllers: CONTROLLER_NAMES,
     listen: { host: '127.0.0.1', port: 0 },

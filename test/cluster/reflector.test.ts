@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { expect, onTestFinished, test } from 'vitest';
 import { CONFIG_MAP } from '../../src/api/builtin.ts';
 import { systemClock } from '../../src/kube/clock.ts';
@@ -10,7 +11,7 @@ import { World } from '../support/world.ts';
 
 async function watching({ watchSeconds = 60, before = [] } = {}) {
   const world = await World.on();
-  await Promise.all(before.map((object) => world.apply(object)));
+  await pMap(before, (object) => world.apply(object), { concurrency: 8 });
   const proxy = await ApiProxy.start(world.server);
   const timing = { watchSeconds, graceMs: 500, backoff: { firstMs: 100, maxMs: 1000 } };
   const options = {

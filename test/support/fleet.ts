@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { expect, onTestFinished } from 'vitest';
 import { conditionsFor, currentReady, fine } from '../../src/api/conditions.ts';
 import { MANIFEST, ROLLOUT } from '../../src/api/kinds.ts';
@@ -15,11 +16,8 @@ export async function fleetOf(size, via, { server, labelsOf = (_index) => ({}), 
   const world = await World.on(server);
   const names = Array.from({ length: size }, (_, index) => `k${index}`);
   await world.apply(...templates, release('keda', { regular: '1.0.0' }));
-  await Promise.all(
-    names.map((name, index) =>
-      world.apply(kyma(name, 'regular', ['keda'], { ...(index === 0 && { tier: 'canary' }), ...labelsOf(index) })),
-    ),
-  );
+  const labels = (index) => ({ ...(index === 0 && { tier: 'canary' }), ...labelsOf(index) });
+  await pMap(names, (name, index) => world.apply(kyma(name, 'regular', ['keda'], labels(index))), { concurrency: 8 });
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
   const { store } = startCache({ ...world, clock: systemClock, log: silentLog, signal: stop.signal }, MANIFEST);
