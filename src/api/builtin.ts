@@ -60,6 +60,10 @@ export function isKind<T extends KubeObject>(object: KubeObject, kind: Kind<T>):
   return sameKind(object, kind);
 }
 
+export function crdsIn(objects: readonly KubeObject[]): Crd[] {
+  return objects.filter((object) => isKind(object, CRD));
+}
+
 /** The `groupKind` of the objects that a CRD defines. */
 export function definedKind(crd: Crd): string {
   return `${crd.spec.names.kind}.${crd.spec.group}`;

@@ -1,4 +1,4 @@
-import { CRD, isKind } from '../api/builtin.ts';
+import { crdsIn } from '../api/builtin.ts';
 import { remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
@@ -125,7 +125,7 @@ export class ConfigReader {
     findings: Finding[],
   ): Promise<Pick<Declared, 'objects' | 'rejected'>> {
     const items = sources.map(({ item }) => item);
-    const crds = items.flatMap(({ object }) => (isKind(object, CRD) ? [object] : []));
+    const crds = crdsIn(items.map(({ object }) => object));
     const isNamespaced = offlineScope(crds);
     const check = await this.checker.forRepo(items, crds, !options.isBase);
     const [objects, rejected] = [new Map<string, DeclaredObject>(), new Map<string, DeclaredObject>()];

@@ -1,4 +1,4 @@
-import { CRD, definedKind, isKind } from '../api/builtin.ts';
+import { crdsIn, definedKind } from '../api/builtin.ts';
 import { groupBy } from '../api/collections.ts';
 import { groupKind, idOf, refOf, withNamespace } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
@@ -17,7 +17,7 @@ function inNamespace(desired: Desired, namespace: string | undefined): Desired {
 
 /** Settles each object's identity: only the cluster, or a CRD that comes along, knows whether its kind has a namespace. */
 export async function place(cluster: Cluster, desired: Desired[], defaultNamespace: string): Promise<Placed> {
-  const crds = desired.flatMap(({ object }) => (isKind(object, CRD) ? [object] : []));
+  const crds = crdsIn(desired.map(({ object }) => object));
   const declaredScopes = new Map(crds.map((crd) => [definedKind(crd), crd.spec.scope === 'Namespaced']));
   const placed: Placed = { objects: new Map(), failures: [] };
   const fail = ({ id, object }: Desired, message: string): unknown =>

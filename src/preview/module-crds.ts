@@ -1,4 +1,4 @@
-import { CRD, type Crd, isKind } from '../api/builtin.ts';
+import { type Crd, crdsIn } from '../api/builtin.ts';
 import { TEMPLATE } from '../api/kinds.ts';
 import { idOf } from '../api/object.ts';
 import { type Raised, raise } from '../checks/raised.ts';
@@ -9,9 +9,7 @@ import { templateName } from '../release/template.ts';
 import type { Situation } from './warnings.ts';
 
 function crdsOf(template: DeclaredObject | undefined): Crd[] {
-  return (template?.payloads ?? []).flatMap(({ objects }) =>
-    objects.flatMap((object) => (isKind(object, CRD) ? [object] : [])),
-  );
+  return (template?.payloads ?? []).flatMap(({ objects }) => crdsIn(objects));
 }
 
 /** Foretells the upgrades that runtimes will refuse over a CRD, where both versions' content is in the repo. */

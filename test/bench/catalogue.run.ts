@@ -4,6 +4,7 @@ import { RELEASE } from '../../src/api/kinds.ts';
 import { sluice } from '../support/cli.ts';
 import { largeCatalogue, moduleName, release } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
+import { onPushOnly } from '../support/syncing.ts';
 import { World } from '../support/world.ts';
 import { inSeconds, METERED, medians, Rig, report, seconds, stopAndWeigh } from './measure.ts';
 
@@ -65,19 +66,7 @@ test('first sync and validate', async () => {
 async function followed(rig, { repo, moveOneChannel }) {
   const world = await World.on(rig.server);
   await world.secret('hook', { token: 'bench' });
-  const args = [
-    '--controllers',
-    'sync',
-    '--leader-elect',
-    '--repo',
-    repo.url,
-    '--interval',
-    '1h',
-    '--hook-secret',
-    'hook',
-    '--log-level',
-    'info',
-  ];
+  const args = [...onPushOnly(repo), '--log-level', 'info'];
   const agent = await world.agent(args, undefined, METERED);
   await world.synced(repo.head);
   const { until } = await rig.watch(world, RELEASE);

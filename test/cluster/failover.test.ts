@@ -7,6 +7,7 @@ import { ARGS, fleetOf } from '../support/fleet.ts';
 import { configMap, kyma, release, rolloutPolicy } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
+import { onPushOnly } from '../support/syncing.ts';
 import { privateSandbox, World } from '../support/world.ts';
 
 const ELECTED = ['--leader-elect', '--lease-duration', '3s'];
@@ -83,17 +84,7 @@ test('a replica that does not lead is ready, and passes a push on', async () => 
   const world = await World.on();
   const repo = await new Repo({ 'a.yaml': configMap('a') }).serve();
   await world.secret('hook', { token: 'open-sesame' });
-  const args = [
-    '--controllers',
-    'sync',
-    '--leader-elect',
-    '--repo',
-    repo.url,
-    '--interval',
-    '1h',
-    '--hook-secret',
-    'hook',
-  ];
+  const args = onPushOnly(repo);
   const leader = await world.agent(args);
   await world.synced(repo.head);
   const standby = await world.agent(args);

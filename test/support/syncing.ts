@@ -16,3 +16,8 @@ export async function syncing(files, spec, controllers = 'sync') {
 export function without(...names) {
   return Object.fromEntries(names.map((name) => [`${name}.yaml`, null]));
 }
+
+/** The flags of an elected agent that syncs only when its push hook, with the token in Secret `hook`, asks it to. */
+export function onPushOnly(repo) {
+  return ['--controllers', 'sync', '--leader-elect', '--repo', repo.url, '--interval', '1h', '--hook-secret', 'hook'];
+}

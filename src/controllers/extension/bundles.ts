@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { CRD, type Crd, isKind, type Secret } from '../../api/builtin.ts';
+import { type Crd, crdsIn, type Secret } from '../../api/builtin.ts';
 import type { Catalog, Extension } from '../../api/generated/types.ts';
 import { hashOf } from '../../api/hash.ts';
 import { messageOf } from '../../api/text.ts';
@@ -36,7 +36,7 @@ export class Bundles {
     try {
       const documents = await fetchBundle(this.context, catalog, bundle);
       const { objects, ...rest } = renderBundle(documents, { namespace, parameters });
-      const crds = objects.flatMap((object) => (isKind(object, CRD) ? [object] : []));
+      const crds = crdsIn(objects);
       const prepared = { ...rest, crds, secrets: contentSecrets(extension, objects) };
       this.cache.set(key, prepared);
       return prepared;

@@ -1,4 +1,4 @@
-import { CRD, isKind, NAMESPACE } from '../../api/builtin.ts';
+import { crdsIn, isKind, NAMESPACE } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/generated/types.ts';
 import { describe, type ObjectRef } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
@@ -48,10 +48,7 @@ async function refuseUnsafeCrds({ cluster, inventory }: Target, { spec }: Manife
   const from = recordOf(inventory).applied?.version;
   if (!spec?.version || !from || from === spec.version || direction(from, spec.version) !== 'upgrade') return;
   const { allow, template } = spec.install.source;
-  const dangers = await crdDangers(
-    cluster,
-    objects.flatMap(({ object }) => (isKind(object, CRD) ? [object] : [])),
-  );
+  const dangers = await crdDangers(cluster, crdsIn(objects.map(({ object }) => object)));
   refuseDangers(
     dangers.filter(({ code }) => ![allow].flat().includes(code)),
     `ModuleTemplate ${template}`,

@@ -1,4 +1,5 @@
 import type { Crd, CrdConversion, WebhookClientConfig } from '../../api/builtin.ts';
+import { hasWebhook } from '../compare.ts';
 
 /** How the API server reaches the agent, as the maintainer publishes it. */
 export interface Publication {
@@ -16,8 +17,8 @@ export function webhookFor(crd: string, { clientConfig: { url, service, caBundle
   return { strategy: 'Webhook', webhook: { clientConfig, conversionReviewVersions: ['v1'] } };
 }
 
-export function whoConverts({ metadata, spec: { conversion } }: Crd): 'nobody' | 'sluice' | 'another' {
-  if (conversion?.strategy !== 'Webhook') return 'nobody';
-  const { url, service } = conversion.webhook?.clientConfig ?? {};
-  return (url ?? service?.path)?.endsWith(CONVERT_PATH + metadata.name) ? 'sluice' : 'another';
+export function whoConverts(crd: Crd): 'nobody' | 'sluice' | 'another' {
+  if (!hasWebhook(crd)) return 'nobody';
+  const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
+  return (url ?? service?.path)?.endsWith(CONVERT_PATH + crd.metadata.name) ? 'sluice' : 'another';
 }

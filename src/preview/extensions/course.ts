@@ -1,4 +1,4 @@
-import { CRD, type Crd, isKind } from '../../api/builtin.ts';
+import { type Crd, crdsIn } from '../../api/builtin.ts';
 import { remember } from '../../api/collections.ts';
 import type { BundleRef, Extension } from '../../api/generated/types.ts';
 import { canonicalJson } from '../../api/hash.ts';
@@ -100,7 +100,7 @@ export class Forecaster {
           bundle.objects ? embeddedObjects(bundle.objects) : this.catalogs.bundles.get(bundle.payload ?? ''),
         );
         const objects = documents && renderBundle(documents, options).objects;
-        return { crds: objects?.flatMap((object) => (isKind(object, CRD) ? [object] : [])) };
+        return { crds: objects && crdsIn(objects) };
       } catch (error) {
         const isOfParameters = error instanceof BundleError && error.reason === 'InvalidParameters';
         const [code, what] = isOfParameters
