@@ -1,5 +1,7 @@
 const OP = 'operator.kyma-project.io';
 
+export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
 export const LABEL = {
   kymaName: `${OP}/kyma-name`,
   moduleName: `${OP}/module-name`,

@@ -34,7 +34,11 @@ export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeO
 
 /** What makes two objects the same one. The API version is no part of it. */
 export function idOf(ref: ObjectRef): string {
-  return `${groupKind(ref)}/${ref.namespace ?? ''}/${ref.name}`;
+  return idIn(ref, ref.name, ref.namespace);
+}
+
+export function idIn(type: TypeMeta, name: string, namespace?: string): string {
+  return `${groupKind(type)}/${namespace ?? ''}/${name}`;
 }
 
 /** `Kyma kcp-system/shop`, for messages. */

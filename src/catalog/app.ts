@@ -5,7 +5,7 @@ import { EXTENSION } from '../api/kinds.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import { describe, idOf, type KubeObject, refOf, type Unstructured } from '../api/object.ts';
 import { asYaml, number } from '../api/text.ts';
-import { BundleError } from './bundle/render.ts';
+import { BundleError } from './bundle/error.ts';
 
 const SECRET_BYTES = 2 ** 20;
 

@@ -1,7 +1,7 @@
 import { groupBy } from '../api/collections.ts';
 import type { ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
 import { RELEASE, TEMPLATE } from '../api/kinds.ts';
-import { idOf } from '../api/object.ts';
+import { idIn } from '../api/object.ts';
 import { type Declared, type DeclaredObject, declaredOfKind } from '../config/declared.ts';
 import type { FieldPath } from '../config/yaml/locate.ts';
 import { channelsOf } from '../release/channels.ts';
@@ -84,7 +84,7 @@ export function checkCatalogue(declared: Declared): Raised[] {
     const { name: module, namespace } = release.object.metadata;
     const templates = [...channelsOf(release.object)].flatMap(([channel, version]) => {
       const name = templateName(module, version);
-      const template = declared.objects.get(idOf({ ...TEMPLATE, namespace, name })) as Template | undefined;
+      const template = declared.objects.get(idIn(TEMPLATE, name, namespace)) as Template | undefined;
       if (template) return templateIdentity(template, module, version);
       return declared.mayBeBroken(name)
         ? []

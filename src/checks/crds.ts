@@ -1,7 +1,7 @@
 import { CRD, isKind } from '../api/builtin.ts';
 import type { Conversion } from '../api/generated/types.ts';
 import { CONVERSION } from '../api/kinds.ts';
-import { idOf } from '../api/object.ts';
+import { idIn } from '../api/object.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
 import { compareCrds, hasWebhook, isConversionNeeded } from '../crd/compare.ts';
 import { coveredVersions } from '../crd/conversion/rules.ts';
@@ -10,7 +10,7 @@ import { type Raised, raise } from './raised.ts';
 
 /** The Conversion that a CRD will have: the declared one, or one that only the cluster has. */
 export function conversionFor(name: string, declared: Declared, baseline: Baseline): Conversion | undefined {
-  const id = idOf({ ...CONVERSION, name });
+  const id = idIn(CONVERSION, name);
   const previous = baseline.get(id);
   const found = declared.objects.get(id) ?? (previous?.isOutside ? previous : undefined);
   return found && isKind(found.object, CONVERSION) ? found.object : undefined;
@@ -35,9 +35,7 @@ export function checkRemovedConversions(declared: Declared, baseline: Baseline):
     const crd = crds.find((entry) => entry.object.metadata.name === name);
     if (!crd) {
       const message = `the Conversion ${name} is removed, and its CRD is not in the repo to show that it is no longer needed`;
-      return baseline.has(idOf({ ...CRD, name }))
-        ? []
-        : [{ finding: { severity: 'warning', code: 'not-checked', message } }];
+      return baseline.has(idIn(CRD, name)) ? [] : [{ finding: { severity: 'warning', code: 'not-checked', message } }];
     }
     if (hasWebhook(crd.object) || !isConversionNeeded(object, crd.object)) return [];
     const message = `the Conversion ${name} is removed while the CRD's versions still differ, so objects would lose fields: keep it until the old versions are dropped`;

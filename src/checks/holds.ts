@@ -1,7 +1,7 @@
 import { isKind } from '../api/builtin.ts';
 import type { Kyma, ModuleReleaseMeta, ModuleTemplate, PruneLimit, Rollout } from '../api/generated/types.ts';
 import { EXTENSION, GIT_SYNC, KYMA, RELEASE, TEMPLATE } from '../api/kinds.ts';
-import { idOf, type KubeObject, refOf } from '../api/object.ts';
+import { idIn, idOf, type KubeObject, refOf } from '../api/object.ts';
 import { count, number } from '../api/text.ts';
 import { channelsOf, MANDATORY } from '../release/channels.ts';
 import { asItsManagerSees, followTerms, releasedTemplates } from '../release/followers.ts';
@@ -120,7 +120,7 @@ export function fleetHolds(
   }
   const pointedAt = new Set(
     releases.flatMap((release) =>
-      releasedTemplates(release).map((name) => idOf({ ...TEMPLATE, namespace: release.metadata.namespace, name })),
+      releasedTemplates(release).map((name) => idIn(TEMPLATE, name, release.metadata.namespace)),
     ),
   );
   for (const id of deletes.map((object) => idOf(refOf(object))))

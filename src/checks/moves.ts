@@ -1,8 +1,8 @@
 import type { ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
 import { RELEASE, TEMPLATE } from '../api/kinds.ts';
 import { ANNOTATION } from '../api/names.ts';
-import { idOf } from '../api/object.ts';
-import { assignmentsIn, type Declared, type DeclaredObject, declaredOfKind } from '../config/declared.ts';
+import { idIn } from '../api/object.ts';
+import { type Declared, type DeclaredObject, declaredOfKind } from '../config/declared.ts';
 import type { FieldPath } from '../config/yaml/locate.ts';
 import { assignmentsOf, consentsOf, consentText, type Move, movesBetween } from '../release/channels.ts';
 import { moduleOf, templateName } from '../release/template.ts';
@@ -18,7 +18,7 @@ export interface Assigner {
 }
 
 export function assignerOf(declared: Declared, { namespace, module, channel }: Move): Assigner | undefined {
-  const release = declared.objects.get(idOf({ ...RELEASE, namespace, name: module })) as
+  const release = declared.objects.get(idIn(RELEASE, module, namespace)) as
     | DeclaredObject<ModuleReleaseMeta>
     | undefined;
   if (release) return { on: release, field: versionField(release.object, channel) };
@@ -50,9 +50,7 @@ function judge(declared: Declared, move: Move): Raised[] {
   if (isDowngrade(from, to)) return [downgrade(assigner, move, from, to, declared.path)];
   const { on, field } = assigner;
   const template =
-    on.object.kind === TEMPLATE.kind
-      ? on
-      : declared.objects.get(idOf({ ...TEMPLATE, namespace, name: templateName(module, to) }));
+    on.object.kind === TEMPLATE.kind ? on : declared.objects.get(idIn(TEMPLATE, templateName(module, to), namespace));
   const notes = {
     'major-upgrade':
       isMajorUpgrade(from, to) && `${channel} moves to a new major version of ${module}, from ${from} to ${to}`,
@@ -67,6 +65,16 @@ function judge(declared: Declared, move: Move): Raised[] {
 
 /** Judges each channel that goes from one version to another. */
 export function checkMoves(declared: Declared, baseline: Baseline): Raised[] {
-  const before = assignmentsOf(previousOfKind(baseline, RELEASE), previousOfKind(baseline, TEMPLATE));
-  return movesBetween(before, assignmentsIn(declared)).flatMap((move) => judge(declared, move));
+  const [releases, templates] = [declaredOfKind(declared, RELEASE), declaredOfKind(declared, TEMPLATE)];
+  // Nothing of a module moves while its release stays as it was.
+  const same = new Set(releases.filter(({ id, hash }) => baseline.get(id)?.hash === hash).map(({ id }) => id));
+  const earlier: Baseline = new Map([...baseline].filter(([id]) => !same.has(id)));
+  const mayMove = (template: ModuleTemplate): boolean =>
+    Boolean(template.spec?.channel) && !same.has(idIn(RELEASE, moduleOf(template) ?? '', template.metadata.namespace));
+  const before = assignmentsOf(previousOfKind(earlier, RELEASE), previousOfKind(earlier, TEMPLATE).filter(mayMove));
+  const after = assignmentsOf(
+    releases.filter(({ id }) => !same.has(id)).map(({ object }) => object),
+    templates.map(({ object }) => object).filter(mayMove),
+  );
+  return movesBetween(before, after).flatMap((move) => judge(declared, move));
 }

@@ -2,6 +2,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import { CONTROLLER_NAMES, type ControllerName } from '../agent/options.ts';
 import { durationMs } from '../api/duration.ts';
 import { type HostPolicy, parseAllowedHosts } from '../api/hosts.ts';
+import { DNS_LABEL } from '../api/names.ts';
 import { messageOf } from '../api/text.ts';
 import type { Address } from '../kube/server.ts';
 
@@ -27,7 +28,7 @@ export function switchWithVariable(flag: string, description: string): Option {
 }
 
 export function parseName(text: string): string {
-  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
+  if (DNS_LABEL.test(text)) return text;
   throw new InvalidArgumentError('Use up to 63 lower-case letters, digits and hyphens.');
 }
 

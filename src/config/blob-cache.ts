@@ -7,8 +7,8 @@ function blobId(bytes: Uint8Array): string {
 
 /** Reads and parses a blob once, and forgets it when a whole read of the repo has not used it. */
 export class BlobCache<T> {
-  private current = new Map<string, T>();
-  private previous = new Map<string, T>();
+  private readonly known = new Map<string, { parsed: T; usedIn: number }>();
+  private round = 0;
   /** How many files this round had to read. */
   reads = 0;
 
@@ -19,16 +19,18 @@ export class BlobCache<T> {
   ) {}
 
   startRound(): void {
-    this.previous = this.current;
-    this.current = new Map();
+    this.known.forEach(({ usedIn }, id) => {
+      if (usedIn < this.round) this.known.delete(id);
+    });
+    this.round++;
     this.reads = 0;
   }
 
   /** The file, if it need not be read. */
   peek(id: string | undefined): T | undefined {
-    const known = id === undefined ? undefined : (this.current.get(id) ?? this.previous.get(id));
-    if (id && known) this.current.set(id, known);
-    return known;
+    const known = id === undefined ? undefined : this.known.get(id);
+    if (known) known.usedIn = this.round;
+    return known?.parsed;
   }
 
   async load(file: File): Promise<T> {
@@ -38,7 +40,7 @@ export class BlobCache<T> {
     const bytes = await file.read(this.maxBytes);
     const id = file.id ?? (bytes && blobId(bytes));
     const parsed = this.peek(id) ?? this.parse(bytes);
-    if (id) this.current.set(id, parsed);
+    if (id) this.known.set(id, { parsed, usedIn: this.round });
     return parsed;
   }
 }

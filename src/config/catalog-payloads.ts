@@ -8,7 +8,7 @@ import { catalogObjects } from '../catalog/stored.ts';
 import type { Payload } from './declared.ts';
 import type { Loader } from './load.ts';
 import { findPayload, objectDigest, payloadDigest, REPO_LINK } from './payloads.ts';
-import { inFile, ReadError } from './problem.ts';
+import { attempt, inFile, ReadError } from './problem.ts';
 import type { Located, Tree } from './tree.ts';
 import type { Walker } from './walk.ts';
 
@@ -30,7 +30,7 @@ export class CatalogPayloads {
 
   /** The catalog's own payload and then its bundles', or none if the catalog has errors. `from` is the Catalog's file. */
   async read(link: string, at: Located, from: string): Promise<Payload[]> {
-    const { tree, walker, catalogs } = this.tools;
+    const { tree, catalogs } = this.tools;
     const { packages, findings, files, records } = await readCatalog(tree, at, catalogs);
     for (const finding of findings) this.tools.findings.push(finding);
     for (const path of [at.path, ...files]) this.paths.add(path);
@@ -44,7 +44,9 @@ export class CatalogPayloads {
         await this.setAside(image, from);
         continue;
       }
-      const payload = await walker.attempt(this.bundle(image, from), (error) => linkFinding(record, image, error));
+      const payload = await attempt(this.tools.findings, this.bundle(image, from), (error) =>
+        linkFinding(record, image, error),
+      );
       if (payload) bundles.set(`${record.package} ${name}`, { ...payload, bundle: name });
     }
     if (findings.length > 0) return [];

@@ -9,6 +9,8 @@ import type { FieldPath } from './yaml/locate.ts';
 
 export interface DeclaredObject<T extends KubeObject = Unstructured> {
   id: string;
+  /** Its `groupKind`. */
+  kind: string;
   /** With its namespace settled, and the digests of its payloads in an annotation. */
   object: T;
   hash: string;
@@ -17,11 +19,16 @@ export interface DeclaredObject<T extends KubeObject = Unstructured> {
   payloads: Payload[];
 }
 
+/** Where an object is written. */
+export type Declaration = Pick<DeclaredObject, 'file' | 'locate'>;
+
 /** What a `repo:` link leads to: objects for a runtime, never for the control plane. */
 export interface Payload {
   link: string;
   /** From the root of the repository. */
   path: string;
+  /** The files outside `path` that it takes in. */
+  borrowed?: string[];
   digest: string;
   objects: Unstructured[];
   /** The name of the bundle that links to it, where the object's own link leads to a catalog. */
@@ -44,11 +51,11 @@ export interface Declared {
   mayBeBroken(name: string): boolean;
 }
 
-// Every check asks for a kind or two, and a pass over all objects for each would be most of a small commit's cost.
+// A cache only. Every check asks for a kind or two, and a pass over all objects for each would be most of a small commit's cost.
 const BY_KIND = new WeakMap<Declared['objects'], Map<string, DeclaredObject<KubeObject>[]>>();
 
 export function declaredOfKind<T extends KubeObject>({ objects }: Declared, kind: Kind<T>): DeclaredObject<T>[] {
-  const byKind = remember(BY_KIND, objects, () => groupBy(objects.values(), ({ object }) => groupKind(object)));
+  const byKind = remember(BY_KIND, objects, () => groupBy(objects.values(), ({ kind }) => kind));
   return (byKind.get(groupKind(kind)) ?? []).slice() as DeclaredObject<T>[];
 }
 
@@ -62,7 +69,7 @@ export function assignmentsIn(declared: Declared): Assignment[] {
 
 /** A finding at one field of a declared object. */
 export function findingAt(
-  at: Pick<DeclaredObject, 'file' | 'locate'>,
+  at: Declaration,
   path: FieldPath,
   finding: Pick<Finding, 'severity' | 'code' | 'message'>,
 ): Finding {

@@ -1,6 +1,8 @@
 import { BlobCache } from './blob-cache.ts';
 import { LIMITS, mebibytes } from './limits.ts';
 import { type ObjectFile, readObjects } from './objects.ts';
+import { inFile } from './problem.ts';
+import { type Loaded, sourced } from './sourced.ts';
 import { parseYaml, type YamlFile } from './yaml/parse.ts';
 
 /** One blob, parsed as far as anyone has asked. */
@@ -8,6 +10,7 @@ export class ParsedFile {
   private parsedYaml?: YamlFile;
   private parsedObjects?: ObjectFile;
   private parsedForKustomize?: ObjectFile;
+  private last?: Loaded & { path: string; isInOverlay: boolean };
   readonly size: number;
   /** Counted without parsing, so that the limit on them costs nothing to enforce. */
   readonly documents: number;
@@ -22,7 +25,7 @@ export class ParsedFile {
     return this.parsedYaml !== undefined;
   }
 
-  get yaml(): YamlFile {
+  parse(): YamlFile {
     const tooLarge = {
       code: 'limit-exceeded',
       message: `this file is past the limit of ${mebibytes(LIMITS.fileBytes)}: split it`,
@@ -33,15 +36,30 @@ export class ParsedFile {
   }
 
   get objects(): ObjectFile {
-    this.parsedObjects ??= readObjects(this.yaml);
+    this.parsedObjects ??= readObjects(this.parse());
     return this.parsedObjects;
   }
 
   /** The objects as the resource of a kustomization. */
   get kustomizeObjects(): ObjectFile {
-    if (!this.yaml.isDialectSensitive) return this.objects;
-    this.parsedForKustomize ??= readObjects(parseYaml(Buffer.from(this.yaml.text), 'kustomize'));
+    const { isDialectSensitive, text } = this.parse();
+    if (!isDialectSensitive) return this.objects;
+    this.parsedForKustomize ??= readObjects(parseYaml(Buffer.from(text), 'kustomize'));
     return this.parsedForKustomize;
+  }
+
+  /** What it holds as the file at this path. */
+  at(path: string, isInOverlay: boolean): Loaded {
+    if (this.last?.path === path && this.last.isInOverlay === isInOverlay) return this.last;
+    const { items, problems } = isInOverlay ? this.kustomizeObjects : this.objects;
+    this.last = {
+      path,
+      isInOverlay,
+      objects: items.map((item) => sourced(item, path)),
+      findings: problems.map((problem) => inFile(path, problem)),
+      broken: problems.length > 0 ? [{ file: path, text: this.parse().text || undefined }] : [],
+    };
+    return this.last;
   }
 }
 

@@ -1,33 +1,29 @@
 import pMap from 'p-map';
-import type { Finding } from '../api/generated/types.ts';
 import { number } from '../api/text.ts';
 import type { FileCache, ParsedFile } from './files.ts';
 import { overlaid } from './kustomize/overlay.ts';
 import { LIMITS, mebibytes } from './limits.ts';
-import type { Item } from './objects.ts';
-import { inFile, LimitError } from './problem.ts';
+import { LimitError } from './problem.ts';
+import type { Loaded, Sourced } from './sourced.ts';
 import type { File } from './tree.ts';
 import type { Build, Source } from './walk.ts';
 import type { YamlFile } from './yaml/parse.ts';
 
-/** An object, the file that it came from, and the namespace that an overlay gave it. */
-export interface Sourced {
-  item: Item;
-  file: string;
-  namespace?: string;
-}
-
-export interface Loaded {
-  objects: Sourced[];
-  findings: Finding[];
-  /** The text of each file that has errors, after a line with its path. */
-  brokenTexts: string[];
+export interface LoadedTree extends Loaded {
+  /** The objects of each kustomization that no other one includes. */
+  overlays: { path: string; objects: Sourced[] }[];
 }
 
 const BREATHE_EVERY_MS = 50;
 
-function leavesOf(sources: Source[]): Exclude<Source, { kind: 'overlay' }>[] {
-  return sources.flatMap((source) => (source.kind === 'overlay' ? leavesOf(source.sources) : source));
+type Leaf = Exclude<Source, { kind: 'overlay' }>;
+
+function leavesOf(sources: Source[], leaves: Leaf[] = []): Leaf[] {
+  for (const source of sources) {
+    if (source.kind === 'overlay') leavesOf(source.sources, leaves);
+    else leaves.push(source);
+  }
+  return leaves;
 }
 
 /** Reads the files that a walk found, within the limits for one repository. */
@@ -42,15 +38,19 @@ export class Loader {
     private readonly build: (source: Build) => Promise<Loaded>,
   ) {}
 
-  async load(sources: Source[]): Promise<Loaded> {
+  async load(sources: Source[]): Promise<LoadedTree> {
     const leaves = leavesOf(sources);
     const files = leaves.filter((leaf) => leaf.kind === 'file').map(({ file }) => file);
     const unread = files.filter((file) => !this.keep(file, this.cache.peek(file.id)));
     await pMap(unread, async (file) => this.keep(file, await this.cache.load(file)), { concurrency: 32 });
-    await this.parse(files);
+    await this.parse(unread);
     for (const leaf of leaves) if (leaf.kind === 'build') this.built.set(leaf, await this.build(leaf));
-    const loaded: Loaded = { objects: [], findings: [], brokenTexts: [] };
-    loaded.objects = this.gather(sources, loaded, false);
+    const loaded: LoadedTree = { objects: [], findings: [], broken: [], overlays: [] };
+    for (const source of sources) {
+      const objects = this.gather(source, loaded, false);
+      for (const object of objects) loaded.objects.push(object);
+      if (source.kind !== 'file') loaded.overlays.push({ path: source.path, objects });
+    }
     return loaded;
   }
 
@@ -59,7 +59,7 @@ export class Loader {
     const parsed = await this.cache.load(file);
     if (!this.parsed.has(file)) this.keep(file, parsed);
     if (!parsed.isParsed) await new Promise(setImmediate);
-    return parsed.yaml;
+    return parsed.parse();
   }
 
   private keep(file: File, parsed: ParsedFile | undefined): boolean {
@@ -78,32 +78,25 @@ export class Loader {
   private async parse(files: File[]): Promise<void> {
     let breathedAt = performance.now();
     for (const file of files) {
-      const parsed = this.parsed.get(file);
-      if (parsed?.isParsed || !parsed?.objects || performance.now() - breathedAt < BREATHE_EVERY_MS) continue;
+      this.parsed.get(file)?.parse();
+      if (performance.now() - breathedAt < BREATHE_EVERY_MS) continue;
       await new Promise(setImmediate);
       breathedAt = performance.now();
     }
   }
 
-  private gather(sources: Source[], loaded: Loaded, isInOverlay: boolean): Sourced[] {
-    return sources.flatMap((source) => {
-      if (source.kind === 'overlay') return overlaid(this.gather(source.sources, loaded, true), source.namespace);
-      const part =
-        source.kind === 'build' ? this.built.get(source) : this.fromFile(source.path, source.file, isInOverlay);
-      loaded.findings.push(...(part?.findings ?? []));
-      loaded.brokenTexts.push(...(part?.brokenTexts ?? []));
-      return part?.objects ?? [];
-    });
-  }
-
-  private fromFile(path: string, file: File, isInOverlay: boolean): Loaded | undefined {
-    const parsed = this.parsed.get(file);
-    if (!parsed) return undefined;
-    const { items, problems } = isInOverlay ? parsed.kustomizeObjects : parsed.objects;
-    return {
-      objects: items.map((item) => ({ item, file: path })),
-      findings: problems.map((problem) => inFile(path, problem)),
-      brokenTexts: problems.length > 0 ? [`${path}\n${parsed.yaml.text}`] : [],
-    };
+  private gather(source: Source, loaded: Loaded, isInOverlay: boolean): Sourced[] {
+    if (source.kind === 'overlay')
+      return overlaid(
+        source.sources.flatMap((inner) => this.gather(inner, loaded, true)),
+        source.namespace,
+      );
+    const part =
+      source.kind === 'build' ? this.built.get(source) : this.parsed.get(source.file)?.at(source.path, isInOverlay);
+    if (part?.findings.length) {
+      loaded.findings.push(...part.findings);
+      loaded.broken.push(...part.broken);
+    }
+    return part?.objects ?? [];
   }
 }

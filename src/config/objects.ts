@@ -6,6 +6,7 @@ import type { Problem } from './problem.ts';
 import { builtinFlaws } from './schema/builtin-kinds.ts';
 import { meantField, schemaProblems } from './schema/explain.ts';
 import { misspeltOwnKind, ownValidator } from './schema/own-kinds.ts';
+import { valueAt } from './yaml/locate.ts';
 import type { YamlDocument, YamlFile } from './yaml/parse.ts';
 
 /** One object of a file. It has an API version, a kind and valid metadata; its other fields are unchecked. */
@@ -19,20 +20,22 @@ export interface ObjectFile {
   problems: Problem[];
 }
 
-const NOT_AN_OBJECT = 'if this is not meant for the cluster, name the file in .sluiceignore';
+const NOT_AN_OBJECT = { hint: 'if this is not meant for the cluster, name the file in .sluiceignore' };
 
-function invalid(message: string, line: number): Problem {
-  return { code: 'invalid-object', message, line };
+function invalid(message: string, line: number, more?: Pick<Problem, 'path' | 'hint'>): Problem {
+  return { code: 'invalid-object', message, line, ...more };
 }
 
 /** The items of a `List`, or else the document itself. */
 export function expandList(document: YamlDocument): YamlDocument[] {
   const { value, locate } = document;
   if (!isRecord(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List')) return [document];
-  if (!Array.isArray(value.items) && value.items !== null) return [document];
+  // Go writes an empty list as null. A list has no name, though, and an object that has one must not vanish.
+  const isEmpty = value.items === null && !valueAt(value, ['metadata', 'name']);
+  if (!Array.isArray(value.items) && !isEmpty) return [document];
   // The API server leaves the type off the items of a typed list.
   const implied = value.kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: value.kind.slice(0, -4) };
-  return (value.items ?? []).flatMap((item: unknown, index: number) =>
+  return ((value.items ?? []) as unknown[]).flatMap((item: unknown, index: number) =>
     expandList({
       value: isRecord(item) ? { ...implied, ...item } : item,
       locate: (path) => locate(['items', index, ...path]),
@@ -47,17 +50,17 @@ function missingHeader(fields: Record<string, unknown>, locate: YamlDocument['lo
     const meant = meantField(typed, missing);
     if (meant) return invalid(`unknown field ${typed}: did you mean "${meant}"?`, locate([typed]).line);
   }
-  const hint = missing.length > 1 ? `: ${NOT_AN_OBJECT}` : '';
   return invalid(
-    `this document has no ${missing.join(', no ').replace('metadata', 'metadata.name')}${hint}`,
+    `this document has no ${missing.join(', no ').replace('metadata', 'metadata.name')}`,
     locate([]).line,
+    missing.length > 1 ? NOT_AN_OBJECT : undefined,
   );
 }
 
 function toItem({ value, locate }: YamlDocument): Item | Problem[] {
   if (!isRecord(value)) {
     const what = Array.isArray(value) ? 'a list' : 'plain text';
-    return [invalid(`this document is ${what}, not a Kubernetes object: ${NOT_AN_OBJECT}`, locate([]).line)];
+    return [invalid(`this document is ${what}, not a Kubernetes object`, locate([]).line, NOT_AN_OBJECT)];
   }
   const header = missingHeader(value, locate);
   if (header) return [header];
@@ -68,7 +71,7 @@ function toItem({ value, locate }: YamlDocument): Item | Problem[] {
   const meant = misspeltOwnKind(object);
   if (meant) return [invalid(`unknown kind ${object.kind}: did you mean "${meant.kind}"?`, locate(['kind']).line)];
   const flaws = builtinFlaws(object);
-  if (flaws.length > 0) return flaws.map(({ path, message }) => invalid(message, locate(path).line));
+  if (flaws.length > 0) return flaws.map(({ path, message }) => invalid(message, locate(path).line, { path }));
   return { object: ownValidator(object) ? withoutNulls(object) : object, locate };
 }
 

@@ -5,14 +5,16 @@ import { CATALOG } from '../api/kinds.ts';
 import { idOf, refOf, withNamespace } from '../api/object.ts';
 import { isAllowed } from './allow.ts';
 import { CatalogPayloads, type CatalogTools } from './catalog-payloads.ts';
-import { findingAt, type Payload } from './declared.ts';
+import { type Declaration, findingAt, type Payload } from './declared.ts';
 import { duplicateFinding } from './duplicates.ts';
-import type { Sourced } from './load.ts';
-import { findPayload, objectDigest, type PayloadLink, payloadDigest, payloadLinks } from './payloads.ts';
-import { ReadError } from './problem.ts';
+import type { LoadedTree } from './load.ts';
+import { findPayload, holdsItsLink, objectDigest, type PayloadLink, payloadDigest } from './payloads.ts';
+import { attempt, inFile, ReadError } from './problem.ts';
+import type { Sourced } from './sourced.ts';
+import { isWithin } from './tree.ts';
 
 function isInAny(file: string, paths: ReadonlySet<string>): boolean {
-  for (let end = file.length; end > 0; end = file.lastIndexOf('/', end - 1)) {
+  for (let end = paths.size && file.length; end > 0; end = file.lastIndexOf('/', end - 1)) {
     if (paths.has(file.slice(0, end))) return true;
   }
   return false;
@@ -23,6 +25,8 @@ export class PayloadReader {
   private readonly byLink = new Map<string, Promise<Payload[]>>();
   /** Files and folders that links lead to, whether or not they are valid. */
   private readonly paths = new Set<string>();
+  /** Files elsewhere that a kustomization or a symlink in a payload takes in, and the link to that payload. */
+  private readonly borrowed = new Map<string, string>();
   private readonly catalogs: CatalogPayloads;
 
   constructor(private readonly tools: CatalogTools) {
@@ -31,7 +35,7 @@ export class PayloadReader {
 
   /** Whether the file is a payload, or in one. */
   covers(file: string): boolean {
-    return isInAny(file, this.paths) || this.isOfCatalog(file);
+    return isInAny(file, this.paths) || this.borrowed.has(file) || this.isOfCatalog(file);
   }
 
   /** Whether the file belongs to a catalog or a bundle, which have formats of their own. */
@@ -39,16 +43,30 @@ export class PayloadReader {
     return isInAny(file, this.catalogs.paths);
   }
 
+  /** A file that a payload borrows stays off the control plane, against the word of a kustomization that lists it for there. */
+  contested(overlays: LoadedTree['overlays']): Finding[] {
+    return overlays.flatMap(({ path, objects }) => {
+      const taken = objects.filter(({ file }) => this.borrowed.has(file) && !isInAny(file, this.paths));
+      if (taken.length === 0 || objects.every(({ file }) => this.covers(file))) return [];
+      return taken.map(({ file }) =>
+        inFile(path, {
+          code: 'duplicate-object',
+          message: `${file} is listed here for the control plane, and is also in the payload ${this.borrowed.get(file)}: give each a file of its own`,
+        }),
+      );
+    });
+  }
+
   async linkedFrom(from: Sourced): Promise<Payload[]> {
     const payloads: Payload[] = [];
-    for (const link of payloadLinks(from.item.object)) {
+    for (const link of from.links) {
       const report = ({ code, message }: ReadError): Finding =>
         findingAt({ file: from.file, locate: from.item.locate }, link.field, {
           severity: isAllowed(from.item.object, code) ? 'warning' : 'error',
           code,
           message: `${link.link} ${message}`,
         });
-      payloads.push(...((await this.tools.walker.attempt(this.follow(from, link), report)) ?? []));
+      payloads.push(...((await attempt(this.tools.findings, this.follow(from, link), report)) ?? []));
     }
     return payloads;
   }
@@ -58,24 +76,29 @@ export class PayloadReader {
     const target = await findPayload(tree, link, from.file);
     if (isKind(from.item.object, CATALOG)) return this.catalogs.read(link, target, from.file);
     this.paths.add(target.path);
-    return remember(this.byLink, link, async () => {
+    const payloads = await remember(this.byLink, link, async () => {
       const loaded = await loader.load(await walker.sourcesAt(target));
       findings.push(...loaded.findings);
-      // A kustomization or a symlink in it can take files from elsewhere.
-      for (const { file } of loaded.objects) this.paths.add(file);
+      const borrowed = [...new Set(loaded.objects.map(({ file }) => file))].filter(
+        (file) => !isWithin(file, target.path),
+      );
+      for (const file of borrowed) this.borrowed.set(file, link);
       if (loaded.objects.length + loaded.findings.length === 0)
         throw new ReadError('missing-payload', 'holds no objects');
-      return [{ link, path: target.path, ...this.content(loaded.objects) }];
+      return [{ link, path: target.path, borrowed, ...this.content(loaded.objects) }];
     });
+    if (payloads.some(({ borrowed }) => borrowed?.includes(from.file))) throw holdsItsLink();
+    return payloads;
   }
 
   private content(sourced: Sourced[]): Pick<Payload, 'digest' | 'objects'> {
-    const seen = new Map<string, Sourced>();
+    const seen = new Map<string, Declaration>();
     const parts = sourced.map((source) => {
       const { item, namespace } = source;
       const object = namespace ? withNamespace(item.object, namespace) : item.object;
-      const first = remember(seen, idOf(refOf(object)), () => source);
-      if (first !== source) this.tools.findings.push(duplicateFinding(refOf(object), first, source));
+      const place = { file: source.file, locate: item.locate };
+      const first = remember(seen, idOf(refOf(object)), () => place);
+      if (first !== place) this.tools.findings.push(duplicateFinding(refOf(object), first, place));
       return {
         object,
         digest: namespace ? objectDigest(object) : remember(this.tools.digests, item, () => objectDigest(object)),

@@ -27,6 +27,13 @@ export function payloadLinks(object: Unstructured): PayloadLink[] {
   );
 }
 
+export function holdsItsLink(): ReadError {
+  return new ReadError(
+    'invalid-object',
+    'holds the file that links to it: move the payload to a file or folder of its own',
+  );
+}
+
 /** Where a link leads. `from` is the file of the object that gets the payload. */
 export async function findPayload(tree: Tree, link: string, from: string): Promise<Located> {
   const target = await tree.find(link.slice(REPO_LINK.length)).catch((error: unknown) => {
@@ -34,11 +41,7 @@ export async function findPayload(tree: Tree, link: string, from: string): Promi
   });
   if (!target)
     throw new ReadError('missing-payload', 'does not exist: a repo: link is a path from the root of the repository');
-  if (isWithin(from, target.path))
-    throw new ReadError(
-      'invalid-object',
-      'holds the file that links to it: move the payload to a file or folder of its own',
-    );
+  if (isWithin(from, target.path)) throw holdsItsLink();
   return target;
 }
 

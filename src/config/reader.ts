@@ -1,21 +1,16 @@
-import { crdsIn } from '../api/builtin.ts';
-import { remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { CONVERSION } from '../api/kinds.ts';
-import { refOf } from '../api/object.ts';
 import { CatalogCache } from '../catalog/read/read.ts';
-import { type Declared, type DeclaredObject, declaredOfKind, findingAt, type Payload } from './declared.ts';
-import { duplicateFinding } from './duplicates.ts';
+import { Acceptor } from './accept.ts';
+import { type Declared, declaredOfKind, type Payload } from './declared.ts';
 import { FileCache } from './files.ts';
 import { buildOverlay, type Kustomize } from './kustomize/build.ts';
-import { Loader, type Sourced } from './load.ts';
+import { Listings } from './listing.ts';
+import { Loader } from './load.ts';
 import { PayloadReader } from './payload-reader.ts';
-import { payloadLinks } from './payloads.ts';
-import { inFile, LimitError, ReadError } from './problem.ts';
-import { KindChecker } from './schema/kind-checker.ts';
-import { offlineScope } from './scope.ts';
-import { Settler } from './settle.ts';
+import { LimitError, ReadError } from './problem.ts';
+import type { Sourced } from './sourced.ts';
 import { type Folder, Tree } from './tree.ts';
 import { Walker } from './walk.ts';
 
@@ -49,10 +44,10 @@ async function withConversionsChecked(declared: Declared): Promise<Declared> {
 /** Turns trees into declared states. It keeps what it has parsed, so the next tree costs only what differs. */
 export class ConfigReader {
   private readonly files = new FileCache();
+  private readonly listings = new Listings();
   private readonly catalogs = new CatalogCache();
   private readonly digests = new WeakMap<object, string>();
-  private readonly checker = new KindChecker();
-  private readonly settler = new Settler();
+  private readonly acceptor = new Acceptor();
 
   constructor(private readonly kustomize: Kustomize) {}
 
@@ -82,10 +77,10 @@ export class ConfigReader {
       throw new ReadError(MISSING_PATH, `does not exist in the repository${hint}`);
     }
     const findings: Finding[] = [];
-    const walker = new Walker(tree, this.files, findings);
+    const walker = new Walker(tree, this.files, findings, this.listings);
     const loader = new Loader(this.files, (source) => buildOverlay(source, tree, this.files, this.kustomize));
     const loaded = await loader.load(await walker.sourcesAt(start));
-    const underPath = [...loaded.findings, ...findings.splice(0)];
+    const unwalked = findings.splice(0);
 
     const reader = new PayloadReader({
       tree,
@@ -97,12 +92,14 @@ export class ConfigReader {
     });
     const payloads = new Map<Sourced, Payload[]>();
     for (const source of loaded.objects) {
-      if (payloadLinks(source.item.object).length > 0) payloads.set(source, await reader.linkedFrom(source));
+      if (source.links.length > 0) payloads.set(source, await reader.linkedFrom(source));
     }
+    findings.push(...reader.contested(loaded.overlays));
     const sources = loaded.objects.filter(({ file }) => !reader.covers(file));
-    const { objects, rejected } = await this.accept(sources, payloads, options, findings);
-    const ownFindings = underPath.filter(({ file = '' }) => !reader.isOfCatalog(file));
-    const brokenTexts = loaded.brokenTexts.filter((text) => !reader.isOfCatalog(text.slice(0, text.indexOf('\n'))));
+    const { objects, rejected } = await this.acceptor.accept(sources, payloads, options, findings);
+    const isOwn = ({ file = '' }: { file?: string }): boolean => !reader.isOfCatalog(file);
+    const ownFindings = [...loaded.findings, ...unwalked].filter(isOwn);
+    const [broken, isWalkedWhole] = [loaded.broken.filter(isOwn), !unwalked.some(isOwn)];
     // A file can be reached twice: under the path, and as a payload.
     const all = [
       ...new Map([...ownFindings, ...findings].map((finding) => [canonicalJson(finding), finding])).values(),
@@ -114,40 +111,10 @@ export class ConfigReader {
       rejected,
       errors: all.filter(({ severity }) => severity === 'error'),
       notes: all.filter(({ severity }) => severity !== 'error'),
-      mayBeBroken: (name) => rejectedNames.has(name) || brokenTexts.some((text) => text.includes(name)),
+      mayBeBroken: (name) =>
+        !isWalkedWhole ||
+        rejectedNames.has(name) ||
+        broken.some(({ file, text }) => !text || text.includes(name) || file.includes(name)),
     };
-  }
-
-  private async accept(
-    sources: Sourced[],
-    payloads: Map<Sourced, Payload[]>,
-    options: ReadOptions,
-    findings: Finding[],
-  ): Promise<Pick<Declared, 'objects' | 'rejected'>> {
-    const items = sources.map(({ item }) => item);
-    const crds = crdsIn(items.map(({ object }) => object));
-    const isNamespaced = offlineScope(crds);
-    const check = await this.checker.forRepo(items, crds, !options.isBase);
-    const [objects, rejected] = [new Map<string, DeclaredObject>(), new Map<string, DeclaredObject>()];
-    const firsts = new Map<string, Sourced>();
-    const unchecked = new Map<string, DeclaredObject>();
-    for (const source of sources) {
-      const { item, file } = source;
-      const verdict = check(item);
-      const namespace = source.namespace || item.object.metadata.namespace || options.namespace;
-      const declared = this.settler.settle(
-        source,
-        isNamespaced(item.object) ? namespace : undefined,
-        payloads.get(source) ?? [],
-      );
-      const first = remember(firsts, declared.id, () => source);
-      findings.push(...verdict.problems.map((problem) => inFile(file, problem)));
-      for (const rule of verdict.unchecked) remember(unchecked, rule, () => declared);
-      if (first !== source) findings.push(duplicateFinding(refOf(declared.object), first, source));
-      else (verdict.problems.length > 0 ? rejected : objects).set(declared.id, declared);
-    }
-    for (const [message, first] of unchecked)
-      findings.push(findingAt(first, [], { severity: 'info', code: 'not-checked', message }));
-    return { objects, rejected };
   }
 }

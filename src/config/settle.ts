@@ -5,8 +5,8 @@ import { ANNOTATION } from '../api/names.ts';
 import { idOf, isRecord, refOf, type Unstructured, withMetadata, withNamespace } from '../api/object.ts';
 import { sortedBy } from '../api/text.ts';
 import type { DeclaredObject, Payload } from './declared.ts';
-import type { Sourced } from './load.ts';
 import type { Item } from './objects.ts';
+import type { Sourced } from './sourced.ts';
 
 /** Lists of our kinds that are maps by a key, so that reordering them is no change. */
 const KEYED_LISTS = [
@@ -26,27 +26,30 @@ function inOrder(object: Unstructured): Unstructured {
 
 /** Gives an item its final namespace, payload digests and hash. The same inputs give the very same object again. */
 export class Settler {
-  private readonly settled = new WeakMap<Item, { inputs: string; declared: DeclaredObject }>();
+  private readonly settled = new WeakMap<
+    Item,
+    { file: string; namespace?: string; digests: string | false; declared: DeclaredObject }
+  >();
 
-  settle({ item, file }: Sourced, namespace: string | undefined, payloads: Payload[]): DeclaredObject {
+  settle({ item, file, kind }: Sourced, namespace: string | undefined, payloads: Payload[]): DeclaredObject {
     // A catalog's digest covers those of its bundles, which could outgrow an annotation.
     const linked = payloads.filter(({ bundle }) => !bundle);
     const digests =
       linked.length > 0 && canonicalJson(Object.fromEntries(linked.map(({ link, digest }) => [link, digest])));
-    const inputs = `${file}\n${namespace}\n${digests}`;
     const known = this.settled.get(item);
-    if (known?.inputs === inputs) return known.declared;
+    if (known?.file === file && known.namespace === namespace && known.digests === digests) return known.declared;
     const placed = withNamespace(item.object, namespace);
     const object = digests ? withMetadata(placed, { annotations: { [ANNOTATION.payloads]: digests } }) : placed;
     const declared = {
       id: idOf(refOf(object)),
+      kind,
       object,
       hash: hashOf(inOrder(object)),
       file,
       locate: item.locate,
       payloads,
     };
-    this.settled.set(item, { inputs, declared });
+    this.settled.set(item, { file, namespace, digests, declared });
     return declared;
   }
 }

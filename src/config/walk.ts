@@ -1,11 +1,12 @@
 import type { Finding } from '../api/generated/types.ts';
-import { number, redact, sortedBy } from '../api/text.ts';
+import { number, redact } from '../api/text.ts';
 import type { FileCache } from './files.ts';
-import { IGNORE_FILE, type IgnoreRules, isIgnored, withIgnoreFile } from './ignore.ts';
+import { IGNORE_FILE, type IgnoreRules, isIgnored, sparing, throughLink, withIgnoreFile } from './ignore.ts';
 import { findReferenced, kustomizationIn, readKustomization } from './kustomize/kustomization.ts';
 import { LIMITS } from './limits.ts';
-import { inFile, LimitError, ReadError } from './problem.ts';
-import { type Entry, type File, type Folder, isWithin, joinPath, type Located, type Tree } from './tree.ts';
+import { isSkipped, Listings } from './listing.ts';
+import { attempt, blaming, inFile, LimitError, ReadError } from './problem.ts';
+import { type File, type Folder, isWithin, joinPath, type Located, type Tree } from './tree.ts';
 
 /** What a path stands for: files, and kustomizations that stand for more. */
 export type Source = { kind: 'file'; path: string; file: File } | Overlay | Build;
@@ -26,8 +27,6 @@ export interface Overlay {
   sources: Source[];
 }
 
-const READABLE = /\.(ya?ml|json)$/i;
-
 /** Finds the files under a path without reading them, so that limits on their number cost nothing to enforce. */
 export class Walker {
   private visited = 0;
@@ -36,19 +35,13 @@ export class Walker {
     private readonly tree: Tree,
     private readonly cache: FileCache,
     private readonly findings: Finding[],
+    private readonly listings = new Listings(),
   ) {}
 
   async sourcesAt({ path, entry }: Located): Promise<Source[]> {
-    return entry.kind === 'file' ? [{ kind: 'file', path, file: entry }] : this.enter({ path, entry }, [], new Set());
-  }
-
-  /** Runs a step that follows a path. If the path is bad, `report` says where it was named. */
-  async attempt<T>(step: Promise<T>, report: (error: ReadError) => Finding): Promise<T | undefined> {
-    return step.catch((error: unknown) => {
-      if (!(error instanceof ReadError)) throw error;
-      this.findings.push(report(error));
-      return undefined;
-    });
+    return entry.kind === 'file'
+      ? [{ kind: 'file', path, file: entry }]
+      : this.enter({ path, entry }, [], [], new Set());
   }
 
   private count(): void {
@@ -57,17 +50,23 @@ export class Walker {
   }
 
   /** Starts on a folder that was not reached from its parent, whose ignore files apply all the same. */
-  private async enter(folder: Located<Folder>, trail: string[], seen: Set<string>): Promise<Source[]> {
+  private async enter(
+    folder: Located<Folder>,
+    ofLink: IgnoreRules,
+    trail: string[],
+    seen: Set<string>,
+  ): Promise<Source[]> {
     const names = folder.path ? folder.path.split('/') : [];
     let rules: IgnoreRules = [];
     for (const depth of names.keys()) rules = await this.addRules(rules, names.slice(0, depth).join('/'));
     // Whoever names an ignored folder outright wants it read.
-    return this.folder(folder, isIgnored(rules, folder.path, true) ? [] : rules, trail, seen);
+    const own = isIgnored(rules, folder.path, true) ? sparing(rules, folder.path) : rules;
+    return this.folder(folder, [...ofLink, ...own], trail, seen);
   }
 
   private async addRules(rules: IgnoreRules, folder: string): Promise<IgnoreRules> {
     const report = (error: ReadError): Finding => inFile(joinPath(folder, IGNORE_FILE), error);
-    return (await this.attempt(withIgnoreFile(rules, this.tree, folder), report)) ?? rules;
+    return (await attempt(this.findings, withIgnoreFile(rules, this.tree, folder), report)) ?? rules;
   }
 
   private async folder(
@@ -81,39 +80,29 @@ export class Walker {
     this.count();
     const entries = await this.tree.list(folder.entry);
     const inside = [...trail, folder.path];
-    const kustomization = await this.attempt(kustomizationIn(this.tree, folder.entry), ({ code, message }) =>
+    const kustomization = await attempt(this.findings, kustomizationIn(this.tree, folder.entry), ({ code, message }) =>
       inFile(folder.path || '.', { code, message: `this folder ${message}` }),
     );
     if (kustomization) return this.overlay(folder, kustomization, inside);
     const rules = entries.has(IGNORE_FILE) ? await this.addRules(outer, folder.path) : outer;
     const found: Source[] = [];
-    for (const [name, entry] of sortedBy(entries, ([name]) => name)) {
-      const path = joinPath(folder.path, name);
-      if (isSkipped(name, entry) || isIgnored(rules, path, entry.kind === 'folder' || entry.kind === 'submodule'))
-        continue;
-      const target =
-        entry.kind === 'file' || entry.kind === 'folder' ? { path, entry } : await this.follow(name, path, inside);
+    for (const child of this.listings.childrenOf(folder.path, entries, rules)) {
+      const isPlain = child.entry.kind === 'file' || child.entry.kind === 'folder';
+      const target = isPlain ? (child as Located) : await this.follow(child.name, child.path, inside);
       // A symlink and its target are one file.
       if (!target || seen.has(target.path)) continue;
-      seen.add(target.path);
-      found.push(...(await this.child(target, path, rules, inside, seen)));
+      const { path, entry } = target;
+      seen.add(path);
+      if (entry.kind === 'file') found.push(this.file(path, entry));
+      else if (isPlain) found.push(...(await this.folder({ path, entry }, rules, inside, seen)));
+      else found.push(...(await this.enter({ path, entry }, throughLink(rules, child.path, path), inside, seen)));
     }
     return found;
   }
 
-  private async child(
-    { path, entry }: Located,
-    reachedAs: string,
-    rules: IgnoreRules,
-    trail: string[],
-    seen: Set<string>,
-  ): Promise<Source[]> {
-    if (entry.kind === 'folder')
-      return path === reachedAs
-        ? this.folder({ path, entry }, rules, trail, seen)
-        : this.enter({ path, entry }, trail, seen);
+  private file(path: string, file: File): Source {
     this.count();
-    return [{ kind: 'file', path, file: entry }];
+    return { kind: 'file', path, file };
   }
 
   private async follow(name: string, path: string, trail: string[]): Promise<Located | undefined> {
@@ -123,14 +112,14 @@ export class Walker {
         throw new ReadError('invalid-path', 'is a symlink to a folder that holds it');
       return isSkipped(name, target.entry) ? undefined : target;
     });
-    return this.attempt(step, ({ code, message }) => inFile(path, { code, message: `this ${message}` }));
+    return attempt(this.findings, step, blaming(path));
   }
 
   private async overlay(folder: Located<Folder>, name: string, trail: string[]): Promise<Source[]> {
     const path = joinPath(folder.path, name);
     const file = await this.follow('kustomization.yaml', path, trail);
     if (file?.entry.kind !== 'file') return [];
-    const read = readKustomization((await this.cache.load(file.entry)).yaml);
+    const read = readKustomization((await this.cache.load(file.entry)).parse());
     if ('code' in read) {
       this.findings.push(inFile(path, read));
       return [];
@@ -140,23 +129,17 @@ export class Walker {
     for (const resource of read.resources) {
       const report = ({ code, message }: ReadError): Finding =>
         inFile(path, { code, message: redact(`resource ${resource.path} ${message}`), line: resource.line() });
-      sources.push((await this.attempt(this.resource(folder.path, resource.path, trail), report)) ?? []);
+      sources.push((await attempt(this.findings, this.resource(folder.path, resource.path, trail), report)) ?? []);
     }
     return [{ kind: 'overlay', path, namespace: read.namespace, sources: sources.flat() }];
   }
 
   private async resource(folder: string, resource: string, trail: string[]): Promise<Source[]> {
-    const target = await findReferenced(this.tree, folder, resource);
-    const { path, entry } = target;
-    if (entry.kind === 'file') return this.child(target, path, [], trail, new Set());
+    const { path, entry } = await findReferenced(this.tree, folder, resource);
+    if (entry.kind === 'file') return [this.file(path, entry)];
     if (!(await kustomizationIn(this.tree, entry)))
       throw new ReadError('invalid-kustomization', 'is a folder with no kustomization.yaml');
     if (trail.includes(path)) throw new ReadError('invalid-kustomization', 'includes this kustomization in turn');
     return this.folder({ path, entry }, [], trail, new Set());
   }
-}
-
-function isSkipped(name: string, entry: Entry): boolean {
-  if (entry.kind === 'file') return !READABLE.test(name);
-  return name.startsWith('.') && (entry.kind !== 'symlink' || !READABLE.test(name));
 }

@@ -1,14 +1,15 @@
 import pMap from 'p-map';
-import { CRD, definedKind, isKind, NAMESPACE } from '../api/builtin.ts';
-import { describe, groupKind, idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
+import { CRD, definedKind, isKind, NAMESPACE, sameKind } from '../api/builtin.ts';
+import { describe, groupKind, idIn, idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
 import { sleep, systemClock } from '../kube/clock.ts';
 import { hasCode, UnreachableError } from '../kube/errors.ts';
 import { adopt, withoutForeignChannels } from './adopt.ts';
 import { awaitEstablished } from './crds.ts';
 import { liveStateOf } from './live.ts';
-import { CONCURRENCY, type Desired, type Result } from './model.ts';
+import { CONCURRENCY, type Desired, inCollections, type Result } from './model.ts';
 import { inStages } from './order.ts';
 import { type Outdated, Survey } from './outdated.ts';
+import type { Placed } from './place.ts';
 import { prepared, refusalOf } from './prepare.ts';
 import type { Target } from './target.ts';
 
@@ -26,12 +27,14 @@ export class Applier {
 
   constructor(private readonly target: Target) {}
 
-  async apply(objects: Desired[], failures: Result[]): Promise<Result[]> {
+  async apply({ collections, failures }: Placed): Promise<Result[]> {
     for (const failure of failures) this.note(failure);
-    for (const { id, object } of objects) if (isKind(object, CRD)) this.crds.set(definedKind(object), { id });
+    for (const { id, object } of collections.filter(([{ ref }]) => sameKind(ref, CRD)).flat())
+      if (isKind(object, CRD)) this.crds.set(definedKind(object), { id });
     const survey = new Survey(this.target, (result) => this.note(result));
-    for (const stage of inStages(objects, ({ object }) => object)) {
-      const ready = this.unmet.size > 0 ? stage.filter((desired) => this.hasWhatItNeeds(desired)) : stage;
+    for (const stage of inStages(collections, ([{ ref }]) => ref)) {
+      const ready =
+        this.unmet.size > 0 ? inCollections(stage.flat().filter((desired) => this.hasWhatItNeeds(desired))) : stage;
       await pMap(await survey.outdated(ready), (item) => this.write(item), {
         concurrency: CONCURRENCY,
         stopOnError: false,
@@ -47,19 +50,18 @@ export class Applier {
     if (result.action === 'failed' || result.action === 'skipped') this.unmet.set(result.id, result.ref);
   }
 
-  private hasWhatItNeeds({ id, object, needs = [] }: Desired): boolean {
-    const namespace = idOf({ ...NAMESPACE, name: object.metadata.namespace ?? '' });
-    const lacking = [...needs, namespace, this.crds.get(groupKind(object))?.id]
+  private hasWhatItNeeds({ id, ref, needs = [] }: Desired): boolean {
+    const namespace = idIn(NAMESPACE, ref.namespace ?? '');
+    const lacking = [...needs, namespace, this.crds.get(groupKind(ref))?.id]
       .map((need) => this.unmet.get(need ?? ''))
       .find(Boolean);
-    if (lacking) this.note({ id, ref: refOf(object), action: 'skipped', message: `it needs ${describe(lacking)}` });
+    if (lacking) this.note({ id, ref, action: 'skipped', message: `it needs ${describe(lacking)}` });
     return !lacking;
   }
 
   private async write({ desired, live }: Outdated): Promise<void> {
     const { inventory, signal } = this.target;
-    const { id, object, memo, hash } = desired;
-    const ref = refOf(object);
+    const { id, ref, object, memo, hash } = desired;
     signal.throwIfAborted();
     if (this.lostContact) throw this.lostContact;
     try {

@@ -1,4 +1,3 @@
-import { refOf } from '../api/object.ts';
 import { Applier } from './apply.ts';
 import type { Inventory } from './inventory.ts';
 import { type Desired, type Result, resultsOf } from './model.ts';
@@ -14,13 +13,14 @@ function hasDropped({ entries }: Inventory): boolean {
 /** An entry is stored before its object is created, so that no crash leaves an object that no inventory lists. */
 export function recordIntent(inventory: Inventory, { objects, failures }: Placed): void {
   const isNew = inventory.entries.size > 0 || undefined;
-  for (const [id, { object }] of objects) {
+  for (const { id, ref } of objects.values()) {
     const entry = inventory.entries.get(id);
-    if (!entry) inventory.set(id, { ref: refOf(object), isNew });
-    else if (entry.isDropped) inventory.set(id, { ...entry, isDropped: undefined });
+    if (!entry) inventory.set(id, { ref, isNew });
+    else if (entry.isDropped || entry.ref.apiVersion !== ref.apiVersion)
+      inventory.set(id, { ...entry, ref, isDropped: undefined });
   }
   // An object whose identity is unknown may be any of the entries.
-  if (failures.length > 0) return;
+  if (failures.length > 0 || inventory.entries.size === objects.size) return;
   for (const [id, entry] of inventory.entries) if (!objects.has(id)) inventory.set(id, { ...entry, isDropped: true });
 }
 
@@ -33,7 +33,7 @@ export async function deploy(target: Target, desired: Desired[], prune?: PrunePo
   const placed = await place(cluster, desired, defaultNamespace);
   recordIntent(inventory, placed);
   await inventory.save();
-  const applied = await new Applier(target).apply([...placed.objects.values()], placed.failures);
+  const applied = await new Applier(target).apply(placed);
   if (resultsOf(applied, 'failed', 'skipped').length > 0) return applied;
   const pruned = prune ? await new Pruner(target, prune).prune() : [];
   if (!hasDropped(inventory))

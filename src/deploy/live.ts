@@ -4,11 +4,11 @@ import type { ManagedFieldsEntry } from '../api/generated/types.ts';
 import { hashOf } from '../api/hash.ts';
 import { RELEASE } from '../api/kinds.ts';
 import { ANNOTATION, FIELD_MANAGER, LABEL } from '../api/names.ts';
-import { isDeleting, isRecord, type KubeObject, type ObjectRef } from '../api/object.ts';
+import { isDeleting, isRecord, type KubeObject } from '../api/object.ts';
 import type { FieldSet } from '../crd/field-set.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { hasCode } from '../kube/errors.ts';
-import { CONCURRENCY } from './model.ts';
+import { CONCURRENCY, type Collection } from './model.ts';
 
 /** All that the deployer needs to know of a live object. It is all in the metadata. */
 export interface LiveState {
@@ -22,8 +22,7 @@ export type FindLive = (name: string) => LiveState | undefined;
 
 /** The deployed objects of a cluster. */
 export interface Live {
-  /** Looks up objects of one kind in one namespace. */
-  collection(refs: [ObjectRef, ...ObjectRef[]]): Promise<FindLive>;
+  collection(objects: Collection): Promise<FindLive>;
   /** Takes the answer to an apply. */
   wrote(object: KubeObject): void;
 }
@@ -62,8 +61,8 @@ export function liveStateOf(object: KubeObject): LiveState {
   };
 }
 
-async function readCollection(cluster: Cluster, refs: [ObjectRef, ...ObjectRef[]]): Promise<FindLive> {
-  const [{ apiVersion, kind, namespace }] = refs;
+async function readCollection(cluster: Cluster, objects: Collection): Promise<FindLive> {
+  const { apiVersion, kind, namespace } = objects[0].ref;
   const states = new Map<string, LiveState>();
   function keep(object: KubeObject | undefined): void {
     if (object) states.set(object.metadata.name, liveStateOf(object));
@@ -77,16 +76,12 @@ async function readCollection(cluster: Cluster, refs: [ObjectRef, ...ObjectRef[]
   } catch (error) {
     // A service account may have rights to named objects only.
     if (!hasCode(error, 403)) throw error;
-    await pMap(refs, async (ref) => keep(await cluster.getMetadata(ref)), { concurrency: CONCURRENCY });
+    await pMap(objects, async ({ ref }) => keep(await cluster.getMetadata(ref)), { concurrency: CONCURRENCY });
   }
   return (name) => states.get(name);
 }
 
 /** Asks the server each time. */
 export function listedLive(cluster: Cluster): Live {
-  return { collection: (refs) => readCollection(cluster, refs), wrote: () => {} };
-}
-
-export function collectionOf({ apiVersion, kind, namespace }: ObjectRef): string {
-  return `${apiVersion} ${kind} ${namespace ?? ''}`;
+  return { collection: (objects) => readCollection(cluster, objects), wrote: () => {} };
 }

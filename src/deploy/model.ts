@@ -1,11 +1,15 @@
+import { groupBy } from '../api/collections.ts';
 import { hashOf } from '../api/hash.ts';
-import { describe, idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
+import { describe, idOf, type KubeObject, type ObjectRef, refOf, withNamespace } from '../api/object.ts';
 import { listSome, sortedBy } from '../api/text.ts';
 
 /** An object that should exist. */
 export interface Desired {
   /** `idOf` the object. */
   id: string;
+  ref: ObjectRef;
+  /** `collectionOf` the object. */
+  collection: string;
   object: KubeObject;
   hash: string;
   /** Ids of objects that must be in place first, besides its CRD and its Namespace. */
@@ -16,8 +20,24 @@ export interface Desired {
   memo?: unknown;
 }
 
-export function desiredOf(object: KubeObject): Desired {
-  return { id: idOf(refOf(object)), object, hash: hashOf(object) };
+/** Objects of one API version and kind in one namespace. */
+export type Collection = [Desired, ...Desired[]];
+
+export function collectionOf({ apiVersion, kind, namespace }: ObjectRef): string {
+  return `${apiVersion} ${kind} ${namespace ?? ''}`;
+}
+
+export function desiredOf(object: KubeObject, hash = hashOf(object)): Desired {
+  const ref = refOf(object);
+  return { id: idOf(ref), ref, collection: collectionOf(ref), object, hash };
+}
+
+export function inNamespace(desired: Desired, namespace: string | undefined): Desired {
+  return { ...desired, ...desiredOf(withNamespace(desired.object, namespace), desired.hash) };
+}
+
+export function inCollections(desired: Iterable<Desired>): Collection[] {
+  return [...groupBy(desired, ({ collection }) => collection).values()] as Collection[];
 }
 
 /** What happened to one object. Messages do not repeat which object. */

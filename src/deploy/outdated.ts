@@ -1,11 +1,9 @@
 import pMap from 'p-map';
-import { groupBy } from '../api/collections.ts';
 import { ANNOTATION } from '../api/names.ts';
-import { type ObjectRef, refOf } from '../api/object.ts';
 import { messageOf } from '../api/text.ts';
 import { UnknownKindError, UnreachableError } from '../kube/errors.ts';
-import { collectionOf, type FindLive, type LiveState } from './live.ts';
-import { CONCURRENCY, type Desired, type Result } from './model.ts';
+import type { FindLive, LiveState } from './live.ts';
+import { CONCURRENCY, type Collection, type Desired, type Result } from './model.ts';
 import type { Target } from './target.ts';
 
 export interface Outdated {
@@ -26,28 +24,24 @@ export class Survey {
     private readonly refuse: (result: Result) => void,
   ) {}
 
-  async outdated(objects: Desired[]): Promise<Outdated[]> {
-    for (const { id, object, refusal } of objects)
-      if (refusal) this.refuse({ id, ref: refOf(object), action: 'failed', message: refusal });
-    const collections = groupBy(
-      objects.filter(({ refusal }) => !refusal),
-      ({ object }) => collectionOf(refOf(object)),
-    ).values();
+  async outdated(collections: Collection[]): Promise<Outdated[]> {
     return (await pMap(collections, (group) => this.inCollection(group), { concurrency: CONCURRENCY })).flat();
   }
 
-  private async inCollection(group: Desired[]): Promise<Outdated[]> {
+  private async inCollection(group: Collection): Promise<Outdated[]> {
     const { live, inventory, ownsAlone } = this.target;
-    const refs = group.map(({ object }) => refOf(object)) as [ObjectRef, ...ObjectRef[]];
-    const find = await live.collection(refs).catch((error: unknown) => this.unreadable(group, error));
+    const find = await live.collection(group).catch((error: unknown) => this.unreadable(group, error));
+    if (!find) return [];
     const outdated: Outdated[] = [];
-    for (const desired of find ? group : []) {
-      const { id, object, hash } = desired;
-      const state = find?.(object.metadata.name);
-      const isMarkedWrongly = state && state.owner !== inventory.owner && ownsAlone?.(refOf(object));
-      if (isMarkedWrongly && (await this.isRivals(desired, state.owner))) continue;
+    for (const desired of group) {
+      const { id, ref, hash, refusal } = desired;
+      const state = find(ref.name);
       const isCurrent = state?.hash === hash && !state.isDeleting && state.fields === inventory.entries.get(id)?.fields;
-      if (!isCurrent || isMarkedWrongly) outdated.push({ desired, live: state });
+      const isMarkedWell = !state || state.owner === inventory.owner || !ownsAlone?.(ref);
+      if (isCurrent && isMarkedWell && !refusal) continue;
+      const message = refusal ?? (isMarkedWell ? undefined : await this.conflictOver(id, state?.owner));
+      if (message) this.refuse({ id, ref, action: 'failed', message });
+      else outdated.push({ desired, live: state });
     }
     return outdated;
   }
@@ -55,16 +49,13 @@ export class Survey {
   private unreadable(group: Desired[], error: unknown): FindLive | undefined {
     if (error instanceof UnreachableError) throw error;
     if (error instanceof UnknownKindError) return () => undefined;
-    for (const { id, object } of group)
-      this.refuse({ id, ref: refOf(object), action: 'failed', message: messageOf(error) });
+    for (const { id, ref } of group) this.refuse({ id, ref, action: 'failed', message: messageOf(error) });
     return undefined;
   }
 
-  private async isRivals({ id, object }: Desired, owner: string | undefined): Promise<boolean> {
+  private async conflictOver(id: string, owner: string | undefined): Promise<string | undefined> {
     const remedy = owner && (await this.howToGet(id, owner));
-    if (remedy)
-      this.refuse({ id, ref: refOf(object), action: 'failed', message: `conflict: ${owner} owns it, ${remedy}` });
-    return Boolean(remedy);
+    return remedy ? `conflict: ${owner} owns it, ${remedy}` : undefined;
   }
 
   /** Nothing if the object can be taken from the owner whose mark it carries. */

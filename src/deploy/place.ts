@@ -1,44 +1,50 @@
-import { crdsIn, definedKind } from '../api/builtin.ts';
-import { groupBy } from '../api/collections.ts';
-import { groupKind, idOf, refOf, withNamespace } from '../api/object.ts';
+import { CRD, crdsIn, definedKind, sameKind } from '../api/builtin.ts';
+import { groupKind } from '../api/object.ts';
 import type { Cluster } from '../kube/cluster.ts';
-import type { Desired, Result } from './model.ts';
+import { type Collection, type Desired, inCollections, inNamespace, type Result } from './model.ts';
 import { ownScope } from './own-crds.ts';
 
 export interface Placed {
+  /** By id. */
   objects: Map<string, Desired>;
+  /** The same objects. */
+  collections: Collection[];
   failures: Result[];
 }
 
-function inNamespace(desired: Desired, namespace: string | undefined): Desired {
-  const object = withNamespace(desired.object, namespace);
-  return object === desired.object ? desired : { ...desired, object, id: idOf(refOf(object)) };
+/** For each collection, whether its kind has a namespace. Only the cluster, or a CRD that comes along, knows. */
+function scopesOf(cluster: Cluster, collections: Collection[]): Promise<(boolean | undefined)[]> {
+  const crds = crdsIn(
+    collections.flatMap((group) => (sameKind(group[0].ref, CRD) ? group.map(({ object }) => object) : [])),
+  );
+  const declared = new Map(crds.map((crd) => [definedKind(crd), crd.spec.scope === 'Namespaced']));
+  return Promise.all(
+    collections.map(
+      async ([{ ref }]) =>
+        declared.get(groupKind(ref)) ?? (await cluster.discovery.find(ref))?.namespaced ?? ownScope(ref),
+    ),
+  );
 }
 
-/** Settles each object's identity: only the cluster, or a CRD that comes along, knows whether its kind has a namespace. */
+function failure({ id, ref }: Desired, message: string): Result {
+  return { id, ref, action: 'failed', message };
+}
+
+/** Settles each object's identity. */
 export async function place(cluster: Cluster, desired: Desired[], defaultNamespace: string): Promise<Placed> {
-  const crds = crdsIn(desired.map(({ object }) => object));
-  const declaredScopes = new Map(crds.map((crd) => [definedKind(crd), crd.spec.scope === 'Namespaced']));
-  const placed: Placed = { objects: new Map(), failures: [] };
-  const fail = ({ id, object }: Desired, message: string): unknown =>
-    placed.failures.push({ id, ref: refOf(object), action: 'failed', message });
-  const types = groupBy(desired, ({ object }) => `${object.kind} in ${object.apiVersion}`);
-  await Promise.all(
-    Array.from(types, async ([type, group]) => {
-      const sample = (group[0] as Desired).object;
-      const isNamespaced =
-        declaredScopes.get(groupKind(sample)) ?? (await cluster.discovery.find(sample))?.namespaced ?? ownScope(sample);
-      for (const item of group) {
-        const settled = inNamespace(
-          item,
-          isNamespaced ? item.object.metadata.namespace || defaultNamespace : undefined,
-        );
-        if (isNamespaced === undefined)
-          fail(item, `the cluster does not serve ${type}: install its CRD, or declare it too`);
-        else if (placed.objects.has(settled.id)) fail(settled, 'it is declared twice');
-        else placed.objects.set(settled.id, settled);
-      }
-    }),
-  );
-  return placed;
+  const given = inCollections(desired);
+  const scopes = await scopesOf(cluster, given);
+  const [objects, failures] = [new Map<string, Desired>(), [] as Result[]];
+  function add(item: Desired): void {
+    if (objects.has(item.id)) failures.push(failure(item, 'it is declared twice'));
+    else objects.set(item.id, item);
+  }
+  for (const [index, group] of given.entries()) {
+    const { apiVersion, kind, namespace: named } = group[0].ref;
+    const namespace = scopes[index] ? named || defaultNamespace : undefined;
+    const unserved = `the cluster does not serve ${kind} in ${apiVersion}: install its CRD, or declare it too`;
+    if (scopes[index] === undefined) failures.push(...group.map((item) => failure(item, unserved)));
+    else (namespace === named ? group : group.map((item) => inNamespace(item, namespace))).forEach(add);
+  }
+  return { objects, collections: inCollections(objects.values()), failures };
 }

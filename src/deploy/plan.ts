@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { NAMESPACE } from '../api/builtin.ts';
 import { canonicalJson } from '../api/hash.ts';
-import { idOf, type KubeObject, refOf } from '../api/object.ts';
+import { idIn, type KubeObject } from '../api/object.ts';
 import { asDeclared } from '../config/clean.ts';
 import { recordIntent } from './deploy.ts';
 import { dryRun, type Rehearsal } from './dry-run.ts';
@@ -20,7 +20,7 @@ async function foresee(
   { desired, live }: Outdated,
   rehearsal: Rehearsal | undefined,
 ): Promise<Result[]> {
-  const result = { id: desired.id, ref: refOf(desired.object) };
+  const result = { id: desired.id, ref: desired.ref };
   if (rehearsal?.kind === 'rejected') return [{ ...result, action: 'failed', message: rehearsal.message }];
   if (live && live.hash === desired.hash && inventory.entries.get(desired.id)?.fields)
     return [{ ...result, action: 'repaired' }];
@@ -38,9 +38,8 @@ export async function plan(target: Target, desired: Desired[], prune?: PrunePoli
   const placed = await place(cluster, desired, defaultNamespace);
   recordIntent(inventory, placed);
   const results = [...placed.failures];
-  const outdated = await new Survey(target, (result) => results.push(result)).outdated([...placed.objects.values()]);
-  const willExist = (name: string): boolean =>
-    name === defaultNamespace || placed.objects.has(idOf({ ...NAMESPACE, name }));
+  const outdated = await new Survey(target, (result) => results.push(result)).outdated(placed.collections);
+  const willExist = (name: string): boolean => name === defaultNamespace || placed.objects.has(idIn(NAMESPACE, name));
   const rehearsals = await dryRun(
     cluster,
     outdated.map(({ desired }) => desired.object),

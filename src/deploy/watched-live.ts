@@ -5,19 +5,21 @@ import type { Clock } from '../kube/clock.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Log } from '../kube/log.ts';
 import { Reflector } from '../kube/reflector.ts';
-import { collectionOf, type FindLive, type Live, type LiveState, listedLive, liveStateOf } from './live.ts';
+import { type FindLive, type Live, type LiveState, listedLive, liveStateOf } from './live.ts';
+import { type Collection, collectionOf } from './model.ts';
 
 type Watched = KubeObject & { state?: LiveState };
 
 /** Each is a connection. Collections past this many are listed on each pass instead. */
 const MAX_WATCHES = 200;
 
+/** A watch is on one namespace, so the name alone is the key. */
 function trim(object: KubeObject): Watched {
-  const { name, namespace, uid, resourceVersion } = object.metadata;
+  const { name, uid, resourceVersion } = object.metadata;
   return {
     apiVersion: object.apiVersion,
     kind: object.kind,
-    metadata: { name, namespace, uid, resourceVersion },
+    metadata: { name, uid, resourceVersion },
     state: liveStateOf(object),
   };
 }
@@ -32,12 +34,11 @@ export class WatchedLive implements Live {
     private readonly onChange: () => void,
   ) {}
 
-  async collection(refs: [ObjectRef, ...ObjectRef[]]): Promise<FindLive> {
-    const [like] = refs;
+  async collection(objects: Collection): Promise<FindLive> {
+    const like = objects[0].ref;
     const reflector = this.watches.get(collectionOf(like))?.reflector;
-    if (reflector?.isCurrent)
-      return (name) => reflector.store.get(like.namespace ? `${like.namespace}/${name}` : name)?.state;
-    const listed = await listedLive(this.cluster).collection(refs);
+    if (reflector?.isCurrent) return (name) => reflector.store.get(name)?.state;
+    const listed = await listedLive(this.cluster).collection(objects);
     if (!reflector && this.watches.size < MAX_WATCHES) this.start(like);
     return listed;
   }
@@ -48,7 +49,8 @@ export class WatchedLive implements Live {
 
   /** Ends the watches of all other collections. */
   keepOnly(refs: Iterable<{ ref: ObjectRef }>): void {
-    const needed = new Set(Array.from(refs, ({ ref }) => collectionOf(ref)));
+    const needed = new Set<string>();
+    for (const { ref } of refs) needed.add(collectionOf(ref));
     for (const [key, { stop }] of this.watches) {
       if (needed.has(key)) continue;
       stop.abort();

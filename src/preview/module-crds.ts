@@ -1,6 +1,6 @@
 import { type Crd, crdsIn } from '../api/builtin.ts';
 import { TEMPLATE } from '../api/kinds.ts';
-import { idOf } from '../api/object.ts';
+import { idIn } from '../api/object.ts';
 import { type Raised, raise } from '../checks/raised.ts';
 import { isAllowed } from '../config/allow.ts';
 import type { DeclaredObject } from '../config/declared.ts';
@@ -15,7 +15,7 @@ function crdsOf(template: DeclaredObject | undefined): Crd[] {
 /** Foretells the upgrades that runtimes will refuse over a CRD, where both versions' content is in the repo. */
 export function moduleCrdFindings({ base, head, moves }: Situation): Raised[] {
   return moves.flatMap(({ namespace, module, type, from = '', to = '' }) => {
-    const idFor = (version: string): string => idOf({ ...TEMPLATE, namespace, name: templateName(module, version) });
+    const idFor = (version: string): string => idIn(TEMPLATE, templateName(module, version), namespace);
     const [before, template] = [crdsOf(base.objects.get(idFor(from))), head.objects.get(idFor(to))];
     if (type !== 'upgrade' || !template) return [];
     return crdsOf(template).flatMap((crd) => {

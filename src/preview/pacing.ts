@@ -2,7 +2,7 @@ import { CONFIG_MAP, isKind } from '../api/builtin.ts';
 import { groupBy, remember } from '../api/collections.ts';
 import type { Kyma, RolloutPolicy } from '../api/generated/types.ts';
 import { ROLLOUT_POLICY } from '../api/kinds.ts';
-import { idOf } from '../api/object.ts';
+import { idIn } from '../api/object.ts';
 import { count, number } from '../api/text.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
 import {
@@ -33,7 +33,7 @@ export function timingsOf(moves: Move[], head: Declared, now: number): Map<Fate,
   );
   const windows = new Map<string | undefined, Windows>();
   function pacingOf({ metadata: { namespace } }: Kyma): Pacing {
-    const declared = head.objects.get(idOf({ ...CONFIG_MAP, namespace, name: WINDOWS_CONFIG_MAP }))?.object;
+    const declared = head.objects.get(idIn(CONFIG_MAP, WINDOWS_CONFIG_MAP, namespace))?.object;
     return {
       now,
       rollout: () => undefined,

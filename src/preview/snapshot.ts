@@ -11,6 +11,7 @@ import { withoutNulls } from '../config/clean.ts';
 import { expandList } from '../config/objects.ts';
 import { schemaProblems } from '../config/schema/explain.ts';
 import { allowingUnknownFields } from '../config/schema/kind-checker.ts';
+import { nowhere } from '../config/yaml/locate.ts';
 import { parseYaml, type YamlDocument } from '../config/yaml/parse.ts';
 import { toText } from '../config/yaml/text.ts';
 
@@ -67,8 +68,7 @@ function withItemsAsDocuments(document: string): string {
 
 function documentsOf(bytes: Uint8Array): YamlDocument[] {
   const text = toText(bytes);
-  if (text.length > LARGE && text.trimStart().startsWith('{'))
-    return [{ value: JSON.parse(text), locate: () => ({ line: 1 }) }];
+  if (text.length > LARGE && text.trimStart().startsWith('{')) return [{ value: JSON.parse(text), locate: nowhere }];
   const split =
     text.length > LARGE
       ? text

@@ -3,7 +3,7 @@ import { groupBy } from '../api/collections.ts';
 import type { Finding, Kyma } from '../api/generated/types.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { RELEASE, ROLLOUT_POLICY, TEMPLATE } from '../api/kinds.ts';
-import { idOf } from '../api/object.ts';
+import { idIn } from '../api/object.ts';
 import { count, listSome } from '../api/text.ts';
 import type { Usage } from '../checks/holds.ts';
 import { assignerOf } from '../checks/moves.ts';
@@ -14,7 +14,7 @@ import { isWithin } from '../config/tree.ts';
 import { MANDATORY, type Move } from '../release/channels.ts';
 import { releasedTemplates } from '../release/followers.ts';
 import { isLifecycleManagers } from '../release/resolve.ts';
-import { contentSource, versionOf } from '../release/template.ts';
+import { contentSource, templateName, versionOf } from '../release/template.ts';
 import { isAffected } from './impact.ts';
 import type { ChangedObject } from './model.ts';
 import type { Fate } from './simulate.ts';
@@ -41,7 +41,7 @@ function removals({ base, head, moves, usage }: Situation): Raised[] {
     .filter(({ type }) => type === 'removed')
     .flatMap((move) => {
       const { namespace, module, channel } = move;
-      const release = head.objects.get(idOf({ ...RELEASE, namespace, name: module }));
+      const release = head.objects.get(idIn(RELEASE, module, namespace));
       const on = release ?? assignerOf(base, move)?.on;
       const isModuleGone = !release && !remaining.has(`${namespace} ${module}`);
       const followers =
@@ -83,7 +83,9 @@ function editedTemplates({ base, objects, usage }: Situation): Raised[] {
 function unlinkedPayloads({ base, objects }: Situation): Raised[] {
   const linkers = new Map(
     [...base.objects.values()].flatMap(({ object, payloads }) =>
-      payloads.map(({ path }) => [path, isKind(object, TEMPLATE) ? 'template' : 'catalog']),
+      payloads
+        .flatMap(({ path, borrowed = [] }) => [path, ...borrowed])
+        .map((path) => [path, isKind(object, TEMPLATE) ? 'template' : 'catalog']),
     ),
   );
   const paths = [...linkers.keys()];
@@ -102,11 +104,7 @@ function lifecycleManager({ head, fates }: Situation): Raised[] {
   const gated = groupBy(
     theirs.filter(({ isGatedOut }) => isGatedOut),
     ({ kyma, module, atHead }) =>
-      idOf({
-        ...TEMPLATE,
-        namespace: kyma.metadata.namespace,
-        name: `${module}-${atHead?.action === 'hold' && atHead.wanted}`,
-      }),
+      idIn(TEMPLATE, templateName(module, (atHead?.action === 'hold' && atHead.wanted) || ''), kyma.metadata.namespace),
   );
   const uninstalls = Array.from(gated, ([id, group]): Raised => {
     const names = listSome(group.map(({ kyma }) => kyma.metadata.name).sort(), 3);

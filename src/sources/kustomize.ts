@@ -47,10 +47,12 @@ function complaint(stderr: string, root: string): string {
   return cut(redact(unquoted.replace(/^error: /i, '').trim()), 400);
 }
 
-function explain(error: ExecFileException, root: string): ReadError {
+function explain(error: ExecFileException, root: string): Error {
   if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER')
     return new ReadError('limit-exceeded', `this overlay builds more than the limit of ${mebibytes(LIMITS.fileBytes)}`);
-  if (error.killed) return new ReadError('limit-exceeded', `kustomize ran past the limit of ${TIMEOUT_MS / 1000} s`);
+  // These may be the machine's fault. As findings they would refuse the commit for good.
+  if (error.killed) return new Error(`kustomize ran past the limit of ${TIMEOUT_MS / 1000} s`);
+  if (error.signal) return new Error(`kustomize was ended by ${error.signal}`);
   return new ReadError(
     'invalid-kustomization',
     `kustomize refuses this overlay: ${complaint(String(error.stderr), root)}`,

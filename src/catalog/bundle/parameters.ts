@@ -1,4 +1,5 @@
 import { sameKind } from '../../api/builtin.ts';
+import { DNS_LABEL } from '../../api/names.ts';
 import { isRecord, type TypeMeta, type Unstructured } from '../../api/object.ts';
 import { cut, listSome, sortedBy } from '../../api/text.ts';
 import { withoutNulls } from '../../config/clean.ts';
@@ -7,7 +8,7 @@ import type { Problem } from '../../config/problem.ts';
 import { meantField } from '../../config/schema/explain.ts';
 import type { YamlDocument } from '../../config/yaml/parse.ts';
 import { refuse } from './error.ts';
-import { DNS_LABEL, shapeCheck } from './shape.ts';
+import { shapeCheck } from './shape.ts';
 
 export const PARAMETERS: TypeMeta = { apiVersion: 'sluice.dev/v1alpha1', kind: 'Parameters' };
 export const PARAMETER_NAME = '[A-Za-z_][-A-Za-z0-9_.]{0,62}';

@@ -4,12 +4,13 @@ import type { Unstructured } from '../../api/object.ts';
 import { number } from '../../api/text.ts';
 import { FileCache, ParsedFile } from '../../config/files.ts';
 import { LIMITS, mebibytes } from '../../config/limits.ts';
-import { inFile, LimitError } from '../../config/problem.ts';
+import { attempt, blaming, inFile, LimitError } from '../../config/problem.ts';
 import { type File, joinPath, type Located, type Tree } from '../../config/tree.ts';
 import { type Source, Walker } from '../../config/walk.ts';
 import type { YamlDocument, YamlFile } from '../../config/yaml/parse.ts';
 import { bundleProblems } from './check.ts';
 import { bundleItems, KUSTOMIZATION } from './documents.ts';
+import { BundleError } from './error.ts';
 import { isParameters } from './parameters.ts';
 
 export interface BundleDocument {
@@ -21,7 +22,7 @@ export interface BundleDocument {
 type Load = (file: File) => Promise<YamlFile>;
 
 function parseBytes(bytes: Uint8Array | undefined): YamlFile {
-  return new ParsedFile(bytes && bytes.length <= LIMITS.fileBytes ? bytes : undefined).yaml;
+  return new ParsedFile(bytes && bytes.length <= LIMITS.fileBytes ? bytes : undefined).parse();
 }
 
 async function parseFile(file: File): Promise<YamlFile> {
@@ -32,9 +33,7 @@ async function sourcesOf(tree: Tree, at: Located, findings: Finding[]): Promise<
   const walked: Finding[] = [];
   const walker = new Walker(tree, new FileCache(), walked);
   const path = joinPath(at.path, 'manifests');
-  const manifests = await walker.attempt(tree.find(path), ({ code, message }) =>
-    inFile(path, { code, message: `this ${message}` }),
-  );
+  const manifests = await attempt(walked, tree.find(path), blaming(path));
   const sources = walked.length > 0 ? [] : await walker.sourcesAt(manifests?.entry.kind === 'folder' ? manifests : at);
   // Mending a kustomization would not help.
   for (const found of walked) findings.push(found.code === KUSTOMIZATION.code ? { ...found, ...KUSTOMIZATION } : found);
@@ -83,15 +82,15 @@ export async function readBundle(
   }
 }
 
-/** From Bundle.objects (base64 of JSON or YAML). Throws a clear Error. */
+/** From Bundle.objects (base64 of JSON or YAML). */
 export function embeddedObjects(encoded: readonly string[]): Unstructured[] {
   return encoded.flatMap((text, index) => {
     const which = `olm.bundle.object ${index + 1} of ${encoded.length}`;
     // Node's decoder passes over what is not base64.
-    if (!/^[A-Za-z0-9+/\s]*(=\s*){0,2}$/.test(text)) throw new Error(`${which} is not base64`);
+    if (!/^[A-Za-z0-9+/\s]*(=\s*){0,2}$/.test(text)) throw new BundleError('InvalidBundle', `${which} is not base64`);
     const { items, problems } = bundleItems(parseBytes(Buffer.from(text, 'base64')));
-    if (problems[0]) throw new Error(`${which} cannot be read: ${problems[0].message}`);
-    if (items.length === 0) throw new Error(`${which} is empty`);
+    if (problems[0]) throw new BundleError('InvalidBundle', `${which} cannot be read: ${problems[0].message}`);
+    if (items.length === 0) throw new BundleError('InvalidBundle', `${which} is empty`);
     return items.map(({ object }) => object);
   });
 }

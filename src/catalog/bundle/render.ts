@@ -2,16 +2,14 @@ import { remember } from '../../api/collections.ts';
 import { describe, idOf, refOf, type Unstructured, withNamespace } from '../../api/object.ts';
 import { sortedBy } from '../../api/text.ts';
 import { readObjects } from '../../config/objects.ts';
+import { formatPath, nowhere } from '../../config/yaml/locate.ts';
 import { bundleProblems, repeats } from './check.ts';
 import { BundleError, refuse } from './error.ts';
 import { declaredIn, isParameters, valuesOf } from './parameters.ts';
 import { plansOf } from './plans.ts';
 import { isCsv } from './registry/csv.ts';
 import { renderRegistry } from './registry/render.ts';
-import { nowhere } from './shape.ts';
 import { type Filled, substitute } from './substitute.ts';
-
-export { BundleError };
 
 export interface RenderOptions {
   namespace: string;
@@ -34,9 +32,10 @@ function inOrder(objects: readonly Unstructured[]): Unstructured[] {
 /** The object as the config reader would take it. A bad field is blamed on the parameter that filled it. */
 function checked({ object, given }: Filled): Unstructured[] {
   const { items, problems } = readObjects({ text: '', documents: [{ value: object, locate: nowhere }], problems: [] });
-  const message = problems[0]?.message;
-  if (!message) return items.map((item) => item.object);
-  const names = given.filter(([field]) => message.startsWith(field)).map(([, name]) => name);
+  const [problem] = problems;
+  if (!problem) return items.map((item) => item.object);
+  const { message, path = [] } = problem;
+  const names = given.filter(([field]) => field === formatPath(path)).map(([, name]) => name);
   if (names.length === 0) throw new BundleError('InvalidBundle', `${describe(refOf(object))}: ${message}`);
   throw new BundleError(
     'InvalidParameters',

@@ -3,13 +3,6 @@ import type { Problem } from '../../config/problem.ts';
 import { schemaProblems } from '../../config/schema/explain.ts';
 import type { YamlDocument } from '../../config/yaml/parse.ts';
 
-export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
-
-/** For a document that no longer has a file. */
-export function nowhere(): ReturnType<YamlDocument['locate']> {
-  return { line: 1 };
-}
-
 /** A check of a document that only bundles have. It is compiled on first use, which most commands never reach. */
 export function shapeCheck(schema: SchemaObject): (value: unknown, locate: YamlDocument['locate']) => Problem[] {
   let validate: ValidateFunction | undefined;

@@ -3,7 +3,7 @@ import type { Finding } from '../../api/generated/types.ts';
 import { number, sortedBy } from '../../api/text.ts';
 import { readIgnoreFile } from '../../config/ignore.ts';
 import { LIMITS } from '../../config/limits.ts';
-import { inFile, LimitError, ReadError } from '../../config/problem.ts';
+import { attempt, blaming, LimitError, ReadError } from '../../config/problem.ts';
 import { type File, type Folder, joinPath, type Located, type Tree } from '../../config/tree.ts';
 
 const IGNORE_FILE = '.indexignore';
@@ -50,12 +50,12 @@ export class CatalogWalker {
 
   private async folder(folder: Located<Folder>, reachedAs: string, outer: Rule[], depth: number): Promise<void> {
     const ignoreFile = joinPath(folder.path, IGNORE_FILE);
-    const text = await this.attempt(ignoreFile, readIgnoreFile(this.tree, ignoreFile));
+    const text = await attempt(this.findings, readIgnoreFile(this.tree, ignoreFile), blaming(ignoreFile));
     const rules = text ? [...outer, ...rulesIn(text, reachedAs)] : outer;
     for (const [name, entry] of sortedBy(await this.tree.list(folder.entry), ([name]) => name)) {
       const [path, seenAs] = [joinPath(folder.path, name), joinPath(reachedAs, name)];
       if (name === IGNORE_FILE || (entry.kind !== 'folder' && isIgnored(rules, seenAs))) continue;
-      const target = await this.attempt(path, this.follow(path));
+      const target = await attempt(this.findings, this.follow(path), blaming(path));
       if (target) await this.visit(target, seenAs, rules, depth + 1);
     }
   }
@@ -64,13 +64,5 @@ export class CatalogWalker {
     const target = await this.tree.find(path);
     if (!target) throw new ReadError('invalid-path', 'is a symlink to nothing');
     return target;
-  }
-
-  private attempt<T>(path: string, step: Promise<T>): Promise<T | undefined> {
-    return step.catch((error: unknown) => {
-      if (!(error instanceof ReadError)) throw error;
-      this.findings.push(inFile(path, { code: error.code, message: `this ${error.message}` }));
-      return undefined;
-    });
   }
 }

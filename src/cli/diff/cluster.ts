@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { CRD, type Crd, isKind, NAMESPACE } from '../../api/builtin.ts';
 import type { Conversion } from '../../api/generated/types.ts';
 import { CONVERSION } from '../../api/kinds.ts';
-import { describe, idOf, type KubeObject, refOf, type Unstructured } from '../../api/object.ts';
+import { describe, idIn, type KubeObject, refOf, type Unstructured } from '../../api/object.ts';
 import { count, listSome } from '../../api/text.ts';
 import { baselineOf, type Previous } from '../../checks/baseline.ts';
 import { conversionFor } from '../../checks/crds.ts';
@@ -37,7 +37,7 @@ async function serverFindings(
   head: Declared,
   namespace: string,
 ): Promise<Raised[]> {
-  const willExist = (name: string): boolean => name === namespace || head.objects.has(idOf({ ...NAMESPACE, name }));
+  const willExist = (name: string): boolean => name === namespace || head.objects.has(idIn(NAMESPACE, name));
   const sent = await pMap(changed, ({ object }) => withLiveWebhook(cluster, object), { concurrency: CONCURRENCY });
   const rehearsals = await dryRun(cluster, sent, willExist);
   const rejections = changed.flatMap((entry, index) => {
@@ -82,7 +82,7 @@ async function storedObjectFindings(
 
 /** An account that may not read Conversions gets the findings of a CRD that has none. */
 async function addOutsideConversion(cluster: Cluster, name: string, baseline: Map<string, Previous>): Promise<void> {
-  const id = idOf({ ...CONVERSION, name });
+  const id = idIn(CONVERSION, name);
   if (baseline.has(id) || !(await cluster.discovery.find(CONVERSION))) return;
   const object = await cluster.get({ ...CONVERSION, name }).catch(ignoring(403));
   if (object) baseline.set(id, { object, isOutside: true });

@@ -1,11 +1,12 @@
 import { posix } from 'node:path';
 import { groupKind, type Unstructured } from '../../api/object.ts';
 import type { FileCache, ParsedFile } from '../files.ts';
-import type { Loaded, Sourced } from '../load.ts';
 import type { Item } from '../objects.ts';
 import { inFile, ReadError } from '../problem.ts';
+import { type Loaded, type Sourced, sourced } from '../sourced.ts';
 import type { Tree } from '../tree.ts';
 import type { Build } from '../walk.ts';
+import { valueAt } from '../yaml/locate.ts';
 import { type InputFiles, Inputs } from './inputs.ts';
 
 /** Runs `kustomize build` on these files alone, and resolves to its output. Throws a ReadError if it refuses them. */
@@ -37,10 +38,20 @@ function traced({ object }: Item, fallback: string, inputs: Inputs): Sourced {
   const metadata = Object.keys(annotations).length > 0 ? { ...rest, annotations } : rest;
   const named = /^(?:path|configuredIn): ['"]?(.*?)['"]?$/m.exec(origin)?.[1];
   const file = named ? posix.relative(`/${TREE_FOLDER}`, `/${named}`) : fallback;
-  const locate: Item['locate'] = (path) => ({
-    line: sourceItem(object, inputs.parsed.get(file))?.locate(path).line ?? 1,
-  });
-  return { file, item: { object: { ...object, metadata }, locate } };
+  const locate: Item['locate'] = (path) => {
+    const source = sourceItem(object, inputs.parsed.get(file));
+    const { line = 1, typed } = source?.locate(path) ?? {};
+    // An overlay may have replaced what was typed there.
+    return { line, typed: source && valueAt(source.object, path) === valueAt(object, path) ? typed : undefined };
+  };
+  return sourced({ object: { ...object, metadata }, locate }, file);
+}
+
+/** Names the object at a line of kustomize's output. */
+function builtAt(output: ParsedFile, line = 0): string {
+  const value = output.parse().documents.findLast(({ locate }) => locate([]).line <= line)?.value;
+  const [kind, name] = [valueAt(value, ['kind']), valueAt(value, ['metadata', 'name'])];
+  return kind && name ? `the ${kind} ${name}` : 'the objects';
 }
 
 /** Has the real kustomize read an overlay, and traces each object back to its file. */
@@ -54,21 +65,22 @@ export async function buildOverlay(
   const failed = (): Loaded => ({
     objects: [],
     findings: inputs.findings,
-    brokenTexts: [...inputs.parsed.values()].map(({ yaml }) => yaml.text),
+    broken: [{ file: path }],
   });
   try {
     await inputs.addFolder(folder);
     if (inputs.findings.length > 0) return failed();
     const output = await kustomize(withWrapper(inputs.files, folder.path));
-    const { items, problems } = (await cache.load({ kind: 'file', read: async () => output })).objects;
+    const built = await cache.load({ kind: 'file', read: async () => output });
+    const { items, problems } = built.objects;
     inputs.findings.push(
-      ...problems.map(({ code, message }) =>
-        inFile(path, { code, message: `in what this overlay builds, ${message}` }),
+      ...problems.map(({ code, message, line }) =>
+        inFile(path, { code, message: `in ${builtAt(built, line)} that this overlay builds, ${message}` }),
       ),
     );
     return problems.length > 0
       ? failed()
-      : { objects: items.map((item) => traced(item, path, inputs)), findings: [], brokenTexts: [] };
+      : { objects: items.map((item) => traced(item, path, inputs)), findings: [], broken: [] };
   } catch (error) {
     if (!(error instanceof ReadError)) throw error;
     inputs.findings.push(inFile(path, error));

@@ -40,9 +40,9 @@ export class Inputs {
     }
     const parsed = await this.cache.load(file);
     this.parsed.set(path, parsed);
-    this.keep(path, Buffer.from(parsed.yaml.text));
-    this.findings.push(...parsed.yaml.problems.map((problem) => inFile(path, problem)));
-    for (const { value, locate } of role === 'config' ? parsed.yaml.documents : []) {
+    this.keep(path, Buffer.from(parsed.parse().text));
+    this.findings.push(...parsed.parse().problems.map((problem) => inFile(path, problem)));
+    for (const { value, locate } of role === 'config' ? parsed.parse().documents : []) {
       for (const reference of referencesIn(value)) {
         await this.follow(folder, reference).catch((error: unknown) => {
           if (!(error instanceof ReadError)) throw error;

@@ -12,6 +12,7 @@ export interface Kustomization {
   needsKustomize: boolean;
 }
 
+const API_VERSION = 'kustomize.config.k8s.io/v1beta1';
 const NATIVE_FIELDS = new Set(['apiVersion', 'kind', 'metadata', 'resources', 'namespace']);
 
 export function readKustomization({ documents, problems }: YamlFile): Kustomization | Problem {
@@ -38,8 +39,12 @@ export function readKustomization({ documents, problems }: YamlFile): Kustomizat
     return invalid('namespace', 'a namespace is lower-case letters, digits and hyphens');
   if ((value.kind ?? 'Kustomization') !== 'Kustomization')
     return invalid('kind', 'kind must be Kustomization here; a Component goes under components');
-  // kustomize refuses this too. Read as no objects, a file that was cut short would delete them all.
-  if (Object.entries(value).every(([name, field]) => name === 'apiVersion' || name === 'kind' || field === null))
+  if ((value.apiVersion || API_VERSION) !== API_VERSION)
+    return invalid('apiVersion', `apiVersion must be ${API_VERSION}`);
+  // Read as no objects, a file that was cut short would delete them all.
+  if (
+    Object.entries(value).every(([name, field]) => (name !== 'resources' && NATIVE_FIELDS.has(name)) || field === null)
+  )
     return invalid('resources', 'this kustomization is empty: list its resources, or write resources: [] for none');
   return {
     resources: resources.map((path, index) => ({ path, line: () => locate(['resources', index]).line })),

@@ -1,5 +1,5 @@
-import { groupKind, isRecord, type Unstructured } from '../../api/object.ts';
-import type { Sourced } from '../load.ts';
+import { isRecord, type Unstructured } from '../../api/object.ts';
+import type { Sourced } from '../sourced.ts';
 
 const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
 
@@ -41,8 +41,8 @@ const REFERENCES = new Map<string, (object: Unstructured, isMoved: IsMoved) => F
 /** What the `namespace` field of a kustomization does to its resources. */
 function moveToNamespace(resources: Sourced[], namespace: string): Sourced[] {
   const isMoved: IsMoved = (kind, reference) =>
-    resources.some(({ item: { object }, namespace: moved }) => {
-      if (groupKind(object) !== kind || object.metadata.name !== reference.name) return false;
+    resources.some(({ item: { object }, kind: its, namespace: moved }) => {
+      if (its !== kind || object.metadata.name !== reference.name) return false;
       return (
         reference.namespace === undefined ||
         [object.metadata.namespace ?? 'default', moved].some((name) => name === reference.namespace)
@@ -50,7 +50,7 @@ function moveToNamespace(resources: Sourced[], namespace: string): Sourced[] {
     });
   return resources.map((resource) => {
     const { object, locate } = resource.item;
-    const kind = groupKind(object);
+    const { kind } = resource;
     if (kind === 'Namespace')
       return {
         ...resource,

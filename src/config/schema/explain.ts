@@ -114,7 +114,7 @@ export function schemaProblems(validate: ValidateFunction, value: unknown, locat
     const field = cut(formatPath(path), 200) || 'the object';
     if (byField.has(field) || followsFromTypo(error)) continue;
     const { line, typed } = locate(path);
-    byField.set(field, { code: 'invalid-object', message: sentence(error, field, typed), line });
+    byField.set(field, { code: 'invalid-object', message: sentence(error, field, typed), line, path });
   }
   return [...byField.values()];
 }

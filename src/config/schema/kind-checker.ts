@@ -1,10 +1,10 @@
 import type { ValidateFunction } from 'ajv';
 import { type Crd, definedKind } from '../../api/builtin.ts';
 import { remember } from '../../api/collections.ts';
-import { groupKind } from '../../api/object.ts';
 import type { CrdValidator } from '../../crd/validator.ts';
 import type { Item } from '../objects.ts';
 import type { Problem } from '../problem.ts';
+import type { Sourced } from '../sourced.ts';
 import { schemaProblems } from './explain.ts';
 import { ownValidator } from './own-kinds.ts';
 
@@ -38,13 +38,13 @@ export class KindChecker {
   private readonly verdicts = new WeakMap<Item, { against: unknown; verdict: Verdict }>();
 
   /** With `useCrds` off, only what Sluice itself relies on is checked. */
-  async forRepo(items: Item[], crds: Crd[], useCrds: boolean): Promise<(item: Item) => Verdict> {
+  async forRepo(sources: Sourced[], crds: Crd[], useCrds: boolean): Promise<(source: Sourced) => Verdict> {
     const byKind = new Map(crds.map((crd) => [definedKind(crd), crd]));
-    const isNeeded = useCrds && byKind.size > 0 && items.some(({ object }) => byKind.has(groupKind(object)));
+    const isNeeded = useCrds && byKind.size > 0 && sources.some(({ kind }) => byKind.has(kind));
     // ajv's compiler and CEL take a while to load.
     const loaded = isNeeded ? await import('../../crd/validator.ts') : undefined;
-    return (item) => {
-      const crd = byKind.size > 0 ? byKind.get(groupKind(item.object)) : undefined;
+    return ({ item, kind }) => {
+      const crd = byKind.get(kind);
       const validator = crd && loaded && remember(this.validators, crd, () => new loaded.CrdValidator(crd));
       const known = this.verdicts.get(item);
       if (known && known.against === (validator ?? crd)) return known.verdict;

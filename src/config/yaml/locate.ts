@@ -32,6 +32,15 @@ export function findField(document: Document.Parsed, path: FieldPath): { offset:
   return { offset: step.offset, typed: isScalar(step.node) ? step.node.source : undefined };
 }
 
+/** Locates the fields of a document that has no file. */
+export function nowhere(): { line: number } {
+  return { line: 1 };
+}
+
+export function valueAt(value: unknown, path: FieldPath): unknown {
+  return path.reduce((outer, name) => (outer as Record<string | number, unknown> | undefined)?.[name], value);
+}
+
 /** `spec.channels[0].version`. */
 export function formatPath(path: FieldPath): string {
   return path

@@ -1,11 +1,12 @@
 import { CST } from 'yaml';
-import { canonicalJson, hashOf } from '../../api/hash.ts';
-import { describe, groupOf, idOf, isRecord, type KubeObject, refOf, withNamespace } from '../../api/object.ts';
+import { canonicalJson } from '../../api/hash.ts';
+import { describe, groupOf, isRecord, type KubeObject, refOf } from '../../api/object.ts';
 import { asYaml } from '../../api/text.ts';
 import { readObjects } from '../../config/objects.ts';
 import { lexemes } from '../../config/yaml/lexer.ts';
+import { nowhere } from '../../config/yaml/locate.ts';
 import { parseYaml, type YamlFile } from '../../config/yaml/parse.ts';
-import type { Desired } from '../../deploy/model.ts';
+import { type Desired, desiredOf, inNamespace } from '../../deploy/model.ts';
 import { unsupported } from './spec.ts';
 
 const KAPP = 'kapp.k14s.io';
@@ -59,7 +60,7 @@ function minifiedJson(bytes: Uint8Array): YamlFile | undefined {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).trimEnd();
     const value: unknown = JSON.parse(text);
     if (!isRecord(value) || asYaml(canonicalJson(value)) !== text) return undefined;
-    return { text: '', documents: [{ value, locate: () => ({ line: 1 }) }], problems: [] };
+    return { text: '', documents: [{ value, locate: nowhere }], problems: [] };
   } catch {
     return undefined;
   }
@@ -74,20 +75,14 @@ export function plainObjects(path: string, bytes: Uint8Array): Desired[] {
   if (yaml.documents.some(isKappConfig)) throw unsupported([`kapp's Config in ${path}`]);
   const { items, problems } = readObjects(yaml);
   const [problem] = problems;
-  if (problem) {
-    const message = problem.message.replace(/: if this is not meant.*/, '');
-    throw new Error(`${path}${problem.line ? `:${problem.line}` : ''}: ${message}`);
-  }
+  if (problem) throw new Error(`${path}${problem.line ? `:${problem.line}` : ''}: ${problem.message}`);
   const instructions = items.flatMap(({ object }) => instructionsToKapp(object));
   if (instructions.length > 0) throw unsupported(instructions);
-  return items.map(({ object }) => ({ id: idOf(refOf(object)), object, hash: hashOf(object) }));
+  return items.map(({ object }) => desiredOf(object));
 }
 
 /** The deployer takes the namespace off again where the kind has none. */
 export function intoNamespace(desired: Desired[], namespace: string | undefined): Desired[] {
   if (!namespace) return desired;
-  return desired.map(({ object, hash }) => {
-    const moved = withNamespace(object, namespace);
-    return { id: idOf(refOf(moved)), object: moved, hash };
-  });
+  return desired.map((item) => inNamespace(item, namespace));
 }

@@ -87,7 +87,7 @@ export class OwnApp {
     // It is made again once it has gone.
     if (this.live && isDeleting(this.live)) return;
     if (!this.live && this.record.installed) await this.remember({ installed: undefined });
-    const content = secrets.map(desiredOf);
+    const content = secrets.map((secret) => desiredOf(secret));
     const app = { ...desiredOf(appFor(this.extension, execution, secrets)), needs: content.map(({ id }) => id) };
     const results = await deploy(this.target, [...content, app], {});
     await saveOrFail(this.target.inventory, results, 'AppRejected');

@@ -21,10 +21,7 @@ const DOWNLOAD_TIMEOUT_MS = 60_000;
 function objectsIn(bytes: Uint8Array): Unstructured[] {
   const { items, problems } = readObjects(parseYaml(bytes));
   const [problem] = problems;
-  if (problem)
-    throw new Error(
-      `${problem.line ? `line ${problem.line}: ` : ''}${problem.message.replace(/: if this is not meant.*/, '')}`,
-    );
+  if (problem) throw new Error(`${problem.line ? `line ${problem.line}: ` : ''}${problem.message}`);
   return items.map(({ object }) => object);
 }
 

@@ -76,7 +76,7 @@ export class Contents {
       const { objects, digest } = await readOrigin(origin, this.context, (registry) => this.clientOf(registry));
       // Installing nothing would prune everything that the last version had.
       if (objects.length === 0) throw new Error('it holds no objects');
-      return { digest, objects: objects.map(desiredOf) };
+      return { digest, objects: objects.map((object) => desiredOf(object)) };
     } catch (error) {
       throw new Trouble('ContentUnavailable', redact(`cannot read ${describeOrigin(origin)} (${messageOf(error)})`));
     }

@@ -1,20 +1,17 @@
-import { CRD, isKind } from '../../api/builtin.ts';
-import { groupBy } from '../../api/collections.ts';
-import type { KubeObject } from '../../api/object.ts';
-import { idOf, refOf } from '../../api/object.ts';
+import { CRD, sameKind } from '../../api/builtin.ts';
+import { idOf, type KubeObject, refOf } from '../../api/object.ts';
 import type { Baseline, Previous } from '../../checks/baseline.ts';
 import type { Inventory } from '../../deploy/inventory.ts';
-import { collectionOf } from '../../deploy/live.ts';
-import type { Desired } from '../../deploy/model.ts';
+import { type Collection, type Desired, inCollections } from '../../deploy/model.ts';
 import { isStockCrd } from '../../deploy/own-crds.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 
-async function liveObjects(cluster: Cluster, group: KubeObject[]): Promise<KubeObject[]> {
-  const [sample] = group;
-  if (!sample || !(await cluster.discovery.find(sample))) return [];
-  const { apiVersion, kind, metadata } = sample;
-  if (!isKind(sample, CRD)) return cluster.list({ apiVersion, kind }, { namespace: metadata.namespace });
-  const crds = await Promise.all(group.map(({ metadata: { name } }) => cluster.get({ ...CRD, name })));
+async function liveObjects(cluster: Cluster, group: Collection): Promise<KubeObject[]> {
+  const [{ ref }] = group;
+  if (!(await cluster.discovery.find(ref))) return [];
+  const { apiVersion, kind, namespace } = ref;
+  if (!sameKind(ref, CRD)) return cluster.list({ apiVersion, kind }, { namespace });
+  const crds = await Promise.all(group.map(({ ref: { name } }) => cluster.get({ ...CRD, name })));
   // A repo that declares one of our CRDs replaces a stand-in, and changes nobody's schema.
   return crds.flatMap((crd) => (crd && !isStockCrd(crd) ? [crd] : []));
 }
@@ -25,11 +22,10 @@ export async function lastApplied(cluster: Cluster, inventory: Inventory, desire
   for (const [id, { memo }] of inventory.entries) if (memo) baseline.set(id, memo as Previous);
   const unrecorded = desired.filter(({ id, memo }) => memo && !baseline.has(id));
   const wanted = new Set(unrecorded.map(({ id }) => id));
-  const groups = groupBy(
-    unrecorded.map(({ object }) => object),
-    (object) => collectionOf(refOf(object)),
-  ).values();
-  for (const object of (await Promise.all(Array.from(groups, (group) => liveObjects(cluster, group)))).flat()) {
+
+  for (const object of (
+    await Promise.all(inCollections(unrecorded).map((group) => liveObjects(cluster, group)))
+  ).flat()) {
     if (wanted.has(idOf(refOf(object)))) baseline.set(idOf(refOf(object)), { object });
   }
   return baseline;

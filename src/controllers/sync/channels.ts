@@ -22,7 +22,8 @@ function shrinking(
   desired: Desired[],
   baseline: Baseline,
 ): { item: Desired; before: ModuleReleaseMeta; after: ModuleReleaseMeta }[] {
-  return desired.flatMap((item) => {
+  const changed = desired.filter(({ id, hash, memo }) => memo && baseline.get(id)?.hash !== hash);
+  return changed.flatMap((item) => {
     const [before, after] = [baseline.get(item.id)?.object, item.object];
     if (!before || !isKind(before, RELEASE) || !isKind(after, RELEASE)) return [];
     const kept = channelsOf(after);

@@ -1,8 +1,8 @@
-import { CRD, isKind } from '../../api/builtin.ts';
+import { CRD, isKind, sameKind } from '../../api/builtin.ts';
 import { hashOf } from '../../api/hash.ts';
 import { CONVERSION } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import { idOf, withMetadata } from '../../api/object.ts';
+import { idIn, withMetadata } from '../../api/object.ts';
 import { webhookFor, whoConverts } from '../../crd/conversion/webhook.ts';
 import type { Desired } from '../../deploy/model.ts';
 import { readPublication } from '../../deploy/publication.ts';
@@ -22,7 +22,7 @@ async function liveConversions(cluster: Cluster): Promise<string[]> {
 
 /** A CRD that has a Conversion must never be served without its webhook, since the server would drop fields. */
 export async function withWebhooks(cluster: Cluster, namespace: string, desired: Desired[]): Promise<Desired[]> {
-  if (!desired.some(({ object }) => isKind(object, CRD))) return desired;
+  if (!desired.some(({ ref }) => sameKind(ref, CRD))) return desired;
   const declared = desired.filter(({ object }) => isKind(object, CONVERSION)).map(({ object }) => object.metadata.name);
   const converted = new Set([...declared, ...(await liveConversions(cluster))]);
   if (!desired.some(({ object }) => isKind(object, CRD) && converted.has(object.metadata.name))) return desired;
@@ -38,7 +38,7 @@ export async function withWebhooks(cluster: Cluster, namespace: string, desired:
       object: withMetadata({ ...object, spec }, { annotations: { [ANNOTATION.converted]: 'true' } }),
       // The maintainer carries each new CA to the CRD, which is then no change of ours.
       hash: hashOf([item.hash, publication.isMaintained || publication]),
-      needs: [idOf({ ...CONVERSION, name })],
+      needs: [idIn(CONVERSION, name)],
     };
   });
 }

@@ -2,10 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { CRD, type Crd, definedKind } from '../../api/builtin.ts';
 import type { Conversion, Finding } from '../../api/generated/types.ts';
 import { CONVERSION } from '../../api/kinds.ts';
-import { describe, groupKind, idOf, refOf, type Unstructured } from '../../api/object.ts';
+import { describe, groupKind, idIn, refOf, type Unstructured } from '../../api/object.ts';
 import { messageOf } from '../../api/text.ts';
 import { type Declared, type DeclaredObject, declaredOfKind, findingAt } from '../../config/declared.ts';
 import { LIMITS } from '../../config/limits.ts';
+import { nowhere } from '../../config/yaml/locate.ts';
 import { asStored } from '../coerce.ts';
 import { hasWebhook } from '../compare.ts';
 import { ANYTHING } from '../structure.ts';
@@ -24,7 +25,7 @@ function tripProblems(
 ): string[] {
   try {
     const converted = converter.convert(object, apiVersion);
-    const { problems } = validator.check(converted, () => ({ line: 1 }));
+    const { problems } = validator.check(converted, nowhere);
     const back = converter.convert(converted, object.apiVersion);
     const isSame = isDeepStrictEqual({ ...back, metadata: {} }, { ...object, metadata: {} });
     return [...problems.map(({ message }) => message), ...(isSame ? [] : ['it does not come back as it was'])];
@@ -62,7 +63,7 @@ function findingsAbout(entry: DeclaredObject<Conversion>, declared: Declared): F
   const atName = (finding: Pick<Finding, 'severity' | 'code' | 'message'>) => [
     findingAt(entry, ['metadata', 'name'], finding),
   ];
-  const crd = declared.objects.get(idOf({ ...CRD, name }))?.object as Crd | undefined;
+  const crd = declared.objects.get(idIn(CRD, name))?.object as Crd | undefined;
   if (!crd) {
     const message = `the Conversion ${name} was not checked: the repo has no CRD of that name`;
     return declared.mayBeBroken(name) ? [] : atName({ severity: 'info', code: 'not-checked', message });

@@ -1,8 +1,9 @@
 import type { SchemaObject } from 'ajv';
 import { groupKind, type TypeMeta, type Unstructured } from '../../../api/object.ts';
 import { withoutNulls } from '../../../config/clean.ts';
+import { nowhere } from '../../../config/yaml/locate.ts';
 import { refuse } from '../error.ts';
-import { nowhere, shapeCheck } from '../shape.ts';
+import { shapeCheck } from '../shape.ts';
 
 export const RULE_FIELDS = ['verbs', 'apiGroups', 'resources', 'resourceNames', 'nonResourceURLs'] as const;
 const WEBHOOK_TYPES = ['ValidatingAdmissionWebhook', 'MutatingAdmissionWebhook', 'ConversionWebhook'] as const;

@@ -1,9 +1,9 @@
 import { CRD, sameKind } from '../../../api/builtin.ts';
+import { DNS_LABEL } from '../../../api/names.ts';
 import { idOf, refOf, type Unstructured, withNamespace } from '../../../api/object.ts';
 import { listSome } from '../../../api/text.ts';
 import { BundleError, refuse } from '../error.ts';
 import { valuesOf } from '../parameters.ts';
-import { DNS_LABEL } from '../shape.ts';
 import { certificateObjects, withCertificate } from './certificates.ts';
 import { type Csv, type CsvDeployment, installModes, isCsv, readCsv, type Target } from './csv.ts';
 import { rbacObjects } from './rbac.ts';

@@ -1,0 +1,47 @@
+import { CRD, crdsIn } from '../api/builtin.ts';
+import { remember } from '../api/collections.ts';
+import type { Finding } from '../api/generated/types.ts';
+import { groupKind, refOf } from '../api/object.ts';
+import { type Declared, type DeclaredObject, findingAt, type Payload } from './declared.ts';
+import { duplicateFinding } from './duplicates.ts';
+import { inFile } from './problem.ts';
+import type { ReadOptions } from './reader.ts';
+import { KindChecker } from './schema/kind-checker.ts';
+import { offlineScope } from './scope.ts';
+import { Settler } from './settle.ts';
+import type { Sourced } from './sourced.ts';
+
+const CRD_KIND = groupKind(CRD);
+
+/** Gives each object its identity, and sorts out those that break their schema or are declared twice. */
+export class Acceptor {
+  private readonly checker = new KindChecker();
+  private readonly settler = new Settler();
+
+  async accept(
+    sources: Sourced[],
+    payloads: ReadonlyMap<Sourced, Payload[]>,
+    options: ReadOptions,
+    findings: Finding[],
+  ): Promise<Pick<Declared, 'objects' | 'rejected'>> {
+    const crds = crdsIn(sources.filter(({ kind }) => kind === CRD_KIND).map(({ item }) => item.object));
+    const isNamespaced = offlineScope(crds);
+    const check = await this.checker.forRepo(sources, crds, !options.isBase);
+    const namespaceOf = ({ kind, namespace, item }: Sourced): string | undefined =>
+      isNamespaced(kind) ? namespace || item.object.metadata.namespace || options.namespace : undefined;
+    const [objects, rejected] = [new Map<string, DeclaredObject>(), new Map<string, DeclaredObject>()];
+    const unchecked = new Map<string, DeclaredObject>();
+    for (const source of sources) {
+      const verdict = check(source);
+      const declared = this.settler.settle(source, namespaceOf(source), payloads.get(source) ?? []);
+      const first = objects.get(declared.id) ?? rejected.get(declared.id);
+      for (const problem of verdict.problems) findings.push(inFile(source.file, problem));
+      for (const rule of verdict.unchecked) remember(unchecked, rule, () => declared);
+      if (first) findings.push(duplicateFinding(refOf(declared.object), first, declared));
+      else (verdict.problems.length > 0 ? rejected : objects).set(declared.id, declared);
+    }
+    for (const [message, first] of unchecked)
+      findings.push(findingAt(first, [], { severity: 'info', code: 'not-checked', message }));
+    return { objects, rejected };
+  }
+}

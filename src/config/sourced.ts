@@ -1,0 +1,26 @@
+import type { Finding } from '../api/generated/types.ts';
+import { groupKind } from '../api/object.ts';
+import type { Item } from './objects.ts';
+import { type PayloadLink, payloadLinks } from './payloads.ts';
+
+/** An object, the file that it came from, and the namespace that an overlay gave it. */
+export interface Sourced {
+  item: Item;
+  file: string;
+  namespace?: string;
+  /** Its `groupKind`. This and `links` are kept so that a read need not look into an object that it has seen before. */
+  kind: string;
+  links: PayloadLink[];
+}
+
+/** What a file or a kustomization holds. */
+export interface Loaded {
+  objects: Sourced[];
+  findings: Finding[];
+  /** The files that have errors. With no text, one may hold anything. */
+  broken: { file: string; text?: string }[];
+}
+
+export function sourced(item: Item, file: string): Sourced {
+  return { item, file, kind: groupKind(item.object), links: payloadLinks(item.object) };
+}
