@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "1"
+    sluice.dev/revision: "2"
 spec:
   group: sluice.dev
   names:
@@ -80,7 +80,7 @@ spec:
                     - name
                   properties:
                     name:
-                      description: A Secret in the same namespace.
+                      description: A Secret in the same namespace, or for a Catalog in the agent's.
                       type: string
                       minLength: 1
                       maxLength: 253

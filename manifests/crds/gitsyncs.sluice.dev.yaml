@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "1"
+    sluice.dev/revision: "2"
 spec:
   group: sluice.dev
   names:
@@ -102,7 +102,7 @@ spec:
                     - name
                   properties:
                     name:
-                      description: A Secret in the same namespace.
+                      description: A Secret in the same namespace, or for a Catalog in the agent's.
                       type: string
                       minLength: 1
                       maxLength: 253
@@ -119,7 +119,7 @@ spec:
                         - name
                       properties:
                         name:
-                          description: A Secret in the same namespace.
+                          description: A Secret in the same namespace, or for a Catalog in the agent's.
                           type: string
                           minLength: 1
                           maxLength: 253
@@ -136,7 +136,7 @@ spec:
                         - name
                       properties:
                         name:
-                          description: A Secret in the same namespace.
+                          description: A Secret in the same namespace, or for a Catalog in the agent's.
                           type: string
                           minLength: 1
                           maxLength: 253
@@ -168,7 +168,7 @@ spec:
                           - name
                         properties:
                           name:
-                            description: A Secret in the same namespace.
+                            description: A Secret in the same namespace, or for a Catalog in the agent's.
                             type: string
                             minLength: 1
                             maxLength: 253
@@ -278,7 +278,7 @@ spec:
                       description: In Detect mode, objects that a pass would change.
                       type: integer
                 history:
-                  description: The last commits applied, newest first.
+                  description: The last commits applied, newest first, each with its first 50 channel changes.
                   type: array
                   items:
                     type: object

@@ -4,6 +4,7 @@ import generated from '../../src/api/generated/crds.json' with { type: 'json' };
 import { canonicalJson } from '../../src/api/hash.ts';
 import { ANNOTATION, LABEL } from '../../src/api/names.ts';
 import { mapSchema, type Schema } from '../../src/api/schema.ts';
+import { descriptionOf } from '../../src/crd/stock.ts';
 import { type NamedSchema, NOTICE } from './schemas.ts';
 
 const NOT_IN_A_CRD = new Set(['$schema', 'definitions', 'title', 'patternErrorMessage']);
@@ -29,6 +30,10 @@ function structural(part: Schema): Schema {
 /** One more than the last generated CRD's, if this one differs. An agent never replaces a higher one. */
 function revisionOf(name: string, spec: object): string {
   const last = (generated as unknown as Crd[]).find(({ metadata }) => metadata.name === name);
+  if (last && descriptionOf(last) !== descriptionOf({ ...last, spec } as Crd))
+    throw new Error(
+      `${name}: keep the kind's description, by which an agent tells its own older CRD from another project's`,
+    );
   const revision = Number(last?.metadata.annotations?.[ANNOTATION.revision] ?? 1);
   return String(last && canonicalJson(last.spec) !== canonicalJson(spec) ? revision + 1 : revision);
 }

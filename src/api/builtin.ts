@@ -69,6 +69,10 @@ export function definedKind(crd: Crd): string {
   return `${crd.spec.names.kind}.${crd.spec.group}`;
 }
 
+export function hasWebhook(crd: Crd): boolean {
+  return crd.spec?.conversion?.strategy === 'Webhook';
+}
+
 const CLUSTER_SCOPED_BY_GROUP = {
   '': 'ComponentStatus Namespace Node PersistentVolume',
   'admissionregistration.k8s.io':

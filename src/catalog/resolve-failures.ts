@@ -16,6 +16,11 @@ export function failure(reason: string, message: string): Failure {
   return { outcome: 'failed', reason, message };
 }
 
+export function packageChanged(installed: string, wish: PackageWish): Failure {
+  const message = `package ${installed} is installed, and would be uninstalled: make another Extension for ${wish.name}`;
+  return failure('PackageChanged', message);
+}
+
 export function packageNotFound(wish: PackageWish): Failure {
   return failure('PackageNotFound', `no catalog has package "${wish.name}"`);
 }

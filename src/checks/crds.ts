@@ -1,10 +1,11 @@
-import { CRD, isKind } from '../api/builtin.ts';
+import { CRD, hasWebhook, isKind } from '../api/builtin.ts';
 import type { Conversion } from '../api/generated/types.ts';
 import { CONVERSION } from '../api/kinds.ts';
 import { idIn } from '../api/object.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
-import { compareCrds, hasWebhook, isConversionNeeded } from '../crd/compare.ts';
+import { compareCrds } from '../crd/compare.ts';
 import { coveredVersions } from '../crd/conversion/rules.ts';
+import { isConversionNeeded } from '../crd/versions.ts';
 import type { Baseline } from './baseline.ts';
 import { type Raised, raise } from './raised.ts';
 

@@ -11,7 +11,7 @@ import type { Raised } from './raised.ts';
 import { checkRanges } from './ranges.ts';
 import { checkWindows } from './windows.ts';
 
-const RANK = { error: 0, warning: 1, info: 2 };
+export const RANK = { error: 0, warning: 1, info: 2 };
 
 export function isError({ severity }: Finding): boolean {
   return severity === 'error';

@@ -2,12 +2,12 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Finding } from '../api/generated/types.ts';
 import { count, messageOf, shortCommit } from '../api/text.ts';
-import { baselineOf } from '../checks/baseline.ts';
-import { findingsOf, isError, sortFindings } from '../checks/findings.ts';
+import { isError, sortFindings } from '../checks/findings.ts';
 import type { Declared } from '../config/declared.ts';
 import { ConfigReader } from '../config/reader.ts';
 import { type Folder, withEntries } from '../config/tree.ts';
 import { findingLines } from '../preview/render/text.ts';
+import { compare } from '../preview/report.ts';
 import { printable } from '../preview/terminal.ts';
 import { editRelease } from '../promote/edit.ts';
 import { findRelease, planPromotion, versionAt, versionIn } from '../promote/plan.ts';
@@ -15,11 +15,10 @@ import { verifyEdit } from '../promote/verify.ts';
 import { describeChange } from '../release/channels.ts';
 import { direction } from '../release/version.ts';
 import { diskFolder } from '../sources/disk.ts';
-import { openCheckout, workingTree } from '../sources/git/checkout.ts';
+import { checkoutAround, workingTree } from '../sources/git/checkout.ts';
 import { commitFile } from '../sources/git/commit.ts';
 import { baseCommits } from '../sources/git/history.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
-import { git, orNothing } from '../sources/git/program.ts';
 import { runKustomize } from '../sources/kustomize.ts';
 import type { GlobalFlags } from './flags.ts';
 import { colors, print, printJson } from './output.ts';
@@ -52,9 +51,8 @@ interface Result {
 async function findCheckout({ repo: folder, commit }: Flags): Promise<LocalRepo | undefined> {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     throw new Error(`${folder} is not a folder: check --repo`);
-  const checkout = await openCheckout(folder).catch(() => undefined);
-  const isIgnored = checkout?.prefix && (await git(folder, ['check-ignore', '.']).catch(orNothing));
-  if (checkout && !isIgnored) return checkout.repo;
+  const checkout = await checkoutAround(folder);
+  if (checkout) return checkout.repo;
   if (commit) throw new Error(`${folder} is not in a Git checkout: leave out --commit`);
   return undefined;
 }
@@ -93,7 +91,11 @@ async function promote(repo: LocalRepo | undefined, flags: Flags, module: string
   const bytes = editRelease(original, promotion);
   const edited = await read(withEntries(root, new Map([[release.file, { kind: 'file', read: async () => bytes }]])));
   if (edited.errors.length === 0) verifyEdit(current, edited, promotion);
-  const findings = sortFindings(bases.flatMap((base) => findingsOf(edited, baselineOf(base))));
+  const findings = sortFindings(
+    bases.flatMap(
+      (base) => compare({ commit: null, declared: base }, { commit: null, declared: edited }).report.findings,
+    ),
+  );
   if (findings.some(isError)) return { outcome: 'refused', ...move, findings };
 
   writeFileSync(file, bytes);

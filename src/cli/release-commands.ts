@@ -10,9 +10,14 @@ function parseCount(text: string): number {
 function leaveVersionToPromote(program: Command): void {
   const parseOptions = program.parseOptions.bind(program);
   program.parseOptions = (args) => {
-    const [command, flag] = [args.indexOf('promote'), args.indexOf('--version')];
-    const isOurs = command >= 0 && flag > command;
-    return parseOptions(isOurs ? args.toSpliced(flag, 2, `--version=${args[flag + 1] ?? ''}`) : args);
+    const [command, joined] = [args.indexOf('promote'), [...args]];
+    for (
+      let flag = joined.indexOf('--version', command);
+      command >= 0 && flag >= 0;
+      flag = joined.indexOf('--version', flag)
+    )
+      joined.splice(flag, 2, `--version=${joined[flag + 1] ?? ''}`);
+    return parseOptions(joined);
   };
 }
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { GitSyncSpec } from '../api/generated/types.ts';
-import { isLocal } from '../sources/git/open.ts';
+import { isLocal } from '../sources/git/address.ts';
 import { parseRef } from '../sources/git/source.ts';
 
 /** The flags of `sync` and `run` that describe a repository. */

@@ -90,7 +90,7 @@ async function makePass(flags: Flags): Promise<Pass> {
       dryRun,
     );
     const syncer = new Syncer({ cluster, namespace, clock: systemClock }, namespace, name);
-    // Before the fetch, so that whoever syncs a newer commit meanwhile makes our write of the inventory fail.
+    // Before the fetch, so that if someone syncs a newer commit meanwhile, our first write fails.
     await syncer.open();
     const attempt = await revisions.fetch(spec, {
       signal,

@@ -8,8 +8,7 @@ import { firstInstallFindings } from '../preview/extensions/forecast.ts';
 import { findingLines } from '../preview/render/text.ts';
 import { findingsOnly } from '../preview/report.ts';
 import { diskFolder } from '../sources/disk.ts';
-import { openCheckout, workingTree } from '../sources/git/checkout.ts';
-import { git, orNothing } from '../sources/git/program.ts';
+import { checkoutAround, workingTree } from '../sources/git/checkout.ts';
 import { runKustomize } from '../sources/kustomize.ts';
 import type { GlobalFlags } from './flags.ts';
 import { colors, print, printJson } from './output.ts';
@@ -25,12 +24,12 @@ async function locate(dir: string | undefined, path: string | undefined): Promis
   const stats = statSync(folder, { throwIfNoEntry: false });
   if (!stats) throw new Error(`${folder} does not exist`);
   if (!stats.isDirectory()) {
+    if (path !== undefined) throw new Error(`${folder} is a file, and --path is for a folder: leave one out`);
     const parent = await locate(dirname(folder), undefined);
     return { ...parent, path: joinPath(parent.path, basename(folder)) };
   }
-  const checkout = await openCheckout(folder).catch(() => undefined);
-  const isOwnRoot =
-    checkout?.prefix && ((dir && path !== undefined) || (await git(folder, ['check-ignore', '.']).catch(orNothing)));
+  const checkout = await checkoutAround(folder);
+  const isOwnRoot = checkout?.prefix && dir && path !== undefined;
   if (!checkout || isOwnRoot) return { root: diskFolder(folder), path: path ?? '' };
   return { root: await workingTree(checkout.repo), path: path ?? checkout.prefix };
 }

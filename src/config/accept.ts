@@ -23,25 +23,30 @@ export class Acceptor {
     payloads: ReadonlyMap<Sourced, Payload[]>,
     options: ReadOptions,
     findings: Finding[],
-  ): Promise<Pick<Declared, 'objects' | 'rejected'>> {
+  ): Promise<Pick<Declared, 'objects' | 'rejected' | 'duplicates'>> {
     const crds = crdsIn(sources.filter(({ kind }) => kind === CRD_KIND).map(({ item }) => item.object));
     const isNamespaced = offlineScope(crds);
     const check = await this.checker.forRepo(sources, crds, !options.isBase);
     const namespaceOf = ({ kind, namespace, item }: Sourced): string | undefined =>
       isNamespaced(kind) ? namespace || item.object.metadata.namespace || options.namespace : undefined;
     const [objects, rejected] = [new Map<string, DeclaredObject>(), new Map<string, DeclaredObject>()];
-    const unchecked = new Map<string, DeclaredObject>();
+    const [unchecked, duplicates] = [new Map<string, DeclaredObject>(), new Map<string, Finding>()];
+    function repeat(first: DeclaredObject, again: DeclaredObject): void {
+      const finding = duplicateFinding(refOf(again.object), first, again);
+      findings.push(finding);
+      remember(duplicates, again.id, () => finding);
+    }
     for (const source of sources) {
       const verdict = check(source);
       const declared = this.settler.settle(source, namespaceOf(source), payloads.get(source) ?? []);
       const first = objects.get(declared.id) ?? rejected.get(declared.id);
       for (const problem of verdict.problems) findings.push(inFile(source.file, problem));
       for (const rule of verdict.unchecked) remember(unchecked, rule, () => declared);
-      if (first) findings.push(duplicateFinding(refOf(declared.object), first, declared));
+      if (first) repeat(first, declared);
       else (verdict.problems.length > 0 ? rejected : objects).set(declared.id, declared);
     }
     for (const [message, first] of unchecked)
       findings.push(findingAt(first, [], { severity: 'info', code: 'not-checked', message }));
-    return { objects, rejected };
+    return { objects, rejected, duplicates };
   }
 }

@@ -47,8 +47,12 @@ export interface Declared {
   notes: Finding[];
   /** Objects that break the schema of their kind. */
   rejected: ReadonlyMap<string, DeclaredObject>;
+  /** For each object that is declared more than once, the first finding that says so. */
+  duplicates: ReadonlyMap<string, Finding>;
   /** Whether an object of this name may be in a file that has errors. */
   mayBeBroken(name: string): boolean;
+  /** Some part could not be looked into at all, and may declare anything. */
+  hasBlindSpot: boolean;
 }
 
 // A cache only. Every check asks for a kind or two, and a pass over all objects for each would be most of a small commit's cost.

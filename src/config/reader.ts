@@ -27,7 +27,16 @@ export const MISSING_PATH = 'missing-path';
 
 function failure(path: string, code: string, message: string): Declared {
   const errors: Finding[] = [{ severity: 'error', code, message }];
-  return { path, objects: new Map(), rejected: new Map(), errors, notes: [], mayBeBroken: () => true };
+  return {
+    path,
+    objects: new Map(),
+    rejected: new Map(),
+    duplicates: new Map(),
+    errors,
+    notes: [],
+    mayBeBroken: () => true,
+    hasBlindSpot: true,
+  };
 }
 
 async function withConversionsChecked(declared: Declared): Promise<Declared> {
@@ -96,10 +105,10 @@ export class ConfigReader {
     }
     findings.push(...reader.contested(loaded.overlays));
     const sources = loaded.objects.filter(({ file }) => !reader.covers(file));
-    const { objects, rejected } = await this.acceptor.accept(sources, payloads, options, findings);
+    const { objects, rejected, duplicates } = await this.acceptor.accept(sources, payloads, options, findings);
     const isOwn = ({ file = '' }: { file?: string }): boolean => !reader.isOfCatalog(file);
     const ownFindings = [...loaded.findings, ...unwalked].filter(isOwn);
-    const [broken, isWalkedWhole] = [loaded.broken.filter(isOwn), !unwalked.some(isOwn)];
+    const broken = loaded.broken.filter(isOwn);
     // A file can be reached twice: under the path, and as a payload.
     const all = [
       ...new Map([...ownFindings, ...findings].map((finding) => [canonicalJson(finding), finding])).values(),
@@ -109,12 +118,12 @@ export class ConfigReader {
       path: start.path,
       objects,
       rejected,
+      duplicates,
       errors: all.filter(({ severity }) => severity === 'error'),
       notes: all.filter(({ severity }) => severity !== 'error'),
       mayBeBroken: (name) =>
-        !isWalkedWhole ||
-        rejectedNames.has(name) ||
-        broken.some(({ file, text }) => !text || text.includes(name) || file.includes(name)),
+        rejectedNames.has(name) || broken.some(({ file, text }) => text?.includes(name) || file.includes(name)),
+      hasBlindSpot: unwalked.some(isOwn) || broken.some(({ text }) => !text),
     };
   }
 }

@@ -50,7 +50,11 @@ export function withEntries(folder: Folder | undefined, added: ReadonlyMap<strin
 export class Tree {
   private readonly listings = new Map<Folder, Promise<ReadonlyMap<string, Entry>>>();
 
-  constructor(private readonly root: Folder) {}
+  /** `name` is what messages call it. */
+  constructor(
+    private readonly root: Folder,
+    private readonly name = 'the repository',
+  ) {}
 
   list(folder: Folder): Promise<ReadonlyMap<string, Entry>> {
     return remember(this.listings, folder, () => folder.list());
@@ -63,12 +67,12 @@ export class Tree {
     const ahead = path.split('/');
     let hops = 0;
     for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
-      if (name === '..' && !trail.pop()) throw new ReadError('invalid-path', 'leads out of the repository');
+      if (name === '..' && !trail.pop()) throw new ReadError('invalid-path', `leads out of ${this.name}`);
       if (['', '.', '..'].includes(name)) continue;
       const here = trail.at(-1) ?? root;
       const entry = await this.child(here, name);
       if (!entry) return undefined;
-      if (entry.kind === 'symlink') ahead.unshift(...linkSegments(await entry.target(), ++hops));
+      if (entry.kind === 'symlink') ahead.unshift(...linkSegments(await entry.target(), ++hops, this.name));
       else trail.push({ path: joinPath(here.path, name), entry });
     }
     return trail.at(-1) ?? root;
@@ -84,8 +88,8 @@ export class Tree {
   }
 }
 
-function linkSegments(target: string, hops: number): string[] {
-  if (target.startsWith('/')) throw new ReadError('invalid-path', 'is a symlink that leads out of the repository');
+function linkSegments(target: string, hops: number, tree: string): string[] {
+  if (target.startsWith('/')) throw new ReadError('invalid-path', `is a symlink that leads out of ${tree}`);
   if (hops > LIMITS.linkHops) {
     throw new ReadError(
       'invalid-path',

@@ -45,46 +45,46 @@ function stepsOf(fieldPath: unknown): string[] {
 
 /** Evaluates `x-kubernetes-validations`, parsing each expression once. */
 export class CelRules {
-  readonly #env = celEnv({ funcs: strings });
-  readonly #programs = new Map<string, Program>();
-  readonly #budget: Budget = { stepsLeft: 0 };
+  private readonly env = celEnv({ funcs: strings });
+  private readonly programs = new Map<string, Program>();
+  private readonly budget: Budget = { stepsLeft: 0 };
 
   /** Rules that compare with `oldSelf` are left out: they judge an update, not an object. */
   failing(object: unknown, schema: Schema): RuleOutcome[] {
-    this.#budget.stepsLeft = MOST_STEPS;
-    return [...this.#failingWithin(object, schema, [])];
+    this.budget.stepsLeft = MOST_STEPS;
+    return [...this.failingWithin(object, schema, [])];
   }
 
-  *#failingWithin(value: unknown, schema: Schema, path: FieldPath): Iterable<RuleOutcome> {
+  private *failingWithin(value: unknown, schema: Schema, path: FieldPath): Iterable<RuleOutcome> {
     if (value === null || schema === ANYTHING) return;
-    yield* this.#failingHere(value, schema, path);
+    yield* this.failingHere(value, schema, path);
     if (Array.isArray(value)) {
-      for (const [index, item] of value.entries()) yield* this.#failingWithin(item, itemsOf(schema), [...path, index]);
+      for (const [index, item] of value.entries()) yield* this.failingWithin(item, itemsOf(schema), [...path, index]);
     } else if (isRecord(value)) {
       for (const [name, field] of Object.entries(value))
-        yield* this.#failingWithin(field, fieldOf(schema, name) ?? ANYTHING, [...path, name]);
+        yield* this.failingWithin(field, fieldOf(schema, name) ?? ANYTHING, [...path, name]);
     }
   }
 
-  *#failingHere(value: unknown, schema: Schema, path: FieldPath): Iterable<RuleOutcome> {
+  private *failingHere(value: unknown, schema: Schema, path: FieldPath): Iterable<RuleOutcome> {
     for (const { rule, message, messageExpression, fieldPath } of (schema[RULES] ?? []) as Rule[]) {
       if (/\boldSelf\b/.test(rule)) continue;
-      const result = this.#evaluate(rule, value, schema);
+      const result = this.evaluate(rule, value, schema);
       if (result === true) continue;
       if (result !== false || mayDependOnOrder(rule, schema)) {
         yield { path, rule, isBroken: false };
         continue;
       }
-      const texts = [messageExpression && this.#evaluate(messageExpression, value, schema), message];
+      const texts = [messageExpression && this.evaluate(messageExpression, value, schema), message];
       const text = texts.find((candidate): candidate is string => typeof candidate === 'string' && candidate !== '');
       yield { path: [...path, ...stepsOf(fieldPath)], rule, isBroken: true, message: text };
     }
   }
 
-  #evaluate(expression: string, value: unknown, schema: Schema): unknown {
+  private evaluate(expression: string, value: unknown, schema: Schema): unknown {
     try {
-      const program = remember(this.#programs, expression, () => plan(this.#env, parseMetered(expression)));
-      return runMetered(program, celValue(value, schema), this.#budget);
+      const program = remember(this.programs, expression, () => plan(this.env, parseMetered(expression)));
+      return runMetered(program, celValue(value, schema), this.budget);
     } catch (error) {
       return error;
     }

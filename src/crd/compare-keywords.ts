@@ -1,8 +1,9 @@
 import { stringify } from 'safe-stable-stringify';
+import { canonicalJson } from '../api/hash.ts';
 import { isRecord } from '../api/object.ts';
 import type { Schema } from '../api/schema.ts';
 import { cut, listSome } from '../api/text.ts';
-import { EMBEDDED, INT_OR_STRING, JUNCTORS, LIST_KEYS, PRESERVE, RULES, typesOf } from './structure.ts';
+import { EMBEDDED, INT_OR_STRING, JUNCTORS, LIST_KEYS, mayBe, PRESERVE, RULES } from './structure.ts';
 
 export interface KeywordChange {
   code: 'crd-constraint-tightened' | 'crd-behaviour-changed';
@@ -45,12 +46,12 @@ export function show(value: unknown): string {
 
 /** Equal for two values of a keyword that differ only in an order that means nothing. */
 function identity(value: unknown, keyword = ''): string {
-  if (keyword === 'default') return String(stringify(value));
+  if (keyword === 'default') return canonicalJson(value);
   if (isRecord(value)) {
     const fields = Object.entries(value).map(([name, field]) => `${JSON.stringify(name)}:${identity(field, name)}`);
     return `{${fields.sort()}}`;
   }
-  if (!Array.isArray(value)) return String(stringify(value));
+  if (!Array.isArray(value)) return canonicalJson(value);
   const items = value.map((item) => identity(item));
   return `[${UNORDERED.has(keyword) ? items.sort() : items}]`;
 }
@@ -62,10 +63,6 @@ function missingFrom(list: unknown, wanted: unknown): unknown[] {
 
 function tightened(keyword: string, what: string): KeywordChange[] {
   return [{ code: 'crd-constraint-tightened', keyword, what }];
-}
-
-function mayBe(schema: Schema, type: string): boolean {
-  return typesOf(schema)?.includes(type) ?? true;
 }
 
 function enumChange(before: Schema, after: Schema): KeywordChange[] {

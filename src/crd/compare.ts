@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Crd, CrdVersion } from '../api/builtin.ts';
-import type { Conversion } from '../api/generated/types.ts';
-import { cut } from '../api/text.ts';
+import { type Crd, type CrdVersion, hasWebhook } from '../api/builtin.ts';
 import type { FieldPath } from '../config/yaml/locate.ts';
 import { show } from './compare-keywords.ts';
-import { type SchemaChange, schemaChanges } from './compare-schemas.ts';
 import { crdEssence } from './essence.ts';
+import { changesBetween, difference, fieldName, OF_SHAPE, versionIn } from './versions.ts';
 
 export interface CrdChange {
   severity: 'error' | 'warning';
@@ -15,27 +13,14 @@ export interface CrdChange {
   path: FieldPath;
 }
 
-const OF_SHAPE = ['crd-field-removed', 'crd-type-changed'];
 const MILD_UNDER_STATUS = [...OF_SHAPE, 'crd-required-added'];
 
 function change(severity: CrdChange['severity'], code: string, path: FieldPath, message: string): CrdChange {
   return { severity, code, message: message.replace(/[\r\n]+/g, ' '), path };
 }
 
-function fieldName({ field }: SchemaChange): string {
-  return cut(field.join('.').replaceAll('.[*]', '[*]'), 300) || '(root)';
-}
-
-function versionIn(crd: Crd, name: string): CrdVersion | undefined {
-  return crd.spec.versions.find((version) => version.name === name);
-}
-
 function placeOf(crd: Crd, version: CrdVersion): FieldPath {
   return ['spec', 'versions', crd.spec.versions.indexOf(version)];
-}
-
-function changesBetween(before: CrdVersion, after: CrdVersion): SchemaChange[] {
-  return before.schema ? schemaChanges(before.schema.openAPIV3Schema ?? {}, after.schema?.openAPIV3Schema ?? {}) : [];
 }
 
 function identityChanges({ spec: before }: Crd, { spec: after }: Crd): CrdChange[] {
@@ -84,31 +69,6 @@ function versionChanges(old: CrdVersion, isStored: boolean, after: Crd): CrdChan
   return [change('error', 'crd-version-removed', [...place, 'served'], message), ...changes];
 }
 
-/** The first field that one version holds and the other cannot. */
-function difference(a: CrdVersion, b: CrdVersion): SchemaChange | undefined {
-  if (!a.schema || !b.schema) return undefined;
-  const ofShape = ({ code }: SchemaChange) => OF_SHAPE.includes(code);
-  return changesBetween(a, b).find(ofShape) ?? changesBetween(b, a).find(ofShape);
-}
-
-/** Whether all of a CRD's versions hold the same fields, so that it is safe with no conversion. */
-export function versionsAgree(crd: Crd): boolean {
-  const { versions } = crdEssence(crd).spec;
-  return versions.every((a, index) => versions.slice(0, index).every((b) => !difference(a, b)));
-}
-
-/** The first field in which two versions differ, if the CRD has both. */
-export function differingField(crd: Crd, names: [string, string]): string | undefined {
-  const essence = crdEssence(crd);
-  const [a, b] = names.map((name) => versionIn(essence, name));
-  const found = a && b && difference(a, b);
-  return found && fieldName(found);
-}
-
-export function hasWebhook(crd: Crd): boolean {
-  return crd.spec.conversion?.strategy === 'Webhook';
-}
-
 function differedUnconverted(crd: Crd, names: string[]): boolean {
   const [a, b] = names.map((name) => versionIn(crd, name));
   return !hasWebhook(crd) && a?.served === true && b?.served === true && difference(a, b) !== undefined;
@@ -141,9 +101,9 @@ export function compareCrds(before: Crd, after: Crd, converted: string[] = []): 
   ];
 }
 
-/** Versions with the same schema differ too if rules say so: a unit may change, or the schema may name no field. */
-export function isConversionNeeded({ spec }: Conversion, crd: Crd): boolean {
-  const names = crd.spec.versions.map(({ name }) => name);
-  const hasRules = spec.versions?.some(({ name, rules }) => names.includes(name) && rules?.length) ?? false;
-  return !versionsAgree(crd) || (hasRules && names.includes(spec.hub));
+/** The CRDs of a bundle that the next one lacks. Its deployer would delete them, and all their objects. */
+export function removedCrds(before: string[], after: Crd[]): { name: string; code: string; message: string }[] {
+  return before
+    .filter((name) => !after.some(({ metadata }) => metadata.name === name))
+    .map((name) => ({ name, code: 'crd-removed', message: `${name} is no longer in the bundle` }));
 }

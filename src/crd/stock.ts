@@ -1,12 +1,13 @@
 import type { Crd } from '../api/builtin.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { ANNOTATION, FIELD_MANAGER, LABEL } from '../api/names.ts';
+import { markOn } from '../api/owner.ts';
 
 function revisionOf({ metadata }: Crd): number {
   return Number(metadata.annotations?.[ANNOTATION.revision] ?? 0);
 }
 
-function descriptionOf({ spec }: Crd): unknown {
+export function descriptionOf({ spec }: Crd): unknown {
   return spec.versions.find(({ storage }) => storage)?.schema?.openAPIV3Schema?.description;
 }
 
@@ -29,6 +30,6 @@ function content({ spec: { versions, names } }: Crd): string {
 
 /** Whether to write our CRD over a live one: never over a newer release's, a config repo's or another project's. */
 export function shouldReplace(live: Crd, own: Crd): boolean {
-  if (!hasStockLabel(live) || live.metadata.annotations?.[ANNOTATION.owner] || isTakenOver(live, own)) return false;
+  if (!hasStockLabel(live) || markOn(live) || isTakenOver(live, own)) return false;
   return revisionOf(live) < revisionOf(own) || (revisionOf(live) === revisionOf(own) && content(live) !== content(own));
 }

@@ -1,3 +1,4 @@
+import type { Crd, CrdVersion } from '../api/builtin.ts';
 import { isRecord } from '../api/object.ts';
 import type { Schema } from '../api/schema.ts';
 
@@ -96,4 +97,20 @@ export function typesOf(schema: Schema): string[] | undefined {
   if (schema[INT_OR_STRING]) return ['integer', 'string'];
   if (schema.type === 'number') return ['integer', 'number'];
   return schema.type ? [schema.type] : undefined;
+}
+
+/** A version's schema, well formed and with the header fields. With no schema, every field is kept. */
+export function rootSchema(declared: unknown): Schema {
+  return isRecord(declared)
+    ? asResource(wellFormed(declared, (part) => (part[EMBEDDED] ? asResource(part) : part)))
+    : ANYTHING;
+}
+
+/** Those of a CRD that may be malformed. */
+export function versionsOf(crd: Crd): CrdVersion[] {
+  return Array.isArray(crd.spec?.versions) ? crd.spec.versions.filter(isRecord) : [];
+}
+
+export function mayBe(schema: Schema, type: string): boolean {
+  return typesOf(schema)?.includes(type) ?? true;
 }

@@ -1,5 +1,5 @@
 import type { ValidateFunction } from 'ajv';
-import type { Crd, CrdVersion } from '../api/builtin.ts';
+import { type Crd, type CrdVersion, hasWebhook } from '../api/builtin.ts';
 import { remember } from '../api/collections.ts';
 import { isRecord, type Unstructured } from '../api/object.ts';
 import type { Schema } from '../api/schema.ts';
@@ -12,7 +12,7 @@ import { type FieldPath, formatPath } from '../config/yaml/locate.ts';
 import { CelRules, type RuleOutcome } from './cel-rules.ts';
 import { asApplied, asStored } from './coerce.ts';
 import { compileSchema } from './json-schema.ts';
-import { asResource, EMBEDDED, wellFormed } from './structure.ts';
+import { rootSchema, versionsOf } from './structure.ts';
 
 type Compiled = { schema: Schema; validate: ValidateFunction } | { failure: string };
 
@@ -20,7 +20,7 @@ function compile(version: CrdVersion): Compiled {
   const declared = version.schema?.openAPIV3Schema;
   if (!isRecord(declared)) return { failure: 'there is none' };
   try {
-    const schema = asResource(wellFormed(declared, (part) => (part[EMBEDDED] ? asResource(part) : part)));
+    const schema = rootSchema(declared);
     // A declared object has no status, and a stored one gets it later.
     schema.required &&= schema.required.filter((name) => name !== 'status');
     return { schema, validate: compileSchema(schema) };
@@ -43,14 +43,14 @@ function readsStatus({ path, rule }: RuleOutcome): boolean {
 
 /** Judges the objects of one CRD as the API server would. What it is unsure of, it lets pass. */
 export class CrdValidator {
-  readonly #crd: Crd;
-  readonly #versions: CrdVersion[];
-  readonly #compiled = new Map<CrdVersion, Compiled>();
-  readonly #rules = new CelRules();
+  private readonly crd: Crd;
+  private readonly versions: CrdVersion[];
+  private readonly compiled = new Map<CrdVersion, Compiled>();
+  private readonly rules = new CelRules();
 
   constructor(crd: Crd) {
-    this.#crd = crd;
-    this.#versions = Array.isArray(crd.spec?.versions) ? crd.spec.versions.filter(isRecord) : [];
+    this.crd = crd;
+    this.versions = versionsOf(crd);
   }
 
   /** What is wrong with a declared object, and a sentence for each rule or schema that could not be evaluated. */
@@ -60,20 +60,20 @@ export class CrdValidator {
       message,
       line: locate(path).line,
     });
-    const version = this.#versionOf(object);
+    const version = this.versionOf(object);
     if (!version?.served) {
-      const served = listSome(this.#versions.filter(({ served }) => served).map(({ name }) => name));
+      const served = listSome(this.versions.filter(({ served }) => served).map(({ name }) => name));
       const message = `apiVersion is "${object.apiVersion}", but its CRD serves ${served ? `only ${served}` : 'no version'}`;
       return { problems: [invalid(['apiVersion'], message)], unchecked: [] };
     }
-    const compiled = this.#compile(version);
+    const compiled = this.compile(version);
     if ('failure' in compiled)
       return { problems: [], unchecked: [`the schema of ${version.name} was not checked: ${compiled.failure}`] };
     const { status: _, ...value } = asApplied(object, compiled.schema) as Unstructured;
     const problems = schemaProblems(compiled.validate, value, locate);
     if (problems.length > 0) return { problems, unchecked: [] };
     const unchecked = new Set<string>();
-    for (const outcome of this.#rules.failing(value, compiled.schema)) {
+    for (const outcome of this.rules.failing(value, compiled.schema)) {
       const { path, rule, isBroken, message } = outcome;
       if (!isBroken || readsStatus(outcome)) unchecked.add(`the CEL rule "${oneLine(rule)}" was not checked`);
       else problems.push(invalid(path, `${fieldName(path)}: ${oneLine(message ?? `it breaks the rule ${rule}`, 300)}`));
@@ -83,8 +83,8 @@ export class CrdValidator {
 
   /** What this CRD would do to an object that is in a cluster. It names fields, never values. */
   harm(stored: Unstructured): string | undefined {
-    const version = this.#versionOf(stored) ?? this.#readAs();
-    const compiled = version && this.#compile(version);
+    const version = this.versionOf(stored) ?? this.readAs();
+    const compiled = version && this.compile(version);
     if (!compiled || 'failure' in compiled) return undefined;
     const value = asStored(stored, compiled.schema);
     const lost: FieldPath[] = [];
@@ -92,7 +92,7 @@ export class CrdValidator {
     compiled.validate(value);
     for (const error of compiled.validate.errors ?? [])
       (error.keyword === 'additionalProperties' ? lost : failed).push(errorPath(value, error));
-    const outcomes = failed.length === 0 ? this.#rules.failing(value, compiled.schema) : [];
+    const outcomes = failed.length === 0 ? this.rules.failing(value, compiled.schema) : [];
     failed.push(...outcomes.filter(({ isBroken }) => isBroken).map(({ path }) => path));
     const harms = [
       ...(lost.length > 0 ? [`would lose ${fieldList(lost)}`] : []),
@@ -101,18 +101,16 @@ export class CrdValidator {
     return harms.join(', and ') || undefined;
   }
 
-  #versionOf({ apiVersion }: Unstructured): CrdVersion | undefined {
-    return this.#versions.find(({ name }) => name === apiVersion.slice(apiVersion.indexOf('/') + 1));
+  private versionOf({ apiVersion }: Unstructured): CrdVersion | undefined {
+    return this.versions.find(({ name }) => name === apiVersion.slice(apiVersion.indexOf('/') + 1));
   }
 
   /** With no webhook, an object of a version that is gone is the same fields under the storage version's name. */
-  #readAs(): CrdVersion | undefined {
-    return this.#crd.spec?.conversion?.strategy === 'Webhook'
-      ? undefined
-      : this.#versions.find(({ storage }) => storage);
+  private readAs(): CrdVersion | undefined {
+    return hasWebhook(this.crd) ? undefined : this.versions.find(({ storage }) => storage);
   }
 
-  #compile(version: CrdVersion): Compiled {
-    return remember(this.#compiled, version, () => compile(version));
+  private compile(version: CrdVersion): Compiled {
+    return remember(this.compiled, version, () => compile(version));
   }
 }

@@ -1,10 +1,12 @@
 import pMap from 'p-map';
 import { CRD, definedKind, isKind, NAMESPACE, sameKind } from '../api/builtin.ts';
 import { describe, groupKind, idIn, idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
+import { parseOwner } from '../api/owner.ts';
 import { sleep, systemClock } from '../kube/clock.ts';
 import { hasCode, UnreachableError } from '../kube/errors.ts';
 import { adopt, withoutForeignChannels } from './adopt.ts';
 import { awaitEstablished } from './crds.ts';
+import type { InventoryEntry } from './inventory.ts';
 import { liveStateOf } from './live.ts';
 import { CONCURRENCY, type Desired, inCollections, type Result } from './model.ts';
 import { inStages } from './order.ts';
@@ -70,7 +72,7 @@ export class Applier {
       const wasApplied = entry?.fields !== undefined && live !== undefined;
       const written = await this.put(prepared(desired, inventory.owner), wasApplied);
       this.target.live.wrote(written);
-      inventory.set(id, { ...entry, ref, fields: liveStateOf(written).fields, memo });
+      inventory.set(id, { ...entry, ref, fields: liveStateOf(written).fields, memo, ...this.takenFrom(ref, live) });
       const changed = wasApplied && live?.hash === hash ? 'repaired' : 'updated';
       this.note({ id, ref, action: live || (written.metadata.generation ?? 1) > 1 ? changed : 'created' });
     } catch (error) {
@@ -78,6 +80,13 @@ export class Applier {
       if (this.lostContact) throw this.lostContact;
       this.note({ id, ref, action: 'failed', message: refusalOf(object, error) });
     }
+  }
+
+  private takenFrom(ref: ObjectRef, live: Outdated['live']): Pick<InventoryEntry, 'takenFrom'> {
+    const { inventory, ownsAlone } = this.target;
+    const isShared =
+      live?.owner && !ownsAlone?.(ref) && parseOwner(live.owner).kind !== parseOwner(inventory.owner).kind;
+    return isShared ? { takenFrom: live.owner } : {};
   }
 
   private async put(object: KubeObject, wasApplied: boolean): Promise<KubeObject> {

@@ -5,11 +5,6 @@ import { type Placed, place } from './place.ts';
 import { type PrunePolicy, Pruner } from './prune.ts';
 import type { Target } from './target.ts';
 
-function hasDropped({ entries }: Inventory): boolean {
-  for (const { isDropped } of entries.values()) if (isDropped) return true;
-  return false;
-}
-
 /** An entry is stored before its object is created, so that no crash leaves an object that no inventory lists. */
 export function recordIntent(inventory: Inventory, { objects, failures }: Placed): void {
   const isNew = inventory.entries.size > 0 || undefined;
@@ -36,7 +31,7 @@ export async function deploy(target: Target, desired: Desired[], prune?: PrunePo
   const applied = await new Applier(target).apply(placed);
   if (resultsOf(applied, 'failed', 'skipped').length > 0) return applied;
   const pruned = prune ? await new Pruner(target, prune).prune() : [];
-  if (!hasDropped(inventory))
+  if (inventory.dropped().length === 0)
     for (const [id, entry] of inventory.entries) if (entry.isNew) inventory.set(id, { ...entry, isNew: undefined });
   return [...applied, ...pruned];
 }

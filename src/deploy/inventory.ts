@@ -6,9 +6,12 @@ import { checkFormat } from '../api/format.ts';
 import { hashOf, sha256 } from '../api/hash.ts';
 import { LABEL } from '../api/names.ts';
 import { idOf, type ObjectRef } from '../api/object.ts';
+import { parseOwner } from '../api/owner.ts';
 import { messageOf } from '../api/text.ts';
 import { splitForStorage } from '../kube/chunks.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import type { Context } from '../kube/context.ts';
+import { ApiError } from '../kube/errors.ts';
 import { CONCURRENCY } from './model.ts';
 
 export interface InventoryEntry {
@@ -20,6 +23,8 @@ export interface InventoryEntry {
   isDropped?: true;
   /** Added since the inventory last had nothing to delete, and so no sign that the earlier objects are still wanted. */
   isNew?: true;
+  /** An owner of another kind whose mark it had, and whose inventory may lie where this one cannot look. */
+  takenFrom?: string;
 }
 
 interface Content {
@@ -36,12 +41,19 @@ function listHeads(cluster: Cluster, namespace: string): Promise<ConfigMap[]> {
   return cluster.list(CONFIG_MAP, { namespace, labelSelector: `${LABEL.record}=inventory` });
 }
 
-export async function inventoryOwners(cluster: Cluster, namespace: string): Promise<string[]> {
-  return (await listHeads(cluster, namespace)).map(({ data }) => data?.owner ?? '');
+/** The keys of the objects of a kind that have an inventory. Some may have gone while no agent ran. */
+export async function inventoryOwners({ cluster, namespace, log }: Context, kind: string): Promise<string[]> {
+  const heads = await listHeads(cluster, namespace).catch((error: unknown) =>
+    log.warn({ error: messageOf(error) }, 'cannot list inventories'),
+  );
+  return (heads ?? [])
+    .map(({ data }) => parseOwner(data?.owner))
+    .filter((owner) => owner.kind === kind)
+    .map((owner) => `${owner.namespace}/${owner.name}`);
 }
 
 async function readContent(cluster: Cluster, head: ConfigMap): Promise<Content> {
-  const { name, namespace } = head.metadata;
+  const { name, namespace, resourceVersion } = head.metadata;
   const { format, chunks = '' } = head.data ?? {};
   checkFormat(`inventory ${namespace}/${name}`, format, FORMAT);
   const rest = await Promise.all(
@@ -50,6 +62,10 @@ async function readContent(cluster: Cluster, head: ConfigMap): Promise<Content> 
       .filter(Boolean)
       .map((chunk) => cluster.get({ ...CONFIG_MAP, namespace, name: chunk })),
   );
+  const isReplaced = async (): Promise<boolean> =>
+    (await cluster.getMetadata({ ...CONFIG_MAP, namespace, name }))?.metadata.resourceVersion !== resourceVersion;
+  if (rest.includes(undefined) && (await isReplaced()))
+    throw new ApiError(409, `inventory ${namespace}/${name} was rewritten while it was being read: try again`);
   try {
     const bytes = Buffer.concat([head, ...rest].map((part) => Buffer.from(part?.binaryData?.chunk ?? '', 'base64')));
     return JSON.parse(gunzipSync(bytes, { maxOutputLength: MAX_BYTES }).toString());
@@ -73,6 +89,8 @@ export class Inventory {
   isRestricted = false;
   /** The cluster that its objects are in, unless that is the one that it is stored in. */
   server?: string;
+  /** What the owner last set out to apply, if it has said. */
+  intent?: string;
   private changeable = new Map<string, InventoryEntry>();
   private head?: ConfigMap;
   private isChanged = false;
@@ -105,7 +123,16 @@ export class Inventory {
     this.changeable = new Map(entries.map((entry) => [idOf(entry.ref), entry]));
     Object.assign(this, { head, record, entries: this.changeable, isChanged: false, wasLoaded: true });
     this.server = head?.data?.server;
+    this.intent = head?.data?.intent;
     return isOvertaken;
+  }
+
+  dropped(): InventoryEntry[] {
+    return [...this.entries.values()].filter(({ isDropped }) => isDropped);
+  }
+
+  declared(): InventoryEntry[] {
+    return [...this.entries.values()].filter(({ isDropped }) => !isDropped);
   }
 
   set(id: string, entry: InventoryEntry): void {
@@ -128,6 +155,12 @@ export class Inventory {
     if (JSON.stringify(record) !== JSON.stringify(this.record)) Object.assign(this, { record, isChanged: true });
   }
 
+  /** Stores an intent, which costs far less than `save`. It fails as that does. */
+  async announce(intent: string): Promise<void> {
+    this.intent = intent;
+    if (this.head) this.head = await this.cluster.replace({ ...this.head, data: { ...this.head.data, intent } });
+  }
+
   /** Writes it if it has changed. Fails with 409 if someone else has written it since `load`. */
   async save(): Promise<void> {
     if (!this.isChanged) return;
@@ -148,7 +181,13 @@ export class Inventory {
     const hadChunks = Boolean(this.head?.data?.chunks);
     const head = {
       ...this.configMap(this.name, first, { [LABEL.record]: 'inventory' }),
-      data: { format: FORMAT, owner: this.owner, chunks: names.join(' '), ...(this.server && { server: this.server }) },
+      data: {
+        format: FORMAT,
+        owner: this.owner,
+        chunks: names.join(' '),
+        ...(this.server && { server: this.server }),
+        ...(this.intent && { intent: this.intent }),
+      },
     };
     head.metadata.resourceVersion = this.head?.metadata.resourceVersion;
     this.head = await (this.head ? this.cluster.replace(head) : this.cluster.create(head));
@@ -164,9 +203,9 @@ export class Inventory {
     this.head = undefined;
   }
 
-  /** From the id of each object that another inventory here declares in the same cluster, to those inventories' owners. */
-  async claimsOfOthers(): Promise<Map<string, string[]>> {
-    const heads = await listHeads(this.cluster, this.namespace);
+  /** From the id of each object that another inventory in a namespace declares in the same cluster, to those inventories' owners. */
+  async claimsOfOthers(namespace = this.namespace): Promise<Map<string, string[]>> {
+    const heads = await listHeads(this.cluster, namespace);
     const claims = new Map<string, string[]>();
     const claim = async (head: ConfigMap): Promise<void> => {
       const { entries, isRestricted } = await readContent(this.cluster, head);

@@ -1,7 +1,9 @@
 import pMap from 'p-map';
+import { remember } from '../api/collections.ts';
 import { ANNOTATION } from '../api/names.ts';
+import { parseOwner } from '../api/owner.ts';
 import { messageOf } from '../api/text.ts';
-import { UnknownKindError, UnreachableError } from '../kube/errors.ts';
+import { ignoring, UnknownKindError, UnreachableError } from '../kube/errors.ts';
 import type { FindLive, LiveState } from './live.ts';
 import { CONCURRENCY, type Collection, type Desired, type Result } from './model.ts';
 import type { Target } from './target.ts';
@@ -11,13 +13,12 @@ export interface Outdated {
   live: LiveState | undefined;
 }
 
-function kindOfOwner(owner: string | undefined): string | undefined {
-  return owner?.split('/')[0];
-}
+const ONE_PLACE = `so declare it in one place; if that owner is gone, remove the annotation ${ANNOTATION.owner}`;
 
 /** Finds the objects that need a write, from their metadata alone. Those that must not get one go to `refuse`. */
 export class Survey {
-  private claims?: ReturnType<Target['inventory']['claimsOfOthers']>;
+  /** By the namespace of the inventories. */
+  private readonly claims = new Map<string, Promise<Map<string, string[]>>>();
 
   constructor(
     private readonly target: Target,
@@ -61,10 +62,14 @@ export class Survey {
   /** Nothing if the object can be taken from the owner whose mark it carries. */
   private async howToGet(id: string, owner: string): Promise<string | undefined> {
     const { inventory, yieldsToMarks } = this.target;
-    if (yieldsToMarks)
-      return `so declare it in one place; if that owner is gone, remove the annotation ${ANNOTATION.owner}`;
-    if (kindOfOwner(owner) !== kindOfOwner(inventory.owner)) return undefined;
-    this.claims ??= inventory.claimsOfOthers();
-    return (await this.claims).get(id)?.includes(owner) ? 'and hands it over once it no longer declares it' : undefined;
+    if (yieldsToMarks) return ONE_PLACE;
+    const { kind, namespace } = parseOwner(owner);
+    if (kind !== parseOwner(inventory.owner).kind) return undefined;
+    const isListedIn = async (where: string): Promise<boolean | undefined> =>
+      (await remember(this.claims, where, () => inventory.claimsOfOthers(where))).get(id)?.includes(owner);
+    if (await isListedIn(inventory.namespace)) return 'and hands it over once it no longer declares it';
+    // Its namespace may have an agent of its own.
+    const isListedThere = await isListedIn(namespace).catch((error: unknown) => ignoring(403)(error) ?? true);
+    return isListedThere ? ONE_PLACE : undefined;
   }
 }

@@ -40,7 +40,7 @@ export class Pruner {
 
   async prune(): Promise<Result[]> {
     const { inventory } = this.target;
-    const dropped = [...inventory.entries].filter(([, entry]) => entry.isDropped).map(([id, { ref }]) => ({ id, ref }));
+    const dropped = inventory.dropped().map(({ ref }) => ({ id: idOf(ref), ref }));
     if (dropped.length === 0) return [];
     // A version that is no longer served answers 404, which would pass for an object that is gone.
     this.target.cluster.discovery.forget();
@@ -90,7 +90,7 @@ export class Pruner {
     const live =
       served && (await cluster.getMetadata({ ...ref, apiVersion: served.apiVersion }).catch(ignoring(...excused)));
     if (live) {
-      const message = await this.letGo(live, claims.get(id)?.[0]);
+      const message = await this.letGo(live, claims.get(id)?.[0] ?? inventory.entries.get(id)?.takenFrom);
       if (!message) return { id, ref, live };
       this.results.push({ id, ref, action: 'released', message });
     }

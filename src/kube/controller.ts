@@ -20,8 +20,11 @@ export interface Controller {
   name: string;
   workers: number;
   backoff: Backoff;
-  /** Subscribes to what the controller depends on, and resolves when all of that has been listed once. */
-  watch(wake: (key: string) => void): Promise<unknown>;
+  /**
+   * Subscribes to what the controller depends on, and resolves when all of that has been listed once. `interrupt` aborts
+   * the signal of a key's pass that is under way, which is then not retried unless the key is woken.
+   */
+  watch(wake: (key: string) => void, interrupt: (key: string) => void): Promise<unknown>;
   reconcile(key: string, signal: AbortSignal): Promise<Outcome>;
   /** Called after the last pass. */
   close?(): Promise<void>;
@@ -45,17 +48,26 @@ function schedule(queue: Queue, key: string, outcome: Outcome): void {
   if (outcome.next === 'check') queue.addAfter(key, outcome.afterMs, 'periodic');
 }
 
-async function work(controller: Controller, queue: Queue, { log, signal, observer }: RunnerOptions): Promise<void> {
+async function work(
+  controller: Controller,
+  queue: Queue,
+  passes: Map<string, AbortController>,
+  { log, observer }: RunnerOptions,
+): Promise<void> {
   for (let key = await queue.take(); key !== undefined; key = await queue.take()) {
     const fields = { controller: controller.name, key };
     const startedAt = performance.now();
+    const pass = new AbortController();
+    const { signal } = pass;
+    passes.set(key, pass);
     let hasFailed = false;
     const outcome = await controller.reconcile(key, signal).catch((error: unknown) => {
       // A conflict only means that the cache was behind, and the retry will see the newer object.
       hasFailed = !hasCode(error, 409) && !signal.aborted;
       log[hasFailed ? 'warn' : 'debug']({ ...fields, error: messageOf(error) }, 'reconcile failed');
-      return RETRY;
+      return signal.aborted ? REST : RETRY;
     });
+    passes.delete(key);
     log.debug({ ...fields, next: outcome.next }, 'reconciled');
     observer.onPass(controller.name, performance.now() - startedAt, hasFailed);
     schedule(queue, key, outcome);
@@ -66,10 +78,23 @@ async function work(controller: Controller, queue: Queue, { log, signal, observe
 /** Runs a controller until the signal aborts and the passes under way have ended. */
 export async function runController(controller: Controller, options: RunnerOptions): Promise<void> {
   const queue = new Queue(options.clock, controller.backoff);
-  const stopped = new Promise((resolve) => options.signal.addEventListener('abort', resolve)).then(() => queue.close());
+  const passes = new Map<string, AbortController>();
+  const stopped = new Promise<void>((resolve) =>
+    options.signal.addEventListener('abort', () => {
+      queue.close();
+      for (const pass of passes.values()) pass.abort();
+      resolve();
+    }),
+  );
   if (options.signal.aborted) return;
   options.observer.onStart(controller.name, queue);
-  await Promise.race([controller.watch((key) => queue.add(key)), stopped]);
-  await Promise.all(Array.from({ length: controller.workers }, () => work(controller, queue, options)));
+  await Promise.race([
+    controller.watch(
+      (key) => queue.add(key),
+      (key) => passes.get(key)?.abort(),
+    ),
+    stopped,
+  ]);
+  await Promise.all(Array.from({ length: controller.workers }, () => work(controller, queue, passes, options)));
   await controller.close?.();
 }

@@ -1,13 +1,17 @@
-import type { Agent } from 'node:http';
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { hashOf } from '../api/hash.ts';
+import { systemClock } from './clock.ts';
 import type { Access } from './kubeconfig.ts';
 
 export interface Session extends RequestOptions {
   agent: Agent;
+  headers: OutgoingHttpHeaders;
 }
 
 const FRESH_FOR_MS = 30_000;
+/** The library gives an exec plugin no deadline. This one leaves a person time to log in. */
+const PLUGIN_MS = 5 * 60_000;
 
 /** Gives each request current credentials and a pool of open connections. */
 export class Credentials {
@@ -48,7 +52,10 @@ export class Credentials {
 
   private async load(): Promise<Session> {
     const options: RequestOptions = { headers: { ...this.access.headers } };
-    await this.access.config.applyToHTTPSOptions(options);
+    await new Promise((resolve, reject) => {
+      const cancel = systemClock.after(PLUGIN_MS, () => reject(new Error('its credential plugin does not answer')));
+      this.access.config.applyToHTTPSOptions(options).then(resolve, reject).finally(cancel);
+    });
     const { server: lookup, proxy } = this.access.lookups ?? {};
     const certificates = hashOf([options.ca, options.cert, options.key].map(String));
     if (this.pool?.certificates !== certificates) {

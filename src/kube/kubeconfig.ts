@@ -61,9 +61,10 @@ function lookUp(sources: Source[], kind: 'cluster' | 'context' | 'user', name: u
 function select(
   sources: Source[],
   wanted: string | undefined,
+  fix = 'set one',
 ): { cluster: Section; user: Section; namespace?: string } {
   const name = wanted ?? sources.map(({ content }) => content['current-context']).find(Boolean);
-  if (!name) throw new Error('the kubeconfig has no current context: set one, or pass --context');
+  if (!name) throw new Error(`the kubeconfig has no current context: ${fix}`);
   const context = lookUp(sources, 'context', name);
   if (!context) throw new Error(`the kubeconfig has no context "${name}"`);
   const cluster = lookUp(sources, 'cluster', context.cluster);
@@ -96,7 +97,7 @@ export function ownAccess({ kubeconfig, context }: KubeconfigFlags): Access {
   const paths = (named.length > 0 ? named : [join(homedir(), '.kube', 'config')]).filter((path) => existsSync(path));
   if (paths.length > 0) {
     const sources = paths.map((path) => parseSource(readFileSync(path, 'utf8'), path, dirname(path)));
-    return toAccess(select(sources, context));
+    return toAccess(select(sources, context, 'set one, or pass --context'));
   }
   if (named.length > 0)
     throw new Error(`kubeconfig ${named.join(', ')} does not exist: fix --kubeconfig or KUBECONFIG`);

@@ -43,13 +43,8 @@ export class Reporter {
       ...report.fields,
       conditions: conditionsFor(object, report.components.map(advised), this.clock.now(), report.summed?.map(advised)),
     };
-    if (canonicalJson(status) === canonicalJson(object.status)) return;
-    const patch: JsonPatch = [
-      { op: 'test', path: '/metadata/uid', value: object.metadata.uid },
-      { op: 'add', path: '/status', value: status },
-    ];
-    const written = await cache.track(this.cluster.patch<T>(refOf(object), patch, 'status'));
-    if (report.isQuiet) return;
+    const written = await this.replaceStatus(cache, object, status);
+    if (!written || report.isQuiet) return;
     const [before, after] = [conditionOf(object, 'Ready'), conditionOf(written, 'Ready')];
     const hadFailed = before?.status === 'False';
     if (after?.status === 'False') {
@@ -58,6 +53,20 @@ export class Reporter {
     } else if (hadFailed) {
       await this.event(object, 'Normal', 'Recovered', `${before.reason} is over: ${after?.message}`);
     }
+  }
+
+  /** For a status that has no standard conditions. Resolves to nothing if it is the same. */
+  async replaceStatus<T extends KubeObject & { status?: unknown }>(
+    cache: Reflector<T>,
+    object: T,
+    status: unknown,
+  ): Promise<T | undefined> {
+    if (canonicalJson(status) === canonicalJson(object.status)) return undefined;
+    const patch: JsonPatch = [
+      { op: 'test', path: '/metadata/uid', value: object.metadata.uid },
+      { op: 'add', path: '/status', value: status },
+    ];
+    return cache.track(this.cluster.patch<T>(refOf(object), patch, 'status'));
   }
 
   /** An Event about a lasting state, which is not repeated while the first one is there. */

@@ -128,11 +128,13 @@ export class Transport {
     for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
     // The server reads the body of an apply as YAML.
     const payload = body === undefined ? undefined : Buffer.from(asYaml(JSON.stringify(body)));
+    // The kubeconfig's own impersonation must not lend its groups to a service account.
+    const { 'Impersonate-Group': _, ...withoutGroups } = session.headers;
     const headers = {
       Accept: 'application/json',
       'User-Agent': 'sluice',
       ...(payload && { 'Content-Type': 'application/json', 'Content-Length': payload.length }),
-      ...session.headers,
+      ...(request.headers?.['Impersonate-User'] ? withoutGroups : session.headers),
       ...request.headers,
     };
     return new Promise((resolve, reject) => {

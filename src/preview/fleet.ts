@@ -1,7 +1,7 @@
 import { isKind } from '../api/builtin.ts';
 import type { Kyma } from '../api/generated/types.ts';
 import { KYMA } from '../api/kinds.ts';
-import { idOf, isSpared, refOf } from '../api/object.ts';
+import { idOf, isRecord, isSpared, refOf } from '../api/object.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
 import { asItsManagerSees } from '../release/followers.ts';
 
@@ -11,18 +11,25 @@ export interface Member<T = Kyma> {
   after?: T;
 }
 
-/** A live Kyma after sync has applied the change to it: what Git set is replaced, and what others set stays. */
-function applied(live: Kyma, base: Kyma | undefined, head: Kyma): Kyma {
-  const labels = Object.entries(live.metadata.labels ?? {}).filter(
-    ([name]) => !Object.hasOwn(base?.metadata.labels ?? {}, name),
-  );
+/** A live value after sync has applied the change to it: what Git set is replaced, and what others set stays. */
+export function applied(live: unknown, base: unknown, head: unknown): unknown {
+  if (head === undefined && base === undefined) return live;
+  if (!isRecord(live)) return head;
+  const [was, is] = [base, head].map((side) => new Map(isRecord(side) ? Object.entries(side) : []));
+  const names = new Set([...Object.keys(live), ...(is?.keys() ?? [])]);
+  const fields = Array.from(names, (name) => [name, applied(live[name], was?.get(name), is?.get(name))]);
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
+}
+
+/** Each of its modules has an owner of its own. */
+function appliedKyma(live: Kyma, base: Kyma | undefined, head: Kyma): Kyma {
   const fromGit = new Set([...(base?.spec?.modules ?? []), ...(head.spec?.modules ?? [])].map(({ name }) => name));
   const modules = [
     ...(live.spec?.modules ?? []).filter(({ name }) => !fromGit.has(name)),
     ...(head.spec?.modules ?? []),
   ];
-  const metadata = { ...live.metadata, labels: { ...Object.fromEntries(labels), ...head.metadata.labels } };
-  return { ...live, metadata, spec: head.spec && { ...head.spec, modules } };
+  const kyma = applied(live, base, head) as Kyma;
+  return { ...kyma, spec: kyma.spec && { ...kyma.spec, modules } };
 }
 
 /** The Kymas of the repo, overlaid by those of a cluster. */
@@ -42,7 +49,7 @@ export function fleetMembers(base: Declared, head: Declared, live: Kyma[]): Memb
       return { before: asItsManagerSees(before), after: asItsManagerSees(before) };
     return {
       before: asItsManagerSees(before),
-      after: asItsManagerSees(running && is ? applied(running, was, is) : is),
+      after: asItsManagerSees(running && is ? appliedKyma(running, was, is) : is),
     };
   });
 }

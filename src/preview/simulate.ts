@@ -5,6 +5,7 @@ import { type Declared, declaredOfKind } from '../config/declared.ts';
 import { type Catalogue, catalogueOf } from '../release/catalogue.ts';
 import { MANDATORY } from '../release/channels.ts';
 import { type Decision, type Installed, isFrozen, isLifecycleManagers, resolveModules } from '../release/resolve.ts';
+import { templateName } from '../release/template.ts';
 import { isDowngrade } from '../release/version.ts';
 import type { Member } from './fleet.ts';
 
@@ -99,7 +100,9 @@ function fatesOf({ before, after }: Member, base: Catalogues, head: Catalogues):
   return Array.from(new Set([...installed.keys(), ...atBase.keys(), ...atHead.keys()]), (module) => {
     const [was, is, version] = [atBase.get(module), atHead.get(module), installed.get(module)?.version];
     const template =
-      was?.action === 'set' && was.version === version ? was.template.metadata.name : version && `${module}-${version}`;
+      was?.action === 'set' && was.version === version
+        ? was.template.metadata.name
+        : version && templateName(module, version);
     const isGatedOut =
       isLifecycleManagers(kyma) && version !== undefined && is?.action === 'hold' && is.reason === 'NotAllowed';
     return { kyma, module, installed: version, template, atBase: was, atHead: is, isGatedOut };

@@ -1,5 +1,5 @@
 import { RELEASE } from '../api/kinds.ts';
-import { describe, refOf } from '../api/object.ts';
+import { idOf, type KubeObject, refOf } from '../api/object.ts';
 import { assignmentsIn, type Declared, declaredOfKind } from '../config/declared.ts';
 import { type Assignment, assignmentsOf, type Move, movesBetween } from '../release/channels.ts';
 
@@ -22,9 +22,8 @@ function speaksOf({ readable }: Snapshot, about: Assignment | Move): boolean {
 }
 
 /** The message for a release that is declared twice, and so has no one version. */
-export function ambiguity({ errors }: Declared, release: Parameters<typeof refOf>[0]): string | undefined {
-  const subject = `${describe(refOf(release))} `;
-  return errors.find(({ code, message }) => code === 'duplicate-object' && message.startsWith(subject))?.message;
+export function ambiguity({ duplicates }: Declared, release: KubeObject): string | undefined {
+  return duplicates.get(idOf(refOf(release)))?.message;
 }
 
 export function snapshotOf(declared: Declared): Snapshot {

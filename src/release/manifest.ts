@@ -12,6 +12,11 @@ export function isOurs(manifest: Manifest): boolean {
   return manifest.metadata.labels?.[LABEL.managedBy] === MANAGER;
 }
 
+/** Whether its deletion leaves the module running. */
+export function isUnmanaged(manifest: Manifest | undefined): boolean {
+  return manifest?.metadata.annotations?.[ANNOTATION.unmanaged] !== undefined;
+}
+
 export function kymaNameOf(manifest: Manifest): string {
   return manifest.metadata.labels?.[LABEL.kymaName] ?? '';
 }

@@ -1,6 +1,6 @@
 import type { ModuleTemplate } from '../api/generated/types.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
-import { isRecord } from '../api/object.ts';
+import { isRecord, type KubeObject } from '../api/object.ts';
 import { allowedCodes } from '../config/allow.ts';
 
 export function templateName(module: string, version: string): string {
@@ -20,19 +20,20 @@ export function versionOf({ spec, metadata }: ModuleTemplate): string | undefine
 /** Where a version's objects are. A `repo:` link comes with the digest under which sync stored its payload. */
 export type ContentSource = { link: string; digest?: string };
 
-export function contentSource({ spec, metadata }: ModuleTemplate): ContentSource | undefined {
-  const link = spec?.resources?.find(({ name }) => name === 'rawManifest')?.link;
+export function contentSource(template: ModuleTemplate): ContentSource | undefined {
+  const link = template.spec?.resources?.find(({ name }) => name === 'rawManifest')?.link;
   if (!link) return undefined;
-  const digest = payloadDigests(metadata.annotations?.[ANNOTATION.payloads])[link];
-  return typeof digest === 'string' ? { link, digest } : { link };
+  const digest = storedDigest(template, link);
+  return digest ? { link, digest } : { link };
 }
 
-function payloadDigests(annotation = '{}'): Record<string, unknown> {
+/** The digest under which sync stored the payload of one of an object's `repo:` links. */
+export function storedDigest({ metadata }: KubeObject, link: string): string | undefined {
   try {
-    const digests: unknown = JSON.parse(annotation);
-    return isRecord(digests) ? digests : {};
+    const digest: unknown = JSON.parse(metadata.annotations?.[ANNOTATION.payloads] ?? '{}')[link];
+    return typeof digest === 'string' ? digest : undefined;
   } catch {
-    return {};
+    return undefined;
   }
 }
 

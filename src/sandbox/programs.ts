@@ -4,6 +4,7 @@ import { copyFile, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
+import { messageOf, oneLine, redact } from '../api/text.ts';
 import { type Archive, officialArchive, unpackArchive } from './envtest.ts';
 
 export interface Programs {
@@ -57,12 +58,11 @@ async function obtain({ env, say, archive }: Search, scratch: string, into: stri
     .find((path) => existsSync(path));
   if (micromamba) {
     say('Installing etcd and kube-apiserver from conda-forge. This happens once.');
-    const isInstalled = await installFromConda(micromamba, scratch, into).then(
-      () => true,
-      () => false,
-    );
-    if (isInstalled) return;
-    say('micromamba could not install them.');
+    try {
+      return await installFromConda(micromamba, scratch, into);
+    } catch (error) {
+      say(`micromamba could not install them (${oneLine(redact(messageOf(error)), 300)}).`);
+    }
   }
   say('Downloading etcd and kube-apiserver from the envtest release. This happens once.');
   await unpackArchive(archive ?? officialArchive(), NAMES, into);

@@ -4,6 +4,7 @@ import { isDeleting } from '../api/object.ts';
 import { cut, shortCommit } from '../api/text.ts';
 import { appProgress } from '../catalog/app-progress.ts';
 import { inOrder } from '../catalog/plans.ts';
+import { REPO_LINK } from '../config/payloads.ts';
 import { byName, catalogView, type ExtensionView, extensionView } from './overview.ts';
 import type { Picture } from './picture.ts';
 import {
@@ -13,14 +14,12 @@ import {
   isHidden,
   mostTelling,
   namespaceFlag,
-  originStep,
   type Step,
   staleSteps,
   stateOf,
   step,
-  syncOf,
-  syncSteps,
 } from './steps.ts';
+import { originStep, syncOf, syncSteps } from './sync-steps.ts';
 
 export interface ExtensionFacts {
   picture: Picture;
@@ -35,7 +34,7 @@ const BY_PHASE = { Succeeded: 'ok', Superseded: 'ok', Running: 'waiting', Failed
 
 function catalogStep(picture: Picture, catalog: Catalog): Step {
   const view = catalogView(catalog);
-  const revision = view.source.startsWith('repo:') && syncOf(picture, catalog)?.revision;
+  const revision = view.source.startsWith(REPO_LINK) && syncOf(picture, catalog)?.revision;
   const facts = [
     view.source,
     revision && `commit ${shortCommit(revision)}`,

@@ -25,8 +25,8 @@ import {
   staleSteps,
   stateOf,
   step,
-  syncSteps,
 } from './steps.ts';
+import { syncSteps } from './sync-steps.ts';
 
 export interface KymaFacts {
   picture: Picture;

@@ -19,8 +19,6 @@ import { countStates, type ModuleView, modulesOf, type StateCounts } from './mod
 import type { Gap, Picture } from './picture.ts';
 import { type Problem, problemsOf } from './problems.ts';
 
-export type { Picture };
-
 export interface SyncView extends Health {
   name: string;
   url: string;
@@ -108,7 +106,7 @@ export function syncView(sync: GitSync): SyncView {
 
 const NOBODY: RolloutCounts = { total: 0, done: 0, inFlight: 0, waiting: 0, failed: 0, skipped: 0 };
 
-export function rolloutView(rollout: Rollout, policies: RolloutPolicy[]): RolloutView {
+function rolloutView(rollout: Rollout, policies: RolloutPolicy[]): RolloutView {
   const { module, channel, version, lastGoodVersion } = rollout.spec;
   const { phase, wave = 1, waveSizes = [], soakUntil, counts = NOBODY } = progressOf(rollout) ?? {};
   const policy = policyFor(policies, module, channel);

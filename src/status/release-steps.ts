@@ -7,7 +7,8 @@ import type { Decision } from '../release/resolve.ts';
 import { templateName } from '../release/template.ts';
 import { age } from './agents.ts';
 import type { Picture } from './picture.ts';
-import { originStep, type Step, step, syncOf } from './steps.ts';
+import { type Step, step } from './steps.ts';
+import { originStep, syncOf } from './sync-steps.ts';
 
 /** The object that names the version: the release, a template of the older form, or for a pin the Kyma. */
 export function sourceOf(kyma: Kyma, goal: Decision, catalogue: Catalogue): KubeObject | undefined {

@@ -3,7 +3,7 @@ import { number, redact } from '../api/text.ts';
 import { type Colors, columns, printable } from '../preview/terminal.ts';
 import type { Gap } from './picture.ts';
 
-export const MAX_ROWS = 12;
+const MAX_ROWS = 12;
 export const MAX_MESSAGE = 300;
 
 const PAINT: Record<string, 'green' | 'yellow' | 'red'> = {
@@ -27,7 +27,7 @@ const PAINT: Record<string, 'green' | 'yellow' | 'red'> = {
   },
 };
 
-export function table(rows: string[][], colors: Colors): string[] {
+function table(rows: string[][], colors: Colors): string[] {
   const paint = (cell: string): string => (Object.hasOwn(PAINT, cell) ? colors[PAINT[cell] ?? 'red'](cell) : cell);
   return columns(
     rows.map((row) => row.map(redact)),

@@ -6,7 +6,7 @@ import { HEARTBEAT_MS, type Snapshot, type Update } from './protocol.ts';
 const THROTTLE_MS = 500;
 
 /** What takes a page from one snapshot to the next. */
-export function updateBetween(before: Snapshot | undefined, { link, overview, fleet }: Snapshot): Update {
+function updateBetween(before: Snapshot | undefined, { link, overview, fleet }: Snapshot): Update {
   return {
     link,
     overview: isDeepStrictEqual(before?.overview, overview) ? undefined : overview,

@@ -1,8 +1,6 @@
 import type { Overview } from '../status/overview.ts';
 import type { Gap } from '../status/picture.ts';
 
-export type { Gap };
-
 /** The server sends at least this often, so that the page can tell silence from calm. */
 export const HEARTBEAT_MS = 2000;
 

@@ -17,15 +17,15 @@ const ROUTES = {
     const port = await freePort();
     return ['--webhook-url', `https://127.0.0.1:${port}`];
   },
-  'a Service': async (world) => {
-    const { host, port, flags } = await service(world, 'sluice');
+  'a Service': async (world, context) => {
+    const { host, port, flags } = await service(world, 'sluice', context);
     return [...flags, '--webhook-listen', `${host}:${port}`];
   },
 };
 
 test.for(Object.keys(ROUTES))(
   'through %s, the example loses nothing of 500 objects to an old client or a kill in mid-migration',
-  async (route) => {
+  async (route, context) => {
     const world = await World.on(inject('servers')[2]);
     const { cluster, group, namespace } = world;
     const name = `functions.${group}`;
@@ -57,7 +57,7 @@ test.for(Object.keys(ROUTES))(
     const storedVersions = async () => (await cluster.get({ ...CRD, name })).status.storedVersions;
 
     const proxy = await ApiProxy.start(world.server);
-    const flags = ['--controllers', 'sync,crd', '--app-deployer', 'external', ...(await ROUTES[route](world))];
+    const flags = ['--controllers', 'sync,crd', '--app-deployer', 'external', ...(await ROUTES[route](world, context))];
     const agent = await world.agent(flags, proxy);
     commit('0-start');
     await world.follow(repo, { path: 'config', interval: '10s' });

@@ -1,11 +1,10 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { configMap } from '../support/objects.ts';
 import { syncing } from '../support/syncing.ts';
 
 const STAYING = Array.from({ length: 30 }, (_, index) => `stays-${index}`);
-/** Two of the inventory, six creates, three updates and six deletes. */
-const WRITES = 17;
+/** Three of the inventory, six creates, three updates and six deletes. */
+const WRITES = 18;
 
 function generation(round) {
   const own = Array.from({ length: 6 }, (_, index) => configMap(`round-${round}-${index}`));
@@ -16,11 +15,8 @@ test('killed at any write of a sync, the agent ends with exactly the declared se
   let { world, repo, proxy, agent } = await syncing({ 'all.yaml': generation(0) });
   const uids = () => Promise.all(STAYING.map((name) => world.uid(configMap(name))));
   const original = await uids();
-  const points = fc.sample(fc.tuple(fc.integer({ min: 1, max: WRITES }), fc.boolean(), fc.boolean()), {
-    seed: 4,
-    numRuns: 20,
-    unbiased: true,
-  });
+  const points = Array.from({ length: WRITES }, (_, index) => [index + 1, index % 2 === 0, index % 4 < 2]);
+  points.push([1, false, true], [WRITES, true, false]);
   let round = 0;
   for (const [write, reachesServer, isOvertaken] of points) {
     const victim = agent;

@@ -42,10 +42,11 @@ test.for([
     await world.synced(good);
     const forged = () => {
       // Made on the side, or the agent could fetch it while it is still genuine.
-      repo.intercept = (_, response) => response.writeHead(503).end();
-      trusted.commit(repo, maps('tampered'));
-      tamper(repo);
-      repo.intercept = undefined;
+      const side = new Repo();
+      trusted.commit(side, maps('tampered'));
+      repo.head = tamper(side);
+      repo.git('fetch', '--quiet', side.folder, 'main');
+      repo.git('reset', '--quiet', '--hard', repo.head);
     };
     for (const push of [() => repo.commit(maps('unsigned')), () => stranger.commit(repo, maps('stranger')), forged]) {
       push();

@@ -5,6 +5,7 @@ import { APP, EXTENSION, GIT_SYNC, KYMA, MANIFEST } from '../../src/api/kinds.ts
 import { ANNOTATION } from '../../src/api/names.ts';
 import { connect, writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { freePort } from '../../src/sandbox/daemon.ts';
+import { app, inline } from '../support/apps.ts';
 import { catalog } from '../support/catalog-files.ts';
 import { Agent } from '../support/cli.ts';
 import { Extensions, extensionOf, packageFile } from '../support/extensions.ts';
@@ -77,8 +78,7 @@ async function askForMore({ world }) {
     'tenant/map.yaml': configMap('tenant'),
   }).serve();
   const [ours, theirs] = [await Extensions.in(world), await Extensions.in(team)];
-  const fetch = [{ inline: { paths: { 'map.json': JSON.stringify(configMap('app')) } } }];
-  const spec = { serviceAccountName: 'installer', fetch, template: [{ ytt: {} }], deploy: [{ kapp: {} }] };
+  const { spec } = app('app', inline(configMap('app')), { serviceAccountName: 'installer' });
   await world.follow(repo, { path: 'more' }, 'more');
   await world.follow(repo, { path: 'widgets' }, 'widgets');
   await team.follow(repo, { path: 'tenant', serviceAccountName: 'installer', deletionPolicy: 'Delete' });

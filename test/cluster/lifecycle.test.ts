@@ -1,11 +1,11 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { currentReady } from '../../src/api/conditions.ts';
 import { MANIFEST } from '../../src/api/kinds.ts';
 import { LABEL } from '../../src/api/names.ts';
 import { awaitEstablished } from '../../src/deploy/crds.ts';
+import { listen } from '../support/git-tls.ts';
 import { configMap, crd, widget, yaml } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
 import { loopbackServer } from '../support/repo.ts';
@@ -16,10 +16,12 @@ async function setUp() {
   const world = await World.on();
   const runtime = await world.runtime();
   const here = { namespace: world.namespace };
+  const shipped = [];
   const { url } = await loopbackServer(({ url }, response) => {
     const version = url.slice(1);
     if (version === '9.9.9') response.writeHead(404).end();
-    else response.end(yaml(crd(world.group), configMap('operator', { version }, here)));
+    else if (version !== 'silent')
+      response.end(yaml(crd(world.group), configMap('operator', { version }, here), ...shipped));
   });
   function manifest(version, { name = 'shop', kyma = name, previous, associatedResources, ...spec } = {}) {
     const labels = { [LABEL.managedBy]: 'sluice', [LABEL.kymaName]: kyma };
@@ -34,9 +36,9 @@ async function setUp() {
   }
   const reaches = (expected) => expect.poll(status).toMatchObject(expected);
   await world.giveRuntime('shop', runtime.server);
-  await world.agent(['--controllers', 'manifest']);
+  const agent = await world.agent(['--controllers', 'manifest']);
   return {
-    ...{ world, runtime, here, manifest, shop, reaches },
+    ...{ world, runtime, here, manifest, shop, reaches, shipped, agent },
     async set(version, options, expected = { state: 'Ready', reason: 'Ready' }) {
       await world.apply(manifest(version, options));
       await reaches(expected);
@@ -48,17 +50,8 @@ async function setUp() {
 }
 
 async function silentServer(like) {
-  const sockets = new Set();
-  const server = createServer((socket) => {
-    sockets.add(socket.resume().on('error', () => {}));
-    socket.on('close', () => sockets.delete(socket));
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    for (const socket of sockets) socket.destroy();
-  });
-  const config = readFileSync(like.kubeconfig, 'utf8').replace(like.url, `https://127.0.0.1:${server.address().port}`);
+  const { port, open: sockets } = await listen(createServer((socket) => socket.resume()));
+  const config = readFileSync(like.kubeconfig, 'utf8').replace(like.url, `https://127.0.0.1:${port}`);
   return { sockets, config };
 }
 
@@ -114,6 +107,28 @@ test("removal waits for a user's object, takes upgrades, and deletes the default
   expect(await running()).toBeUndefined();
 });
 
+test("the module's own object of its kind goes while the operator runs, and what others have taken stays", async () => {
+  const { world, runtime, here, shop, shipped, set, reaches, running, request, gone } = await setUp();
+  const [resource, own] = ['default', 'own'].map((name) => widget(world.group, name, {}, here));
+  const marked = (owner) => ({ labels: { 'sluice.dev/deployed': 'true' }, annotations: { 'sluice.dev/owner': owner } });
+  await runtime.apply(configMap('shared', {}, marked('App/team/web')));
+  shipped.push(own, configMap('shared', {}, here));
+  await set('1.0.0', { resource });
+  await runtime.patch(own, { metadata: { finalizers: ['example.com/operator'] } });
+  await runtime.patch(resource, { metadata: marked('GitSync/team/default') });
+  await world.delete(shop);
+  await reaches({ reason: 'InUse', message: expect.stringMatching(/: Widget \w+\/default$/) });
+  await runtime.delete(resource);
+  await request();
+  await reaches({ reason: 'DefaultResourceRemains', message: expect.stringContaining('/own') });
+  expect(await running()).toBe('1.0.0');
+  await runtime.patch(own, { metadata: { finalizers: null } });
+  await request();
+  await gone();
+  expect([await running(), await runtime.get(own)]).toEqual([undefined, undefined]);
+  expect((await runtime.get(configMap('shared'))).metadata).toMatchObject(marked('App/team/web'));
+});
+
 test('an associated kind that cannot be listed is not taken to have no objects', async () => {
   const { world, runtime, shop, set, reaches, running } = await setUp();
   const proxy = await ApiProxy.start(runtime.server);
@@ -143,13 +158,14 @@ test('a restored control plane downgrades no runtime, and a deliberate downgrade
   expect(await running()).toBe('1.0.0');
 });
 
-test('more Manifests on silent runtimes than there are workers hold up no other', async () => {
+test('more Manifests on silent runtimes or links than there are workers hold up no other', async () => {
   const { world, runtime, manifest, set } = await setUp();
   const { sockets, config } = await silentServer(runtime.server);
   const kymas = Array.from({ length: 20 }, (_, index) => `dead${index}`);
   await Promise.all(kymas.map((kyma) => world.giveRuntime(kyma, runtime.server, config)));
   const dead = kymas.flatMap((kyma) => ['a', 'b'].map((module) => manifest('1.0.0', { name: kyma + module, kyma })));
-  await Promise.all(dead.map((object) => world.apply(object)));
+  const stalled = Array.from({ length: 33 }, (_, index) => manifest('silent', { name: `link${index}`, kyma: 'shop' }));
+  await Promise.all([...dead, ...stalled].map((object) => world.apply(object)));
   await expect.poll(() => sockets.size).toBe(kymas.length);
   await set('1.0.0');
   const statuses = (await world.list(MANIFEST)).map(({ status }) => status?.conditions?.at(-1).reason);
@@ -169,10 +185,17 @@ test('a rotated kubeconfig takes effect without waiting for the old client, whic
   expect(await world.events('shop')).toEqual([]);
 });
 
-test('drift is repaired on request', async () => {
-  const { runtime, set, running, request } = await setUp();
+test('drift is repaired on request, but never from content that was published again', async () => {
+  const { world, runtime, here, agent, shipped, set, reaches, running, request } = await setUp();
   await set('1.0.0');
   await runtime.apply(configMap('operator', { version: 'edited' }));
   await request();
   await expect.poll(running).toBe('1.0.0');
+  await agent.stop();
+  shipped.push(configMap('added', {}, here));
+  await world.agent(['--controllers', 'manifest']);
+  await reaches({ state: 'Warning', reason: 'ContentChanged' });
+  expect(await runtime.deployed('ConfigMap')).toEqual(['operator']);
+  await set('1.0.1');
+  expect(await runtime.deployed('ConfigMap')).toEqual(['added', 'operator']);
 });

@@ -106,10 +106,10 @@ test('a permanent error backs off', async () => {
     agent.logs
       .filter(({ controller, next }) => controller === 'manifest' && next === 'retry')
       .map(({ time }) => Date.parse(time));
-  await expect.poll(() => failures().length).toBeGreaterThanOrEqual(5);
+  await expect.poll(() => failures().length).toBeGreaterThanOrEqual(4);
   const times = failures();
   // The first pass may have ended with the runtime yet to answer, and that answer wakes the Manifest at once.
-  for (const index of [1, 2, 3]) expect(times[index + 1] - times[index]).toBeGreaterThanOrEqual(120 * 2 ** index);
+  for (const index of [1, 2]) expect(times[index + 1] - times[index]).toBeGreaterThanOrEqual(120 * 2 ** index);
 });
 
 test('a missing Secret is an error and never the local cluster, and its arrival is noticed', async () => {

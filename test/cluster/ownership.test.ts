@@ -1,9 +1,13 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
 import { awaitEstablished } from '../../src/deploy/crds.ts';
 import { installOwnCrds } from '../../src/deploy/own-crds.ts';
+import { BINARY } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
 import { configMap, crd, maps, release, template, widget, yaml } from '../support/objects.ts';
+import { ApiProxy, refuse } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { syncing, without } from '../support/syncing.ts';
 import { privateSandbox, World } from '../support/world.ts';
@@ -51,9 +55,13 @@ test('an object that one commit moves to a GitSync that has not polled yet keeps
   await world.follow(repo, { path: 'b', interval: '1h' }, 'second');
   await world.synced(repo.head, 'second');
   const uid = await world.uid(configMap('moved'));
-  await world.synced(
-    repo.commit({ ...inFolder('a', without('moved')), 'b/moved.yaml': configMap('moved', { now: 'in b' }) }),
-  );
+  repo.commit({
+    ...inFolder('a', without('moved')),
+    'b/moved.yaml': configMap('moved', { now: 'in b' }),
+    'b/kustomization.yaml': 'resources: [b.yaml, moved.yml]',
+  });
+  await world.becomes({ message: expect.stringContaining('it may have moved to') });
+  await world.synced(repo.commit({ 'b/kustomization.yaml': null }));
   expect(await world.sluice(['reconcile', 'second'])).toMatchObject({ code: 0 });
   expect(await world.get(configMap('moved'))).toMatchObject({ metadata: { uid }, data: { now: 'in b' } });
   repo.commit(inFolder('b', without('moved')));
@@ -95,6 +103,47 @@ test('the agent does not put its older commit over one that sluice sync has appl
   expect(proxy.writes.filter((write) => write.startsWith('DELETE'))).toEqual([]);
 });
 
+test('of two runs of sluice sync, the one that is overtaken writes nothing', async () => {
+  const world = await World.on();
+  const repo = new Repo(maps('a'));
+  await world.sluice(['sync', '--repo', repo.folder]);
+  repo.commit({ 'a.yaml': configMap('a', { run: 'slow' }) });
+  const proxy = await ApiProxy.start(world.server);
+  proxy.intercept = () => {
+    if (proxy.writes.length === 0) return false;
+    proxy.intercept = undefined;
+    repo.commit({ 'a.yaml': configMap('a', { run: 'fast' }) });
+    execFileSync(process.execPath, [BINARY, 'sync', '--repo', repo.folder, ...world.flags()]);
+  };
+  expect(await world.sluice(['sync', '--repo', repo.folder], proxy)).toMatchObject({ code: 2 });
+  expect((await world.get(configMap('a'))).data).toEqual({ run: 'fast' });
+});
+
+test('a pass that breaks off does not leave the commit before it in force', async () => {
+  const { world, repo, proxy, agent } = await syncing(maps('a', 'b', 'c'));
+  proxy.intercept = ({ query }, response) =>
+    query.get('labelSelector') === 'sluice.dev/record=inventory' && refuse(response, 500, 'the list failed');
+  repo.commit({ ...without('c'), 'a.yaml': configMap('a', { newer: 'yes' }) });
+  await world.becomes({ message: 'the list failed' });
+  repo.intercept = (_, response) => response.writeHead(503).end();
+  await world.becomes({ reason: 'FetchFailed' });
+  await agent.afterMorePasses('sync', 1);
+  expect((await world.get(configMap('a'))).data).toEqual({ newer: 'yes' });
+});
+
+test("what sluice sync applied is another agent's conflict, and outlives a GitSync that never applied anything", async () => {
+  const [world, other] = [await World.on(), await World.on()];
+  const repo = new Repo({ 'a.yaml': configMap('a', {}, { namespace: world.namespace }) });
+  await world.sluice(['sync', '--repo', repo.folder]);
+  expect((await other.sluice(['sync', '--repo', repo.folder])).stderr).toMatch(/conflict: GitSync.* owns it/);
+  await world.agent(['--controllers', 'sync']);
+  await world.follow({ url: 'http://127.0.0.1:1/typo' }, { deletionPolicy: 'Delete' });
+  await world.becomes({ reason: 'FetchFailed' });
+  await world.delete({ ...(await world.gitSync()), metadata: { name: 'default' } });
+  await expect.poll(() => world.gitSync()).toBeUndefined();
+  expect(await world.deployed('ConfigMap')).toEqual(['a']);
+});
+
 test('a GitSync that is made again while no agent runs does not prune what the old one left', async () => {
   const { world, repo, agent } = await syncing(
     { ...inFolder('a', maps('old', 'both')), ...inFolder('b', maps('both')) },
@@ -132,7 +181,12 @@ test('a GitSync outside the namespace must act as a service account, and cannot 
   const server = await (await privateSandbox()).addCluster('tenants');
   const [world, tenant] = [await World.on(server), await World.on(server)];
   await installOwnCrds(world.cluster);
-  await world.agent();
+  // The groups that the agent's own kubeconfig takes on are not the account's.
+  const asAdmin = readFileSync(server.kubeconfig, 'utf8').replace(
+    /( *)token: .*/,
+    '$&\n$1as: admin\n$1as-groups: [system:masters]',
+  );
+  await world.agent([], { kubeconfig: join(scratchFolder({ config: asAdmin }), 'config') });
   const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: 'weak' } };
   await tenant.apply(
     {

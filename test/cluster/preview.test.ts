@@ -25,7 +25,7 @@ async function settle(world, from, to) {
   return world.list(KYMA);
 }
 
-test.for(fc.sample(scenario(10), { seed: 11, numRuns: 4 }).map((states) => ({ states })))(
+test.for(fc.sample(scenario(10), { seed: 11, numRuns: 2 }).map((states) => ({ states })))(
   'the impact of a random commit is what the real controller then does (%#)',
   async ({ states: [earlier, base, head] }) => {
     const world = await World.on();

@@ -5,22 +5,20 @@ import { configMap, crd, maps, widget } from '../support/objects.ts';
 import { refuse } from '../support/proxy.ts';
 import { syncing, without } from '../support/syncing.ts';
 
-test.for([
-  ['down', (request) => request.socket.destroy(), /socket hang up|ECONNRESET/],
-  [
-    'slow',
-    (_, response) =>
-      response.writeHead(200, { 'Content-Type': 'application/x-git-upload-pack-advertisement' }).write('0'),
-    /timed out/,
-  ],
-  ['silent', () => {}, /timed out/],
-  ['refusing the credentials', (_, response) => response.writeHead(401).end(), /credentials/],
-])('while Git is %s nothing changes, Ready says why, and it recovers by itself', async ([, intercept, message]) => {
+test('while Git is down, slow, silent or refusing nothing changes, Ready says why, and it recovers by itself', async () => {
   const { world, repo } = await syncing(maps('a', 'b'), { timeout: '3s' });
-  repo.intercept = intercept;
-  await world.becomes({ status: 'False', reason: 'FetchFailed', message: expect.stringMatching(message) });
-  repo.commit(without('a'));
-  expect(await world.deployed('ConfigMap')).toEqual(['a', 'b']);
+  const advertisement = { 'Content-Type': 'application/x-git-upload-pack-advertisement' };
+  for (const [intercept, message] of [
+    [(request) => request.socket.destroy(), /socket hang up|ECONNRESET/],
+    [(_, response) => response.writeHead(200, advertisement).write('0'), /timed out/],
+    [(_, response) => response.writeHead(401).end(), /credentials/],
+    [() => {}, /timed out/],
+  ]) {
+    repo.intercept = intercept;
+    await world.becomes({ status: 'False', reason: 'FetchFailed', message: expect.stringMatching(message) });
+    repo.commit({ 'a.yaml': '# gone' });
+    expect(await world.deployed('ConfigMap')).toEqual(['a', 'b']);
+  }
   repo.intercept = undefined;
   await world.synced(repo.head);
   expect([await world.deployed('ConfigMap'), (await world.syncReady()).status]).toEqual([['b'], 'True']);

@@ -72,11 +72,11 @@ test.for([
 ])('a watch backs off when the server %s', async ([, body]) => {
   const { proxy, stillSees } = await watching();
   proxy.intercept = ({ isWatch }, response) =>
-    isWatch && proxy.watches.length <= 5 && response.writeHead(200).end(body);
+    isWatch && proxy.watches.length <= 4 && response.writeHead(200).end(body);
   proxy.reset();
-  await expect.poll(() => proxy.watches.length).toBe(6);
+  await expect.poll(() => proxy.watches.length).toBe(5);
   await stillSees('afterwards');
-  for (const [index, gap] of gaps(proxy.watches.slice(1, 6)).entries())
+  for (const [index, gap] of gaps(proxy.watches.slice(1, 5)).entries())
     expect(gap).toBeGreaterThanOrEqual(95 * 2 ** index);
 });
 

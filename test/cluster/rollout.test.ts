@@ -99,11 +99,13 @@ test('a canary that falls silent after it got the release fails, and is not skip
   const { world } = fleet;
   fleet.verdict = (version, manifest) => {
     const conditions = conditionsFor(manifest, [failed('Installed', 'RuntimeUnreachable', 'no answer')], Date.now());
-    world.patch(
-      manifest,
-      { status: { state: 'Error', conditions, lastOperation: { operation: `applied ${version}` } } },
-      'status',
-    );
+    world
+      .patch(
+        manifest,
+        { status: { state: 'Error', conditions, lastOperation: { operation: `applied ${version}` } } },
+        'status',
+      )
+      .catch(() => {});
   };
   await world.apply(
     rolloutPolicy({ waves: CANARY_FIRST, progressDeadline: '1s' }),

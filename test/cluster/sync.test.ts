@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { Inventory } from '../../src/deploy/inventory.ts';
 import { sluice } from '../support/cli.ts';
-import { configMap, crd, kyma, largeCatalogue, maps, release, template, widget, yaml } from '../support/objects.ts';
+import { configMap, crd, kyma, largeCatalogue, maps, release, template, widget } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { World } from '../support/world.ts';
@@ -90,21 +90,24 @@ test('a restart on a converged fleet writes nothing, to the control plane or a r
   expect([...proxy.writes, ...runtime.writes]).toEqual([]);
 });
 
-test.for([
-  ['broken YAML', 'kind: ConfigMap\nmetadata:\n  name: a\n data: {}\n', 'bad.yaml:4'],
-  ['a schema violation', yaml(release('keda', { regular: 'v1.0.0' })), 'bad.yaml:9'],
-  ['a missing template', yaml(release('keda', { regular: '1.0.0' })), 'bad.yaml:9'],
-])('a commit with %s is refused whole, with its file and line', async ([, text, place]) => {
+test('a commit with broken YAML, a schema violation or a missing template is refused whole, with file and line', async () => {
   const world = await World.on();
   const repo = await new Repo(maps('a', 'b')).serve();
   const good = repo.head;
   await world.agent(['--repo', repo.url, '--interval', '250ms']);
   await world.synced(good);
-  repo.commit({ 'a.yaml': null, ...maps('c'), 'bad.yaml': text });
-  await expect
-    .poll(() => world.syncReady())
-    .toMatchObject({ status: 'False', reason: 'InvalidCommit', message: expect.stringContaining(place) });
-  expect((await world.gitSync()).status).toMatchObject({ appliedRevision: good, attemptedRevision: repo.head });
+  const place = 'bad.yaml:9';
+  for (const [text, message, more] of [
+    ['kind: ConfigMap\nmetadata:\n  name: a\n data: {}\n', 'bad.yaml:4', { 'a.yaml': null, ...maps('c') }],
+    [release('keda', { regular: 'v1.0.0' }), place],
+    [release('keda', { regular: '1.0.0' }), place],
+  ]) {
+    repo.commit({ ...more, 'bad.yaml': text });
+    await expect
+      .poll(async () => (await world.gitSync()).status)
+      .toMatchObject({ appliedRevision: good, attemptedRevision: repo.head });
+    await world.becomes({ status: 'False', reason: 'InvalidCommit', message: expect.stringContaining(message) });
+  }
   const manual = await world.sluice(['sync', '--repo', repo.url]);
   expect(manual.code).toBe(2);
   expect(manual.stdout.match(/^error.*/gm)).toEqual([expect.stringContaining(place)]);
@@ -113,7 +116,9 @@ test.for([
   await world.synced(repo.commit({ 'bad.yaml': null }));
   expect(await world.deployed('ConfigMap')).toEqual(['b', 'c']);
   expect((await world.gitSync()).status.conditions.map(({ status }) => status)).not.toContain('False');
-  await expect.poll(() => world.events('default')).toEqual(['Normal Recovered', 'Warning InvalidCommit']);
+  await expect
+    .poll(() => world.events('default'))
+    .toEqual(['Normal Recovered', ...Array(3).fill('Warning InvalidCommit')]);
 });
 
 test('an unreachable repo, a wrong ref or a wrong path changes nothing, and says so in one line', async () => {

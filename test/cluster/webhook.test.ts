@@ -26,11 +26,11 @@ async function converts(world, group, size) {
   expect((await world.get({ ...widget(group, 'w'), apiVersion: `${group}/v2` })).spec).toEqual({ replicas: size });
 }
 
-test('two replicas fail no conversion through rotations, and a renamed Service causes no conflict', async () => {
+test('two replicas fail no conversion through rotations, and a renamed Service causes no conflict', async (context) => {
   const world = await World.on(inject('servers')[1]);
   const { group } = world;
   const name = `widgets.${group}`;
-  const front = await service(world, 'sluice');
+  const front = await service(world, 'sluice', context);
   // As pods do, they listen on the Service's port at addresses of their own.
   const replicas = ['127.78.0.1', '127.78.0.2'].map((host) => ({ host, port: front.port }));
   let turn = 0;
@@ -90,7 +90,7 @@ test('two replicas fail no conversion through rotations, and a renamed Service c
   expect(await world.sluice(['diff', '--repo', repo.folder, '--cluster'])).toMatchObject({ code: 1 });
 
   await Promise.all(agents.map((agent) => agent.stop()));
-  const renamed = await service(world, 'renamed');
+  const renamed = await service(world, 'renamed', context);
   await world.agent(['--controllers', 'crd', ...renamed.flags, '--webhook-listen', `${renamed.host}:${renamed.port}`]);
   await expect.poll(async () => (await clientConfig(world, name)).service.name).toBe('renamed');
   await expect.poll(() => converts(world, group, 5).then(() => true)).toBe(true);

@@ -8,7 +8,7 @@ import { configMap, kyma, release, template } from '../support/objects.ts';
 import { loopbackServer } from '../support/repo.ts';
 import { World } from '../support/world.ts';
 
-test("removing the real template-operator waits for a user's Sample, and deletes nothing of theirs", async (context) => {
+test("removing the real template-operator waits for a user's Sample, can be called off, and deletes nothing of theirs", async (context) => {
   const modules = needShared(context, 'upstream/modules');
   const [content, real] = [
     'manifests/template-operator-manifest.yaml',
@@ -41,7 +41,14 @@ test("removing the real template-operator waits for a user's Sample, and deletes
   await reaches({ state: 'Deleting', message: expect.stringContaining(`Sample ${world.namespace}/mine`) });
   expect((await runtime.get(ours)).metadata.deletionTimestamp).toBeUndefined();
 
+  const uids = () => Promise.all([operator, ours].map((object) => runtime.uid(object)));
+  const before = await uids();
+  await world.apply(kyma('real', 'regular', [module]));
+  await reaches({ state: 'Ready' });
+  expect([await uids(), (await world.manifests('real'))[0].metadata.deletionTimestamp]).toEqual([before, undefined]);
+
   await runtime.delete(sample);
+  await world.apply(kyma('real', 'regular', []));
   await reaches({ state: 'Deleting', message: expect.stringContaining('Sample kyma-system/sample-yaml') });
   expect(await runtime.get(operator)).toBeDefined();
   await runtime.patch(ours, { metadata: { finalizers: null } });

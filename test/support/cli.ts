@@ -8,11 +8,12 @@ import { scratchFolder } from './files.ts';
 import { GIT_ENV } from './repo.ts';
 
 export const PROJECT = resolve(import.meta.dirname, '../..');
+export const BINARY = resolve(PROJECT, 'dist/sluice.js');
 
 /** Starts the bundled binary, with an empty home so that it finds no kubeconfig of the user's. */
 export function spawnSluice(args, { cwd, env, nodeArgs = [] } = {}) {
   const home = scratchFolder();
-  const child = spawn(process.execPath, [...nodeArgs, resolve(PROJECT, 'dist/sluice.js'), ...args], {
+  const child = spawn(process.execPath, [...nodeArgs, BINARY, ...args], {
     cwd: cwd ?? home,
     env: { PATH: process.env.PATH, HOME: home, TMPDIR: home, ...GIT_ENV, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],

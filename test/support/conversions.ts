@@ -2,11 +2,12 @@ import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { CRD } from '../../src/api/builtin.ts';
 import { currentReady } from '../../src/api/conditions.ts';
 import { CONVERSION } from '../../src/api/kinds.ts';
 import { freePort } from '../../src/sandbox/daemon.ts';
+import { needLoopbackRange } from './needs.ts';
 import { crd } from './objects.ts';
 
 /** A Widget CRD whose `spec.size` is `spec.replicas` in v2, the storage version, and its Conversion. */
@@ -25,7 +26,8 @@ export function convertedWidgets(group, rules = [{ from: 'spec.size', to: 'spec.
 }
 
 /** A Service, whose address the API server dials. The sandbox gives out loopback addresses. */
-export async function service(world, name) {
+export async function service(world, name, context) {
+  await needLoopbackRange(context);
   const port = await freePort();
   const { spec } = await world.cluster.create({
     apiVersion: 'v1',
@@ -81,9 +83,11 @@ export function keepDoing(step, pauseMs = 25) {
       await new Promise((resolve) => setTimeout(resolve, pauseMs));
     }
   })();
-  return async () => {
+  async function stop() {
     isOver = true;
     await loop;
     return failures;
-  };
+  }
+  onTestFinished(stop);
+  return stop;
 }

@@ -92,6 +92,10 @@ test('content that has not changed is parsed once', async () => {
   expect((await read(fetch, content))[0]).toBe(first);
 });
 
+test('a download that has come back empty fails, though another step has objects', async () => {
+  await expect(read([await served(HEAD), await served('')])).rejects.toThrow(/spec.fetch\[1\]: .*empty set/);
+});
+
 test.for(['/srv/repo', '../repo', 'file:///srv/repo'])('a folder is refused as a Git URL: %s', async (url) => {
   await expect(read({ git: { url } })).rejects.toThrow("a folder on the agent's machine");
 });

@@ -4,13 +4,13 @@ import { describe, expect, test } from 'vitest';
 import { baselineOf, comparedPart } from '../../src/checks/baseline.ts';
 import { findingsOf } from '../../src/checks/findings.ts';
 import { asStored } from '../../src/crd/coerce.ts';
-import { isConversionNeeded, versionsAgree } from '../../src/crd/compare.ts';
 import { Converter } from '../../src/crd/conversion/converter.ts';
 import { convertFieldSet } from '../../src/crd/conversion/field-sets.ts';
 import { conversionProblems } from '../../src/crd/conversion/problems.ts';
 import { schemasOf } from '../../src/crd/conversion/shape.ts';
 import { newHarm } from '../../src/crd/conversion/stored.ts';
 import { progressOf } from '../../src/crd/migration.ts';
+import { isConversionNeeded, versionsAgree } from '../../src/crd/versions.ts';
 import { compare } from '../../src/preview/report.ts';
 import { PROJECT } from '../support/cli.ts';
 import { declare, readFolder } from '../support/files.ts';
@@ -311,7 +311,7 @@ describe('field sets', () => {
 
   test('ownership follows the rules both ways', () => {
     expect(convertFieldSet(old, 'v1alpha1', 'v1alpha2', hubSchema, CONVERSION)).toEqual(hub);
-    expect(convertFieldSet(hub, HUB, OLD, oldSchema, CONVERSION)).toEqual(old);
+    expect(convertFieldSet(hub, 'v1alpha2', 'v1alpha1', oldSchema, CONVERSION)).toEqual(old);
   });
 
   test('the target schema decides what is atomic, keyed or unknown', () => {
@@ -320,8 +320,8 @@ describe('field sets', () => {
     const into = (more) =>
       convertFieldSet(
         owned('ports', 'num'),
-        OLD,
-        HUB,
+        'v1alpha1',
+        'v1alpha2',
         object({ spec: object({ ends: list(object({ port: int }), more) }) }),
         conversion,
       );
@@ -329,7 +329,7 @@ describe('field sets', () => {
       owned('ends', 'port'),
     );
     expect(into()).toEqual({ 'f:spec': { 'f:ends': {} } });
-    expect(convertFieldSet(old, OLD, HUB, hubSchema)).toEqual({ ...metadata, 'f:spec': {} });
+    expect(convertFieldSet(old, 'v1alpha1', 'v1alpha2', hubSchema)).toEqual({ ...metadata, 'f:spec': {} });
   });
 });
 

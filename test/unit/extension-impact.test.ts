@@ -6,7 +6,8 @@ import { renderHtml } from '../../src/preview/render/html.ts';
 import { renderMarkdown } from '../../src/preview/render/markdown.ts';
 import { renderText } from '../../src/preview/render/text.ts';
 import { compare } from '../../src/preview/report.ts';
-import { readSnapshot, snapshotText } from '../../src/preview/snapshot.ts';
+import { snapshotText } from '../../src/preview/snapshot.ts';
+import { readSnapshot } from '../../src/preview/snapshot-read.ts';
 import { catalog, embedding, extension, packageDocuments } from '../support/catalog-files.ts';
 import { read } from '../support/files.ts';
 import { configMap, crd, kyma } from '../support/objects.ts';
@@ -52,7 +53,7 @@ test("a channel's head moving is a change, and each step of the path is in the r
 });
 
 const pinned = extension('a', { version: '1.0.0' });
-const kept = { ...extension('a'), metadata: { name: 'a', annotations: { 'sluice.dev/prune': 'false' } } };
+const kept = { ...extension('a'), metadata: { name: 'a', annotations: { 'sluice.dev/prune': 'False' } } };
 
 test.for([
   ['a new Extension is installed', repo(TWO, []), repo(TWO), [/^install: db 2.0.0 is installed/], []],
@@ -226,4 +227,19 @@ test('every format counts Extensions, and shows no embedded object', async () =>
 test('an Extension of a snapshot that has no package is refused by name', () => {
   const text = JSON.stringify({ ...extension('a'), spec: { serviceAccountName: 'x' } });
   expect(() => readSnapshot(Buffer.from(text), 'kcp-system')).toThrow('Extension a: spec.source is missing');
+});
+
+test('a bundle that leaves a CRD out ends the path, as it does in the cluster', async () => {
+  const dropsCrd = (version) => embedding(configMap('settings'), ...(version === '1.0.0' ? [crd('example.com')] : []));
+  const { impact, codes } = await preview(repo(ONE, undefined, dropsCrd), repo(TWO, undefined, dropsCrd));
+  expect([impact, codes]).toEqual([
+    [expect.stringMatching(/^(?!upgrade).*no longer in the bundle/)],
+    ['warning crd-removed'],
+  ]);
+});
+
+test('another package in place of the installed one is refused, even with Ignore', async () => {
+  const renamed = extension('a', { name: 'other', upgradeConstraintPolicy: 'Ignore' });
+  const { impact } = await preview(repo(ONE), repo(ONE, [renamed]));
+  expect(impact).toEqual([expect.stringContaining('package db is installed, and would be uninstalled')]);
 });

@@ -80,9 +80,10 @@ test.for(['http', 'ssh'])('over %s a poll gets a pack only if the cache is lost 
   expect(host.packsSent()).toBe(3);
 });
 
-test.for(['http', 'ssh'])('the cache stays bounded over many commits over %s', async (kind, context) => {
+// SSH has the same mirror, and takes ten times as long.
+test('the cache stays bounded over many commits', async (context) => {
   const repo = new Repo();
-  const { fetch, temporary } = fetcherOf(await hostOf(context, kind, repo));
+  const { fetch, temporary } = fetcherOf(await hostOf(context, 'http', repo));
   const packs = [];
   for (let n = 0; n < 33; n++) {
     repo.commit({ a: `${n}` });

@@ -3,8 +3,10 @@ import { expect, test } from 'vitest';
 import { KYMA, RELEASE, TEMPLATE } from '../../src/api/kinds.ts';
 import { declaredOfKind } from '../../src/config/declared.ts';
 import { kymaStatus } from '../../src/controllers/kyma/status.ts';
+import { fleetMembers } from '../../src/preview/fleet.ts';
 import { compare } from '../../src/preview/report.ts';
-import { readSnapshot, snapshotText } from '../../src/preview/snapshot.ts';
+import { snapshotText } from '../../src/preview/snapshot.ts';
+import { readSnapshot } from '../../src/preview/snapshot-read.ts';
 import { catalogueOf } from '../../src/release/catalogue.ts';
 import { desiredManifest, installedBy } from '../../src/release/manifest.ts';
 import { resolveModules } from '../../src/release/resolve.ts';
@@ -205,4 +207,11 @@ test.for([
   [yaml(kyma('a', 7, [])), 'spec.channel'],
 ])('the snapshot %j is refused', ([text, message]) => {
   expect(() => readSnapshot(Buffer.from(text), 'kcp-system')).toThrow(message);
+});
+
+test('a live Kyma keeps the fields that Git never set', async () => {
+  const [base, head] = await Promise.all(['regular', 'fast'].map((channel) => declare([kyma('a', channel, ['keda'])])));
+  const { object } = declaredOfKind(base, KYMA)[0];
+  const [{ after }] = fleetMembers(base, head, [{ ...object, spec: { ...object.spec, skipMaintenanceWindows: true } }]);
+  expect(after.spec).toEqual({ channel: 'fast', modules: [{ name: 'keda' }], skipMaintenanceWindows: true });
 });

@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DEFAULT_HOSTS } from '../../src/api/hosts.ts';
@@ -27,8 +26,8 @@ test('raw-manifest is YAML or a tar of one file, gzipped or not, and is pulled o
   for (const [index, blob] of [text, gzipSync(text), tar, gzipSync(tar)].entries()) {
     const digest = await registry.pushComponent(component, `1.0.${index}.build-7`, blob, index ? undefined : String);
     const version = `1.0.${index}+7`;
-    expect(await contents.of(manifest(version))).toMatchObject([{ object: configMap('module') }]);
-    expect(await contents.digestOf(manifest(version, { component, template: 'other' }))).toBe(digest);
+    expect((await contents.of(manifest(version))).objects).toMatchObject([{ object: configMap('module') }]);
+    expect((await contents.of(manifest(version, { component, template: 'other' }))).digest).toBe(digest);
     expect(registry.requestsFor(digest)).toHaveLength(1);
   }
 });
@@ -78,10 +77,8 @@ test('a dead link is asked less and less often, and is read once it is back', as
   const [contents, linked] = [new Contents({ hosts: DEFAULT_HOSTS }), manifest('1', { link: url })];
   for (; second < 30; second++) {
     await expect(contents.of(linked)).rejects.toThrow('HTTP 404');
-    // The cache reads the clock anew only after its own 1 ms timer, which fires before this one.
-    await setTimeout(1);
   }
   status = 200;
-  expect(await contents.digestOf(linked)).toBe(digestOf(Buffer.from(text)));
+  expect((await contents.of(linked)).digest).toBe(digestOf(Buffer.from(text)));
   expect(asked).toEqual([0, 2, 6, 14, 30]);
 });

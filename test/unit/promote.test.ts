@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
-import { configMap, release, template, yaml } from '../support/objects.ts';
+import { configMap, kyma, release, template, yaml } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 
 const TEMPLATES = { 'templates.yaml': ['1.0.0', '1.1.0', '1.2.0'].map((version) => template('keda', version)) };
@@ -135,4 +135,13 @@ test('when Git refuses the commit, the file is as it was', async () => {
 
 test("--version before any command is still Sluice's own", async () => {
   expect((await sluice(['--version'])).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+});
+
+test('a promotion that would make lifecycle-manager uninstall a module is refused, whichever --version is last', async () => {
+  const { promote, saved } = setUp(keda('1.0.0'), {
+    'beta.yaml': template('keda', '1.3.0', { metadata: { labels: { 'operator.kyma-project.io/beta': 'true' } } }),
+    'kyma.yaml': kyma('theirs', 'regular', ['keda'], { 'operator.kyma-project.io/managed-by': 'lifecycle-manager' }),
+  });
+  const { code, stdout } = await promote('keda --version 1.1.0 --to regular --version 1.3.0');
+  expect([code, stdout, saved()]).toEqual([2, expect.stringContaining('gated-uninstall'), keda('1.0.0')]);
 });

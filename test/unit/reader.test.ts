@@ -134,9 +134,11 @@ test('a cluster-scoped object loses a stray namespace, and a kind ending in List
       crd('example.com', undefined, 'Cluster'),
       widget('example.com', 'w', {}, { namespace: 'stray' }),
       accessList,
+      { ...accessList, metadata: { name: 'empty' }, items: null },
+      { apiVersion: 'v1', kind: 'List', items: null },
     ],
   });
-  expect(objects.map(({ metadata }) => metadata.namespace)).toEqual([undefined, undefined, 'kcp-system']);
+  expect(objects.map(({ metadata }) => metadata.namespace)).toEqual([undefined, undefined, 'kcp-system', 'kcp-system']);
 });
 
 describe('which files are read', () => {
@@ -157,6 +159,20 @@ describe('which files are read', () => {
       './prod/',
     );
     expect([result.findings, names(result)]).toEqual([[], ['a', 'b', 'c', 'd']]);
+  });
+
+  test('.sluiceignore holds behind a symlink, and inside an ignored folder that is named outright', async () => {
+    const files = {
+      '.sluiceignore': 'dev/\n*.local.yaml\n',
+      'dev/.sluiceignore': '/linked/c.yaml',
+      'dev/a.yaml': configMap('a'),
+      'dev/x.local.yaml': '{',
+      'dev/linked': { symlink: '../base' },
+      'base/b.yaml': configMap('b'),
+      'base/c.yaml': '{',
+    };
+    const result = await read(files, 'dev');
+    expect([result.findings, names(result)]).toEqual([[], ['a', 'b']]);
   });
 
   test('a symlink is followed inside the tree, and is one file with its target', async () => {
@@ -227,6 +243,20 @@ describe('payloads', () => {
     expect(await hashWith({ 'payload/all.yaml': [configMap('a', { key: 'other' }), b] })).not.toEqual(original);
   });
 
+  test('a payload may borrow a base, but not a file that a kustomization lists for the control plane', async () => {
+    const files = {
+      ...linking('repo:payload'),
+      'payload/kustomization.yaml': 'resources: [../base]',
+      'base/kustomization.yaml': 'resources: [a.yaml]',
+      'base/a.yaml': configMap('a'),
+    };
+    const result = await read(files);
+    expect([result.findings, names(result)]).toEqual([[], ['keda-1.0.0']]);
+    expect((await read({ ...files, 'kustomization.yaml': 'resources: [t.yaml, base]' })).findings).toEqual([
+      error('duplicate-object', 'kustomization.yaml', undefined, /base.a.yaml .* also in the payload repo:payload/),
+    ]);
+  });
+
   test.for([
     ['repo:absent.yaml', {}, error('missing-payload', 't.yaml', 10, /does not exist/)],
     ['repo:../outside.yaml', {}, error('missing-payload', 't.yaml', 10, /leads out/)],
@@ -238,6 +268,7 @@ describe('payloads', () => {
       { 'p.yaml': [configMap('a'), configMap('a')] },
       error('duplicate-object', 'p.yaml', 7, /p\.yaml:1/),
     ],
+    ['repo:p', { 'p/t.yaml': { symlink: '../t.yaml' } }, error('invalid-object', 't.yaml', 10, /holds the file that/)],
   ])('a bad payload is one error (%s, %#)', async ([link, files, finding]) => {
     expect((await read({ ...linking(link), ...files })).findings).toEqual([finding]);
   });
@@ -245,9 +276,19 @@ describe('payloads', () => {
 
 test('a kustomization that is cut short is an error, and one that lists nothing is not', async () => {
   const errors = async (text) => (await readFolder(scratchFolder({ 'kustomization.yaml': text }), '')).errors;
-  for (const text of ['kind: Kustomization\n', 'kind: Kustomization\nresources:\n'])
+  for (const text of ['kind: Kustomization\n', 'kind: Kustomization\nresources:\n', 'namespace: a\nresources:\n'])
     expect(await errors(text)).toMatchObject([
       { code: 'invalid-kustomization', message: expect.stringContaining('is empty') },
     ]);
+  expect(await errors('apiVersion: other/v1\nresources: []\n')).toMatchObject([{ line: 1 }]);
   expect(await errors('kind: Kustomization\nresources: []\n')).toEqual([]);
+});
+
+test.for([
+  [false, { 'a.yaml': 'a: 1\na: 2' }],
+  [true, { 'a.yaml': Buffer.from([0xe9]) }],
+  [true, { 'kustomization.yaml': 'resources: [absent.yaml]' }],
+  [true, { 'kustomization.yaml': 'resources: [' }],
+])('a part that cannot be looked into may declare anything (%#)', async ([isBlind, files]) => {
+  expect((await read(files)).declared.hasBlindSpot).toBe(isBlind);
 });

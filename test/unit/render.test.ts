@@ -157,3 +157,8 @@ test('long diffs give way to the summary in Markdown', () => {
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toMatch(/fast moves down[\s\S]*Showing \d+ of 300 objects.*\n\n<\/details>$/);
 });
+
+test('a long line of a text is shown where it differs', () => {
+  const [before, after] = ['old', 'new'].map((end) => ({ text: `first\n${'x'.repeat(300)}${end}\n` }));
+  expect(specDiff(before, after).join('\n')).toMatch(/^-.*old\n\+.*new$/m);
+});

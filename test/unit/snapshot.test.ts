@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readSnapshot } from '../../src/preview/snapshot.ts';
+import { readSnapshot } from '../../src/preview/snapshot-read.ts';
 import { kyma, yaml } from '../support/objects.ts';
 
 function list(name) {

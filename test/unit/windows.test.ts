@@ -144,3 +144,8 @@ test('the next opening is the one that a minute-by-minute search finds', () => {
   });
   fc.assert(agrees, { seed: 20, numRuns: 1000 });
 });
+
+test('a key that is there twice is refused, since one value would be lost', () => {
+  const text = '{"rules": [\n\t{"match": {"region": "eu", "region": "us"}, "windows": []}]}';
+  expect(parseWindowPolicy(text).problem).toMatch(/has a key twice, on line 2/);
+});

@@ -35,8 +35,7 @@ export function hookTokens(handle: SyncHandle, clock: Clock, log: Log): () => Pr
   }
 
   function tokenOf(sync: GitSync, name: string): Promise<string> {
-    // Each GitSync reads with its own rights, so two never share an entry.
-    return remember(entries, `${keyOf(sync)} ${sync.spec.serviceAccountName} ${name}`, () => {
+    return remember(entries, `${keyOf(sync)} ${name}`, () => {
       const entry: Entry = {
         expiresAt: Number.POSITIVE_INFINITY,
         token: read(sync, name).finally(() => {

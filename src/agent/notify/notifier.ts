@@ -13,18 +13,18 @@ const MAX_WAITING = 100;
 
 /** Tells the receivers in `spec.notify` of each result. Each has a queue of its own, so none waits for another. */
 export class Notifier {
-  readonly #log: Log;
-  readonly #signal: AbortSignal;
-  readonly #sender: Sender;
+  private readonly log: Log;
+  private readonly signal: AbortSignal;
+  private readonly sender: Sender;
   /** A queue exists only while it is being drained. */
-  readonly #queues = new Map<string, SyncNews[]>();
+  private readonly queues = new Map<string, SyncNews[]>();
 
   constructor(clock: Clock, log: Log, signal: AbortSignal, hosts: HostPolicy) {
-    this.#log = log;
-    this.#signal = signal;
+    this.log = log;
+    this.signal = signal;
     // Every busy receiver listens to it.
     setMaxListeners(0, signal);
-    this.#sender = new Sender(clock, signal, hosts);
+    this.sender = new Sender(clock, signal, hosts);
   }
 
   /** Returns at once, and never throws. */
@@ -33,27 +33,27 @@ export class Notifier {
     for (const [index, receiver] of (news.sync.spec.notify ?? []).entries()) {
       const key = JSON.stringify([gitSync, receiver.type, receiver.address, receiver.secretRef?.name]);
       const fields = { gitSync, receiver: `spec.notify[${index}]`, type: receiver.type };
-      const queue = this.#queues.get(key);
-      if (!queue) void this.#drain(key, [news], receiver, fields);
+      const queue = this.queues.get(key);
+      if (!queue) void this.drain(key, [news], receiver, fields);
       else if (queue.push(news) > MAX_WAITING) {
         queue.shift();
-        this.#log.warn(fields, `the oldest notification is dropped: ${MAX_WAITING} wait for this receiver`);
+        this.log.warn(fields, `the oldest notification is dropped: ${MAX_WAITING} wait for this receiver`);
       }
     }
   }
 
-  async #drain(key: string, queue: SyncNews[], receiver: Receiver, fields: object): Promise<void> {
-    this.#queues.set(key, queue);
-    for (let news = queue.shift(); news && !this.#signal.aborted; news = queue.shift()) {
+  private async drain(key: string, queue: SyncNews[], receiver: Receiver, fields: object): Promise<void> {
+    this.queues.set(key, queue);
+    for (let news = queue.shift(); news && !this.signal.aborted; news = queue.shift()) {
       try {
         const post = await postFor(receiver, news);
         if (!post) continue;
-        await this.#sender.send(receiver.type, post);
-        this.#log.debug(fields, 'notified');
+        await this.sender.send(receiver.type, post);
+        this.log.debug(fields, 'notified');
       } catch (error) {
-        if (!this.#signal.aborted) this.#log.warn(fields, `cannot notify: ${redact(messageOf(error))}`);
+        if (!this.signal.aborted) this.log.warn(fields, `cannot notify: ${redact(messageOf(error))}`);
       }
     }
-    this.#queues.delete(key);
+    this.queues.delete(key);
   }
 }

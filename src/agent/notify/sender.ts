@@ -15,52 +15,52 @@ const MAX_ANSWER_BYTES = 2 ** 20;
 
 /** Sends posts with retries, within rate limits that hold across GitSyncs. */
 export class Sender {
-  readonly #clock: Clock;
-  readonly #signal: AbortSignal;
-  readonly #hosts: HostPolicy;
+  private readonly clock: Clock;
+  private readonly signal: AbortSignal;
+  private readonly hosts: HostPolicy;
   /** By what a rate limit counts against: a token on a host, or a webhook's address. */
-  readonly #quietUntil = new Map<string, number>();
+  private readonly quietUntil = new Map<string, number>();
 
   constructor(clock: Clock, signal: AbortSignal, hosts: HostPolicy) {
-    this.#hosts = hosts;
-    this.#clock = clock;
-    this.#signal = signal;
+    this.hosts = hosts;
+    this.clock = clock;
+    this.signal = signal;
   }
 
   /** Fails with a message that is safe to log. */
   async send(type: Receiver['type'], post: Post): Promise<void> {
     const limit = post.token ? `${new URL(post.url).origin} ${post.token}` : post.url;
     for (let attempt = 1; ; attempt++) {
-      await this.#takeTurn(limit, post.gapMs);
-      const { outcome, cause, quietMs } = await this.#attempt(type, post);
-      this.#keepQuiet(limit, Math.max(quietMs, post.gapMs));
+      await this.takeTurn(limit, post.gapMs);
+      const { outcome, cause, quietMs } = await this.attempt(type, post);
+      this.keepQuiet(limit, Math.max(quietMs, post.gapMs));
       if (outcome === 'delivered') return;
       if (outcome === 'refused') throw new Error(cause);
       if (attempt === MAX_ATTEMPTS) throw new Error(`${cause}, after ${count(attempt, 'attempt')}`);
-      await sleep(this.#clock, backoffMs(BACKOFF, attempt), this.#signal);
+      await sleep(this.clock, backoffMs(BACKOFF, attempt), this.signal);
     }
   }
 
-  async #takeTurn(limit: string, gapMs: number): Promise<void> {
+  private async takeTurn(limit: string, gapMs: number): Promise<void> {
     for (;;) {
-      this.#signal.throwIfAborted();
-      const wait = (this.#quietUntil.get(limit) ?? 0) - this.#clock.now();
-      if (wait <= 0) return this.#keepQuiet(limit, gapMs);
-      await sleep(this.#clock, wait, this.#signal);
+      this.signal.throwIfAborted();
+      const wait = (this.quietUntil.get(limit) ?? 0) - this.clock.now();
+      if (wait <= 0) return this.keepQuiet(limit, gapMs);
+      await sleep(this.clock, wait, this.signal);
     }
   }
 
-  #keepQuiet(limit: string, ms: number): void {
-    const now = this.#clock.now();
-    for (const [key, until] of this.#quietUntil) if (until <= now) this.#quietUntil.delete(key);
-    if (ms > 0) this.#quietUntil.set(limit, Math.max(now + ms, this.#quietUntil.get(limit) ?? 0));
+  private keepQuiet(limit: string, ms: number): void {
+    const now = this.clock.now();
+    for (const [key, until] of this.quietUntil) if (until <= now) this.quietUntil.delete(key);
+    if (ms > 0) this.quietUntil.set(limit, Math.max(now + ms, this.quietUntil.get(limit) ?? 0));
   }
 
-  async #attempt(type: Receiver['type'], { url, token, headers, body }: Post): Promise<Verdict> {
+  private async attempt(type: Receiver['type'], { url, token, headers, body }: Post): Promise<Verdict> {
     try {
       const response = await httpRequest({
         url,
-        hosts: this.#hosts,
+        hosts: this.hosts,
         method: 'POST',
         headers: { 'Content-Type': 'application/json', ...headers },
         // Unlike GitLab's own header, this one does not follow a redirect to another host.
@@ -68,9 +68,9 @@ export class Sender {
         body: Buffer.from(JSON.stringify(body)),
         maxBytes: MAX_ANSWER_BYTES,
         timeoutMs: TIMEOUT_MS,
-        signal: this.#signal,
+        signal: this.signal,
       });
-      return verdictOf(type, response, this.#clock.now());
+      return verdictOf(type, response, this.clock.now());
     } catch (error) {
       // A refusal and Node's own messages name the host, which is part of a secret address.
       if (error instanceof HostRefused)

@@ -317,7 +317,7 @@ export interface CatalogSpec {
  */
 export interface SecretRef {
   /**
-   * A Secret in the same namespace.
+   * A Secret in the same namespace, or for a Catalog in the agent's.
    */
   name: string;
 }
@@ -619,7 +619,7 @@ export interface GitSyncStatus {
   lastHandledRequest?: string;
   counts?: SyncCounts;
   /**
-   * The last commits applied, newest first.
+   * The last commits applied, newest first, each with its first 50 channel changes.
    */
   history?: HistoryEntry[];
   held?: HeldDeletes;

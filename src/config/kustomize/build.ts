@@ -65,7 +65,7 @@ export async function buildOverlay(
   const failed = (): Loaded => ({
     objects: [],
     findings: inputs.findings,
-    broken: [{ file: path }],
+    broken: [{ file: path }, ...Array.from(inputs.parsed, ([file, parsed]) => ({ file, text: parsed.parse().text }))],
   });
   try {
     await inputs.addFolder(folder);

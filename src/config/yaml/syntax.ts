@@ -10,6 +10,8 @@ const PLAIN_WORDS: Partial<Record<YAMLError['code'], string>> = {
   BAD_DQ_ESCAPE: 'a backslash in double quotes starts no known escape: use single quotes',
   BLOCK_AS_IMPLICIT_KEY: 'a mapping cannot start here: check the indentation, and quote any value that holds ": "',
   MULTILINE_IMPLICIT_KEY: 'a key runs over several lines: check for a missing colon, or a missing space after one',
+  UNEXPECTED_TOKEN:
+    'this does not belong here: check the brackets and the indentation, and put --- between two objects',
   TAG_RESOLVE_FAILED: 'this value starts with a YAML tag: if the ! is part of the text, put it in quotes',
 };
 

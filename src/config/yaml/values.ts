@@ -132,7 +132,7 @@ export class ValueBuilder {
       own.set(name, this.value(value, depth, name));
       this.fields.pop();
     }
-    // A later entry wins: the mapping's own keys, and among merged mappings the first.
+    // The mapping's own keys win, and among merged mappings the first. kubectl lets a later `<<` win, against YAML.
     return Object.fromEntries(merged.length > 0 ? [...merged.reverse().flat(), ...own] : own);
   }
 

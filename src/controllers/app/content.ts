@@ -9,6 +9,8 @@ import { readInline } from './inline.ts';
 import { Memo, type Parsed } from './memo.ts';
 import { readGit, readHttp, readImage } from './remote.ts';
 
+const EMPTY = 'no .yaml, .yml or .json file holds an object: an empty set is refused';
+
 /** Fetches and reads one App's objects. Losing it costs a fetch. */
 export class Content {
   private readonly memo = new Memo();
@@ -21,8 +23,12 @@ export class Content {
   async of({ spec, metadata }: App, signal: AbortSignal): Promise<Desired[]> {
     const files: Parsed[][] = [];
     try {
-      for (const step of spec.fetch ?? [])
-        files.push(await this.read(step, files.length, metadata.namespace ?? '', signal));
+      for (const step of spec.fetch ?? []) {
+        const read = await this.read(step, files.length, metadata.namespace ?? '', signal);
+        // An empty answer would otherwise prune all that this step gave before.
+        if (!step.inline && read.every(({ objects }) => objects.length === 0)) throw new Error(EMPTY);
+        files.push(read);
+      }
     } catch (error) {
       throw new Error(`spec.fetch[${files.length}]: ${messageOf(error)}`);
     } finally {
@@ -30,7 +36,7 @@ export class Content {
     }
     const desired = files.flat().flatMap(({ objects }) => objects);
     if (desired.length > 0) return desired;
-    throw new Error('no .yaml, .yml or .json file holds an object: an empty set is refused, so delete the App instead');
+    throw new Error(`${EMPTY}, so delete the App instead`);
   }
 
   async close(): Promise<void> {

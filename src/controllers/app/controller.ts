@@ -1,15 +1,14 @@
 import type { App } from '../../api/generated/types.ts';
+import { APP } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
-import { messageOf } from '../../api/text.ts';
 import { inventoryOwners } from '../../deploy/inventory.ts';
 import type { Context } from '../../kube/context.ts';
-import { type Controller, REST } from '../../kube/controller.ts';
+import type { Controller } from '../../kube/controller.ts';
 import { hasFinalizer } from '../../kube/finalizers.ts';
 import { keyOf } from '../../kube/store.ts';
 import { KAPP_FINALIZER } from './kapp-controller.ts';
 import { reconcileApp } from './reconcile.ts';
-import { OWNER_PREFIX } from './record.ts';
 import { AppWorld } from './world.ts';
 
 /** What a pass rests on. */
@@ -29,44 +28,28 @@ function requestOf(app: App | undefined): string | undefined {
 /** Deploys each App. With `yieldsToKapp`, only while kapp-controller is not installed. */
 export function appController(context: Context, yieldsToKapp: boolean): Controller {
   const world = new AppWorld(context, yieldsToKapp);
-  const { apps, passes } = world;
-  function interruptAll(): void {
-    for (const pass of passes.values()) pass.abort();
-  }
-  context.signal.addEventListener('abort', interruptAll);
+  const { apps } = world;
   return {
     name: 'app',
     workers: 16,
     backoff: { firstMs: 250, maxMs: 60_000 },
-    async watch(wake) {
+    async watch(wake, interrupt) {
       apps.onChange((before, after) => {
         const key = keyOf((after ?? before) as App);
         const isOvertaken = premise(before) !== premise(after);
-        if (isOvertaken && !isOnlyPaused(after)) passes.get(key)?.abort();
+        if (isOvertaken && !isOnlyPaused(after)) interrupt(key);
         if (isOvertaken || requestOf(before) !== requestOf(after)) wake(key);
       });
       world.kapp?.onComingOrGoing(() => {
-        interruptAll();
-        for (const app of apps.all()) wake(keyOf(app));
+        for (const key of apps.all().map(keyOf)) {
+          interrupt(key);
+          wake(key);
+        }
       });
-      // An App may have gone while no agent ran.
-      const owners = await inventoryOwners(context.cluster, context.namespace).catch((error: unknown) =>
-        context.log.warn({ error: messageOf(error) }, 'cannot list inventories'),
-      );
-      for (const owner of owners ?? []) if (owner.startsWith(OWNER_PREFIX)) wake(owner.slice(OWNER_PREFIX.length));
+      for (const key of await inventoryOwners(context, APP.kind)) wake(key);
       await apps.own.synced;
     },
-    reconcile(key) {
-      const pass = new AbortController();
-      passes.set(key, pass);
-      return reconcileApp(world, key, pass.signal)
-        .catch((error: unknown) => {
-          if (!pass.signal.aborted) throw error;
-          // Whatever stopped the pass has woken the App.
-          return REST;
-        })
-        .finally(() => passes.delete(key));
-    },
+    reconcile: (key, signal) => reconcileApp(world, key, signal),
     close: () => world.close(),
   };
 }

@@ -46,7 +46,7 @@ export async function followMove(context: Context, app: App, inventory: Inventor
 }
 
 function workloadHealth({ cluster, inventory }: Target): Promise<Health> {
-  const declared = [...inventory.entries.values()].filter(({ isDropped }) => !isDropped).map(({ ref }) => ref);
+  const declared = inventory.declared().map(({ ref }) => ref);
   return worstHealth(cluster, sortedBy(declared.filter(isWorkload), describe));
 }
 

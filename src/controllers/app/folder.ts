@@ -15,7 +15,7 @@ class Walk {
   /** Follows symlinks, none of which leads out of the tree. */
   async find(path: string): Promise<File | Folder> {
     const found = await this.tree.find(path).catch((error: unknown) => {
-      throw new Error(`${path} ${messageOf(error).replace('the repository', 'what was fetched')}`);
+      throw new Error(`${path} ${messageOf(error)}`);
     });
     if (!found) throw new Error(`${path} does not exist`);
     return found.entry;
@@ -47,7 +47,7 @@ class Walk {
 
 /** The manifests at or below `subPath`. */
 export async function readFolder(root: Folder, subPath = ''): Promise<Parsed[]> {
-  const walk = new Walk(new Tree(root));
+  const walk = new Walk(new Tree(root, 'what was fetched'));
   await walk.visit(subPath.replace(/\/+$/, ''), await walk.find(subPath), 0);
   return walk.files;
 }

@@ -1,9 +1,8 @@
 import type { App } from '../../api/generated/types.ts';
+import { APP } from '../../api/kinds.ts';
 import { Inventory } from '../../deploy/inventory.ts';
 import type { Context } from '../../kube/context.ts';
 import { keyOf } from '../../kube/store.ts';
-
-export const OWNER_PREFIX = 'App/';
 
 /** What an App's inventory remembers beside its objects. */
 export interface AppRecord {
@@ -21,7 +20,7 @@ export function recordOf(inventory: Inventory): AppRecord {
 }
 
 export async function loadInventory({ cluster, namespace }: Context, key: string): Promise<Inventory> {
-  const inventory = new Inventory(cluster, namespace, OWNER_PREFIX + key);
+  const inventory = new Inventory(cluster, namespace, `${APP.kind}/${key}`);
   inventory.isRestricted = true;
   await inventory.load();
   return inventory;

@@ -1,9 +1,6 @@
 import { remember } from '../../api/collections.ts';
 import type { App, AppStatus } from '../../api/generated/types.ts';
-import { canonicalJson } from '../../api/hash.ts';
 import { APP } from '../../api/kinds.ts';
-import { refOf } from '../../api/object.ts';
-import type { JsonPatch } from '../../kube/cluster.ts';
 import type { Context } from '../../kube/context.ts';
 import { keyOf } from '../../kube/store.ts';
 import { Territory } from '../territory.ts';
@@ -16,8 +13,6 @@ export class AppWorld {
   readonly apps: Territory<App>;
   /** Absent where we deploy whether or not it runs. */
   readonly kapp?: KappController;
-  /** What stops each pass that is under way. */
-  readonly passes = new Map<string, AbortController>();
   private readonly contents = new Map<string, Content>();
   /** Apps that have not succeeded since they failed. A new generation takes the failure out of the status. */
   private readonly failing = new Set<string>();
@@ -47,12 +42,7 @@ export class AppWorld {
 
   /** Replaces the status unless it is the same. */
   async write(app: App, status: AppStatus): Promise<void> {
-    if (canonicalJson(status) === canonicalJson(app.status)) return;
-    const patch: JsonPatch = [
-      { op: 'test', path: '/metadata/uid', value: app.metadata.uid },
-      { op: 'add', path: '/status', value: status },
-    ];
-    await this.apps.cacheOf(keyOf(app)).track(this.context.cluster.patch<App>(refOf(app), patch, 'status'));
+    await this.context.reporter.replaceStatus(this.apps.cacheOf(keyOf(app)), app, status);
   }
 
   /** Writes a verdict on the generation of `app`. A new failure, and the end of one, also become an Event. */

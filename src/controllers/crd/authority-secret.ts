@@ -41,10 +41,15 @@ export class AuthoritySecret {
     return this.parsed.authorities;
   }
 
-  /** Fails with 409 if the Secret has changed since `read`. */
-  async write(authorities: Authorities): Promise<void> {
+  /** The Secret that the last `read` was of. */
+  get source(): Secret | undefined {
+    return this.parsed?.secret;
+  }
+
+  /** Fails with 409 if the Secret is no longer `source`. */
+  async write(authorities: Authorities, source: Secret | undefined): Promise<void> {
     const { cluster, namespace } = this.context;
-    const before = this.parsed?.secret?.metadata;
+    const before = source?.metadata;
     const stored = authorities.map(({ certificate, key }) => ({ certificate, key }));
     const secret: Secret = {
       ...SECRET,

@@ -26,10 +26,10 @@ async function reconcileAuthority(world: CrdWorld, webhook: Webhook, onPublish: 
   // An agent with no webhook is spared the memory of this library.
   const { newAuthority } = await import('./certificates.ts');
   const now = world.clock.now();
-  const before = authorities.read();
+  const [before, source] = [authorities.read(), authorities.source];
   const { kept, isDue } = rotate(before, { now, lifetimeMs, trustedSince: trustedSince(world, bundleOf(before)) });
   const after = isDue ? [...kept, await newAuthority(now, now + authorityLifetimeMs(lifetimeMs))] : kept;
-  if (canonicalJson(after) !== canonicalJson(before)) await authorities.write(after);
+  if (canonicalJson(after) !== canonicalJson(before)) await authorities.write(after, source);
   await webhook.renew();
 
   const caBundle = bundleOf(after);

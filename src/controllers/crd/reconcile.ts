@@ -1,12 +1,13 @@
 import { CRD, type Crd } from '../../api/builtin.ts';
 import { type Component, failed, fine, sumUp } from '../../api/conditions.ts';
 import type { Conversion } from '../../api/generated/types.ts';
-import { ANNOTATION } from '../../api/names.ts';
+import { canonicalJson } from '../../api/hash.ts';
 import { isDeleting } from '../../api/object.ts';
+import { markOn, parseOwner } from '../../api/owner.ts';
 import { listSome, messageOf } from '../../api/text.ts';
 import { formatPath } from '../../config/yaml/locate.ts';
-import { isConversionNeeded, versionsAgree } from '../../crd/compare.ts';
 import { whoConverts } from '../../crd/conversion/webhook.ts';
+import { isConversionNeeded, versionsAgree } from '../../crd/versions.ts';
 import { maintainOwnCrd, ownCrds } from '../../deploy/own-crds.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { hasCode } from '../../kube/errors.ts';
@@ -51,6 +52,15 @@ function outcomeOf(components: Component[]): Outcome {
   return components.some(({ reason }) => reason === 'MigrationFailed') ? RETRY : REST;
 }
 
+/** Only the versions that were `judged` are safe without the webhook. */
+async function letGo(world: CrdWorld, conversion: Conversion, judged: Crd | undefined): Promise<Outcome> {
+  const latest = await world.cluster.get({ ...CRD, name: conversion.metadata.name });
+  if (canonicalJson(latest?.spec.versions) !== canonicalJson(judged?.spec.versions)) return RETRY;
+  await detach(world, latest);
+  await removeFinalizer(world.cluster, conversion, finalizerOf(world));
+  return REST;
+}
+
 async function reconcileConversion(world: CrdWorld, found: Conversion): Promise<Outcome> {
   const { cluster, conversions, reporter } = world;
   const { name, generation } = found.metadata;
@@ -67,11 +77,7 @@ async function reconcileConversion(world: CrdWorld, found: Conversion): Promise<
   if (isGoing || sumUp(components).status === 'True' || (crd && whoConverts(crd) === 'another'))
     components.push(...(await migrate(world, crd, conversion)));
   const outcome = outcomeOf(components);
-  if (isGoing && outcome === REST) {
-    await detach(world, await cluster.get({ ...CRD, name }));
-    await removeFinalizer(cluster, conversion, finalizerOf(world));
-    return REST;
-  }
+  if (isGoing && outcome === REST) return letGo(world, conversion, crd);
   if (isDeleting(conversion) && isNeeded)
     components.unshift(
       failed('Deleted', 'StillNeeded', "the CRD's versions differ, so this stays in force until only one is left"),
@@ -82,7 +88,8 @@ async function reconcileConversion(world: CrdWorld, found: Conversion): Promise<
 
 /** Other people's CRDs are theirs to migrate. */
 async function isSynced(world: CrdWorld, name: string): Promise<boolean> {
-  const [kind, namespace] = world.crds.store.get(name)?.metadata.annotations?.[ANNOTATION.owner]?.split('/') ?? [];
+  const crd = world.crds.store.get(name);
+  const { kind, namespace } = parseOwner(crd && markOn(crd));
   return kind === 'GitSync' && servesNamespace(world, namespace);
 }
 

@@ -23,7 +23,7 @@ const CACHE_BYTES = 64 * 2 ** 20;
 export class Bundles {
   private readonly cache = new LRUCache<string, Prepared>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: (prepared) => JSON.stringify(prepared).length,
+    sizeCalculation: (prepared) => JSON.stringify([prepared, [...prepared.plans]]).length,
   });
 
   constructor(private readonly context: Context) {}

@@ -1,6 +1,7 @@
 import type { BundleRef, PackageWish } from '../../api/generated/types.ts';
 import type { Offer } from '../../catalog/model.ts';
 import { type Resolution, type ResolveOptions, resolveBundle } from '../../catalog/resolve.ts';
+import { packageChanged } from '../../catalog/resolve-failures.ts';
 import type { Unread } from './catalogs.ts';
 
 export type Decision = Resolution | { outcome: 'waiting'; catalog: Unread };
@@ -16,10 +17,7 @@ export interface Situation {
 
 /** The resolver's answer, unless a Catalog that has not been read could overturn it. */
 export function decide({ wish, installed, holds, offers, unread }: Situation, options: ResolveOptions): Decision {
-  if (installed && holds && holds !== wish.name) {
-    const message = `package ${holds} is installed, and would be uninstalled: make another Extension for ${wish.name}`;
-    return { outcome: 'failed', reason: 'PackageChanged', message };
-  }
+  if (installed && holds && holds !== wish.name) return packageChanged(holds, wish);
   const resolution = resolveBundle(wish, installed, offers, options);
   const toBeat =
     resolution.outcome === 'resolved' && !resolution.bundle.deprecation ? resolution.offer.priority : -Infinity;

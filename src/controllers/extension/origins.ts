@@ -1,6 +1,6 @@
 import type { Catalog, Finding } from '../../api/generated/types.ts';
-import { ANNOTATION } from '../../api/names.ts';
 import type { Unstructured } from '../../api/object.ts';
+import { markOn, parseOwner } from '../../api/owner.ts';
 import { listSome } from '../../api/text.ts';
 import { embeddedObjects, readBundle } from '../../catalog/bundle/read.ts';
 import type { Bundle } from '../../catalog/model.ts';
@@ -10,6 +10,7 @@ import { isError, placeOf } from '../../checks/findings.ts';
 import { REPO_LINK } from '../../config/payloads.ts';
 import { Tree } from '../../config/tree.ts';
 import type { Context } from '../../kube/context.ts';
+import { storedDigest } from '../../release/template.ts';
 import { type ImageOptions, imageDigest, openImage } from '../../sources/oci/image.ts';
 import { pullSecret } from '../../sources/oci/pull-secret.ts';
 import { loadPayload } from '../../sources/payload-store.ts';
@@ -29,7 +30,7 @@ function pullOptions({ cluster, namespace, hosts, signal }: Context, { spec }: C
 /** Sync stores a Catalog's payloads in the namespace of its GitSync. */
 function storedPayload({ cluster, namespace }: Context, catalog: Catalog, digest?: string): Promise<Unstructured[]> {
   if (!digest) throw new Error('a repo: link works only in a Catalog that sync has applied');
-  return loadPayload(cluster, catalog.metadata.annotations?.[ANNOTATION.owner]?.split('/')[1] ?? namespace, digest);
+  return loadPayload(cluster, parseOwner(markOn(catalog)).namespace || namespace, digest);
 }
 
 function refuseErrors(findings: Finding[]): void {
@@ -57,7 +58,7 @@ export async function fetchCatalog(context: Context, catalog: Catalog, known?: s
     const options = pullOptions(context, catalog);
     return known && known === (await imageDigest(source, options)) ? undefined : pullCatalog(source, options);
   }
-  const digest: string = JSON.parse(catalog.metadata.annotations?.[ANNOTATION.payloads] ?? '{}')[source];
+  const digest = storedDigest(catalog, source) ?? '';
   return known ? undefined : { digest, packages: packagesIn(await storedPayload(context, catalog, digest)) };
 }
 

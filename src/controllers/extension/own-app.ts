@@ -1,7 +1,7 @@
 import type { App, BundleRef, Extension, PlanExecution } from '../../api/generated/types.ts';
 import { APP } from '../../api/kinds.ts';
-import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting, refOf } from '../../api/object.ts';
+import { markOn } from '../../api/owner.ts';
 import { appFor } from '../../catalog/app.ts';
 import { type AppMemory, appProgress, type Progress } from '../../catalog/app-progress.ts';
 import { deploy } from '../../deploy/deploy.ts';
@@ -116,7 +116,7 @@ export class OwnApp {
     const { cluster } = this.context;
     const { namespace, name } = this.extension.metadata;
     const found = (await cluster.discovery.find(APP)) && (await cluster.get({ ...APP, namespace, name }));
-    const isOurs = found?.metadata.annotations?.[ANNOTATION.owner] === this.target.inventory.owner;
+    const isOurs = found !== undefined && markOn(found) === this.target.inventory.owner;
     this.live = isOurs ? found : undefined;
     this.isTaken = found !== undefined && !isOurs;
   }

@@ -8,6 +8,7 @@ import {
   desiredManifest,
   isOurs,
   isRemote,
+  isUnmanaged,
   matchesItsHash,
   moduleNameOf,
   updatedManifest,
@@ -31,8 +32,8 @@ async function write(fleet: Fleet, desired: Manifest, current: Manifest | undefi
   return updated ? fleet.manifests.track(fleet.cluster.replace(updated)) : current;
 }
 
-async function remove(fleet: Fleet, manifest: Manifest, isUnmanaged: boolean): Promise<Manifest> {
-  const needsMark = isUnmanaged && !manifest.metadata.annotations?.[ANNOTATION.unmanaged];
+async function remove(fleet: Fleet, manifest: Manifest, isLeftRunning: boolean): Promise<Manifest> {
+  const needsMark = isLeftRunning && !isUnmanaged(manifest);
   const mark = { metadata: { annotations: { [ANNOTATION.unmanaged]: 'true' } } };
   const marked = needsMark
     ? await fleet.manifests.track(fleet.cluster.patch<Manifest>(refOf(manifest), mark))
@@ -48,7 +49,9 @@ async function act(
   current: Manifest | undefined,
 ): Promise<Manifest | undefined> {
   // One that is being let go must keep its mark, or it would be uninstalled.
-  if (current && isDeleting(current) && current.metadata.annotations?.[ANNOTATION.unmanaged]) return current;
+  if (current && isDeleting(current) && isUnmanaged(current)) return current;
+  // A deletion cannot be taken back. The next Manifest has the same name, and so takes over what this one leaves.
+  if (current && isDeleting(current) && decision.action === 'set') return remove(fleet, current, true);
   if (decision.action === 'set') return write(fleet, desiredManifest(kyma, decision), current);
   if (!current || decision.action === 'hold' || decision.action === 'wait') return current;
   const upgrade = decision.action === 'uninstall' ? lastUpgrade(fleet, kyma, current) : undefined;

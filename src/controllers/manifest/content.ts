@@ -1,15 +1,17 @@
 import { LRUCache } from 'lru-cache';
 import type { Manifest } from '../../api/generated/types.ts';
-import { canonicalJson } from '../../api/hash.ts';
+import { canonicalJson, hashOf } from '../../api/hash.ts';
 import { messageOf, redact } from '../../api/text.ts';
 import { type Desired, desiredOf } from '../../deploy/model.ts';
 import type { Context } from '../../kube/context.ts';
+import { keyOf } from '../../kube/store.ts';
 import { OciClient } from '../../sources/oci/client.ts';
 import { pullSecret } from '../../sources/oci/pull-secret.ts';
 import { secretsOf } from '../../sources/secrets.ts';
 import { Trouble } from '../trouble.ts';
 import { describeOrigin, type Origin, originOf } from './content-origin.ts';
 import { readOrigin } from './content-read.ts';
+import { Probes } from './probes.ts';
 
 export interface OcmSettings {
   registry: string;
@@ -17,9 +19,12 @@ export interface OcmSettings {
   secret?: string;
 }
 
-interface Content {
+export interface Content {
   objects: Desired[];
+  /** `sha256:…` of the downloaded bytes, the OCM blob or the stored payload. */
   digest: string;
+  /** A hash of all that decides it. */
+  origin: string;
 }
 
 const CACHE_BYTES = 64 * 2 ** 20;
@@ -29,37 +34,47 @@ const LONGEST_FAILURE_MS = 120_000;
 
 /** The objects of each module version, fetched and parsed once for the whole fleet. */
 export class Contents {
-  private readonly cache = new LRUCache<string, Promise<Content>>({ maxSize: CACHE_BYTES });
+  private readonly cache = new LRUCache<string, Promise<Content>>({ maxSize: CACHE_BYTES, ttlResolution: 0 });
   /** How long the last failure of each origin was remembered. */
   private readonly pauses = new LRUCache<string, number>({ max: 10_000 });
+  private readonly loading = new Set<string>();
+  readonly downloads: Probes;
   private client?: OciClient;
 
   constructor(
     private readonly context: Context,
     readonly ocm: OcmSettings | undefined,
-  ) {}
-
-  async of(manifest: Manifest): Promise<Desired[]> {
-    return (await this.content(manifest)).objects;
+  ) {
+    this.downloads = new Probes(context.clock);
   }
 
-  /** `sha256:…` of the downloaded bytes, the OCM blob or the stored payload. */
-  async digestOf(manifest: Manifest): Promise<string> {
-    return (await this.content(manifest)).digest;
+  /** False while its download is slow, which must hold no worker: the Manifest is woken when that ends. */
+  async hasArrived(manifest: Manifest): Promise<boolean> {
+    const [key, origin] = [keyOf(manifest), canonicalJson(originOf(manifest, this.ocm?.registry))];
+    const ended = this.of(manifest).then(
+      () => {},
+      () => {},
+    );
+    if (this.loading.has(origin)) return this.downloads.hasAnswered(key, origin, () => ended);
+    this.downloads.forget(key);
+    return true;
   }
 
-  private content(manifest: Manifest): Promise<Content> {
+  async of(manifest: Manifest): Promise<Content> {
     const origin = originOf(manifest, this.ocm?.registry);
     const key = canonicalJson(origin);
     const known = this.cache.get(key);
     if (known) return known;
-    const loading = this.load(origin);
+    this.loading.add(key);
+    const loading = this.load(origin).finally(() => this.loading.delete(key));
     this.cache.set(key, loading, { size: 1 });
     loading.then(
       (content) => {
         this.pauses.delete(key);
         // The cache takes a new size only with a new value.
-        this.cache.set(key, Promise.resolve(content), { size: Math.min(CACHE_BYTES, JSON.stringify(content).length) });
+        this.cache.set(key, Promise.resolve(content), {
+          size: Math.min(CACHE_BYTES, JSON.stringify(content.objects.map(({ object }) => object)).length),
+        });
       },
       () => {
         const last = this.pauses.get(key);
@@ -76,7 +91,7 @@ export class Contents {
       const { objects, digest } = await readOrigin(origin, this.context, (registry) => this.clientOf(registry));
       // Installing nothing would prune everything that the last version had.
       if (objects.length === 0) throw new Error('it holds no objects');
-      return { digest, objects: objects.map((object) => desiredOf(object)) };
+      return { digest, origin: hashOf(origin), objects: objects.map((object) => desiredOf(object)) };
     } catch (error) {
       throw new Trouble('ContentUnavailable', redact(`cannot read ${describeOrigin(origin)} (${messageOf(error)})`));
     }

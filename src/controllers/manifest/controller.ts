@@ -5,6 +5,7 @@ import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import { keyOf } from '../../kube/store.ts';
+import { isUnmanaged } from '../../release/manifest.ts';
 import type { Shard } from '../shard.ts';
 import { Contents, type OcmSettings } from './content.ts';
 import { reconcileManifest } from './reconcile.ts';
@@ -13,7 +14,7 @@ import { kymaOfSecret, Runtimes } from './runtimes.ts';
 function trigger(manifest: Manifest | undefined): string | undefined {
   if (!manifest) return undefined;
   const { generation, uid, labels, annotations = {} } = manifest.metadata;
-  return `${uid} ${generation} ${isDeleting(manifest)} ${labels?.[LABEL.shard]} ${annotations[ANNOTATION.unmanaged]} ${annotations[ANNOTATION.requestedAt]}`;
+  return `${uid} ${generation} ${isDeleting(manifest)} ${labels?.[LABEL.shard]} ${isUnmanaged(manifest)} ${annotations[ANNOTATION.requestedAt]}`;
 }
 
 /** Installs, upgrades and uninstalls each Manifest's module on its runtime. */
@@ -26,21 +27,19 @@ export function manifestController(
   const runtimes = new Runtimes(context);
   context.signal.addEventListener('abort', () => runtimes.close());
   const world = { ...context, shard, manifests, runtimes, contents: new Contents(context, ocm) };
-  const passes = new Map<string, AbortController>();
-  context.signal.addEventListener('abort', () => {
-    for (const pass of passes.values()) pass.abort();
-  });
+  const probes = [runtimes.probes, world.contents.downloads];
   return {
     name: 'manifest',
     workers: 32,
     backoff: { firstMs: 250, maxMs: 2 * 60_000 },
-    watch(wake) {
-      runtimes.probes.wake = wake;
+    watch(wake, interrupt) {
+      for (const one of probes) one.wake = wake;
       manifests.store.onChange((before, after) => {
-        // Its new shard may already be installing something else.
-        if (before && !(after && shard.has(after))) passes.get(keyOf(before))?.abort();
-        if (before && !after) runtimes.probes.forget(keyOf(before));
-        if (after && trigger(before) !== trigger(after)) wake(keyOf(after));
+        const key = keyOf((after ?? before) as Manifest);
+        // Its new shard may already be installing something else, or its uninstall has been called off.
+        if (!after || !shard.has(after) || isUnmanaged(before) !== isUnmanaged(after)) interrupt(key);
+        if (!after) for (const one of probes) one.forget(key);
+        else if (trigger(before) !== trigger(after)) wake(key);
       });
       runtimes.secrets.store.onChange((before, after) => {
         for (const secret of [before, after])
@@ -48,10 +47,6 @@ export function manifestController(
       });
       return Promise.all([manifests.synced, runtimes.secrets.synced]);
     },
-    reconcile(key) {
-      const pass = new AbortController();
-      passes.set(key, pass);
-      return reconcileManifest(world, key, pass.signal).finally(() => passes.delete(key));
-    },
+    reconcile: (key, signal) => reconcileManifest(world, key, signal),
   };
 }

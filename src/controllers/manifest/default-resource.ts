@@ -1,7 +1,18 @@
 import { sameKind } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import { describe, isRecord, type KubeObject, refOf, withMetadata, withNamespace } from '../../api/object.ts';
+import {
+  describe,
+  isDeleting,
+  isRecord,
+  isSpared,
+  type KubeObject,
+  type ObjectRef,
+  refOf,
+  withMetadata,
+  withNamespace,
+} from '../../api/object.ts';
+import { markOn } from '../../api/owner.ts';
 import type { Health } from '../../deploy/health.ts';
 import type { Inventory } from '../../deploy/inventory.ts';
 import { ensureNamespace } from '../../deploy/namespaces.ts';
@@ -14,8 +25,8 @@ function isManaged({ spec }: Manifest): boolean {
   return spec?.customResourcePolicy !== 'Ignore';
 }
 
-function hasOurMark({ metadata }: KubeObject, { owner }: Inventory): boolean {
-  return metadata.annotations?.[ANNOTATION.owner] === owner;
+export function hasOurMark(live: KubeObject, { owner }: Inventory): boolean {
+  return markOn(live) === owner;
 }
 
 function isObject(value: unknown): value is KubeObject {
@@ -25,13 +36,20 @@ function isObject(value: unknown): value is KubeObject {
 
 /** Whether a removal may delete this object. One that the user made again under the same name is theirs. */
 export function isOurDefault(live: KubeObject, manifest: Manifest, inventory: Inventory): boolean {
-  if (!isManaged(manifest)) return false;
+  const isAdopted = markOn(live) !== undefined && !hasOurMark(live, inventory);
+  if (!isManaged(manifest) || isAdopted || isSpared(live)) return false;
   const settled = recordOf(inventory).defaults?.find(({ ref }) => sameKind(ref, live));
   if (settled) return settled.uid === live.metadata.uid;
   // The agent may have stopped between creating it and recording that.
   const declared = manifest.spec?.resource;
   const isDeclared = isObject(declared) && sameKind(declared, live) && declared.metadata.name === live.metadata.name;
   return isDeclared && hasOurMark(live, inventory);
+}
+
+export function noteDeleted(inventory: Inventory, gone: ObjectRef): void {
+  amendRecord(inventory, {
+    defaults: recordOf(inventory).defaults?.map((one) => (sameKind(one.ref, gone) ? { ...one, isDeleted: true } : one)),
+  });
 }
 
 async function findOrCreate({ cluster, inventory }: Target, object: KubeObject): Promise<KubeObject> {
@@ -48,7 +66,7 @@ export async function ensureDefault(target: Target, manifest: Manifest): Promise
   if (!isManaged(manifest) || Object.keys(declared).length === 0) return { state: 'ready' };
   if (!isObject(declared))
     return { state: 'failed', message: "the template's spec.data needs apiVersion, kind and metadata.name" };
-  const { defaults = [] } = recordOf(inventory);
+  const defaults = recordOf(inventory).defaults?.filter(({ isDeleted }) => !isDeleted) ?? [];
   if (defaults.some(({ ref }) => sameKind(ref, declared))) return { state: 'ready' };
   const served = await cluster.discovery.find(declared);
   if (!served)
@@ -60,6 +78,7 @@ export async function ensureDefault(target: Target, manifest: Manifest): Promise
   const object = withNamespace(declared, namespace);
   try {
     const live = await findOrCreate(target, object);
+    if (isDeleting(live)) return { state: 'progressing', message: `${describe(refOf(live))} is still being deleted` };
     const uid = hasOurMark(live, inventory) ? live.metadata.uid : undefined;
     amendRecord(inventory, { defaults: [...defaults, { ref: refOf(object), uid }] });
   } catch (error) {

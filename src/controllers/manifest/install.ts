@@ -1,6 +1,7 @@
 import { crdsIn, isKind, NAMESPACE } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/generated/types.ts';
 import { describe, type ObjectRef } from '../../api/object.ts';
+import { ownerMark } from '../../api/owner.ts';
 import { sortedBy } from '../../api/text.ts';
 import { deploy } from '../../deploy/deploy.ts';
 import { type Health, isWorkload, worstHealth } from '../../deploy/health.ts';
@@ -12,6 +13,7 @@ import type { Target } from '../../deploy/target.ts';
 import { direction } from '../../release/version.ts';
 import { crdDangers, refuseDangers } from '../crd-safety.ts';
 import { saveOrFail } from '../trouble.ts';
+import type { Content } from './content.ts';
 import { amendRecord, askedBy, recordOf } from './record.ts';
 import { MODULE_NAMESPACE, type Runtime } from './runtimes.ts';
 
@@ -23,7 +25,7 @@ export async function targetOf(
   const inventory = new Inventory(
     cluster,
     recordsNamespace,
-    `Manifest/${manifest.metadata.namespace}/${manifest.metadata.name}`,
+    ownerMark(manifest.kind, manifest.metadata.namespace, manifest.metadata.name),
   );
   await inventory.load();
   return { cluster, inventory, live: listedLive(cluster), defaultNamespace: MODULE_NAMESPACE, signal };
@@ -55,18 +57,20 @@ async function refuseUnsafeCrds({ cluster, inventory }: Target, { spec }: Manife
   );
 }
 
-export async function install(target: Target, manifest: Manifest, objects: Desired[]): Promise<Health> {
+export async function install(target: Target, manifest: Manifest, { objects, ...content }: Content): Promise<Health> {
   await refuseUnsafeCrds(target, manifest, objects);
   // It is saved before the first object is written, since half an upgrade must not be undone by a restore either.
   amendRecord(target.inventory, { applied: askedBy(manifest), refused: undefined });
   await ensureNamespaces(target, objects);
-  return finish(target, await deploy(target, objects, {}), 'ApplyFailed');
+  const results = await deploy(target, objects, {});
+  if (resultsOf(results, 'failed').length === 0) amendRecord(target.inventory, { content });
+  return finish(target, results, 'ApplyFailed');
 }
 
 /** Whether the module's manager, or else every workload, has rolled out. */
 export async function moduleHealth({ cluster, inventory }: Target, { spec }: Manifest): Promise<Health> {
   const manager = spec?.manager;
-  const installed = [...inventory.entries.values()].filter(({ isDropped }) => !isDropped).map(({ ref }) => ref);
+  const installed = inventory.declared().map(({ ref }) => ref);
   const refs: ObjectRef[] = manager
     ? [
         {

@@ -4,7 +4,7 @@ import type { Cluster } from '../../kube/cluster.ts';
 import { UnreachableError } from '../../kube/errors.ts';
 
 interface Probe {
-  runtime: string;
+  host: string;
   outcome: Promise<void>;
   hasEnded: boolean;
   /** Resolves when it ends, or is no longer worth a worker's wait. */
@@ -30,7 +30,7 @@ export async function knock({ transport }: Cluster, namespace: string): Promise<
     });
 }
 
-/** Keeps workers away from a runtime until it has answered. Its Manifests share one probe, which runs outside them. */
+/** Keeps workers away from a runtime or a download until it has answered. Its Manifests share one probe, outside them. */
 export class Probes {
   private readonly running = new Map<string, Probe>();
   /** By Manifest. An outcome is kept until its Manifest's turn, however long the queue is. */
@@ -41,10 +41,9 @@ export class Probes {
   constructor(private readonly clock: Clock) {}
 
   /** False if there is no answer yet: `key` is then woken when the probe ends. Fails if the probe has. */
-  async hasAnswered(key: string, runtime: string, ask: () => Promise<void>): Promise<boolean> {
+  async hasAnswered(key: string, host: string, ask: () => Promise<void>): Promise<boolean> {
     const earlier = this.awaited.get(key);
-    const probe =
-      earlier?.runtime === runtime ? earlier : remember(this.running, runtime, () => this.start(runtime, ask()));
+    const probe = earlier?.host === host ? earlier : remember(this.running, host, () => this.start(host, ask()));
     if (!probe.hasEnded && this.waitingWorkers < MAX_WAITING_WORKERS) {
       this.waitingWorkers++;
       await probe.grace;
@@ -64,14 +63,14 @@ export class Probes {
     this.awaited.delete(key);
   }
 
-  private start(runtime: string, outcome: Promise<void>): Probe {
+  private start(host: string, outcome: Promise<void>): Probe {
     const end = (): void => {
       probe.hasEnded = true;
-      this.running.delete(runtime);
+      this.running.delete(host);
       for (const key of probe.parked) if (this.awaited.get(key) === probe) this.wake(key);
     };
     const grace = Promise.race([outcome.then(end, end), sleep(this.clock, GRACE_MS)]);
-    const probe: Probe = { runtime, outcome, grace, hasEnded: false, parked: new Set() };
+    const probe: Probe = { host, outcome, grace, hasEnded: false, parked: new Set() };
     return probe;
   }
 }

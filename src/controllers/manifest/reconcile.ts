@@ -1,6 +1,6 @@
 import { type Component, failed, fine, pending } from '../../api/conditions.ts';
 import type { Manifest, State } from '../../api/generated/types.ts';
-import { ANNOTATION, FINALIZER } from '../../api/names.ts';
+import { FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { messageOf } from '../../api/text.ts';
 import type { Health } from '../../deploy/health.ts';
@@ -11,14 +11,14 @@ import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { hasCode, UnreachableError } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import type { Reflector } from '../../kube/reflector.ts';
-import { appliedOperation, installedBy, isOurs } from '../../release/manifest.ts';
+import { appliedOperation, installedBy, isOurs, isUnmanaged } from '../../release/manifest.ts';
 import type { Shard } from '../shard.ts';
 import { Trouble } from '../trouble.ts';
-import type { Contents } from './content.ts';
+import type { Content, Contents } from './content.ts';
 import { ensureDefault } from './default-resource.ts';
 import { install, moduleHealth, targetOf, uninstall } from './install.ts';
-import { refuseIfBehind } from './record.ts';
-import { vacate } from './removal.ts';
+import { refuseIfBehind, whyRepublished } from './record.ts';
+import { vacate, type Wait } from './removal.ts';
 import type { Runtimes } from './runtimes.ts';
 
 export interface ManifestWorld extends Context {
@@ -59,10 +59,10 @@ function soakCheck({ clock }: ManifestWorld, manifest: Manifest): Outcome {
 async function reportHealth(
   world: ManifestWorld,
   manifest: Manifest,
+  { digest }: Content,
   health: Health,
   failure: string,
 ): Promise<Outcome> {
-  const digest = await world.contents.digestOf(manifest);
   const installed = fine('Installed', 'Installed', `${manifest.spec?.version} is applied, from ${digest}`);
   if (health.state === 'ready') {
     await report(world, manifest, 'Ready', [
@@ -79,6 +79,11 @@ async function reportHealth(
   return hasFailed ? RETRY : POLL;
 }
 
+async function refuse(world: ManifestWorld, manifest: Manifest, reason: string, message: string): Promise<Outcome> {
+  await report(world, manifest, 'Warning', [failed('Installed', reason, message)]);
+  return driftCheck();
+}
+
 async function installModule(world: ManifestWorld, found: Manifest, signal: AbortSignal): Promise<Outcome> {
   const runtime = await world.runtimes.of(found);
   if (!runtime) return UNANSWERED;
@@ -86,27 +91,39 @@ async function installModule(world: ManifestWorld, found: Manifest, signal: Abor
   // Only now, so that a module whose runtime was never reached can always be removed.
   const claim = (): Promise<Manifest> => addFinalizer(world.cluster, world.manifests, found, FINALIZER.uninstall);
   const behind = await refuseIfBehind(found, target.inventory);
-  if (behind) {
-    await report(world, await claim(), 'Warning', [failed('Installed', 'RuntimeAhead', behind)]);
-    return driftCheck();
-  }
-  const objects = await world.contents.of(found);
+  if (behind) return refuse(world, await claim(), 'RuntimeAhead', behind);
+  if (!(await world.contents.hasArrived(found))) return UNANSWERED;
+  const content = await world.contents.of(found);
   const manifest = await claim();
-  const pruning = await install(target, manifest, objects);
+  const republished = whyRepublished(content, target.inventory);
+  if (republished) return refuse(world, manifest, 'ContentChanged', republished);
+  const pruning = await install(target, manifest, content);
   const resource = await ensureDefault(target, manifest);
   const health = pruning.state === 'ready' ? await moduleHealth(target, manifest) : pruning;
   // An operator's webhook refuses the default resource until it has rolled out, and that is no failure.
   return health.state === 'ready'
-    ? reportHealth(world, manifest, resource, 'DefaultResourceFailed')
-    : reportHealth(world, manifest, health, 'RolloutFailed');
+    ? reportHealth(world, manifest, content, resource, 'DefaultResourceFailed')
+    : reportHealth(world, manifest, content, health, 'RolloutFailed');
 }
 
 /** Upgrades and repairs a module whose removal waits. What goes wrong is reported, and stops nothing. */
-async function keepUp(world: ManifestWorld, manifest: Manifest, target: Target): Promise<Component[]> {
+async function keepUp(
+  world: ManifestWorld,
+  manifest: Manifest,
+  target: Target,
+  { isGoing }: Wait,
+): Promise<Component[]> {
   const behind = await refuseIfBehind(manifest, target.inventory);
   if (behind) return [failed('Installed', 'RuntimeAhead', behind)];
   try {
-    await install(target, manifest, await world.contents.of(manifest));
+    if (!(await world.contents.hasArrived(manifest))) return [];
+    const content = await world.contents.of(manifest);
+    const republished = whyRepublished(content, target.inventory);
+    if (republished) return [failed('Installed', 'ContentChanged', republished)];
+    await install(target, manifest, {
+      ...content,
+      objects: content.objects.filter(({ object }) => !isGoing?.(object)),
+    });
     return [fine('Installed', 'Installed', `${manifest.spec?.version} is applied`)];
   } catch (error) {
     if (target.signal.aborted || hasCode(error, 409)) throw error;
@@ -117,15 +134,14 @@ async function keepUp(world: ManifestWorld, manifest: Manifest, target: Target):
 /** Takes the removal as far as it can go. Resolves to the conditions that say what is left, or to nothing once done. */
 async function remove(world: ManifestWorld, manifest: Manifest, target: Target): Promise<Component[] | undefined> {
   const wait = await vacate(target, manifest);
-  if (wait) return [failed('Removable', wait.reason, wait.message), ...(await keepUp(world, manifest, target))];
+  if (wait) return [failed('Removable', wait.reason, wait.message), ...(await keepUp(world, manifest, target, wait))];
   const progress = await uninstall(target);
   return progress.state === 'ready' ? undefined : [pending('Installed', 'Uninstalling', progress.message)];
 }
 
 async function uninstallModule(world: ManifestWorld, manifest: Manifest, signal: AbortSignal): Promise<Outcome> {
   if (!hasFinalizer(manifest, FINALIZER.uninstall)) return REST;
-  // Its inventory stays on the runtime, so that no other module's uninstall takes what the two share.
-  const isUnmanaged = manifest.metadata.annotations?.[ANNOTATION.unmanaged] !== undefined;
+  // An unmanaged module's inventory stays on the runtime, so that no other module's uninstall takes what the two share.
   if (await world.runtimes.isGone(manifest)) {
     await world.reporter.event(
       manifest,
@@ -133,7 +149,7 @@ async function uninstallModule(world: ManifestWorld, manifest: Manifest, signal:
       'RuntimeGone',
       "the runtime's Secret is gone, so nothing was uninstalled",
     );
-  } else if (!isUnmanaged) {
+  } else if (!isUnmanaged(manifest)) {
     const runtime = await world.runtimes.of(manifest);
     if (!runtime) return UNANSWERED;
     const left = await remove(world, manifest, await targetOf(manifest, runtime, signal));

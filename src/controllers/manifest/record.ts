@@ -3,6 +3,7 @@ import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting, type ObjectRef } from '../../api/object.ts';
 import type { Inventory } from '../../deploy/inventory.ts';
 import { direction } from '../../release/version.ts';
+import type { Content } from './content.ts';
 
 /** A version that was applied, if only in part, and the Manifest that asked for it. */
 export interface Applied {
@@ -15,6 +16,8 @@ export interface Applied {
 export interface SettledDefault {
   ref: ObjectRef;
   uid?: string;
+  /** A removal deleted it, so it is created again if that removal is called off. */
+  isDeleted?: boolean;
 }
 
 /** What a runtime remembers of a module, whatever becomes of the control plane. */
@@ -22,6 +25,8 @@ export interface ModuleRecord {
   applied?: Applied;
   /** The move that was last refused, so that an edit to the rest of the spec does not pass for a new one. */
   refused?: string;
+  /** What was last applied whole. */
+  content?: Pick<Content, 'origin' | 'digest'>;
   defaults?: SettledDefault[];
 }
 
@@ -59,6 +64,14 @@ function whyBehind(manifest: Manifest, { applied, refused }: ModuleRecord): stri
     `as after a restore of the control plane, so nothing is applied: move the channel or pin to ${applied.version} ` +
     'or higher; to downgrade, lower it again once that is applied'
   );
+}
+
+/** A file that is published again under its old name would reach every runtime, past each window, rollout and check. */
+export function whyRepublished({ origin, digest }: Content, inventory: Inventory): string | undefined {
+  const { content } = recordOf(inventory);
+  return content?.origin === origin && content.digest !== digest
+    ? `this version's content was ${content.digest} and is now ${digest}, so nothing is applied: release it as a new version, or under a new link`
+    : undefined;
 }
 
 /** Says why the Manifest must not be applied, if so, and records that on the runtime. */

@@ -1,3 +1,4 @@
+import { sameKind } from '../../api/builtin.ts';
 import type { Manifest } from '../../api/generated/types.ts';
 import {
   describe,
@@ -5,21 +6,25 @@ import {
   idOf,
   isDeleting,
   isRecord,
+  isSpared,
   type KubeObject,
   refOf,
   type TypeMeta,
 } from '../../api/object.ts';
 import { listSome, messageOf } from '../../api/text.ts';
+import { Pruner } from '../../deploy/prune.ts';
 import type { Target } from '../../deploy/target.ts';
 import { ApiError } from '../../kube/errors.ts';
-import { Trouble } from '../trouble.ts';
-import { isOurDefault } from './default-resource.ts';
+import { saveOrFail, Trouble } from '../trouble.ts';
+import { hasOurMark, isOurDefault, noteDeleted } from './default-resource.ts';
 import { type ModuleRecord, recordOf } from './record.ts';
 
 /** Why the operator must keep running. */
 export interface Wait {
   reason: 'InUse' | 'DefaultResourceRemains';
   message: string;
+  /** Whether an object that the module ships is on its way out, and must not be put back. */
+  isGoing?(object: KubeObject): boolean;
 }
 
 function moduleKinds({ spec }: Manifest, { defaults = [] }: ModuleRecord): TypeMeta[] {
@@ -52,6 +57,22 @@ function names(objects: KubeObject[]): string {
   return listSome(objects.map((object) => describe(refOf(object))).sort(), 10);
 }
 
+/** Deletes the module's own objects of its kinds, whose finalizers only a running operator takes off. */
+async function deleteOwn(target: Target, objects: KubeObject[]): Promise<void> {
+  const { cluster, inventory } = target;
+  const defaults = objects.filter((object) => !isDeleting(object) && !inventory.entries.has(idOf(refOf(object))));
+  for (const object of defaults) noteDeleted(inventory, refOf(object));
+  for (const id of objects.map((object) => idOf(refOf(object)))) {
+    const entry = inventory.entries.get(id);
+    if (entry) inventory.set(id, { ...entry, isDropped: true });
+  }
+  await inventory.save();
+  target.signal.throwIfAborted();
+  for (const object of defaults) await cluster.delete(object);
+  if (defaults.length < objects.length)
+    await saveOrFail(inventory, await new Pruner(target, {}).prune(), 'UninstallFailed');
+}
+
 /** Deletes our default resource once the users' objects are gone. Resolves to nothing when the operator may go. */
 export async function vacate(target: Target, manifest: Manifest): Promise<Wait | undefined> {
   const { cluster, inventory } = target;
@@ -59,16 +80,24 @@ export async function vacate(target: Target, manifest: Manifest): Promise<Wait |
   // A CRD may have gone, or changed its versions, since it was looked up.
   cluster.discovery.forget();
   const kinds = moduleKinds(manifest, recordOf(inventory));
-  const objects = (await Promise.all(kinds.map((type) => objectsOfKind(target, type))))
-    .flat()
-    .filter((object) => !inventory.entries.has(idOf(refOf(object))));
-  const users = objects.filter((object) => !isOurDefault(object, manifest, inventory));
+  const isListed = (object: KubeObject): boolean => inventory.entries.has(idOf(refOf(object)));
+  const isShipped = (object: KubeObject): boolean =>
+    (isListed(object) || isDeleting(object)) && hasOurMark(object, inventory) && !isSpared(object);
+  const objects = (await Promise.all(kinds.map((type) => objectsOfKind(target, type)))).flat();
+  const own = objects.filter(
+    (object) => isShipped(object) || (!isListed(object) && isOurDefault(object, manifest, inventory)),
+  );
+  const users = objects.filter((object) => !isListed(object) && !own.includes(object));
   if (users.length > 0)
     return { reason: 'InUse', message: `the module stays until these are deleted: ${names(users)}` };
-  for (const object of objects) if (!isDeleting(object)) await cluster.delete(object);
-  const left = (await Promise.all(objects.map((object) => cluster.getMetadata(refOf(object))))).filter(
+  await deleteOwn(target, own);
+  const left = (await Promise.all(own.map((object) => cluster.getMetadata(refOf(object))))).filter(
     (object) => object !== undefined,
   );
   if (left.length === 0) return undefined;
-  return { reason: 'DefaultResourceRemains', message: `the module stays until its operator lets go of ${names(left)}` };
+  return {
+    reason: 'DefaultResourceRemains',
+    message: `the module stays until its operator lets go of ${names(left)}`,
+    isGoing: (object) => !isSpared(object) && kinds.some((type) => sameKind(type, object)),
+  };
 }

@@ -1,6 +1,6 @@
 import type { GitSync } from '../../api/generated/types.ts';
+import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import { messageOf } from '../../api/text.ts';
 import { inventoryOwners } from '../../deploy/inventory.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
@@ -39,18 +39,13 @@ function fetchController(world: SyncWorld): Controller {
 }
 
 function applyController(world: SyncWorld): Controller {
-  const { cluster, namespace, log } = world.context;
   return {
     name: 'sync',
     workers: 8,
     backoff: BACKOFF,
     async watch(wake) {
       world.wakeApply = wake;
-      // A GitSync may have been deleted while no agent ran.
-      const owners = await inventoryOwners(cluster, namespace).catch((error: unknown) =>
-        log.warn({ error: messageOf(error) }, 'cannot list inventories'),
-      );
-      for (const owner of owners ?? []) if (owner.startsWith('GitSync/')) wake(owner.slice('GitSync/'.length));
+      for (const key of await inventoryOwners(world.context, GIT_SYNC.kind)) wake(key);
       await world.syncs.own.synced;
     },
     reconcile: (key, signal) => reconcileSync(world, key, signal),

@@ -6,6 +6,8 @@ import type { PrunePolicy } from '../../deploy/prune.ts';
 import { sleep } from '../../kube/clock.ts';
 import { serviceAccountUser } from '../../kube/cluster.ts';
 import { keyOf } from '../../kube/store.ts';
+import type { Attempt } from './revisions.ts';
+import type { Session } from './session.ts';
 import { ownerOf } from './syncer.ts';
 import type { SyncWorld } from './world.ts';
 
@@ -23,16 +25,26 @@ function repoOf({ spec }: GitSync): string {
     .replace(/:(?!\d)/, '/');
 }
 
-async function lookAt(world: SyncWorld, other: GitSync): Promise<Rival[]> {
+async function lookAt(
+  world: SyncWorld,
+  { lookouts }: Session,
+  commit: string | undefined,
+  other: GitSync,
+): Promise<Rival[]> {
   if (other.spec.mode === 'Detect' || isDeleting(other) || world.flawOf(other) || !(await world.syncs.isOurs(other)))
     return [];
+  // A fetch that outlasts our patience serves a later pass, as long as it began after our own commit was there.
+  const [key, premise] = [keyOf(other), `${commit} ${other.metadata.uid} ${other.metadata.generation}`];
+  const earlier = lookouts.get(key);
+  const fetched = earlier?.premise === premise ? earlier.attempt : world.session(key).fetch(world.specOf(other));
+  lookouts.set(key, { premise, attempt: fetched });
   const done = new AbortController();
-  const fetched = world.session(keyOf(other)).fetch(world.specOf(other));
   const attempt = await Promise.race([
     fetched,
     sleep(world.context.clock, PATIENCE_MS, done.signal).then(() => undefined),
   ]);
   done.abort();
+  if (attempt) lookouts.delete(key);
   return [{ other, declared: attempt?.outcome === 'read' ? attempt.revision.declared : undefined }];
 }
 
@@ -56,19 +68,22 @@ async function mayOwn({ context }: SyncWorld, { metadata, spec }: GitSync, ref: 
  * One commit can move an object from this GitSync to another that has not polled yet. So before a delete, the others are
  * fetched too. One that cannot be holds the delete up only if it follows the same repository and is not suspended.
  */
-export function upcomingClaims(world: SyncWorld, sync: GitSync): PrunePolicy['claimant'] {
+export function upcomingClaims(world: SyncWorld, sync: GitSync, own?: Attempt): PrunePolicy['claimant'] {
+  const [session, commit] = [world.session(keyOf(sync)), own?.outcome === 'read' ? own.revision.commit.id : undefined];
   let rivals: Promise<Rival[][]> | undefined;
   return async (ref) => {
     rivals ??= Promise.all(
       world.syncs
         .all()
         .filter((other) => keyOf(other) !== keyOf(sync))
-        .map((other) => lookAt(world, other)),
+        .map((other) => lookAt(world, session, commit, other)),
     );
     for (const { other, declared } of (await rivals).flat()) {
       const isClaimed = declared && declares(declared, ref);
       const isUnknown =
-        repoOf(other) === repoOf(sync) && !other.spec.suspend && (!declared || declared.mayBeBroken(ref.name));
+        repoOf(other) === repoOf(sync) &&
+        !other.spec.suspend &&
+        (!declared || declared.hasBlindSpot || declared.mayBeBroken(ref.name));
       if ((!isClaimed && !isUnknown) || !(await mayOwn(world, other, ref))) continue;
       const owner = ownerOf(other.metadata.namespace, other.metadata.name);
       if (isClaimed) return owner;

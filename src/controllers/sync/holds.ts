@@ -71,7 +71,7 @@ export class SyncHolds implements PrunePolicy {
 
   private accident(deletes: number): string | undefined {
     const { inventory, limit } = this.options;
-    const declared = [...inventory.entries.values()].filter(({ isDropped, ref }) => !isDropped && !isPayload(ref));
+    const declared = inventory.declared().filter(({ ref }) => !isPayload(ref));
     const added = declared.filter(({ isNew }) => isNew).length;
     return limit === 'none' ? undefined : massDelete(deletes, declared.length - added, added, limit);
   }
@@ -89,9 +89,7 @@ export class SyncHolds implements PrunePolicy {
     ).flat();
     // Those that were spared, handed over or never ours.
     const others = live.filter((release) => !inventory.entries.has(idOf(refOf(release))));
-    const declared = [...inventory.entries.values()].flatMap(({ memo, isDropped }) =>
-      memo && !isDropped ? [(memo as Previous).object] : [],
-    );
+    const declared = inventory.declared().flatMap(({ memo }) => (memo ? [(memo as Previous).object] : []));
     return fleetHolds(objects, await readUsage(cluster, doomed.map(({ ref }) => ref).filter(isCatalogue)), {
       objects: declared,
       releases: [...staying, ...others],

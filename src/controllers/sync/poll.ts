@@ -22,6 +22,8 @@ export async function poll(world: SyncWorld, key: string): Promise<Outcome> {
     return REST;
   }
   const [session, spec] = [world.session(key), world.specOf(sync)];
+  // So that the first pass too can tell if someone has synced since this fetch began. That pass reports any failure.
+  if (!session.latest) await session.syncer.inventory.load().catch(() => {});
   if (session.wanted && !session.syncer.inForce) {
     const earlier = await session.fetch({ ...spec, ref: { commit: session.wanted.commit }, path: session.wanted.path });
     if (earlier.outcome === 'read') session.syncer.inForce ??= earlier.revision;

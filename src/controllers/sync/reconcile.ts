@@ -12,6 +12,7 @@ import { keyOf } from '../../kube/store.ts';
 import { secretsOf } from '../../sources/secrets.ts';
 import { upcomingClaims } from './handover.ts';
 import { intervalOf } from './poll.ts';
+import { isSamePointer } from './record.ts';
 import { deletesItsObjects, releaseObjects, removeObjects } from './removal.ts';
 import type { Session } from './session.ts';
 import { commitOf, standstillStatus, syncStatus } from './status.ts';
@@ -27,10 +28,10 @@ async function report(world: SyncWorld, sync: GitSync, status: StatusReport<GitS
   const [before, ready] = [conditionOf(sync, 'Ready'), sumUp(status.components)];
   const commit = pass && commitOf(pass);
   const isNews = before?.reason !== ready.reason || (commit && commit.id !== sync.status?.attemptedRevision);
-  if (!isNews || ready.status === 'Unknown') return;
+  if (!isNews || sync.spec.suspend) return;
   const [latest] = pass?.record.history ?? [];
-  const changes =
-    latest && latest.revision === commit?.id && latest.revision !== sync.status?.appliedRevision ? latest.changes : [];
+  const isNewlyApplied = latest && latest.revision === commit?.id && latest.revision !== sync.status?.appliedRevision;
+  const changes = isNewlyApplied ? (pass?.changes?.length ? pass.changes : latest.changes) : [];
   const readSecret = secretsOf(cluster, sync.metadata.namespace ?? '');
   const news = {
     sync,
@@ -65,9 +66,15 @@ async function spendApproval(world: SyncWorld, sync: GitSync, { isAccepted, depl
 }
 
 function askForLastGood(world: SyncWorld, key: string, session: Session, { attempt, deployed, record }: Pass): void {
-  if (deployed || attempt.outcome === 'unfetched' || session.wanted || !record.inForce) return;
+  if (deployed || attempt.outcome === 'unfetched' || isSamePointer(session.wanted, record.inForce)) return;
   session.wanted = record.inForce;
+  session.syncer.inForce = undefined;
   world.wakeFetch(key);
+}
+
+/** A newer spec interrupts only a pass that has begun. */
+function isSuperseded(world: SyncWorld, sync: GitSync): boolean {
+  return world.syncs.get(keyOf(sync))?.metadata.generation !== sync.metadata.generation;
 }
 
 async function applyLatest(world: SyncWorld, sync: GitSync): Promise<Outcome> {
@@ -86,10 +93,10 @@ async function applyLatest(world: SyncWorld, sync: GitSync): Promise<Outcome> {
     session.epoch++;
     world.wakeFetch(key);
   }
-  if (latest.epoch !== session.epoch) return REST;
+  if (latest.epoch !== session.epoch || isSuperseded(world, sync)) return REST;
   const pass = await session.syncer.pass(latest.attempt, sync.spec, {
     ...session.passOptions(sync),
-    claimant: upcomingClaims(world, sync),
+    claimant: upcomingClaims(world, sync, latest.attempt),
   });
   session.trimWatches();
   const { results = [], revision } = pass.deployed ?? {};
@@ -138,8 +145,7 @@ export async function reconcileSync(world: SyncWorld, key: string, signal: Abort
   try {
     return await act(world, sync);
   } catch (error) {
-    const isSuperseded = world.syncs.get(key)?.metadata.generation !== sync.metadata.generation;
-    if (signal.aborted || isSuperseded || hasCode(error, 409)) throw error;
+    if (signal.aborted || isSuperseded(world, sync) || hasCode(error, 409)) throw error;
     await report(world, sync, standstillStatus(sync, failed('Applied', 'ApplyFailed', messageOf(error))));
     return { next: 'retry', withinMs: intervalOf(sync) };
   }

@@ -1,7 +1,13 @@
-import type { HistoryEntry } from '../../api/generated/types.ts';
+import type { ChannelChange, HistoryEntry } from '../../api/generated/types.ts';
 import { cut } from '../../api/text.ts';
+import type { Inventory } from '../../deploy/inventory.ts';
 import { type Assignment, asChange, movesBetween } from '../../release/channels.ts';
 import type { Commit } from '../../sources/git/objects.ts';
+
+export interface Pointer {
+  commit: string;
+  path: string;
+}
 
 /** What a sync keeps in its inventory, as of the last commit that it applied whole. */
 export interface SyncRecord {
@@ -9,7 +15,7 @@ export interface SyncRecord {
   /** Newest first. */
   history: HistoryEntry[];
   /** The last commit that passed every check, whole or not. */
-  inForce?: { commit: string; path: string };
+  inForce?: Pointer;
   /** The GitSync that has used this inventory, which goes when that one does. `sluice sync` alone sets none. */
   gitSyncUid?: string;
 }
@@ -17,18 +23,34 @@ export interface SyncRecord {
 const HISTORY_LENGTH = 10;
 const CHANGES_PER_ENTRY = 50;
 
-export function recordIn(stored: unknown): SyncRecord {
-  return (stored as SyncRecord | undefined) ?? { assignments: [], history: [] };
+/** A pass that did not get to its end has left only its intent. */
+export function recordIn({ record, intent }: Inventory): SyncRecord {
+  const stored = (record as SyncRecord | undefined) ?? { assignments: [], history: [] };
+  return intent ? { ...stored, inForce: JSON.parse(intent) } : stored;
 }
 
-export function recordAfter(before: SyncRecord, commit: Commit, assignments: Assignment[], now: number): SyncRecord {
-  const changes = movesBetween(before.assignments, assignments).slice(0, CHANGES_PER_ENTRY).map(asChange);
-  if (before.history[0]?.revision === commit.id && changes.length === 0) return before;
+export function isSamePointer(a: Pointer | undefined, b: Pointer | undefined): boolean {
+  return a?.commit === b?.commit && a?.path === b?.path;
+}
+
+export function pointerTo({ commit, path }: { commit: Commit; path: string }): Pointer {
+  return { commit: commit.id, path };
+}
+
+/** The new record, and all of the channel changes, of which its history keeps only the first. */
+export function recordAfter(
+  before: SyncRecord,
+  commit: Commit,
+  assignments: Assignment[],
+  now: number,
+): { record: SyncRecord; changes: ChannelChange[] } {
+  const changes = movesBetween(before.assignments, assignments).map(asChange);
+  if (before.history[0]?.revision === commit.id && changes.length === 0) return { record: before, changes };
   const entry = {
     revision: commit.id,
     subject: cut(commit.subject, 120),
     appliedAt: new Date(now).toISOString(),
-    changes,
+    changes: changes.slice(0, CHANGES_PER_ENTRY),
   };
-  return { assignments, history: [entry, ...before.history].slice(0, HISTORY_LENGTH) };
+  return { record: { ...before, assignments, history: [entry, ...before.history].slice(0, HISTORY_LENGTH) }, changes };
 }

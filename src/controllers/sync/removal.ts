@@ -21,10 +21,12 @@ export async function removeObjects(world: SyncWorld, sync: GitSync): Promise<Ou
   const key = keyOf(sync);
   if (!hasFinalizer(sync, FINALIZER.prune)) return REST;
   const session = world.session(key);
-  const report = removalStatus(
-    sync,
-    await session.syncer.removeAll({ ...session.passOptions(sync), claimant: upcomingClaims(world, sync) }),
-  );
+  const options = { ...session.passOptions(sync), claimant: upcomingClaims(world, sync) };
+  await session.syncer.open(sync.metadata.uid);
+  // What `sluice sync` applied under this name does not go with a GitSync that never applied anything.
+  if (!recordIn(session.syncer.inventory).gitSyncUid)
+    return removeFinalizer(cluster, sync, FINALIZER.prune).then(() => REST);
+  const report = removalStatus(sync, await session.syncer.removeAll(options));
   // The service account loses its rights as its namespace goes, and the namespace would wait for ever.
   const namespace = report && (await cluster.getMetadata({ ...NAMESPACE, name: sync.metadata.namespace ?? '' }));
   if (report && !(namespace && isDeleting(namespace))) {
@@ -42,7 +44,7 @@ export async function releaseObjects(world: SyncWorld, key: string): Promise<Out
   if (await world.context.cluster.getMetadata({ ...GIT_SYNC, namespace, name })) return REST;
   const { inventory } = world.session(key).syncer;
   await inventory.load();
-  if (recordIn(inventory.record).gitSyncUid) await inventory.erase();
+  if (recordIn(inventory).gitSyncUid) await inventory.erase();
   await world.forget(key);
   return REST;
 }

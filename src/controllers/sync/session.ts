@@ -4,6 +4,7 @@ import { WatchedLive } from '../../deploy/watched-live.ts';
 import { type Cluster, serviceAccountUser } from '../../kube/cluster.ts';
 import type { Context } from '../../kube/context.ts';
 import { secretsOf } from '../../sources/secrets.ts';
+import type { Pointer } from './record.ts';
 import { type Attempt, Revisions } from './revisions.ts';
 import { type PassOptions, Syncer } from './syncer.ts';
 
@@ -17,8 +18,10 @@ export class Session {
   latest?: { attempt: Attempt; sync: GitSync; epoch: number };
   /** Goes up when someone else syncs. A fetch that began in an earlier epoch is not applied. */
   epoch = 0;
-  /** After a restart on a bad commit: the last good one, to fetch as well. */
-  wanted?: { commit: string; path: string };
+  /** Under a bad commit: the last good one, to fetch as well if it is not at hand. */
+  wanted?: Pointer;
+  /** Fetches of other GitSyncs that a delete has asked for and not yet had, by their key. */
+  readonly lookouts = new Map<string, { premise: string; attempt: Promise<Attempt> }>();
   private readonly revisions: Revisions;
   private acting?: { account?: string; actor: Cluster; live: WatchedLive };
   private work = new AbortController();

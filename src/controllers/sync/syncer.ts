@@ -1,4 +1,6 @@
-import type { Finding, GitSyncSpec } from '../../api/generated/types.ts';
+import type { ChannelChange, Finding, GitSyncSpec } from '../../api/generated/types.ts';
+import { GIT_SYNC } from '../../api/kinds.ts';
+import { ownerMark } from '../../api/owner.ts';
 import { findingsOf, isError } from '../../checks/findings.ts';
 import { assignmentsIn } from '../../config/declared.ts';
 import { Inventory } from '../../deploy/inventory.ts';
@@ -10,7 +12,7 @@ import type { Context } from '../../kube/context.ts';
 import { isPayload } from '../../sources/payload-store.ts';
 import { lastApplied } from './baseline.ts';
 import { type Enforced, type Enforcement, enforce } from './enforce.ts';
-import { recordAfter, recordIn, type SyncRecord } from './record.ts';
+import { isSamePointer, pointerTo, recordAfter, recordIn, type SyncRecord } from './record.ts';
 import type { Attempt, Revision } from './revisions.ts';
 import { withWebhooks } from './webhooks.ts';
 
@@ -25,6 +27,8 @@ export interface Pass {
   /** The attempt passed every check. */
   isAccepted: boolean;
   record: SyncRecord;
+  /** The channels that moved in this very pass. */
+  changes?: ChannelChange[];
 }
 
 export interface PassOptions extends Pick<Enforcement, 'approval' | 'claimant'> {
@@ -36,7 +40,7 @@ export interface PassOptions extends Pick<Enforcement, 'approval' | 'claimant'> 
 }
 
 export function ownerOf(namespace: string | undefined, name: string): string {
-  return `GitSync/${namespace}/${name}`;
+  return ownerMark(GIT_SYNC.kind, namespace, name);
 }
 
 /** Checks and applies the revisions of one sync, for the agent and for `sluice sync` alike. */
@@ -59,7 +63,7 @@ export class Syncer {
   /** Call before each pass. True if someone else has synced meanwhile, so that what was fetched before may be older. */
   async open(gitSyncUid?: string): Promise<boolean> {
     const isOvertaken = await this.inventory.load();
-    const earlier = recordIn(this.inventory.record).gitSyncUid;
+    const earlier = recordIn(this.inventory).gitSyncUid;
     if (gitSyncUid && earlier && earlier !== gitSyncUid) {
       // An earlier GitSync of this name was deleted, and left its objects for good.
       await this.inventory.erase();
@@ -76,7 +80,7 @@ export class Syncer {
     const { findings, deployed } = revision
       ? await this.apply(revision, spec, { ...options, limit })
       : { findings: [], deployed: undefined };
-    if (deployed && spec.mode !== 'Detect') this.record(deployed, options);
+    const changes = deployed && spec.mode !== 'Detect' ? this.record(deployed) : undefined;
     const kept = deployed ? undefined : await this.keepInForce(spec, options);
     if (spec.mode !== 'Detect') await this.inventory.save();
     return {
@@ -84,13 +88,13 @@ export class Syncer {
       findings,
       deployed: deployed ?? kept,
       isAccepted: deployed !== undefined,
-      record: recordIn(this.inventory.record),
+      record: recordIn(this.inventory),
+      changes,
     };
   }
 
   /** Deletes all that the inventory lists, short of what is held. */
   async removeAll(options: PassOptions): Promise<Enforced> {
-    await this.open(options.gitSyncUid);
     const enforced = await enforce({
       ...options,
       cluster: this.context.cluster,
@@ -128,33 +132,46 @@ export class Syncer {
     const isPlain = this.plain.has(revision);
     const desired = isPlain ? revision.desired : await withWebhooks(cluster, namespace, revision.desired);
     if (desired === revision.desired) this.plain.add(revision);
-    return {
-      findings,
-      deployed: {
-        revision,
-        ...(await enforce({ ...options, cluster, target: this.target(options), desired, baseline, mode })),
-      },
-    };
+    if (mode !== 'Detect') await this.begin(revision, options);
+    const enforced = await enforce({
+      ...options,
+      cluster,
+      target: this.target(options),
+      desired,
+      baseline,
+      mode,
+    }).catch(async (error: unknown) => {
+      // The next commit is checked against what this one got to apply.
+      if (mode !== 'Detect') await this.inventory.save().catch(() => {});
+      throw error;
+    });
+    return { findings, deployed: { revision, ...enforced } };
+  }
+
+  /** Puts a revision in force before its first write, so that no failure brings back the one before it. */
+  private async begin(revision: Revision, { gitSyncUid, signal }: PassOptions): Promise<void> {
+    signal.throwIfAborted();
+    const record = recordIn(this.inventory);
+    if (!isSamePointer(record.inForce, pointerTo(revision)))
+      await this.inventory.announce(JSON.stringify(pointerTo(revision)));
+    if (gitSyncUid && gitSyncUid !== record.gitSyncUid) this.inventory.setRecord({ ...record, gitSyncUid });
+    this.inForce = revision;
   }
 
   /** Repairs drift from the last good commit, unless someone has synced another since. It deletes nothing. */
   private async keepInForce(spec: GitSyncSpec, options: PassOptions): Promise<Deployed | undefined> {
     const { inForce } = this;
-    const recorded = recordIn(this.inventory.record).inForce;
-    if (!inForce || inForce.commit.id !== recorded?.commit || inForce.path !== recorded.path) return undefined;
+    if (!inForce || !isSamePointer(pointerTo(inForce), recordIn(this.inventory).inForce)) return undefined;
     return (await this.apply(inForce, spec, { ...options, approval: undefined })).deployed;
   }
 
-  private record({ revision, results }: Deployed, { gitSyncUid }: PassOptions): void {
-    const { commit, path, declared } = revision;
-    const before = recordIn(this.inventory.record);
-    const isWhole = resultsOf(results, 'failed').length === 0;
-    const record = isWhole ? recordAfter(before, commit, assignmentsIn(declared), this.context.clock.now()) : before;
-    this.inventory.setRecord({
-      ...record,
-      inForce: { commit: commit.id, path },
-      gitSyncUid: gitSyncUid ?? before.gitSyncUid,
-    });
-    this.inForce = revision;
+  private record({ revision, results }: Deployed): ChannelChange[] {
+    const before = recordIn(this.inventory);
+    const { record, changes } =
+      resultsOf(results, 'failed').length === 0
+        ? recordAfter(before, revision.commit, assignmentsIn(revision.declared), this.context.clock.now())
+        : { record: before, changes: [] };
+    this.inventory.setRecord(record);
+    return changes;
   }
 }

@@ -3,7 +3,7 @@ import type { GitSync, GitSyncSpec } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
 import { redact } from '../../api/text.ts';
 import type { Context } from '../../kube/context.ts';
-import { isLocal } from '../../sources/git/open.ts';
+import { isLocal } from '../../sources/git/address.ts';
 import { Territory } from '../territory.ts';
 import type { SyncNews } from './news.ts';
 import { Session } from './session.ts';

@@ -24,71 +24,67 @@ function withoutHeader(object: unknown): Fields {
 
 /** Turns the objects of one CRD from any of its versions into any other, and loses nothing on a round trip. */
 export class Converter {
-  readonly #conversion: Conversion;
-  readonly #group: string;
-  readonly #schemas: Map<string, Schema>;
-  readonly #rules = new Map<string, Rules>();
-  readonly #expressions = new Expressions();
+  private readonly conversion: Conversion;
+  private readonly group: string;
+  private readonly schemas: Map<string, Schema>;
+  private readonly rules = new Map<string, Rules>();
+  private readonly expressions = new Expressions();
 
   /** Never throws: a bad rule fails the conversions that use it. */
   constructor(conversion: Conversion, crd: Crd) {
-    this.#conversion = conversion;
-    this.#group = crd.spec?.group;
-    this.#schemas = schemasOf(crd);
+    this.conversion = conversion;
+    this.group = crd.spec?.group;
+    this.schemas = schemasOf(crd);
   }
 
   /** Throws an Error whose message names the cause, and never a value of the object. Never mutates. */
   convert(object: Unstructured, apiVersion: string): Unstructured {
-    const [from, to] = [this.#versionOf(object.apiVersion), this.#versionOf(apiVersion)];
+    const [from, to] = [this.versionOf(object.apiVersion), this.versionOf(apiVersion)];
     if (from === to) return object;
     const kept = readKept(object.metadata);
-    const steps = hops(from, to, this.#conversion.spec.hub);
-    const fields = steps.reduce((before, [a, b]) => this.#step(before, a, b, kept), withoutHeader(object));
-    for (const step of kept.keys()) if (!step.split('>').every((name) => this.#schemas.has(name))) kept.delete(step);
+    const steps = hops(from, to, this.conversion.spec.hub);
+    const fields = steps.reduce((before, [a, b]) => this.step(before, a, b, kept), withoutHeader(object));
+    for (const step of kept.keys()) if (!step.split('>').every((name) => this.schemas.has(name))) kept.delete(step);
     return { apiVersion, kind: object.kind, metadata: withKept(object.metadata, kept), ...fields };
   }
 
-  #versionOf(apiVersion: string): string {
-    const names = [...this.#schemas.keys()];
-    const version = names.find((name) => `${this.#group}/${name}` === apiVersion);
+  private versionOf(apiVersion: string): string {
+    const names = [...this.schemas.keys()];
+    const version = names.find((name) => `${this.group}/${name}` === apiVersion);
     if (version !== undefined) return version;
-    throw new Error(
-      `unknown version ${cut(String(apiVersion), 320)}: the CRD of ${this.#group} has ${listSome(names)}`,
-    );
+    throw new Error(`unknown version ${cut(String(apiVersion), 320)}: the CRD of ${this.group} has ${listSome(names)}`);
   }
 
-  #way(from: string, to: string): Way {
-    const { hub } = this.#conversion.spec;
-    const [source, target] = [this.#schemas.get(from), this.#schemas.get(to)];
+  private way(from: string, to: string): Way {
+    const { hub } = this.conversion.spec;
+    const [source, target] = [this.schemas.get(from), this.schemas.get(to)];
     if (!source || !target) throw new Error(`unknown version ${hub}: it is the hub, but the CRD does not have it`);
     const spoke = from === hub ? to : from;
-    const { up, down, flaws } = remember(this.#rules, spoke, () => rulesOf(this.#conversion, spoke));
+    const { up, down, flaws } = remember(this.rules, spoke, () => rulesOf(this.conversion, spoke));
     if (flaws[0]) throw new Error(`the Conversion is invalid at ${formatPath(flaws[0].path)}: ${flaws[0].message}`);
     return { moves: from === hub ? down : up, source, target };
   }
 
   /** Uses up what was kept for this step, and keeps what the step back will need. */
-  #step(fields: Fields, from: string, to: string, kept: KeptSteps): Fields {
+  private step(fields: Fields, from: string, to: string, kept: KeptSteps): Fields {
     const [ahead, back] = [`${from}>${to}`, `${to}>${from}`];
     const known = kept.get(ahead);
-    const reshaped = new Reshaped(fields, this.#way(from, to), this.#expressions);
+    const reshaped = new Reshaped(fields, this.way(from, to), this.expressions);
     for (const [id, message] of reshaped.failures)
       if (!known?.failing?.includes(id)) throw new Error(`from ${from} to ${to}, ${message}`);
     const result = withoutHeader(restore(reshaped.fields, known?.patch));
-    const lost = this.#lost(fields, result, this.#way(to, from));
+    const lost = this.lost(fields, result, this.way(to, from));
     kept.delete(ahead);
     if (lost) kept.set(back, lost);
     else kept.delete(back);
     return result;
   }
 
-  #lost(original: Fields, result: Fields, way: Way): Kept | undefined {
-    const back = new Reshaped(result, way, this.#expressions);
+  private lost(original: Fields, result: Fields, way: Way): Kept | undefined {
+    const back = new Reshaped(result, way, this.expressions);
     if (back.failures.size === 0 && isDeepStrictEqual(original, back.fields)) return undefined;
     const defaulted = asStored(result, way.source) as Fields;
-    const runs = isDeepStrictEqual(defaulted, result)
-      ? [back]
-      : [back, new Reshaped(defaulted, way, this.#expressions)];
+    const runs = isDeepStrictEqual(defaulted, result) ? [back] : [back, new Reshaped(defaulted, way, this.expressions)];
     const patch = difference(
       original,
       runs.map(({ fields }) => fields),

@@ -44,17 +44,17 @@ function checked(result: unknown, target: Schema): Outcome {
 
 /** Evaluates the expressions of rules, parsing each once. */
 export class Expressions {
-  readonly #env = celEnv({ funcs: strings });
-  readonly #programs = new Map<string, Program | string>();
+  private readonly env = celEnv({ funcs: strings });
+  private readonly programs = new Map<string, Program | string>();
 
   syntaxError(expression: string): string | undefined {
-    const program = this.#compile(expression);
+    const program = this.compile(expression);
     return typeof program === 'string' ? program : undefined;
   }
 
   evaluate(expression: string, value: unknown, source: Schema, target: Schema, budget: Budget): Outcome {
     if (value === null) return { value };
-    const program = this.#compile(expression);
+    const program = this.compile(expression);
     if (typeof program === 'string') return { failure: program };
     const self = inputOf(value, source);
     if (self === undefined) return { value: undefined };
@@ -65,10 +65,10 @@ export class Expressions {
     return isWhole(value, source) ? { failure: 'fails on this value' } : { value: undefined };
   }
 
-  #compile(expression: string): Program | string {
-    return remember(this.#programs, expression, () => {
+  private compile(expression: string): Program | string {
+    return remember(this.programs, expression, () => {
       try {
-        return plan(this.#env, parseMetered(expression));
+        return plan(this.env, parseMetered(expression));
       } catch (error) {
         return `is not valid CEL: ${oneLine(messageOf(error), 160)}`;
       }

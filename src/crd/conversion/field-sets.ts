@@ -2,10 +2,9 @@ import type { Conversion } from '../../api/generated/types.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { isRecord } from '../../api/object.ts';
 import type { Schema } from '../../api/schema.ts';
-import { ANYTHING, fieldOf, itemsOf, LIST_KEYS, LIST_TYPE } from '../structure.ts';
+import { ANYTHING, fieldOf, itemsOf, LIST_KEYS, LIST_TYPE, rootSchema } from '../structure.ts';
 import { type Fields, isEmpty, own, type Path, put, samePath, startsWith } from './paths.ts';
 import { hops, type Move, rulesOf } from './rules.ts';
-import { rootSchema } from './shape.ts';
 
 // In fieldsV1 a step is `f:<field>`, `k:<an item's keys>` or `v:<a set's member>`, and `.` stands for the parent itself.
 
@@ -101,8 +100,8 @@ function fitted(path: Path, root: Schema): Path[] {
 }
 
 /**
- * A managedFields entry's fieldsV1 in another version's terms, from the rules alone. `from` and `to` are versions, with
- * or without their group, and `schema` is that of `to`. Never throws.
+ * A managedFields entry's fieldsV1 in another version's terms, from the rules alone. `from` and `to` are versions, and
+ * `schema` is that of `to`. Never throws.
  */
 export function convertFieldSet(
   fields: Record<string, unknown>,
@@ -114,7 +113,7 @@ export function convertFieldSet(
   let members = membersOf(fields, []);
   if (conversion) {
     const { hub } = conversion.spec;
-    for (const [a, b] of hops(from.replace(/.*\//, ''), to.replace(/.*\//, ''), hub)) {
+    for (const [a, b] of hops(from, to, hub)) {
       const moves = a === hub ? rulesOf(conversion, b).down : rulesOf(conversion, a).up;
       members = members.flatMap((path) => moved(path, moves));
     }

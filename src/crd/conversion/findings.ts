@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CRD, type Crd, definedKind } from '../../api/builtin.ts';
+import { CRD, type Crd, definedKind, hasWebhook } from '../../api/builtin.ts';
 import type { Conversion, Finding } from '../../api/generated/types.ts';
 import { CONVERSION } from '../../api/kinds.ts';
 import { describe, groupKind, idIn, refOf, type Unstructured } from '../../api/object.ts';
@@ -8,7 +8,6 @@ import { type Declared, type DeclaredObject, declaredOfKind, findingAt } from '.
 import { LIMITS } from '../../config/limits.ts';
 import { nowhere } from '../../config/yaml/locate.ts';
 import { asStored } from '../coerce.ts';
-import { hasWebhook } from '../compare.ts';
 import { ANYTHING } from '../structure.ts';
 import { CrdValidator } from '../validator.ts';
 import { Converter } from './converter.ts';

@@ -3,8 +3,8 @@ import type { Conversion } from '../../api/generated/types.ts';
 import type { Schema } from '../../api/schema.ts';
 import { listSome } from '../../api/text.ts';
 import type { FieldPath } from '../../config/yaml/locate.ts';
-import { differingField } from '../compare.ts';
-import { ANYTHING, fieldOf, itemsOf, otherFields, typesOf } from '../structure.ts';
+import { ANYTHING, fieldOf, itemsOf, mayBe, otherFields, typesOf } from '../structure.ts';
+import { differingField } from '../versions.ts';
 import { Expressions } from './expressions.ts';
 import { type Path, startsWith } from './paths.ts';
 import { coveredVersions, type Move, rulesOf } from './rules.ts';
@@ -41,10 +41,6 @@ function items(side: Side): Side {
   return { ...side, field: `${side.field}[*]`, schema: itemsOf(side.schema) };
 }
 
-function mayBe({ schema }: Side, type: string): boolean {
-  return typesOf(schema)?.includes(type) ?? true;
-}
-
 function told({ version, field, schema }: Side): string {
   return `${field} is ${typesOf(schema)?.join(' or ')} in ${version}`;
 }
@@ -52,7 +48,7 @@ function told({ version, field, schema }: Side): string {
 /** Where two fields that take each other's values have no type in common. Fields that other rules move are theirs. */
 function* mismatches(a: Side, b: Side, taken: Path[]): Iterable<string> {
   if (a.schema === ANYTHING || b.schema === ANYTHING || taken.some((path) => path.length === 0)) return;
-  if (typesOf(a.schema)?.every((type) => !mayBe(b, type))) yield `${told(a)}, but ${told(b)}`;
+  if (typesOf(a.schema)?.every((type) => !mayBe(b.schema, type))) yield `${told(a)}, but ${told(b)}`;
   else if (a.schema.type === 'array') yield* mismatches(items(a), items(b), []);
   else
     for (const name of Object.keys(a.schema.properties ?? {})) {
@@ -66,7 +62,7 @@ function* keyProblems({ key = '', place }: Move, map: Side, list: Side): Iterabl
   const holder = fieldOf(itemsOf(list.schema), key);
   if (!entry || !mayBe({ ...map, schema: entry }, 'object'))
     yield error([...place, 'from'], `${map.field} is not a map of objects in ${map.version}`);
-  else if (!mayBe(list, 'array')) yield error([...place, 'to'], `${told(list)}, not a list`);
+  else if (!mayBe(list.schema, 'array')) yield error([...place, 'to'], `${told(list)}, not a list`);
   else if (!holder || !mayBe({ ...list, schema: holder }, 'string'))
     yield error([...place, 'key'], `the items of ${list.field} have no text field ${key} in ${list.version}`);
 }
@@ -83,7 +79,7 @@ function* moveProblems(move: Move, moves: Move[], from: Side, to: Side): Iterabl
   const { place, each, inner } = move;
   if (move.expression !== undefined) return yield* expressionProblems(move);
   if (each === 'item') {
-    const odd = [from, to].find((side) => !mayBe(side, 'array'));
+    const odd = [from, to].find((side) => !mayBe(side.schema, 'array'));
     if (odd) yield error([...place, odd === from ? 'from' : 'to'], `${told(odd)}, not a list`);
     else yield* levelProblems(inner, items(from), items(to), place);
   } else if (each) {

@@ -1,7 +1,7 @@
 import { hashOf } from '../../api/hash.ts';
 import { isRecord } from '../../api/object.ts';
 import type { Schema } from '../../api/schema.ts';
-import { compareText, cut } from '../../api/text.ts';
+import { compareText, oneLine } from '../../api/text.ts';
 import { type Budget, MOST_STEPS } from '../cel-budget.ts';
 import { ANYTHING, itemsOf, otherFields } from '../structure.ts';
 import type { Expressions } from './expressions.ts';
@@ -44,17 +44,17 @@ export class Reshaped {
   readonly origins = new Map<unknown, Origin>();
   /** Messages, by a hash of the expression and its input. A field whose expression fails is left out. */
   readonly failures = new Map<string, string>();
-  readonly #budget: Budget = { stepsLeft: MOST_STEPS };
-  readonly #expressions: Expressions;
+  private readonly budget: Budget = { stepsLeft: MOST_STEPS };
+  private readonly expressions: Expressions;
 
   constructor(fields: Fields, way: Way, expressions: Expressions) {
-    this.#expressions = expressions;
-    this.fields = this.#apply(copyOf(fields), way) as Fields;
+    this.expressions = expressions;
+    this.fields = this.apply(copyOf(fields), way) as Fields;
     prune(this.fields, way.target);
   }
 
   /** Uses up `value`. Every field is taken before any is written, so that two can swap. */
-  #apply(value: unknown, way: Way): unknown {
+  private apply(value: unknown, way: Way): unknown {
     const { moves } = way;
     const taken = new Map<Move, unknown>();
     for (const move of moves.toSorted((a, b) => b.from.length - a.from.length)) {
@@ -65,15 +65,15 @@ export class Reshaped {
     let result = moves.some(({ from }) => from.length === 0) ? {} : value;
     for (const move of moves.toSorted((a, b) => a.to.length - b.to.length)) {
       const field = taken.get(move);
-      const next = field === undefined ? undefined : this.#carry(field, move, way);
+      const next = field === undefined ? undefined : this.carry(field, move, way);
       if (move.to.length === 0) result = next;
-      else if (isRecord(result)) this.#write(result, move.to, next, way.source);
+      else if (isRecord(result)) this.write(result, move.to, next, way.source);
     }
     return result;
   }
 
   /** With no value it clears the place: the way back would take whatever is there for the moved field. */
-  #write(root: Fields, path: Path, value: unknown, source: Schema): void {
+  private write(root: Fields, path: Path, value: unknown, source: Schema): void {
     let holder = root;
     for (const [index, name] of path.slice(0, -1).entries()) {
       if (!isRecord(own(holder, name))) {
@@ -87,26 +87,26 @@ export class Reshaped {
     put(holder, path.at(-1) ?? '', value);
   }
 
-  #carry(value: unknown, move: Move, way: Way): unknown {
+  private carry(value: unknown, move: Move, way: Way): unknown {
     const [source, target] = [schemaAt(way.source, move.from) ?? ANYTHING, schemaAt(way.target, move.to) ?? ANYTHING];
     const { expression, each, key = '', inner: moves } = move;
-    if (expression !== undefined) return this.#compute(value, expression, move, source, target);
+    if (expression !== undefined) return this.compute(value, expression, move, source, target);
     if (each === undefined || value === null) return value;
     if (each === 'toList')
-      return this.#toList(value, key, { moves, source: otherFields(source) ?? ANYTHING, target: itemsOf(target) });
+      return this.toList(value, key, { moves, source: otherFields(source) ?? ANYTHING, target: itemsOf(target) });
     if (!Array.isArray(value)) return undefined;
     if (each === 'toMap')
-      return this.#toMap(value, key, { moves, source: itemsOf(source), target: otherFields(target) ?? ANYTHING });
-    const items = value.map((item) => this.#apply(item, { moves, source: itemsOf(source), target: itemsOf(target) }));
+      return this.toMap(value, key, { moves, source: itemsOf(source), target: otherFields(target) ?? ANYTHING });
+    const items = value.map((item) => this.apply(item, { moves, source: itemsOf(source), target: itemsOf(target) }));
     return items.includes(undefined) ? undefined : items;
   }
 
-  #toList(map: unknown, key: string, way: Way): unknown {
+  private toList(map: unknown, key: string, way: Way): unknown {
     if (!isRecord(map)) return undefined;
     const list = Object.keys(map)
       .sort(compareText)
       .flatMap((name) => {
-        const item = this.#apply(map[name], way);
+        const item = this.apply(map[name], way);
         return isRecord(item) ? [{ ...item, [key]: name }] : [];
       });
     this.origins.set(list, { key });
@@ -114,24 +114,24 @@ export class Reshaped {
   }
 
   /** Of items with the same key, the first counts. */
-  #toMap(list: unknown[], key: string, way: Way): Fields {
+  private toMap(list: unknown[], key: string, way: Way): Fields {
     const map: Fields = {};
     for (const item of list) {
       const name = own(item, key);
       if (!isRecord(item) || typeof name !== 'string' || Object.hasOwn(map, name)) continue;
       put(item, key, undefined);
-      put(map, name, this.#apply(item, way));
+      put(map, name, this.apply(item, way));
     }
     return map;
   }
 
-  #compute(value: unknown, expression: string, move: Move, source: Schema, target: Schema): unknown {
-    const outcome = this.#expressions.evaluate(expression, value, source, target, this.#budget);
+  private compute(value: unknown, expression: string, move: Move, source: Schema, target: Schema): unknown {
+    const outcome = this.expressions.evaluate(expression, value, source, target, this.budget);
     if ('value' in outcome) {
       if (typeof outcome.value === 'object' && outcome.value) this.origins.set(outcome.value, 'computed');
       return outcome.value;
     }
-    const message = `the expression "${cut(expression.replace(/\s+/g, ' '), 120)}" for ${move.from.join('.') || 'an item'} ${outcome.failure}`;
+    const message = `the expression "${oneLine(expression, 120)}" for ${move.from.join('.') || 'an item'} ${outcome.failure}`;
     this.failures.set(hashOf([expression, value]), message);
     return undefined;
   }

@@ -1,20 +1,12 @@
 import type { Crd } from '../../api/builtin.ts';
 import { isRecord } from '../../api/object.ts';
 import type { Schema } from '../../api/schema.ts';
-import { ANYTHING, asResource, EMBEDDED, fieldOf, itemsOf, typesOf, wellFormed } from '../structure.ts';
+import { ANYTHING, fieldOf, itemsOf, rootSchema, typesOf, versionsOf } from '../structure.ts';
 import { largeInteger } from './large-integers.ts';
 import { type Path, put } from './paths.ts';
 
-/** A version's schema, well formed and with the header fields. With no schema, every field is kept. */
-export function rootSchema(declared: unknown): Schema {
-  return isRecord(declared)
-    ? asResource(wellFormed(declared, (part) => (part[EMBEDDED] ? asResource(part) : part)))
-    : ANYTHING;
-}
-
 export function schemasOf(crd: Crd): Map<string, Schema> {
-  const versions = Array.isArray(crd.spec?.versions) ? crd.spec.versions.filter(isRecord) : [];
-  return new Map(versions.map(({ name, schema }) => [name, rootSchema(schema?.openAPIV3Schema)]));
+  return new Map(versionsOf(crd).map(({ name, schema }) => [name, rootSchema(schema?.openAPIV3Schema)]));
 }
 
 export function schemaAt(schema: Schema, path: Path): Schema | undefined {

@@ -1,5 +1,5 @@
 import type { Crd, CrdConversion, WebhookClientConfig } from '../../api/builtin.ts';
-import { hasWebhook } from '../compare.ts';
+import { hasWebhook } from '../../api/builtin.ts';
 
 /** How the API server reaches the agent, as the maintainer publishes it. */
 export interface Publication {

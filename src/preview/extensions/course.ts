@@ -9,10 +9,11 @@ import { embeddedObjects } from '../../catalog/bundle/read.ts';
 import { renderBundle } from '../../catalog/bundle/render.ts';
 import type { Bundle, Offer } from '../../catalog/model.ts';
 import { type ResolveOptions, resolveBundle, walkToRest } from '../../catalog/resolve.ts';
+import type { Failure } from '../../catalog/resolve-failures.ts';
 import { isSameBundle } from '../../catalog/upgrade-graph.ts';
 import { isAllowed } from '../../config/allow.ts';
 import type { RepoCatalogs } from '../../config/catalogs.ts';
-import { compareCrds } from '../../crd/compare.ts';
+import { compareCrds, removedCrds } from '../../crd/compare.ts';
 
 /** Why the controller goes no further. */
 export interface Obstacle {
@@ -37,17 +38,27 @@ interface Rendering {
   obstacle?: Obstacle;
 }
 
-function unsafeChanges(extension: Extension, before: Crd[], after: Crd[], { name }: Bundle): Obstacle[] {
-  if (extension.spec.skipCRDUpgradeSafetyCheck) return [];
-  return after.flatMap((crd) => {
+export function unresolvable({ reason, message }: Failure): Obstacle {
+  return { code: 'unresolvable', reason, message };
+}
+
+function unsafeChanges(extension: Extension, before: Crd[], after: Crd[] | undefined, { name }: Bundle): Obstacle[] {
+  if (!after || extension.spec.skipCRDUpgradeSafetyCheck) return [];
+  const changed = after.flatMap((crd) => {
     const old = before.find(({ metadata }) => metadata.name === crd.metadata.name);
     return (old && old !== crd ? compareCrds(old, crd) : [])
-      .filter(({ severity, code }) => severity === 'error' && !isAllowed(extension, code))
-      .map(({ code, message }) => ({
-        code,
-        message: `${name} has an unsafe change of CRD ${crd.metadata.name}: ${message}`,
-      }));
+      .filter(({ severity }) => severity === 'error')
+      .map(({ code, message }) => ({ code, message: `${crd.metadata.name}: ${message}` }));
   });
+  return [
+    ...changed,
+    ...removedCrds(
+      before.map(({ metadata }) => metadata.name),
+      after,
+    ),
+  ]
+    .filter(({ code }) => !isAllowed(extension, code))
+    .map(({ code, message }) => ({ code, message: `${name} has an unsafe change of CRD ${message}` }));
 }
 
 /** Foretells the extension controller, with its own resolver and renderer, from the catalogs of one revision. */
@@ -83,13 +94,12 @@ export class Forecaster {
     let isUnchecked = false;
     for (const [index, bundle] of (staying?.outcome === 'resolved' ? [staying.bundle] : steps).entries()) {
       const { crds: next, obstacle } = this.render(bundle, extension);
-      const obstacles = obstacle ? [obstacle] : unsafeChanges(extension, crds ?? [], next ?? [], bundle);
+      const obstacles = obstacle ? [obstacle] : unsafeChanges(extension, crds ?? [], next, bundle);
       if (obstacles.length > 0) return { steps: steps.slice(0, index), obstacles, isUnchecked };
       isUnchecked ||= !next || !crds;
       crds = next;
     }
-    const obstacles = failure ? [{ code: 'unresolvable', reason: failure.reason, message: failure.message }] : [];
-    return { steps, obstacles, isUnchecked };
+    return { steps, obstacles: failure ? [unresolvable(failure)] : [], isUnchecked };
   }
 
   private render(bundle: Bundle, { metadata, spec }: Extension): Rendering {

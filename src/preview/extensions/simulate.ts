@@ -1,6 +1,7 @@
 import type { BundleRef, Extension } from '../../api/generated/types.ts';
+import { packageChanged } from '../../catalog/resolve-failures.ts';
 import type { DeclaredObject } from '../../config/declared.ts';
-import type { Course, Forecaster } from './course.ts';
+import { type Course, type Forecaster, unresolvable } from './course.ts';
 import type { ExtensionMember } from './members.ts';
 
 /** A course, and whether the Extension is paused before it. */
@@ -11,8 +12,6 @@ export interface ExtensionFate {
   extension: Extension;
   declared?: DeclaredObject<Extension>;
   installed?: BundleRef;
-  /** The package that `installed` is of. */
-  installedPackage?: string;
   /** Absent where the change creates it. */
   atBase?: Outlook;
   /** Absent where the change deletes it. */
@@ -52,10 +51,14 @@ export function fateOf(
   if (!extension) return [];
   const { installed, atBase } = before ? startOf(before, base) : {};
   const crds = before && (base.crdsOf(before, installed) ?? head.crdsOf(before, installed));
+  if (installed && before && after && packageOf(before) !== packageOf(after)) {
+    const obstacles = [unresolvable(packageChanged(packageOf(before), after.spec.source.package))];
+    return [
+      { extension, declared, installed, atBase, atHead: outlook({ steps: [], obstacles }, after), isElsewhere: false },
+    ];
+  }
   const atHead = after && outlook(head.course(after, installed, crds), after);
-  const installedPackage = before && packageOf(before);
-  const runsFromElsewhere =
-    installed !== undefined && installedPackage === packageOf(extension) && base.offersFor(extension).length === 0;
+  const runsFromElsewhere = installed !== undefined && base.offersFor(extension).length === 0;
   const isElsewhere = head.offersFor(extension).length === 0 && (isPartial || runsFromElsewhere);
-  return [{ extension, declared, installed, installedPackage, atBase, atHead, isElsewhere }];
+  return [{ extension, declared, installed, atBase, atHead, isElsewhere }];
 }

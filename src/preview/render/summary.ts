@@ -1,6 +1,7 @@
 import { groupBy } from '../../api/collections.ts';
 import type { ChannelChange, Finding, Report } from '../../api/generated/types.ts';
 import { count } from '../../api/text.ts';
+import { RANK } from '../../checks/findings.ts';
 import { plain } from './plain.ts';
 
 export const NO_CHANGES = 'No changes.';
@@ -19,10 +20,8 @@ export function toneOf(word: string): Tone | undefined {
   return TONES.get(word);
 }
 
-const SEVERITIES = ['error', 'warning', 'info'];
-
 export function errorsFirst(findings: Finding[]): Finding[] {
-  return findings.toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+  return findings.toSorted((a, b) => RANK[a.severity] - RANK[b.severity]);
 }
 
 export function dangerousFirst(changes: ChannelChange[]): ChannelChange[] {

@@ -87,8 +87,10 @@ function* changedLines(path: string, before: string, after: string): Generator<D
   const linesOf = (text: string) => (bothEnd ? text.slice(0, -1) : text).split('\n');
   const runs = runsBetween(linesOf(before), linesOf(after));
   for (const [index, { sign, items }] of runs.entries()) {
+    const other = runs[sign === '-' ? index + 1 : index - 1];
+    const paired = other?.sign === ' ' ? [] : (other?.items ?? []);
     if (sign === ' ') yield* context(items, index === 0, index === runs.length - 1);
-    else for (const text of items) yield line(sign, `  ${shownText(text)}`);
+    else yield* items.map((text, at) => line(sign, `  ${shownText(text, windowStart(text, paired[at]))}`));
   }
 }
 

@@ -5,8 +5,13 @@ import { diskFolder } from '../disk.ts';
 import { LocalRepo } from './local.ts';
 import { GitError, git, orNothing } from './program.ts';
 
+interface Checkout {
+  repo: LocalRepo;
+  prefix: string;
+}
+
 /** The repository that a folder is in, and the folder's path from its root. */
-export async function openCheckout(folder: string): Promise<{ repo: LocalRepo; prefix: string }> {
+export async function openCheckout(folder: string): Promise<Checkout> {
   const answer = await git(folder, ['rev-parse', '--show-toplevel', '--show-prefix']).catch((error: unknown) => {
     throw error instanceof GitError
       ? new GitError(`${folder} is not in a Git checkout (${error.message}): pass --repo`)
@@ -74,4 +79,11 @@ export async function mergeBase(repo: LocalRepo, base: string, head: string): Pr
   throw new Error(
     `${base} and ${head} have no merge base: ${(await shallowAdvice(repo, base)) ?? 'name a base that shares its history'}`,
   );
+}
+
+/** The checkout that a folder is part of. One that Git ignores is part of none. */
+export async function checkoutAround(folder: string): Promise<Checkout | undefined> {
+  const checkout = await openCheckout(folder).catch(() => undefined);
+  const isIgnored = checkout?.prefix && (await git(folder, ['check-ignore', '.']).catch(orNothing));
+  return isIgnored ? undefined : checkout;
 }

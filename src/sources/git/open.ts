@@ -4,8 +4,6 @@ import { HttpRepo } from './remote.ts';
 import type { GitSource } from './source.ts';
 import { SshRepo } from './ssh.ts';
 
-export { isLocal } from './address.ts';
-
 export function openSource(url: string): GitSource {
   const { kind, location, login } = parseAddress(url);
   if (kind === 'local') return new LocalRepo(location);

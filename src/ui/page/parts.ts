@@ -1,6 +1,7 @@
 import { groupBy } from '../../api/collections.ts';
 import { count, number } from '../../api/text.ts';
-import type { Gap, Summary } from '../protocol.ts';
+import type { Gap } from '../../status/picture.ts';
+import type { Summary } from '../protocol.ts';
 import { type Child, el } from './dom.ts';
 
 export type Tone = 'good' | 'bad' | 'caution' | 'note' | 'idle';

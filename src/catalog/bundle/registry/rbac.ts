@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { idOf, refOf, type Unstructured } from '../../../api/object.ts';
+import { unicodeEscape } from '../../../api/text.ts';
 import { type Csv, type Permission, RULE_FIELDS, type Rule, suffixed, type Target } from './csv.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
@@ -13,7 +14,7 @@ function permissionHash({ serviceAccountName = '', rules }: Permission): string 
   }));
   const json = JSON.stringify({ serviceAccountName, rules: ordered ?? null }).replace(
     /[<>&\u2028\u2029]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    unicodeEscape,
   );
   return BigInt(`0x${hash('sha224', `${json}\n`)}`).toString(36);
 }
