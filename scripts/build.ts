@@ -1,5 +1,15 @@
 import { rm } from 'node:fs/promises';
-import { build } from 'esbuild';
+import { join } from 'node:path';
+import { build, type Plugin } from 'esbuild';
+
+/** Its kubeconfig reader imports the whole generated client, which can be left out once it is known to do nothing on load. */
+const withoutGeneratedClient: Plugin = {
+  name: 'without-generated-client',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\.?\/.*\.js$/ }, ({ path, resolveDir }) =>
+      /client-node.dist.gen\b/.test(resolveDir) ? { path: join(resolveDir, path), sideEffects: false } : undefined,
+    ),
+};
 
 await rm('dist', { recursive: true, force: true });
 // The status page goes into the program as text, so there is no file to find when it runs.
@@ -28,6 +38,7 @@ await build({
     // node-fetch loads this large stand-in for Node's own URL, and never uses it.
     'whatwg-url': 'node:url',
   },
+  plugins: [withoutGeneratedClient],
   format: 'esm',
   platform: 'node',
   target: 'node20',

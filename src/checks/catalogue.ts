@@ -58,8 +58,7 @@ function missingTemplate(release: Release, channel: string, version: string, mis
   });
 }
 
-function channelOrder(release: Release): Raised[] {
-  const channels = channelsOf(release.object);
+function channelOrder(release: Release, channels: Map<string, string>): Raised[] {
   const [regular, fast] = [channels.get('regular'), channels.get('fast')];
   if (!regular || !fast || !isDowngrade(regular, fast)) return [];
   const message = `regular (${regular}) is ahead of fast (${fast})`;
@@ -82,7 +81,8 @@ export function checkCatalogue(declared: Declared): Raised[] {
     const wrongName = releaseName(release);
     if (wrongName.length > 0) return wrongName;
     const { name: module, namespace } = release.object.metadata;
-    const templates = [...channelsOf(release.object)].flatMap(([channel, version]) => {
+    const channels = channelsOf(release.object);
+    const templates = [...channels].flatMap(([channel, version]) => {
       const name = templateName(module, version);
       const template = declared.objects.get(idIn(TEMPLATE, name, namespace)) as Template | undefined;
       if (template) return templateIdentity(template, module, version);
@@ -90,6 +90,6 @@ export function checkCatalogue(declared: Declared): Raised[] {
         ? []
         : [missingTemplate(release, channel, version, misnamed(namespace, module, version))];
     });
-    return [...templates, ...channelOrder(release)];
+    return [...templates, ...channelOrder(release, channels)];
   });
 }

@@ -11,7 +11,7 @@ export function recordIntent(inventory: Inventory, { objects, failures }: Placed
   for (const { id, ref } of objects.values()) {
     const entry = inventory.entries.get(id);
     if (!entry) inventory.set(id, { ref, isNew });
-    else if (entry.isDropped || entry.ref.apiVersion !== ref.apiVersion)
+    else if (entry.isDropped || (entry.ref !== ref && entry.ref.apiVersion !== ref.apiVersion))
       inventory.set(id, { ...entry, ref, isDropped: undefined });
   }
   // An object whose identity is unknown may be any of the entries.

@@ -35,16 +35,20 @@ export async function place(cluster: Cluster, desired: Desired[], defaultNamespa
   const given = inCollections(desired);
   const scopes = await scopesOf(cluster, given);
   const [objects, failures] = [new Map<string, Desired>(), [] as Result[]];
-  function add(item: Desired): void {
-    if (objects.has(item.id)) failures.push(failure(item, 'it is declared twice'));
+  function isFirst(item: Desired): boolean {
+    const isTaken = objects.has(item.id);
+    if (isTaken) failures.push(failure(item, 'it is declared twice'));
     else objects.set(item.id, item);
+    return !isTaken;
   }
-  for (const [index, group] of given.entries()) {
+  const groups = given.map((group, index) => {
     const { apiVersion, kind, namespace: named } = group[0].ref;
     const namespace = scopes[index] ? named || defaultNamespace : undefined;
+    if (scopes[index] !== undefined)
+      return (namespace === named ? group : group.map((item) => inNamespace(item, namespace))).filter(isFirst);
     const unserved = `the cluster does not serve ${kind} in ${apiVersion}: install its CRD, or declare it too`;
-    if (scopes[index] === undefined) failures.push(...group.map((item) => failure(item, unserved)));
-    else (namespace === named ? group : group.map((item) => inNamespace(item, namespace))).forEach(add);
-  }
-  return { objects, collections: inCollections(objects.values()), failures };
+    failures.push(...group.map((item) => failure(item, unserved)));
+    return [];
+  });
+  return { objects, collections: groups.filter((group): group is Collection => group.length > 0), failures };
 }

@@ -1,5 +1,6 @@
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { hashOf } from '../api/hash.ts';
 import { systemClock } from './clock.ts';
 import type { Access } from './kubeconfig.ts';
@@ -7,6 +8,7 @@ import type { Access } from './kubeconfig.ts';
 export interface Session extends RequestOptions {
   agent: Agent;
   headers: OutgoingHttpHeaders;
+  secureContext: SecureContext;
 }
 
 const FRESH_FOR_MS = 30_000;
@@ -17,7 +19,7 @@ const PLUGIN_MS = 5 * 60_000;
 export class Credentials {
   private session?: Promise<Session>;
   private loadedAt = 0;
-  private pool?: { agent: Agent; certificates: string };
+  private pool?: { agent: Agent; certificates: string; secureContext: SecureContext };
 
   constructor(private readonly access: Access) {}
 
@@ -69,11 +71,14 @@ export class Credentials {
       });
       // Its agents for HTTP and for SOCKS proxies each dial the proxy with options of their own.
       if (proxy) Object.assign(agent, { proxyRequestOptions: { lookup: proxy }, socketOptions: { lookup: proxy } });
-      this.pool = { agent, certificates };
+      // Without it, each connection parses the certificates again.
+      const secureContext = createSecureContext({ ca: options.ca, cert: options.cert, key: options.key });
+      this.pool = { agent, certificates, secureContext };
     }
     // A token file often ends in a line break, which no header may hold.
     const headers = options.headers as Record<string, string>;
     if (headers.Authorization) headers.Authorization = headers.Authorization.trim();
-    return { headers, auth: options.auth, servername: options.servername, lookup, agent: this.pool.agent };
+    const { agent, secureContext } = this.pool;
+    return { headers, auth: options.auth, servername: options.servername, lookup, agent, secureContext };
   }
 }

@@ -16,7 +16,8 @@ export class CatFile {
   /** The content being received. `missing` counts the line break after it too. */
   private body?: { chunks?: Buffer[]; missing: number };
 
-  constructor(private readonly folder: string) {}
+  /** `gitdir` may also be a checkout. */
+  constructor(readonly gitdir: string) {}
 
   read(id: string, maxBytes: number): Promise<Buffer | undefined> {
     this.child ??= this.start();
@@ -33,7 +34,7 @@ export class CatFile {
   }
 
   private start(): ChildProcessWithoutNullStreams {
-    const child = spawnGit(this.folder, ['cat-file', '--batch']);
+    const child = spawnGit(this.gitdir, ['cat-file', '--batch']);
     let complaint = '';
     const fail = (): void => {
       Object.assign(this, { child: undefined, header: '', body: undefined });

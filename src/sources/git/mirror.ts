@@ -10,16 +10,16 @@ const MAX_GROWTH_BYTES = 64 * 2 ** 20;
 
 /** Reads the objects of one bare repository. */
 export interface Store {
+  gitdir: string;
   read: ReadObject;
   close?(): void;
 }
 
 /** Brings a commit into the folder, which is empty if there is no `head`, and returns its id. */
-export type Download = (gitdir: string, head: string | undefined) => Promise<string>;
+export type Download<S> = (store: S, head: string | undefined) => Promise<string>;
 
-interface Copy {
-  gitdir: string;
-  store: Store;
+interface Copy<S> {
+  store: S;
   downloads: number;
   firstBytes?: number;
   /** Absent while a download is unfinished, and after a failed read. */
@@ -38,16 +38,16 @@ export async function survey(folder: string): Promise<{ stamp: string; bytes: nu
 }
 
 /** A disposable shallow copy of a remote, which is replaced when it is damaged or has grown. */
-export class Mirror {
-  private copy?: Copy;
+export class Mirror<S extends Store> {
+  private copy?: Copy<S>;
   private readonly objects = new GitObjects((id, maxBytes) => this.read(id, maxBytes));
 
-  constructor(private readonly open: (gitdir: string) => Store) {}
+  constructor(private readonly open: (gitdir: string) => S) {}
 
-  async get(id: string, download: Download, signal: AbortSignal): Promise<Commit> {
+  async get(id: string, download: Download<S>, signal: AbortSignal): Promise<Commit> {
     const { copy } = this;
     const whole = copy?.whole;
-    if (copy && whole && (await survey(copy.gitdir)).stamp === whole.stamp) {
+    if (copy && whole && (await survey(copy.store.gitdir)).stamp === whole.stamp) {
       if (whole.head.id === id) return whole.head;
       if (copy.downloads < DOWNLOADS_PER_MIRROR && whole.bytes - (copy.firstBytes ?? 0) < MAX_GROWTH_BYTES) {
         // Adding to a shallow copy fails in many ways, and starting afresh mends them all.
@@ -58,7 +58,7 @@ export class Mirror {
     signal.throwIfAborted();
     await this.close();
     const gitdir = await mkdtemp(join(tmpdir(), 'sluice-git-'));
-    this.copy = { gitdir, store: this.open(gitdir), downloads: 0 };
+    this.copy = { store: this.open(gitdir), downloads: 0 };
     return this.fill(this.copy, download);
   }
 
@@ -66,19 +66,19 @@ export class Mirror {
     const { copy } = this;
     this.copy = undefined;
     copy?.store.close?.();
-    if (copy) await rm(copy.gitdir, { recursive: true, force: true });
+    if (copy) await rm(copy.store.gitdir, { recursive: true, force: true });
   }
 
-  private async fill(copy: Copy, download: Download): Promise<Commit> {
+  private async fill(copy: Copy<S>, download: Download<S>): Promise<Commit> {
     const before = copy.whole?.head.id;
     copy.whole = undefined;
     copy.downloads++;
-    const id = await download(copy.gitdir, before);
+    const id = await download(copy.store, before);
     // Fetching a commit that the server lacks does not always fail.
     const head = await this.objects.commit(id).catch(() => {
       throw new Error(`the server did not send commit ${id}`);
     });
-    copy.whole = { head, ...(await survey(copy.gitdir)) };
+    copy.whole = { head, ...(await survey(copy.store.gitdir)) };
     copy.firstBytes ??= copy.whole.bytes;
     return head;
   }

@@ -8,6 +8,7 @@ import {
   type PromiseFsClient,
   readObject,
 } from 'isomorphic-git';
+import { remember } from '../../api/collections.ts';
 import type { GitRef } from '../../api/generated/types.ts';
 import { messageOf } from '../../api/text.ts';
 import type { Login } from './address.ts';
@@ -21,34 +22,43 @@ import { type Access, type GitSource, resolveRef } from './source.ts';
 /** Only a backstop: the caller's signal bounds a fetch. */
 const REQUEST_TIMEOUT_MS = 3_600_000;
 
-/** For each object, isomorphic-git waits for several calls that look for it outside the packs, where a mirror has none. */
-function packsOnly(gitdir: string): PromiseFsClient {
-  const [folder, absent] = [fs.statSync(gitdir), Object.assign(new Error('not in a pack'), { code: 'ENOENT' })];
-  const promises = {
-    ...fs.promises,
-    stat: async () => folder,
-    readdir: async (path: string) => fs.readdirSync(path),
-    readFile: (path?: string) =>
-      path?.includes('/objects/pack/') ? fs.promises.readFile(path) : Promise.reject(absent),
-  };
-  return { promises };
-}
+const ABSENT = Object.assign(new Error('not in a pack'), { code: 'ENOENT' });
 
-function openStore(gitdir: string): Store {
-  const packs = packsOnly(gitdir);
-  // isomorphic-git never evicts from it, so it lives no longer than the folder.
-  const cache = {};
-  return {
-    async read(oid, maxBytes) {
-      const bytes = (await readObject({ fs: packs, gitdir, cache, oid, format: 'content' })).object as Uint8Array;
-      return bytes.length > maxBytes ? undefined : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-    },
-  };
+/** The objects of one mirror, which are all in packs. */
+class Packs implements Store {
+  /** isomorphic-git never evicts from it, so it lives no longer than the folder. */
+  readonly cache = {};
+  private readonly fs: PromiseFsClient;
+  private readonly listings = new Map<string, string[]>();
+
+  constructor(readonly gitdir: string) {
+    // For each object, isomorphic-git lists the packs, and waits for several calls that look for it outside them.
+    const folder = fs.statSync(gitdir);
+    const promises = {
+      ...fs.promises,
+      stat: async () => folder,
+      readdir: async (path: string) => [...remember(this.listings, path, () => fs.readdirSync(path))],
+      readFile: (path?: string) =>
+        path?.includes('/objects/pack/') ? fs.promises.readFile(path) : Promise.reject(ABSENT),
+    };
+    this.fs = { promises };
+  }
+
+  /** Call when a pack has been added. */
+  relist(): void {
+    this.listings.clear();
+  }
+
+  async read(oid: string, maxBytes: number): Promise<Buffer | undefined> {
+    const { fs, gitdir, cache } = this;
+    const bytes = (await readObject({ fs, gitdir, cache, oid, format: 'content' })).object as Uint8Array;
+    return bytes.length > maxBytes ? undefined : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
 }
 
 /** A repository over HTTP(S). A poll that finds the same commit downloads nothing but the list of refs. */
 export class HttpRepo implements GitSource {
-  private readonly mirror = new Mirror(openStore);
+  private readonly mirror = new Mirror((gitdir) => new Packs(gitdir));
   private readonly tokens = new AppTokens();
 
   constructor(
@@ -63,7 +73,7 @@ export class HttpRepo implements GitSource {
     const http = gitHttp({ ...settings, authorization: authorizationOf(credentials) });
     try {
       const id = ref.commit ?? resolveRef(ref, await this.listRefs(http)).id;
-      return await this.mirror.get(id, (gitdir, head) => this.download(http, id, gitdir, head), signal);
+      return await this.mirror.get(id, (packs, head) => this.download(http, id, packs, head), signal);
     } catch (error) {
       if (error instanceof Unauthorized) this.tokens.drop();
       throw new Error(withoutCredentials(messageOf(error), credentials));
@@ -79,14 +89,16 @@ export class HttpRepo implements GitSource {
     return new Map(refs.map(({ ref, oid, peeled }) => [ref, peeled ?? oid]));
   }
 
-  private async download(http: HttpClient, id: string, gitdir: string, head?: string): Promise<string> {
+  private async download(http: HttpClient, id: string, packs: Packs, head?: string): Promise<string> {
+    const { gitdir, cache } = packs;
     if (!head) {
       await init({ fs, gitdir, bare: true });
       await addRemote({ fs, gitdir, remote: 'origin', url: this.url });
     }
     // `ref` is what we tell the server that we have, and `remoteRef` what we want.
     const range = head ? { ref: head } : { ref: 'HEAD', depth: 1 };
-    await fetch({ fs, http, gitdir, cache: {}, remote: 'origin', remoteRef: id, singleBranch: true, ...range });
+    await fetch({ fs, http, gitdir, cache, remote: 'origin', remoteRef: id, singleBranch: true, ...range });
+    packs.relist();
     return id;
   }
 }

@@ -51,7 +51,7 @@ export class SshRepo implements GitSource {
     return withSsh(access, signal, async (git) => {
       await checkHost(this.url, access, signal);
       const target = ref.commit ? { id: ref.commit } : resolveRef(ref, await this.listRefs(git, signal));
-      const download = async (gitdir: string, head?: string): Promise<string> => {
+      const download = async ({ gitdir }: CatFile, head?: string): Promise<string> => {
         if (!head) await git(['init', '--quiet', '--bare', '--template=', gitdir], signal);
         return withSizeLimit(gitdir, signal, (stop) =>
           this.download((args) => git([`--git-dir=${gitdir}`, ...SETTINGS, ...args], stop), target),
