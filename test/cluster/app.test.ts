@@ -99,9 +99,7 @@ test('an App deploys, prunes and deletes only what is its own, with only its own
       await expect.poll(() => world.events('inline')).toContain('Normal Recovered');
       await apps.remove('inline');
       expect(await exists('in-a')).toBe(false);
-      await expect
-        .poll(() => inventoryOwners(world.cluster, world.namespace))
-        .not.toContain(`App/${world.namespace}/inline`);
+      await expect.poll(() => inventoryOwners(world, 'App')).not.toContain(`${world.namespace}/inline`);
     },
     async 'an App cannot do what its account cannot, and can then be deleted'() {
       const web = deployment('forbidden', 'web:1');

@@ -17,6 +17,7 @@ export default async function setup(project) {
   for (const cluster of clusters) standInForWorkloads(cluster, stop.signal);
   project.provide('programs', programs);
   project.provide('servers', servers);
+  project.provide('etcdUrl', sandbox.etcdUrl);
   return async () => {
     stop.abort();
     for (const cluster of clusters) cluster.close();

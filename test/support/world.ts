@@ -143,9 +143,17 @@ export async function privateSandbox() {
   return sandbox;
 }
 
+async function etcd(url, verb, body) {
+  const answer = await (await fetch(`${url}/v3/kv/${verb}`, { method: 'POST', body: JSON.stringify(body) })).json();
+  expect(answer).not.toHaveProperty('error');
+  return answer;
+}
+
+export function putInEtcd(url, key, value) {
+  return etcd(url, 'put', { key: btoa(key), value: Buffer.from(value).toString('base64') });
+}
+
 export async function compact({ etcdUrl }) {
-  const call = async (verb, body) =>
-    (await fetch(`${etcdUrl}/v3/kv/${verb}`, { method: 'POST', body: JSON.stringify(body) })).json();
-  const { header } = await call('put', { key: btoa('compaction-marker'), value: '' });
-  expect(await call('compaction', { revision: header.revision, physical: true })).not.toHaveProperty('error');
+  const { header } = await putInEtcd(etcdUrl, 'compaction-marker', '');
+  await etcd(etcdUrl, 'compaction', { revision: header.revision, physical: true });
 }

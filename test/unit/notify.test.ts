@@ -75,6 +75,13 @@ test.each([
   expect(host.posts[0].body.description.includes('🎉')).toBe(type === 'gitlab');
 });
 
+test.each(['github', 'gitlab'])('%s is told that a commit is pending while its deletes are under way', async (type) => {
+  const host = await standIn();
+  host.tell([{ type, address: host.url, secretRef: { name: 's' } }], { isReady: false, reason: 'Pruning' });
+  await host.logged(1);
+  expect(host.posts).toMatchObject([{ body: { state: 'pending' } }]);
+});
+
 test('a webhook gets the body that the manual shows', async () => {
   const host = await standIn();
   host.tell(['webhook']);
