@@ -1,15 +1,6 @@
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import { build, type Plugin } from 'esbuild';
-
-/** Its kubeconfig reader imports the whole generated client, which can be left out once it is known to do nothing on load. */
-const withoutGeneratedClient: Plugin = {
-  name: 'without-generated-client',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^\.\.?\/.*\.js$/ }, ({ path, resolveDir }) =>
-      /client-node.dist.gen\b/.test(resolveDir) ? { path: join(resolveDir, path), sideEffects: false } : undefined,
-    ),
-};
+import { build } from 'esbuild';
+import { gitOnNode, withoutGeneratedClient } from './plugins.ts';
 
 await rm('dist', { recursive: true, force: true });
 // The status page goes into the program as text, so there is no file to find when it runs.
@@ -38,7 +29,7 @@ await build({
     // node-fetch loads this large stand-in for Node's own URL, and never uses it.
     'whatwg-url': 'node:url',
   },
-  plugins: [withoutGeneratedClient],
+  plugins: [withoutGeneratedClient, gitOnNode],
   format: 'esm',
   platform: 'node',
   target: 'node20',

@@ -83,7 +83,6 @@ async function makePass(flags: Flags): Promise<Pass> {
   const signal = stopSignal();
   signal.addEventListener('abort', () => cluster.close());
   try {
-    if (!dryRun) await Promise.all([installOwnCrds(cluster), ensureNamespace(cluster, namespace)]);
     const spec = withGuards(
       given,
       (await cluster.discovery.find(GIT_SYNC)) && (await cluster.get({ ...GIT_SYNC, namespace, name })),
@@ -92,12 +91,11 @@ async function makePass(flags: Flags): Promise<Pass> {
     const syncer = new Syncer({ cluster, namespace, clock: systemClock }, namespace, name);
     // Before the fetch, so that if someone syncs a newer commit meanwhile, our first write fails.
     await syncer.open();
-    const attempt = await revisions.fetch(spec, {
-      signal,
-      readSecret: secretsOf(cluster, namespace),
-      hosts: DEFAULT_HOSTS,
-      isInteractive: true,
-    });
+    const readSecret = secretsOf(cluster, namespace);
+    const [attempt] = await Promise.all([
+      revisions.fetch(spec, { signal, readSecret, hosts: DEFAULT_HOSTS, isInteractive: true }),
+      ...(dryRun ? [] : [installOwnCrds(cluster), ensureNamespace(cluster, namespace)]),
+    ]);
     return await syncer.pass(attempt, spec, { actor: cluster, live: listedLive(cluster), signal, approval });
   } finally {
     cluster.close();

@@ -1,7 +1,6 @@
 import { remember } from '../api/collections.ts';
 import type { Finding } from '../api/generated/types.ts';
 import type { Unstructured } from '../api/object.ts';
-import { readBundle } from '../catalog/bundle/read.ts';
 import type { Placed } from '../catalog/read/assemble.ts';
 import { type CatalogCache, readCatalog } from '../catalog/read/read.ts';
 import { catalogObjects } from '../catalog/stored.ts';
@@ -73,6 +72,8 @@ export class CatalogPayloads {
     const { tree, loader } = this.tools;
     const at = await findPayload(tree, link, from);
     this.paths.add(at.path);
+    // It brings ajv's compiler, which takes a while to load.
+    const { readBundle } = await import('../catalog/bundle/read.ts');
     const { documents, findings } = await readBundle(tree, at, (file) => loader.yaml(file));
     this.tools.findings.push(...findings);
     for (const { file } of documents) this.paths.add(file);

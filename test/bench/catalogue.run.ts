@@ -42,7 +42,7 @@ test('first sync and validate', async () => {
         return result;
       }),
     );
-  const first = await medians(5, {
+  const first = await medians(9, {
     floor: afresh(({ namespace }) => seconds(() => rig.floor(small.objects, (object) => rig.apply(namespace, object)))),
     kubectl: afresh(({ namespace }) =>
       seconds(() => rig.kubectl(namespace, 'apply', '--server-side', '-R', '-f', small.repo.folder)),
@@ -90,7 +90,7 @@ test('one-line commit, idle and restart', async () => {
   const kubectl = () => rig.kubectl(rig.world.namespace, 'apply', '--server-side', '-R', '-f', small.repo.folder);
   await kubectl();
   let mostWrites = 0;
-  const times = await medians(5, {
+  const times = await medians(11, {
     async sluice() {
       const before = await rig.writes(KYMA_GROUP);
       const time = await ofSmall.commit();
