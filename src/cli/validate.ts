@@ -24,7 +24,6 @@ async function locate(dir: string | undefined, path: string | undefined): Promis
   const stats = statSync(folder, { throwIfNoEntry: false });
   if (!stats) throw new Error(`${folder} does not exist`);
   if (!stats.isDirectory()) {
-    if (path !== undefined) throw new Error(`${folder} is a file, and --path is for a folder: leave one out`);
     const parent = await locate(dirname(folder), undefined);
     return { ...parent, path: joinPath(parent.path, basename(folder)) };
   }

@@ -30,8 +30,8 @@ function invalid(message: string, line: number, more?: Pick<Problem, 'path' | 'h
 export function expandList(document: YamlDocument): YamlDocument[] {
   const { value, locate } = document;
   if (!isRecord(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List')) return [document];
-  // Go writes an empty list as null. A list has no name, though, and an object that has one must not vanish.
-  const isEmpty = value.items === null && !valueAt(value, ['metadata', 'name']);
+  // Go writes an empty list as null. An object whose kind merely ends in List has a name, and must not vanish.
+  const isEmpty = value.items === null && (value.kind === 'List' || !valueAt(value, ['metadata', 'name']));
   if (!Array.isArray(value.items) && !isEmpty) return [document];
   // The API server leaves the type off the items of a typed list.
   const implied = value.kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: value.kind.slice(0, -4) };

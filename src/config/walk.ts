@@ -1,7 +1,7 @@
 import type { Finding } from '../api/generated/types.ts';
 import { number, redact } from '../api/text.ts';
 import type { FileCache } from './files.ts';
-import { IGNORE_FILE, type IgnoreRules, isIgnored, sparing, throughLink, withIgnoreFile } from './ignore.ts';
+import { IGNORE_FILE, type IgnoreRules, isIgnored, withIgnoreFile } from './ignore.ts';
 import { findReferenced, kustomizationIn, readKustomization } from './kustomize/kustomization.ts';
 import { LIMITS } from './limits.ts';
 import { isSkipped, Listings } from './listing.ts';
@@ -39,9 +39,7 @@ export class Walker {
   ) {}
 
   async sourcesAt({ path, entry }: Located): Promise<Source[]> {
-    return entry.kind === 'file'
-      ? [{ kind: 'file', path, file: entry }]
-      : this.enter({ path, entry }, [], [], new Set());
+    return entry.kind === 'file' ? [{ kind: 'file', path, file: entry }] : this.enter({ path, entry }, [], new Set());
   }
 
   private count(): void {
@@ -50,18 +48,12 @@ export class Walker {
   }
 
   /** Starts on a folder that was not reached from its parent, whose ignore files apply all the same. */
-  private async enter(
-    folder: Located<Folder>,
-    ofLink: IgnoreRules,
-    trail: string[],
-    seen: Set<string>,
-  ): Promise<Source[]> {
+  private async enter(folder: Located<Folder>, trail: string[], seen: Set<string>): Promise<Source[]> {
     const names = folder.path ? folder.path.split('/') : [];
     let rules: IgnoreRules = [];
     for (const depth of names.keys()) rules = await this.addRules(rules, names.slice(0, depth).join('/'));
     // Whoever names an ignored folder outright wants it read.
-    const own = isIgnored(rules, folder.path, true) ? sparing(rules, folder.path) : rules;
-    return this.folder(folder, [...ofLink, ...own], trail, seen);
+    return this.folder(folder, isIgnored(rules, folder.path, true) ? [] : rules, trail, seen);
   }
 
   private async addRules(rules: IgnoreRules, folder: string): Promise<IgnoreRules> {
@@ -95,7 +87,7 @@ export class Walker {
       seen.add(path);
       if (entry.kind === 'file') found.push(this.file(path, entry));
       else if (isPlain) found.push(...(await this.folder({ path, entry }, rules, inside, seen)));
-      else found.push(...(await this.enter({ path, entry }, throughLink(rules, child.path, path), inside, seen)));
+      else found.push(...(await this.enter({ path, entry }, inside, seen)));
     }
     return found;
   }

@@ -18,12 +18,13 @@ export interface Pacing {
 }
 
 export const WINDOWS_CONFIG_MAP = 'maintenance-policy';
+export const WINDOWS_KEY = 'policy.json';
 
 export function windowsIn(configMap: ConfigMap | undefined): Windows {
-  const text = configMap?.data?.['policy.json'];
+  const text = configMap?.data?.[WINDOWS_KEY];
   return text
     ? parseWindowPolicy(text)
-    : { problem: `there is no ConfigMap ${WINDOWS_CONFIG_MAP} with the key policy.json` };
+    : { problem: `there is no ConfigMap ${WINDOWS_CONFIG_MAP} with the key ${WINDOWS_KEY}` };
 }
 
 export function rolloutName(module: string, channel: string): string {

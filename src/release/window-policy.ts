@@ -1,5 +1,4 @@
 import { RE2JS } from 're2js';
-import { parseDocument } from 'yaml';
 import { isRecord } from '../api/object.ts';
 import { cut, messageOf, number } from '../api/text.ts';
 
@@ -57,15 +56,11 @@ export function parseWindowPolicy(text: string): WindowPolicy | { problem: strin
 
 function readJson(text: string): unknown {
   if (text.length > MAX_CHARACTERS) refuse('the policy', `is over ${number(MAX_CHARACTERS)} characters: shorten it`);
-  let value: unknown;
   try {
-    value = JSON.parse(text.replace(/^\uFEFF/, ''));
+    return JSON.parse(text.replace(/^\uFEFF/, ''));
   } catch (error) {
-    refuse('the policy', `is not JSON: correct its syntax (${messageOf(error)})`);
+    return refuse('the policy', `is not JSON: correct its syntax (${messageOf(error)})`);
   }
-  // JSON.parse keeps the last of two equal keys without a word.
-  const repeat = parseDocument(text).errors.find(({ code }) => code === 'DUPLICATE_KEY');
-  return repeat ? refuse('the policy', `has a key twice, on line ${repeat.linePos?.[0].line}: keep one`) : value;
 }
 
 function readRule(value: unknown, path: string, budget: { instructions: number }): Rule {

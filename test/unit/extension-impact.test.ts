@@ -243,3 +243,9 @@ test('another package in place of the installed one is refused, even with Ignore
   const { impact } = await preview(repo(ONE), repo(ONE, [renamed]));
   expect(impact).toEqual([expect.stringContaining('package db is installed, and would be uninstalled')]);
 });
+
+test('going back to the installed package lets its upgrade through', async () => {
+  const mistyped = extension('a', { name: 'dbb' });
+  const { impact } = await preview(repo(TWO, [mistyped]), repo(TWO), { extensions: [running(mistyped, '1.0.0')] });
+  expect(impact).toEqual([expect.stringMatching(/^upgrade/)]);
+});

@@ -135,7 +135,7 @@ test('a cluster-scoped object loses a stray namespace, and a kind ending in List
       widget('example.com', 'w', {}, { namespace: 'stray' }),
       accessList,
       { ...accessList, metadata: { name: 'empty' }, items: null },
-      { apiVersion: 'v1', kind: 'List', items: null },
+      { apiVersion: 'v1', kind: 'List', metadata: { name: 'extras' }, items: null },
     ],
   });
   expect(objects.map(({ metadata }) => metadata.namespace)).toEqual([undefined, undefined, 'kcp-system', 'kcp-system']);
@@ -161,18 +161,15 @@ describe('which files are read', () => {
     expect([result.findings, names(result)]).toEqual([[], ['a', 'b', 'c', 'd']]);
   });
 
-  test('.sluiceignore holds behind a symlink, and inside an ignored folder that is named outright', async () => {
-    const files = {
-      '.sluiceignore': 'dev/\n*.local.yaml\n',
-      'dev/.sluiceignore': '/linked/c.yaml',
-      'dev/a.yaml': configMap('a'),
-      'dev/x.local.yaml': '{',
-      'dev/linked': { symlink: '../base' },
-      'base/b.yaml': configMap('b'),
-      'base/c.yaml': '{',
-    };
-    const result = await read(files, 'dev');
-    expect([result.findings, names(result)]).toEqual([[], ['a', 'b']]);
+  test.for([
+    ['base/', 'prod'],
+    ['base/**', 'prod'],
+    ['base/**', 'base/x'],
+    ['/alias/*', ''],
+  ])('no object is lost to the rule %s when the path is "%s"', async ([rule, path]) => {
+    const links = { 'prod/base': { symlink: '../base/x' }, alias: { symlink: 'base/x' } };
+    const result = await read({ '.sluiceignore': rule, 'base/x/a.yaml': configMap('a'), ...links }, path);
+    expect([result.findings, names(result)]).toEqual([[], ['a']]);
   });
 
   test('a symlink is followed inside the tree, and is one file with its target', async () => {

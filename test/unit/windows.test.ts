@@ -1,9 +1,12 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { findingsOf } from '../../src/checks/findings.ts';
 import { parseWindowPolicy } from '../../src/release/window-policy.ts';
 import { describeOpening, nextOpening } from '../../src/release/windows.ts';
+import { read } from '../support/files.ts';
 import { needShared } from '../support/needs.ts';
+import { configMap } from '../support/objects.ts';
 
 const MINUTE = 60_000;
 const DAYS = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'];
@@ -145,7 +148,10 @@ test('the next opening is the one that a minute-by-minute search finds', () => {
   fc.assert(agrees, { seed: 20, numRuns: 1000 });
 });
 
-test('a key that is there twice is refused, since one value would be lost', () => {
-  const text = '{"rules": [\n\t{"match": {"region": "eu", "region": "us"}, "windows": []}]}';
-  expect(parseWindowPolicy(text).problem).toMatch(/has a key twice, on line 2/);
+test('a key that is there twice is a warning, since one value is lost', async () => {
+  const text = '{"rules": [],\n\t"rules": []}';
+  const { declared } = await read({ 'a.yaml': configMap('maintenance-policy', { 'policy.json': text }) });
+  expect(findingsOf(declared)).toMatchObject([
+    { severity: 'warning', code: 'bad-window-policy', message: expect.stringContaining('twice, on its line 2') },
+  ]);
 });

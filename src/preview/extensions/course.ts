@@ -50,13 +50,12 @@ function unsafeChanges(extension: Extension, before: Crd[], after: Crd[] | undef
       .filter(({ severity }) => severity === 'error')
       .map(({ code, message }) => ({ code, message: `${crd.metadata.name}: ${message}` }));
   });
-  return [
-    ...changed,
-    ...removedCrds(
-      before.map(({ metadata }) => metadata.name),
-      after,
-    ),
-  ]
+  const names = before.map(({ metadata }) => metadata.name);
+  const removed = removedCrds(names, after).map(({ name, code }) => ({
+    code,
+    message: `${name}: it is no longer in the bundle`,
+  }));
+  return [...changed, ...removed]
     .filter(({ code }) => !isAllowed(extension, code))
     .map(({ code, message }) => ({ code, message: `${name} has an unsafe change of CRD ${message}` }));
 }
@@ -75,12 +74,17 @@ export class Forecaster {
     return this.catalogs.offers.get(spec.source.package.name) ?? [];
   }
 
-  /** The CRDs that this bundle has put in the cluster, if they are known. */
-  crdsOf(extension: Extension, installed: BundleRef | undefined): Crd[] | undefined {
-    const bundle = this.offersFor(extension)
+  /** The installed bundle, if the Extension's package has it. */
+  bundleOf(extension: Extension, installed: BundleRef | undefined): Bundle | undefined {
+    return this.offersFor(extension)
       .toSorted((a, b) => b.priority - a.priority)
       .flatMap((offer) => offer.package.bundles)
       .find((candidate) => isSameBundle(candidate, installed));
+  }
+
+  /** The CRDs that this bundle has put in the cluster, if they are known. */
+  crdsOf(extension: Extension, installed: BundleRef | undefined): Crd[] | undefined {
+    const bundle = this.bundleOf(extension, installed);
     return bundle && this.render(bundle, extension).crds;
   }
 

@@ -50,9 +50,12 @@ export function fateOf(
   const extension = after ?? before;
   if (!extension) return [];
   const { installed, atBase } = before ? startOf(before, base) : {};
-  const crds = before && (base.crdsOf(before, installed) ?? head.crdsOf(before, installed));
-  if (installed && before && after && packageOf(before) !== packageOf(after)) {
-    const obstacles = [unresolvable(packageChanged(packageOf(before), after.spec.source.package))];
+  // A live spec can name another package than the one that is installed, which the controller has refused.
+  const own =
+    after && head.bundleOf(after, installed) && !(before && base.bundleOf(before, installed)) ? after : before;
+  const crds = own && (base.crdsOf(own, installed) ?? head.crdsOf(own, installed));
+  if (installed && own && after && packageOf(own) !== packageOf(after)) {
+    const obstacles = [unresolvable(packageChanged(packageOf(own), after.spec.source.package))];
     return [
       { extension, declared, installed, atBase, atHead: outlook({ steps: [], obstacles }, after), isElsewhere: false },
     ];
