@@ -37,7 +37,10 @@ export class Applier {
     for (const stage of inStages(collections, ([{ ref }]) => ref)) {
       const ready =
         this.unmet.size > 0 ? inCollections(stage.flat().filter((desired) => this.hasWhatItNeeds(desired))) : stage;
-      await pMap(await survey.outdated(ready), (item) => this.write(item), {
+      const outdated = await survey.outdated(ready);
+      // Another writer says so in the inventory before it changes an object, which would else pass for drift.
+      if (outdated.length > 0 && this.target.hasOtherWriters) await this.target.inventory.confirm();
+      await pMap(outdated, (item) => this.write(item), {
         concurrency: CONCURRENCY,
         stopOnError: false,
       }).catch((error: AggregateError) => {

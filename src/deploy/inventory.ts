@@ -52,8 +52,14 @@ export async function inventoryOwners({ cluster, namespace, log }: Context, kind
     .map((owner) => `${owner.namespace}/${owner.name}`);
 }
 
+async function refuseIfRewritten(cluster: Cluster, { metadata }: ConfigMap): Promise<void> {
+  const { name, namespace, resourceVersion } = metadata;
+  if ((await cluster.getMetadata({ ...CONFIG_MAP, namespace, name }))?.metadata.resourceVersion !== resourceVersion)
+    throw new ApiError(409, `someone else has just written inventory ${namespace}/${name}: try again`);
+}
+
 async function readContent(cluster: Cluster, head: ConfigMap): Promise<Content> {
-  const { name, namespace, resourceVersion } = head.metadata;
+  const { name, namespace } = head.metadata;
   const { format, chunks = '' } = head.data ?? {};
   checkFormat(`inventory ${namespace}/${name}`, format, FORMAT);
   const rest = await Promise.all(
@@ -62,10 +68,7 @@ async function readContent(cluster: Cluster, head: ConfigMap): Promise<Content> 
       .filter(Boolean)
       .map((chunk) => cluster.get({ ...CONFIG_MAP, namespace, name: chunk })),
   );
-  const isReplaced = async (): Promise<boolean> =>
-    (await cluster.getMetadata({ ...CONFIG_MAP, namespace, name }))?.metadata.resourceVersion !== resourceVersion;
-  if (rest.includes(undefined) && (await isReplaced()))
-    throw new ApiError(409, `inventory ${namespace}/${name} was rewritten while it was being read: try again`);
+  if (rest.includes(undefined)) await refuseIfRewritten(cluster, head);
   try {
     const bytes = Buffer.concat([head, ...rest].map((part) => Buffer.from(part?.binaryData?.chunk ?? '', 'base64')));
     return JSON.parse(gunzipSync(bytes, { maxOutputLength: MAX_BYTES }).toString());
@@ -157,8 +160,13 @@ export class Inventory {
 
   /** Stores an intent, which costs far less than `save`. It fails as that does. */
   async announce(intent: string): Promise<void> {
-    this.intent = intent;
     if (this.head) this.head = await this.cluster.replace({ ...this.head, data: { ...this.head.data, intent } });
+    this.intent = intent;
+  }
+
+  /** Fails with 409 if someone else has written it since `load`. */
+  async confirm(): Promise<void> {
+    if (this.head) await refuseIfRewritten(this.cluster, this.head);
   }
 
   /** Writes it if it has changed. Fails with 409 if someone else has written it since `load`. */

@@ -54,7 +54,7 @@ export function resultsOf(results: Result[], ...actions: Unfinished['action'][])
   return results.filter((result): result is Unfinished => actions.some((action) => action === result.action));
 }
 
-export function summaryOf(results: Unfinished[]): string {
+export function summaryOf(results: Extract<Result, { message: string }>[]): string {
   const lines = sortedBy(results, ({ id }) => id).map(({ ref, message }) => `${describe(ref)}: ${message}`);
   return listSome(lines, 3, '; ');
 }

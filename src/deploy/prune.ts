@@ -38,9 +38,9 @@ export class Pruner {
     private readonly options: { isDryRun?: boolean } = {},
   ) {}
 
-  async prune(): Promise<Result[]> {
+  async prune(entries = this.target.inventory.dropped()): Promise<Result[]> {
     const { inventory } = this.target;
-    const dropped = inventory.dropped().map(({ ref }) => ({ id: idOf(ref), ref }));
+    const dropped = entries.map(({ ref }) => ({ id: idOf(ref), ref }));
     if (dropped.length === 0) return [];
     // A version that is no longer served answers 404, which would pass for an object that is gone.
     this.target.cluster.discovery.forget();

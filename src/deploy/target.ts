@@ -19,4 +19,6 @@ export interface Target {
   ownsAlone?(ref: ObjectRef): boolean;
   /** With `ownsAlone`: any other owner's mark is enough, since that owner's inventory may lie where this one cannot look. */
   yieldsToMarks?: boolean;
+  /** Another process may deploy for the same owner, as `sluice sync` does beside the agent. */
+  hasOtherWriters?: boolean;
 }

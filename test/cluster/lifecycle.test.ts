@@ -112,7 +112,9 @@ test("the module's own object of its kind goes while the operator runs, and what
   const [resource, own] = ['default', 'own'].map((name) => widget(world.group, name, {}, here));
   const marked = (owner) => ({ labels: { 'sluice.dev/deployed': 'true' }, annotations: { 'sluice.dev/owner': owner } });
   await runtime.apply(configMap('shared', {}, marked('App/team/web')));
-  shipped.push(own, configMap('shared', {}, here));
+  await awaitEstablished(runtime.cluster, await runtime.cluster.apply(crd(world.group)));
+  await runtime.apply(widget(world.group, 'shared', {}, marked('App/team/web')));
+  shipped.push(own, configMap('shared', {}, here), widget(world.group, 'shared', {}, here));
   await set('1.0.0', { resource });
   await runtime.patch(own, { metadata: { finalizers: ['example.com/operator'] } });
   await runtime.patch(resource, { metadata: marked('GitSync/team/default') });
@@ -126,7 +128,25 @@ test("the module's own object of its kind goes while the operator runs, and what
   await request();
   await gone();
   expect([await running(), await runtime.get(own)]).toEqual([undefined, undefined]);
-  expect((await runtime.get(configMap('shared'))).metadata).toMatchObject(marked('App/team/web'));
+  for (const shared of [configMap('shared'), widget(world.group, 'shared')])
+    expect((await runtime.get(shared)).metadata).toMatchObject(marked('App/team/web'));
+});
+
+test('an upgrade says what it hands back, and a Manifest removes what an earlier one left though its link is dead', async () => {
+  const { world, runtime, here, shop, shipped, set, running, gone } = await setUp();
+  const marks = { labels: { 'sluice.dev/deployed': 'true' }, annotations: { 'sluice.dev/owner': 'App/team/web' } };
+  await runtime.apply(configMap('shared', {}, marks));
+  shipped.push(configMap('shared', {}, here));
+  await set('1.0.0');
+  shipped.pop();
+  await set('1.1.0');
+  expect(await world.events('shop')).toEqual(['Normal LeftInPlace']);
+  await world.patch(shop, { metadata: { finalizers: null } });
+  await world.delete(shop);
+  await set('9.9.9', {}, { reason: 'ContentUnavailable' });
+  await world.delete(shop);
+  await gone();
+  expect([await running(), await runtime.deployed('ConfigMap')]).toEqual([undefined, ['shared']]);
 });
 
 test('an associated kind that cannot be listed is not taken to have no objects', async () => {

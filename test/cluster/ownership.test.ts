@@ -103,20 +103,24 @@ test('the agent does not put its older commit over one that sluice sync has appl
   expect(proxy.writes.filter((write) => write.startsWith('DELETE'))).toEqual([]);
 });
 
-test('of two runs of sluice sync, the one that is overtaken writes nothing', async () => {
+test('of two runs of sluice sync, the one that is overtaken writes nothing, with or without a new commit', async () => {
   const world = await World.on();
   const repo = new Repo(maps('a'));
   await world.sluice(['sync', '--repo', repo.folder]);
-  repo.commit({ 'a.yaml': configMap('a', { run: 'slow' }) });
   const proxy = await ApiProxy.start(world.server);
-  proxy.intercept = () => {
-    if (proxy.writes.length === 0) return false;
-    proxy.intercept = undefined;
-    repo.commit({ 'a.yaml': configMap('a', { run: 'fast' }) });
-    execFileSync(process.execPath, [BINARY, 'sync', '--repo', repo.folder, ...world.flags()]);
-  };
-  expect(await world.sluice(['sync', '--repo', repo.folder], proxy)).toMatchObject({ code: 2 });
-  expect((await world.get(configMap('a'))).data).toEqual({ run: 'fast' });
+  async function overtake(run, isDue) {
+    proxy.intercept = (request) => {
+      if (!isDue(request)) return false;
+      proxy.intercept = undefined;
+      repo.commit({ 'a.yaml': configMap('a', { run }) });
+      execFileSync(process.execPath, [BINARY, 'sync', '--repo', repo.folder, ...world.flags()]);
+    };
+    expect(await world.sluice(['sync', '--repo', repo.folder], proxy)).toMatchObject({ code: 2 });
+    expect((await world.get(configMap('a'))).data).toEqual({ run });
+  }
+  await overtake('first', ({ query }) => query.get('labelSelector') === 'sluice.dev/deployed');
+  repo.commit({ 'a.yaml': configMap('a', { run: 'slow' }) });
+  await overtake('second', ({ method }) => method !== 'GET');
 });
 
 test('a pass that breaks off does not leave the commit before it in force', async () => {

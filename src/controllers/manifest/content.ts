@@ -48,14 +48,11 @@ export class Contents {
     this.downloads = new Probes(context.clock);
   }
 
-  /** False while its download is slow, which must hold no worker: the Manifest is woken when that ends. */
+  /** False while its download is slow, which must hold no worker: the Manifest is woken when that ends. Fails if that did. */
   async hasArrived(manifest: Manifest): Promise<boolean> {
     const [key, origin] = [keyOf(manifest), canonicalJson(originOf(manifest, this.ocm?.registry))];
-    const ended = this.of(manifest).then(
-      () => {},
-      () => {},
-    );
-    if (this.loading.has(origin)) return this.downloads.hasAnswered(key, origin, () => ended);
+    if (this.loading.has(origin) || !this.cache.has(origin))
+      return this.downloads.hasAnswered(key, origin, async () => void (await this.of(manifest)));
     this.downloads.forget(key);
     return true;
   }

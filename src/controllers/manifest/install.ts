@@ -57,14 +57,20 @@ async function refuseUnsafeCrds({ cluster, inventory }: Target, { spec }: Manife
   );
 }
 
-export async function install(target: Target, manifest: Manifest, { objects, ...content }: Content): Promise<Health> {
+/** `left` names what an earlier version had, and was not ours to delete. */
+export async function install(
+  target: Target,
+  manifest: Manifest,
+  { objects, ...content }: Content,
+): Promise<{ pruning: Health; left: string }> {
   await refuseUnsafeCrds(target, manifest, objects);
   // It is saved before the first object is written, since half an upgrade must not be undone by a restore either.
   amendRecord(target.inventory, { applied: askedBy(manifest), refused: undefined });
   await ensureNamespaces(target, objects);
   const results = await deploy(target, objects, {});
   if (resultsOf(results, 'failed').length === 0) amendRecord(target.inventory, { content });
-  return finish(target, results, 'ApplyFailed');
+  const left = summaryOf(results.filter((result) => result.action === 'released'));
+  return { pruning: await finish(target, results, 'ApplyFailed'), left };
 }
 
 /** Whether the module's manager, or else every workload, has rolled out. */

@@ -89,15 +89,19 @@ async function installModule(world: ManifestWorld, found: Manifest, signal: Abor
   if (!runtime) return UNANSWERED;
   const target = await targetOf(found, runtime, signal);
   // Only now, so that a module whose runtime was never reached can always be removed.
-  const claim = (): Promise<Manifest> => addFinalizer(world.cluster, world.manifests, found, FINALIZER.uninstall);
-  const behind = await refuseIfBehind(found, target.inventory);
-  if (behind) return refuse(world, await claim(), 'RuntimeAhead', behind);
-  if (!(await world.contents.hasArrived(found))) return UNANSWERED;
-  const content = await world.contents.of(found);
-  const manifest = await claim();
+  const claim = (manifest: Manifest): Promise<Manifest> =>
+    addFinalizer(world.cluster, world.manifests, manifest, FINALIZER.uninstall);
+  // What an earlier Manifest left there is this one's to remove, even if its own content never arrives.
+  const heir = target.inventory.exists ? await claim(found) : found;
+  const behind = await refuseIfBehind(heir, target.inventory);
+  if (behind) return refuse(world, heir, 'RuntimeAhead', behind);
+  if (!(await world.contents.hasArrived(heir))) return UNANSWERED;
+  const content = await world.contents.of(heir);
+  const manifest = await claim(heir);
   const republished = whyRepublished(content, target.inventory);
   if (republished) return refuse(world, manifest, 'ContentChanged', republished);
-  const pruning = await install(target, manifest, content);
+  const { pruning, left } = await install(target, manifest, content);
+  if (left) await world.reporter.event(manifest, 'Normal', 'LeftInPlace', `no longer in the module, and kept: ${left}`);
   const resource = await ensureDefault(target, manifest);
   const health = pruning.state === 'ready' ? await moduleHealth(target, manifest) : pruning;
   // An operator's webhook refuses the default resource until it has rolled out, and that is no failure.

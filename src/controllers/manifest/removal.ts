@@ -57,20 +57,23 @@ function names(objects: KubeObject[]): string {
   return listSome(objects.map((object) => describe(refOf(object))).sort(), 10);
 }
 
+/** A shipped object need not name its namespace, and may name one though its kind has none. */
+function isLiveFormOf(shipped: KubeObject, live: KubeObject, { defaultNamespace }: Target): boolean {
+  const namespace = live.metadata.namespace && (shipped.metadata.namespace || defaultNamespace);
+  return idOf({ ...refOf(shipped), namespace }) === idOf(refOf(live));
+}
+
 /** Deletes the module's own objects of its kinds, whose finalizers only a running operator takes off. */
 async function deleteOwn(target: Target, objects: KubeObject[]): Promise<void> {
   const { cluster, inventory } = target;
   const defaults = objects.filter((object) => !isDeleting(object) && !inventory.entries.has(idOf(refOf(object))));
+  const shipped = objects.flatMap((object) => inventory.entries.get(idOf(refOf(object))) ?? []);
   for (const object of defaults) noteDeleted(inventory, refOf(object));
-  for (const id of objects.map((object) => idOf(refOf(object)))) {
-    const entry = inventory.entries.get(id);
-    if (entry) inventory.set(id, { ...entry, isDropped: true });
-  }
+  for (const entry of shipped) inventory.set(idOf(entry.ref), { ...entry, isDropped: true });
   await inventory.save();
   target.signal.throwIfAborted();
   for (const object of defaults) await cluster.delete(object);
-  if (defaults.length < objects.length)
-    await saveOrFail(inventory, await new Pruner(target, {}).prune(), 'UninstallFailed');
+  await saveOrFail(inventory, await new Pruner(target, {}).prune(shipped), 'UninstallFailed');
 }
 
 /** Deletes our default resource once the users' objects are gone. Resolves to nothing when the operator may go. */
@@ -80,10 +83,15 @@ export async function vacate(target: Target, manifest: Manifest): Promise<Wait |
   // A CRD may have gone, or changed its versions, since it was looked up.
   cluster.discovery.forget();
   const kinds = moduleKinds(manifest, recordOf(inventory));
-  const isListed = (object: KubeObject): boolean => inventory.entries.has(idOf(refOf(object)));
-  const isShipped = (object: KubeObject): boolean =>
-    (isListed(object) || isDeleting(object)) && hasOurMark(object, inventory) && !isSpared(object);
   const objects = (await Promise.all(kinds.map((type) => objectsOfKind(target, type)))).flat();
+  const isListed = (object: KubeObject): boolean => inventory.entries.has(idOf(refOf(object)));
+  const claims = objects.some(isListed) ? await inventory.claimsOfOthers() : undefined;
+  // One that is shared stays listed, until the uninstall hands it over.
+  const isShared = (id: string): boolean => Boolean(claims?.has(id) || inventory.entries.get(id)?.takenFrom);
+  const isShipped = (object: KubeObject): boolean =>
+    (isListed(object) ? !isShared(idOf(refOf(object))) : isDeleting(object)) &&
+    hasOurMark(object, inventory) &&
+    !isSpared(object);
   const own = objects.filter(
     (object) => isShipped(object) || (!isListed(object) && isOurDefault(object, manifest, inventory)),
   );
@@ -95,9 +103,11 @@ export async function vacate(target: Target, manifest: Manifest): Promise<Wait |
     (object) => object !== undefined,
   );
   if (left.length === 0) return undefined;
+  const staying = objects.filter((object) => !own.includes(object));
   return {
     reason: 'DefaultResourceRemains',
     message: `the module stays until its operator lets go of ${names(left)}`,
-    isGoing: (object) => !isSpared(object) && kinds.some((type) => sameKind(type, object)),
+    isGoing: (object) =>
+      kinds.some((type) => sameKind(type, object)) && !staying.some((live) => isLiveFormOf(object, live, target)),
   };
 }

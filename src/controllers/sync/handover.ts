@@ -25,16 +25,11 @@ function repoOf({ spec }: GitSync): string {
     .replace(/:(?!\d)/, '/');
 }
 
-async function lookAt(
-  world: SyncWorld,
-  { lookouts }: Session,
-  commit: string | undefined,
-  other: GitSync,
-): Promise<Rival[]> {
+async function lookAt(world: SyncWorld, { lookouts }: Session, ours: string, other: GitSync): Promise<Rival[]> {
   if (other.spec.mode === 'Detect' || isDeleting(other) || world.flawOf(other) || !(await world.syncs.isOurs(other)))
     return [];
-  // A fetch that outlasts our patience serves a later pass, as long as it began after our own commit was there.
-  const [key, premise] = [keyOf(other), `${commit} ${other.metadata.uid} ${other.metadata.generation}`];
+  // A fetch that outlasts our patience serves a later pass, as long as it began after our own commit and spec were there.
+  const [key, premise] = [keyOf(other), `${ours} ${other.metadata.uid} ${other.metadata.generation}`];
   const earlier = lookouts.get(key);
   const fetched = earlier?.premise === premise ? earlier.attempt : world.session(key).fetch(world.specOf(other));
   lookouts.set(key, { premise, attempt: fetched });
@@ -69,14 +64,15 @@ async function mayOwn({ context }: SyncWorld, { metadata, spec }: GitSync, ref: 
  * fetched too. One that cannot be holds the delete up only if it follows the same repository and is not suspended.
  */
 export function upcomingClaims(world: SyncWorld, sync: GitSync, own?: Attempt): PrunePolicy['claimant'] {
-  const [session, commit] = [world.session(keyOf(sync)), own?.outcome === 'read' ? own.revision.commit.id : undefined];
+  const session = world.session(keyOf(sync));
+  const ours = `${sync.metadata.generation} ${own?.outcome === 'read' && own.revision.commit.id}`;
   let rivals: Promise<Rival[][]> | undefined;
   return async (ref) => {
     rivals ??= Promise.all(
       world.syncs
         .all()
         .filter((other) => keyOf(other) !== keyOf(sync))
-        .map((other) => lookAt(world, session, commit, other)),
+        .map((other) => lookAt(world, session, ours, other)),
     );
     for (const { other, declared } of (await rivals).flat()) {
       const isClaimed = declared && declares(declared, ref);

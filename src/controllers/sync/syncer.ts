@@ -115,6 +115,7 @@ export class Syncer {
       live,
       signal,
       defaultNamespace: this.namespace,
+      hasOtherWriters: true,
       ownsAlone: (ref) => !isPayload(ref),
     };
   }
