@@ -16,7 +16,7 @@ RUN apt-get update \
 WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/dist dist
-# openpgp, which is not bundled.
+# openpgp, which is not bundled, and what it needs.
 COPY --from=build /app/node_modules node_modules
 # The base image's user `node`. ssh needs a user with a passwd entry, and runAsNonRoot needs a number.
 USER 1000:1000

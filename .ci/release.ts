@@ -56,7 +56,7 @@ async function checkPackage(name: string, source: string, env: NodeJS.ProcessEnv
   await writeFile(join(folder, 'package.json'), '{}');
   await run(env, folder, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', source);
   const installed = (await readdir(join(folder, 'node_modules'))).filter((entry) => !entry.startsWith('.'));
-  assert.deepEqual(installed, ['openpgp', 'sluice-gitops']);
+  assert.deepEqual(installed, ['eckey-utils', 'openpgp', 'sluice-gitops']);
   const sluice = join(folder, 'node_modules/.bin/sluice');
   await run(env, folder, sluice, 'sync', '--repo', repo, '--kubeconfig', server.kubeconfig, '--namespace', name);
   await assertSynced(server, name);

@@ -22,7 +22,7 @@ export function sshSigner(context) {
 }
 
 /** With `isExpired`, the key and its signatures date from 2020, when it was valid for a day. */
-export function pgpSigner(context, { isExpired = false } = {}) {
+export function pgpSigner(context, { isExpired = false, algorithm = 'ed25519' } = {}) {
   const program = needProgram(context, 'gpg');
   const home = scratchFolder();
   onTestFinished(() => void spawnSync('gpgconf', ['--homedir', home, '--kill', 'gpg-agent']));
@@ -31,7 +31,7 @@ export function pgpSigner(context, { isExpired = false } = {}) {
   writeFiles(home, { 'gpg.sh': `#!/bin/sh\nexec ${program} --homedir '${home}' --batch ${clock} "$@"\n` });
   execFileSync('chmod', ['+x', wrapper]);
   const gpg = (args, input) => execFileSync(wrapper, args, { input, encoding: 'utf8', stdio: 'pipe' });
-  gpg(['--passphrase', '', '--quick-generate-key', 'test@example.com', 'ed25519', 'sign', '1d']);
+  gpg(['--passphrase', '', '--quick-generate-key', 'test@example.com', algorithm, 'sign', '1d']);
   const fingerprint = /^fpr:+(\w+)/m.exec(gpg(['--with-colons', '--list-keys']))[1];
   return {
     publicKey: gpg(['--armor', '--export']),

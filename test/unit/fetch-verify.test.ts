@@ -30,6 +30,18 @@ test.for(Object.keys(SIGNERS).flatMap((format) => ['local', 'http', 'ssh'].map((
   },
 );
 
+test.for(['rsa2048', 'nistp256', 'nistp521', 'brainpoolP256r1'])(
+  'an OpenPGP key of kind %s vouches for what it signed',
+  async (algorithm, context) => {
+    const [repo, signer] = [new Repo(), pgpSigner(context, { algorithm })];
+    const check = verifier({ url: repo.folder });
+    signer.commit(repo);
+    expect(await check(signer.publicKey)).toBe(repo.head);
+    tamper(repo);
+    expect(await check(signer.publicKey)).toMatch(/^unverified/);
+  },
+);
+
 test('without the Secret, or a key in it, nothing passes', async (context) => {
   const repo = new Repo();
   sshSigner(context).commit(repo);
