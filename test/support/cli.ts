@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { expect, onTestFailed, onTestFinished } from 'vitest';
+import { expect, inject, onTestFailed, onTestFinished } from 'vitest';
 import { scratchFolder } from './files.ts';
 import { GIT_ENV } from './repo.ts';
 
@@ -11,7 +11,7 @@ export const PROJECT = resolve(import.meta.dirname, '../..');
 export const BINARY = resolve(PROJECT, 'dist/sluice.js');
 
 /** Starts the bundled binary, with an empty home so that it finds no kubeconfig of the user's. */
-export function spawnSluice(args, { cwd, env, nodeArgs = [] } = {}) {
+export function spawnSluice(args, { cwd, env, nodeArgs = inject('nodeArgs') ?? [] } = {}) {
   const home = scratchFolder();
   const child = spawn(process.execPath, [...nodeArgs, BINARY, ...args], {
     cwd: cwd ?? home,
