@@ -88,6 +88,16 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
+  # Whether a delete would take data along, through owner references.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get]
   # Whether a namespace has an agent of its own.
   - apiGroups: [""]
     resources: [configmaps]

@@ -26,12 +26,15 @@ export async function converge(
   app: App,
   target: Target<AppRecord>,
   desired: Desired[],
+  isUnchanged = false,
 ): Promise<Progress> {
   const request = app.metadata.annotations?.[ANNOTATION.requestedAt];
-  const { results } = await deploy(target, desired, { prune: {}, awaitsJobs: true, request });
+  const { results } = await deploy(target, desired, { prune: {}, awaitsJobs: true, request, isUnchanged });
   const released = results.filter(({ action }) => action === 'released');
   const leftBehind = released.length > 0 ? `left behind: ${summaryOf(released)}` : undefined;
   if (leftBehind) await context.reporter.event(app, 'Normal', 'LeftBehind', leftBehind);
+  const omitted = summaryOf(resultsOf(results, 'omitted'));
+  if (omitted) await context.reporter.event(app, 'Normal', 'HookOmitted', omitted);
   const failures = resultsOf(results, 'failed', 'contested');
   if (failures.length > 0) throw new Error(failureText(results, failures));
   return { unfinished: unfinishedHealth(results), leftBehind };
@@ -61,10 +64,11 @@ export async function rollOut(
   const { inventory } = target;
   const { uid, generation } = app.metadata;
   const revision = hashOf([generation, desired.map(({ hash }) => hash)]);
-  const record: AppRecord = inventory.record.revision === revision ? inventory.record : { uid, revision };
+  const isUnchanged = inventory.record.revision === revision;
+  const record: AppRecord = isUnchanged ? inventory.record : { uid, revision };
   inventory.setRecord(record);
   try {
-    const { unfinished, leftBehind = record.leftBehind } = await converge(context, app, target, desired);
+    const { unfinished, leftBehind = record.leftBehind } = await converge(context, app, target, desired, isUnchanged);
     const health =
       unfinished.state === 'ready'
         ? await worstHealth(target.cluster, inventory.declared().filter(isJudged))

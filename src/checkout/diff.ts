@@ -30,13 +30,16 @@ async function previewIn(repo: LocalRepo, options: DiffOptions): Promise<Preview
   const readCommit = async (id: string): Promise<Declared> =>
     reader.read((await repo.objects.commit(id)).root, { path, namespace, isBase: true });
   // The head is read first, so that only the base's files that differ need reading.
-  const after = await reader.read(head ? (await repo.objects.commit(headId)).root : await workingTree(repo), {
+  const tree = head ? (await repo.objects.commit(headId)).root : await workingTree(repo);
+  const after = await reader.read(tree, {
     path,
     namespace,
     base: (await repo.objects.commit(baseId)).root,
   });
   const before = await readCommit(baseId);
-  const change = { repo, baseId, headId, base: before, head: after, readCommit };
+  const readFolder = (folder: string, home: string): Promise<Declared> =>
+    configReader().read(tree, { path: folder, namespace: home });
+  const change = { repo, baseId, headId, base: before, head: after, readCommit, readFolder };
   const outside = await options.askOutside?.(change);
   return compare(
     { commit: baseId, declared: before },

@@ -41,6 +41,11 @@ export function isEarlierApply({ manager = '', operation, subresource }: Managed
   return !subresource && (APPLIERS.has(manager) || (manager === 'kubectl' && operation === 'Apply'));
 }
 
+/** Whether a program that deploys whole apps has applied the object, as opposed to a person with kubectl. */
+export function isOtherDeployer(entry: ManagedFieldsEntry): boolean {
+  return isEarlierApply(entry) && !entry.manager?.startsWith('kubectl');
+}
+
 /** Fields from `kubectl create` stay, but that manager must give up the declared ones, or no apply can remove them. */
 export function isCreator({ manager }: ManagedFieldsEntry): boolean {
   return manager === 'kubectl-create';

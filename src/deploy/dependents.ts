@@ -1,11 +1,14 @@
 import { CONFIG_MAP, NAMESPACE, SECRET, sameKind } from '../api/builtin.ts';
+import type { ObjectRef } from '../api/object.ts';
 import { describe, groupKind, idOf, isDeleting, type KubeObject, refOf, type TypeMeta } from '../api/object.ts';
 import { remember } from '../base/collections.ts';
+import { listSome } from '../base/text.ts';
 import { isCustomResource } from '../health/custom-resources.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { hasCode } from '../kube/errors.ts';
 import { isMeantToGo, isSpared, keepMarkOn } from '../marks/deleting.ts';
 import { inParallel } from './model.ts';
-import { ifUnreadable, listReadable } from './read.ts';
+import { ifUnserved } from './read.ts';
 import type { Target } from './target.ts';
 
 // The garbage collector deletes an object along with its owner, so a delete can remove more than it names.
@@ -27,14 +30,37 @@ export interface Loss {
   isKept: boolean;
 }
 
-async function listData(cluster: Cluster, type: TypeMeta, namespace?: string): Promise<KubeObject[]> {
-  const found = await listReadable(cluster, type, { namespace, metadataOnly: true });
-  return found.filter((object) => !isDeleting(object)).map((object) => ({ ...object, ...type }));
+/** Reads metadata as the deploying account or else as the agent, and notes what neither may read. */
+class Reader {
+  readonly forbidden = new Set<string>();
+
+  constructor(private readonly cluster: Cluster) {}
+
+  async list(type: TypeMeta, namespace?: string): Promise<KubeObject[]> {
+    const found = await this.read(type, (cluster) => cluster.list(type, { namespace, metadataOnly: true }));
+    return found?.filter((object) => !isDeleting(object)) ?? [];
+  }
+
+  get(ref: ObjectRef): Promise<KubeObject | undefined> {
+    return this.read(ref, (cluster) => cluster.getMetadata(ref));
+  }
+
+  private async read<T>(type: TypeMeta, request: (cluster: Cluster) => Promise<T>): Promise<T | undefined> {
+    for (const cluster of [this.cluster, this.cluster.asItself() ?? []].flat()) {
+      try {
+        return await request(cluster);
+      } catch (error) {
+        if (!hasCode(error, 403)) return hasCode(error, 404) ? undefined : ifUnserved(error);
+      }
+    }
+    this.forbidden.add(type.kind);
+    return undefined;
+  }
 }
 
 /** Secrets and ConfigMaps with a keep mark. These kinds are kept most often, so look beyond the inventory for them. */
-async function listKept(cluster: Cluster, namespace?: string): Promise<KubeObject[]> {
-  const lists = await Promise.all([SECRET, CONFIG_MAP].map((type) => listData(cluster, type, namespace)));
+async function listKept(reader: Reader, namespace?: string): Promise<KubeObject[]> {
+  const lists = await Promise.all([SECRET, CONFIG_MAP].map((type) => reader.list(type, namespace)));
   return lists.flat().filter(isSpared);
 }
 
@@ -43,31 +69,39 @@ function namespacesOf(objects: KubeObject[]): (string | undefined)[] {
   return isClusterWide ? [undefined] : [...new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []))];
 }
 
-/** The objects in the same namespaces that a cascading delete must spare: those with data or a keep mark. */
-async function preciousNear({ cluster, inventory, kinds }: Reach, objects: KubeObject[]): Promise<KubeObject[]> {
+/** Of the kinds that are not built in or Sluice's own. Their operators commonly create claims. */
+function isOperated({ kinds }: Reach, object: KubeObject): boolean {
+  return isCustomResource(object) && !kinds(object);
+}
+
+/** The objects that hold data, in the same namespaces. */
+async function dataNear(reader: Reader, objects: KubeObject[]): Promise<KubeObject[]> {
   const scopes = namespacesOf(objects);
-  const isClusterWide = scopes.includes(undefined);
-  const resources = objects.filter((object) => isCustomResource(object) && !kinds(object));
-  const lists = [
-    ...scopes.flatMap((scope) => DATA.map((type) => () => listData(cluster, type, scope))),
-    ...namespacesOf(resources).map((scope) => () => listKept(cluster, scope)),
-    ...(isClusterWide ? [() => listData(cluster, VOLUME)] : []),
+  const lists = scopes.flatMap((scope) => [...DATA, ...(scope ? [] : [VOLUME])].map((type) => ({ type, scope })));
+  return (await inParallel(lists, ({ type, scope }) => reader.list(type, scope))).flat();
+}
+
+/** The objects with a keep mark, in the same namespaces. */
+async function keptNear(reach: Reach, objects: KubeObject[]): Promise<KubeObject[]> {
+  const [reader, scopes] = [new Reader(reach.cluster), namespacesOf(objects)];
+  const isNear = ({ namespace }: ObjectRef): boolean => scopes.some((scope) => !scope || scope === namespace);
+  const listed = [...reach.inventory.entries.values()].filter(({ ref, keepMark }) => keepMark && isNear(ref));
+  const operated = namespacesOf(objects.filter((object) => isOperated(reach, object)));
+  const found = [
+    ...(await inParallel(operated, (scope) => listKept(reader, scope))).flat(),
+    ...(await inParallel(listed, ({ ref }) => reader.get(ref))),
   ];
-  for (const { ref, keepMark } of inventory.entries.values())
-    if (keepMark && (isClusterWide || (ref.namespace && scopes.includes(ref.namespace))))
-      lists.push(async () => [(await cluster.getMetadata(ref).catch(ifUnreadable)) ?? []].flat());
-  return (await inParallel(lists, (list) => list())).flat();
+  return found.filter((object) => object !== undefined);
 }
 
 /** The UIDs of an object's owners, of theirs, and so on. It reads each owner once. */
-function ancestry(cluster: Cluster): (object: KubeObject) => Promise<string[]> {
+function ancestry(reader: Reader): (object: KubeObject) => Promise<string[]> {
   const owners = new Map<string, Promise<KubeObject | undefined>>();
   async function above({ metadata }: KubeObject, depth: number): Promise<string[]> {
     const uids: string[] = [];
     // A claim that a Pod owns is an ephemeral volume, which holds only scratch data.
     for (const { uid, ...ref } of metadata.ownerReferences?.filter((ref) => groupKind(ref) !== 'Pod') ?? []) {
-      const read = (): Promise<KubeObject | undefined> =>
-        cluster.getMetadata({ ...ref, namespace: metadata.namespace }).catch(ifUnreadable);
+      const read = (): Promise<KubeObject | undefined> => reader.get({ ...ref, namespace: metadata.namespace });
       const owner = depth < DEPTH && (await remember(owners, uid, read));
       uids.push(uid, ...(owner ? await above(owner, depth + 1) : []));
     }
@@ -77,10 +111,8 @@ function ancestry(cluster: Cluster): (object: KubeObject) => Promise<string[]> {
 }
 
 async function keptIn({ cluster, inventory }: Reach, namespace: string): Promise<Loss | undefined> {
-  const lists = await Promise.all([
-    ...DATA.map((type) => listData(cluster, type, namespace)),
-    listKept(cluster, namespace),
-  ]);
+  const reader = new Reader(cluster);
+  const lists = await Promise.all([...DATA.map((type) => reader.list(type, namespace)), listKept(reader, namespace)]);
   const marked = [
     ...lists.flat().map((object) => ({ ref: refOf(object), keepMark: keepMarkOn(object) })),
     ...inventory.entries.values(),
@@ -98,16 +130,25 @@ function lossOf(precious: KubeObject, owner: KubeObject): Loss | undefined {
   };
 }
 
-/** By id, those of these objects whose delete would take data or a kept object along. */
+/** By id, those of these objects whose delete would take data or a kept object along, or might. */
 export async function ownersOfData(reach: Reach, objects: KubeObject[]): Promise<Map<string, Loss>> {
   const byUid = new Map(objects.map((object) => [object.metadata.uid, object]));
-  const [ownersOf, losses] = [ancestry(reach.cluster), new Map<string, Loss>()];
+  const [reader, losses] = [new Reader(reach.cluster), new Map<string, Loss>()];
+  const ownersOf = ancestry(reader);
   function note(object: KubeObject, loss: Loss | undefined): void {
     if (loss && !losses.get(idOf(refOf(object)))?.isKept) losses.set(idOf(refOf(object)), loss);
   }
-  for (const precious of await preciousNear(reach, objects))
-    for (const owner of (await ownersOf(precious)).flatMap((uid) => byUid.get(uid) ?? []))
-      note(owner, lossOf(precious, owner));
+  async function noteOwnersOf(endangered: KubeObject[]): Promise<void> {
+    for (const precious of endangered)
+      for (const owner of (await ownersOf(precious)).flatMap((uid) => byUid.get(uid) ?? []))
+        note(owner, lossOf(precious, owner));
+  }
+  await noteOwnersOf(await dataNear(reader, objects));
+  const reason = `it may own data, and this account may not read ${listSome([...reader.forbidden].sort())} objects to tell`;
+  for (const object of reader.forbidden.size > 0 ? objects : [])
+    if (isOperated(reach, object) && !isMeantToGo(object) && !losses.has(idOf(refOf(object))))
+      note(object, { reason, isKept: false });
+  await noteOwnersOf(await keptNear(reach, objects));
   for (const object of objects)
     if (sameKind(object, NAMESPACE)) note(object, await keptIn(reach, object.metadata.name));
   return losses;

@@ -6,6 +6,7 @@ import { healthRulesOf, sameRules } from '../health/rules.ts';
 import { ApiError } from '../kube/errors.ts';
 import { Applier } from './apply.ts';
 import type { Deployment, DeployOptions } from './deployment.ts';
+import { inheritRuns } from './earlier-runs.ts';
 import { recordFinishedJobs } from './health.ts';
 import type { Inventory, InventoryEntry } from './inventory.ts';
 import { stageOf } from './kinds.ts';
@@ -96,6 +97,7 @@ export async function deploy(target: Target, desired: Desired[], options: Deploy
   const { inventory } = deployment;
   if (options.awaitsJobs) await recordFinishedJobs(deployment, options.request);
   recordIntent(inventory, placed);
+  await inheritRuns(deployment);
   const { hooks, omitted } = await scheduleHooks(deployment);
   const cleared = await saveIntent(deployment);
   let { results, isApplied } = await applyAndPrune(deployment, placed, hooks);

@@ -49,6 +49,8 @@ export interface DeployOptions {
   howToRetry?: string;
   /** A rollback runs no hooks. */
   isRollback?: boolean;
+  /** The owner's last complete apply had this same content. */
+  isUnchanged?: boolean;
   /** Identifies the content for hooks, in place of a hash of the objects. */
   revision?: string;
 }

@@ -11,7 +11,7 @@ import type { Deployment } from './deployment.ts';
 import type { DriftCheck } from './drift.ts';
 import { worstHealth } from './health.ts';
 import type { Run } from './inventory.ts';
-import { hasFinished, isRetried, observed, retried, runsToAnEnd, TTL } from './jobs.ts';
+import { contentOf, hasFinished, isJob, isRetried, observed, retried, runsToAnEnd, TTL } from './jobs.ts';
 import { rankOf, stageOf } from './kinds.ts';
 import { type Desired, isUnfinished, type Result } from './model.ts';
 import { readOne } from './read.ts';
@@ -75,11 +75,15 @@ export class Hooks {
     return this.ordered.filter(({ hook }) => hook.runs.some((run) => run.phase === phase));
   }
 
-  private async record({ id, hash }: ScheduledHook, phase: Phase, run: Run): Promise<void> {
+  private async record({ id, ref, hash, object }: ScheduledHook, phase: Phase, run: Run): Promise<void> {
     const { inventory } = this.deployment;
+    const content = isJob(ref) ? contentOf(object) : undefined;
     const hasEnded = run.state === 'succeeded' || run.state === 'failed';
     inventory.amend(id, {
-      runs: { ...inventory.entries.get(id)?.runs, [phase]: run.state === 'succeeded' ? { ...run, hash } : run },
+      runs: {
+        ...inventory.entries.get(id)?.runs,
+        [phase]: run.state === 'succeeded' ? { ...run, hash, content } : run,
+      },
       ...(hasEnded && { needsCleanup: true }),
     });
     await inventory.save();

@@ -26,6 +26,8 @@ export interface Run {
   isOwed?: true;
   /** The hook's hash when the run succeeded. */
   hash?: string;
+  /** The `contentOf` a hook Job that has succeeded, in case it becomes an ordinary Job. */
+  content?: string;
   /** Tells a retry from the first run. */
   attempt?: string;
   message?: string;
@@ -310,16 +312,22 @@ export class Inventory<R extends object = object> {
     this.head = undefined;
   }
 
-  /** Maps each object id to its other owners, from the inventories in `namespace` that deploy to the same cluster. */
-  async claimsOfOthers(namespace = this.namespace): Promise<Map<string, string[]>> {
+  /** The other inventories in `namespace` that deploy to the same cluster. */
+  async others(namespace = this.namespace): Promise<(StoredInventory & { owner: string })[]> {
     const heads = await listHeads(this.cluster, namespace);
-    const claims = new Map<string, string[]>();
     const others = heads.filter(({ metadata, data }) => metadata.name !== this.name && data?.server === this.server);
-    await inParallel(others, async (head) => {
-      const { entries, isRestricted } = await readContent(this.cluster, head);
-      for (const { ref, isDropped, fields } of entries)
-        if (!isDropped && (fields || !isRestricted)) remember(claims, idOf(ref), () => []).push(head.data?.owner ?? '');
-    });
+    return inParallel(others, async (head) => ({
+      ...(await readContent(this.cluster, head)),
+      owner: head.data?.owner ?? '',
+    }));
+  }
+
+  /** Maps each object id to the other owners that list it. */
+  async claimsOfOthers(namespace = this.namespace): Promise<Map<string, string[]>> {
+    const claims = new Map<string, string[]>();
+    for (const { owner, entries, isRestricted } of await this.others(namespace))
+      for (const { ref, isDropped, fields, runs } of entries)
+        if (!isDropped && (fields || runs?.job || !isRestricted)) remember(claims, idOf(ref), () => []).push(owner);
     return claims;
   }
 

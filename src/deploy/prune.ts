@@ -6,13 +6,12 @@ import { listSome, messageOf } from '../base/text.ts';
 import { isCustomResource } from '../health/custom-resources.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { hasCode, ignoring, UnreachableError } from '../kube/errors.ts';
-import { isMeantToGo, keepMarkOn, mayHoldData, whyGuarded } from '../marks/deleting.ts';
+import { keepMarkOn, mayHoldData, whyGuarded } from '../marks/deleting.ts';
 import { Blockers, isWaitedFor, refusalsBy } from './blockers.ts';
-import { objectsOf } from './crds.ts';
-import { ownersOfData } from './dependents.ts';
 import type { Candidate, Deployment, Holds, PrunePolicy } from './deployment.ts';
-import { nodeFor, ourFields, withValue } from './fields.ts';
+import { guardsOf, whyInUse } from './guards.ts';
 import type { InventoryEntry } from './inventory.ts';
+import { hasRun } from './jobs.ts';
 import { inStages, stageOf } from './kinds.ts';
 import { failureOf, inParallel, type Result, resultsOf } from './model.ts';
 
@@ -55,51 +54,6 @@ async function releaseIfKept(
     (nextOwner && `${nextOwner} declares it`) || (mark && `it is marked ${mark}`) || options.prune?.keep?.(live);
   if (reason) await letGo(deployment, live, nextOwner);
   return reason;
-}
-
-/** Why a CRD must stay: it has objects besides those that are `going`, or nobody can tell. */
-async function whyInUse(cluster: Cluster, crd: string, going: ReadonlySet<string>): Promise<string | undefined> {
-  try {
-    for await (const object of objectsOf(cluster, crd)) {
-      if (!going.has(idOf(refOf(object)))) return `it still has objects, such as ${object.metadata.name}`;
-    }
-    return undefined;
-  } catch (error) {
-    if (error instanceof UnreachableError) throw error;
-    return `it may still have objects: ${messageOf(error)}`;
-  }
-}
-
-/** Ignores a prune annotation that we applied and the declaration has since dropped, as that apply may have failed. */
-function withoutStaleConsent({ id, live }: Candidate, { inventory }: Deployment): KubeObject {
-  const path = ['metadata', 'annotations', ANNOTATION.prune];
-  const isOurs = isMeantToGo(live) && nodeFor(ourFields(live), live, path);
-  return isOurs && !inventory.entries.get(id)?.isMeantToGo ? withValue(live, path, undefined) : live;
-}
-
-/** `holds` are the deletes that need approval. `kept` are the ids of objects that stay even with approval. */
-async function guardsOf(
-  deployment: Deployment,
-  candidates: Candidate[],
-): Promise<{ holds: Holds; kept: ReadonlySet<string> }> {
-  const { cluster } = deployment;
-  const present = candidates.filter(({ live }) => !isDeleting(live));
-  const objects = present.map((candidate) => withoutStaleConsent(candidate, deployment));
-  const [losses, holds, kept] = [await ownersOfData(deployment, objects), new Map<string, string>(), new Set<string>()];
-  for (const object of objects) {
-    const id = idOf(refOf(object));
-    const loss = losses.get(id);
-    const reason = loss?.isKept ? loss.reason : (whyGuarded(object) ?? loss?.reason);
-    if (reason) holds.set(id, reason);
-    if (loss?.isKept) kept.add(id);
-  }
-  const going = new Set(candidates.map(({ id }) => id).filter((id) => !holds.has(id)));
-  const crds = present.filter(({ ref }) => sameKind(ref, CRD));
-  await inParallel(crds, async ({ id, ref }) => {
-    const reason = await whyInUse(cluster, ref.name, going);
-    if (reason) holds.set(id, reason);
-  });
-  return { holds, kept };
 }
 
 /** After this long, a person may approve a delete that is waiting for another delete. */
@@ -176,7 +130,9 @@ export class Pruner {
       // Report a release only for an object that we applied or marked.
       if (message && (entry.fields || markOn(live) === inventory.owner))
         this.results.push({ id, ref, action: 'released', message });
-      inventory.remove(id);
+      // The record of a Job's run stays until the Job's next owner has copied it.
+      if (!hasRun(entry.runs?.job) || !this.policy.claims?.has(id) || claims.has(id)) inventory.remove(id);
+      else inventory.amend(id, { fields: undefined });
       return undefined;
     };
     const attempt = (entry: InventoryEntry): Promise<Candidate | undefined> =>

@@ -1,17 +1,20 @@
 import type { ObjectRef } from '../api/object.ts';
+import { markOn } from '../api/owner.ts';
 import { remember } from '../base/collections.ts';
 import { hashOf } from '../base/hash.ts';
 import { isCustomResource } from '../health/custom-resources.ts';
 import { isWorkload } from '../health/workloads.ts';
 import { whyHoldsData } from '../marks/deleting.ts';
 import { type Hook, type Occasion, type Phase, releaseOf } from '../marks/hooks.ts';
+import { isOtherDeployer } from './adopt.ts';
 import type { Deployment } from './deployment.ts';
 import { DriftCheck } from './drift.ts';
 import type { InventoryEntry, Run } from './inventory.ts';
 import { runsToAnEnd } from './jobs.ts';
 import { rankOf, stageOf } from './kinds.ts';
 import type { LiveState } from './live.ts';
-import { type Desired, inCollections, isNeverApplied, type Result } from './model.ts';
+import { type Desired, inCollections, inParallel, isNeverApplied, type Result } from './model.ts';
+import { readOne } from './read.ts';
 
 type HookObject = Desired & { hook: Hook };
 
@@ -100,20 +103,33 @@ class Occasions {
       // If the inventory knows the hook, an object with our own mark is from an interrupted pass, not adopted.
       return !isLeftBehind && (isNewHook || live.owner !== owner);
     }
-    if (!(await this.anyLive(telling, isAdopted))) return this.isInstalled(scope) ? 'upgrade' : 'install';
+    if (!(await this.isRunning(telling, await this.whichLive(telling, isAdopted))))
+      return this.isInstalled(scope) ? 'upgrade' : 'install';
     // An upgrade that also adopts something must not lose its migration. A new hook may have come with the adopted app.
     const ours = scope.main.filter((item) => !item.marks?.apply && (!isNewHook || isNear(item)));
-    const isChanged = await this.anyLive(ours, (live, { hash }) => live.owner === owner && live.hash !== hash);
-    return isChanged ? 'upgrade' : 'adoption';
+    const changed = await this.whichLive(ours, (live, { hash }) => live.owner === owner && live.hash !== hash);
+    return changed.length > 0 ? 'upgrade' : 'adoption';
   }
 
-  private async anyLive(objects: Desired[], test: (live: LiveState, item: Desired) => boolean): Promise<boolean> {
-    const drift = new DriftCheck(this.deployment, () => {});
+  /**
+   * Whether the objects that were found show that the app already runs. A workload does, and so does whatever another
+   * deployer has applied. A person or an operator may well have made a single object ahead of a first install.
+   */
+  private async isRunning(wanted: Desired[], found: Desired[]): Promise<boolean> {
+    if (found.length === 0) return false;
+    const hasWorkload = (objects: Desired[]): boolean => objects.some(({ ref }) => isWorkload(ref));
+    if (hasWorkload(found) || (!hasWorkload(wanted) && found.length * 2 >= wanted.length)) return true;
+    const live = await inParallel(found, ({ ref }) => readOne(this.deployment.cluster, ref));
+    return live.some((object) => object && (markOn(object) || object.metadata.managedFields?.some(isOtherDeployer)));
+  }
+
+  private async whichLive(objects: Desired[], test: (live: LiveState, item: Desired) => boolean): Promise<Desired[]> {
+    const [drift, found] = [new DriftCheck(this.deployment, () => {}), [] as Desired[]];
     for (const group of inCollections(objects)) {
       const find = await drift.statesOf(group);
-      if (group.some((item) => [find(item.ref.name) ?? []].flat().some((live) => test(live, item)))) return true;
+      found.push(...group.filter((item) => [find(item.ref.name) ?? []].flat().some((live) => test(live, item))));
     }
-    return false;
+    return found;
   }
 }
 

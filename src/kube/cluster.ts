@@ -58,6 +58,11 @@ export class Cluster {
     return new Cluster(this, { 'Impersonate-User': user }, this.signal);
   }
 
+  /** The same cluster with the rights of the credentials themselves, if this one acts as another user. */
+  asItself(): Cluster | undefined {
+    return 'Impersonate-User' in this.impersonation ? new Cluster(this, {}, this.signal) : undefined;
+  }
+
   /** The same cluster over the same connections, whose requests end when the signal aborts. */
   until(signal: AbortSignal): Cluster {
     return new Cluster(this, this.impersonation, signal);

@@ -18,6 +18,7 @@ import { targetIn } from '../records/target.ts';
 import { installedBy } from '../release/manifest.ts';
 import { direction } from '../release/version.ts';
 import type { ModuleContent } from './content.ts';
+import type { Tell } from './record.ts';
 import { isRollback, type ModuleRecord, type ModuleTarget, noteApplying } from './record.ts';
 
 export async function targetOf(
@@ -77,12 +78,12 @@ async function crdsToKeep({ cluster }: ModuleTarget, content: ModuleContent): Pr
   return kept;
 }
 
-/** Resolves to what is unfinished. `tell` gets the old objects left in place and the CRDs that were not downgraded. */
+/** Resolves to what is unfinished. */
 export async function install(
   target: ModuleTarget,
   manifest: Manifest,
   content: ModuleContent,
-  tell: (left: string) => Promise<void>,
+  tell: Tell,
 ): Promise<Health> {
   const [{ inventory }, { origin, digest }] = [target, content];
   const isGoingBack = isRollback(manifest, content, inventory);
@@ -97,7 +98,8 @@ export async function install(
   );
   await ensureNamespaces(target, objects);
   const request = manifest.metadata.annotations?.[ANNOTATION.requestedAt];
-  const options = { prune: {}, awaitsJobs: true, isRollback: isGoingBack, revision: digest, request };
+  const isUnchanged = inventory.record.content?.digest === digest;
+  const options = { prune: {}, awaitsJobs: true, isRollback: isGoingBack, isUnchanged, revision: digest, request };
   const { results, isApplied } = await deploy(target, objects, options);
   const rejected = resultsOf(results, 'failed').filter(({ isTransient }) => !isTransient);
   if (rejected.length > 0 || isApplied)
@@ -107,15 +109,16 @@ export async function install(
     summaryOf(resultsOf(results, 'released')),
     ...(found ?? []).map((name) => `CRD ${name}: objects were stored in its newer version`),
   ];
-  await tell(left.filter(Boolean).join('; '));
+  await tell('LeftInPlace', left.filter(Boolean).join('; '));
+  await tell('HookOmitted', summaryOf(resultsOf(results, 'omitted')));
   return finish(target, results, 'ApplyFailed');
 }
 
-/** Removes the module, short of what the deployer never deletes. `tell` gets what is left in place. */
-export async function uninstall(target: ModuleTarget, tell: (left: string) => Promise<void>): Promise<Health> {
+/** Removes the module, short of what the deployer never deletes.  */
+export async function uninstall(target: ModuleTarget, tell: Tell): Promise<Health> {
   if (!target.inventory.exists) return READY;
   const { results } = await deploy(target, [], { prune: {} });
-  await tell(summaryOf(resultsOf(results, 'released')));
+  await tell('LeftInPlace', summaryOf(resultsOf(results, 'released')));
   const progress = await finish(target, results, 'UninstallFailed');
   if (progress.state === 'ready') await target.inventory.erase();
   return progress;

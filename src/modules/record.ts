@@ -108,3 +108,6 @@ export async function refuseIfBehind(manifest: Manifest, inventory: ModuleInvent
   await inventory.save();
   return behind;
 }
+
+/** Records an Event on the Manifest, unless the text is empty. */
+export type Tell = (reason: 'LeftInPlace' | 'HookOmitted', text: string) => Promise<void>;

@@ -9,7 +9,7 @@ import { pruneEarly, saveOrFail } from '../deploy/deploy.ts';
 import { ApiError } from '../kube/errors.ts';
 import { isSpared } from '../marks/deleting.ts';
 import { hasOurMark, isOurDefault, noteDeleted } from './default-resource.ts';
-import type { ModuleRecord, ModuleTarget } from './record.ts';
+import type { ModuleRecord, ModuleTarget, Tell } from './record.ts';
 
 /** Why the operator must keep running. */
 export interface RemovalBlocker {
@@ -72,11 +72,7 @@ async function deleteOwn(target: ModuleTarget, objects: KubeObject[]): Promise<v
 }
 
 /** Deletes our default resource once the users' objects are gone. Resolves to nothing when the operator may go. */
-export async function drain(
-  target: ModuleTarget,
-  manifest: Manifest,
-  tell: (left: string) => Promise<void>,
-): Promise<RemovalBlocker | undefined> {
+export async function drain(target: ModuleTarget, manifest: Manifest, tell: Tell): Promise<RemovalBlocker | undefined> {
   const { cluster, inventory } = target;
   if (!inventory.exists) return undefined;
   // A CRD may have gone, or changed its versions, since it was looked up.
@@ -102,7 +98,7 @@ export async function drain(
   const whyLeft = (object: KubeObject): string | undefined => guarded.get(idOf(refOf(object)))?.reason;
   // `uninstall` reports the left objects that the inventory lists, so report only the others here.
   for (const object of ours.filter((other) => whyLeft(other) && !isListed(other)))
-    await tell(`${describe(refOf(object))}: ${whyLeft(object)}`);
+    await tell('LeftInPlace', `${describe(refOf(object))}: ${whyLeft(object)}`);
   const own = ours.filter((object) => !whyLeft(object));
   await deleteOwn(target, own);
   const left = (await Promise.all(own.map((object) => cluster.getMetadata(refOf(object))))).filter(

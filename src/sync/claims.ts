@@ -1,11 +1,15 @@
 import { serviceAccountUser } from '../api/builtin.ts';
 import type { GitSync } from '../api/generated/types.ts';
-import { idOf, type ObjectRef } from '../api/object.ts';
+import { GIT_SYNC } from '../api/kinds.ts';
+import { idOf, isDeleting, type ObjectRef } from '../api/object.ts';
+import { parseOwner } from '../api/owner.ts';
 import { type Declared, declarationOf, isInventoried } from '../config/declared.ts';
 import type { Claims } from '../deploy/deployment.ts';
 import type { Inventory } from '../deploy/inventory.ts';
 import { inParallel } from '../deploy/model.ts';
+import { listReadable } from '../deploy/read.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { ignoring } from '../kube/errors.ts';
 import { isPayload } from '../records/payloads.ts';
 import { isSameRepository } from '../sources/git/address.ts';
 import type { SyncContent } from './revisions.ts';
@@ -15,6 +19,11 @@ import { ownerOf } from './syncer.ts';
 interface Peer {
   sync: GitSync;
   declared?: Declared;
+}
+
+/** Whether a GitSync can take over objects. */
+export function mayClaim(sync: GitSync): boolean {
+  return sync.spec.mode !== 'Detect' && !isDeleting(sync);
 }
 
 /** The inventory's objects that applying this content would drop. With no content, that is all of them. */
@@ -38,11 +47,11 @@ async function mayApply(cluster: Cluster, { metadata, spec }: GitSync, ref: Obje
  * Finds the dropped objects that have moved to a peer. A peer that cannot be read has an uncertain claim to each of them,
  * but only if it follows the same repository and is not suspended.
  */
-export async function claimsOn(cluster: Cluster, sync: GitSync, dropped: ObjectRef[], peers: Peer[]): Promise<Claims> {
+export async function claimsOn(cluster: Cluster, url: string, dropped: ObjectRef[], peers: Peer[]): Promise<Claims> {
   const claims = new Map<string, { owner: string; isCertain: boolean }>();
   for (const { sync: peer, declared } of peers) {
     const owner = ownerOf(peer.metadata.namespace, peer.metadata.name);
-    const mayHaveMoved = isSameRepository(peer.spec.url, sync.spec.url) && !peer.spec.suspend;
+    const mayHaveMoved = isSameRepository(peer.spec.url, url) && !peer.spec.suspend;
     const unclaimed = dropped.filter((ref) => !claims.has(idOf(ref)));
     await inParallel(unclaimed, async (ref) => {
       const isCertain = declared !== undefined && declarationOf(declared, ref) !== undefined;
@@ -54,4 +63,35 @@ export async function claimsOn(cluster: Cluster, sync: GitSync, dropped: ObjectR
     });
   }
   return claims;
+}
+
+/** How a command, which has no agent's sessions, reads the other GitSyncs of its repository. */
+export interface Siblings {
+  /** The repository's address as the cluster's GitSyncs have it. */
+  url: string;
+  /** Undefined if the peer's content cannot be read. */
+  read(peer: GitSync): Promise<Declared | undefined>;
+  /** Leaves out the peers that the change cannot reach. */
+  isAffected?(peer: GitSync): boolean;
+}
+
+/** The claims that the agent would find in this repository. Other repositories claim through their inventories. */
+export async function siblingClaims(
+  cluster: Cluster,
+  inventory: Inventory,
+  content: SyncContent,
+  { url, read, isAffected = () => true }: Siblings,
+): Promise<Claims | undefined> {
+  const dropped = droppedBy(content, inventory);
+  if (dropped.length === 0 || !(await cluster.discovery.find(GIT_SYNC))) return undefined;
+  const syncs =
+    (await cluster.list(GIT_SYNC).catch(ignoring(403))) ??
+    ((await listReadable(cluster, GIT_SYNC, { namespace: parseOwner(inventory.owner).namespace })) as GitSync[]);
+  const peers: Peer[] = [];
+  for (const sync of syncs) {
+    const isOther = ownerOf(sync.metadata.namespace, sync.metadata.name) !== inventory.owner;
+    if (isOther && mayClaim(sync) && isSameRepository(sync.spec.url, url) && isAffected(sync))
+      peers.push({ sync, declared: await read(sync) });
+  }
+  return claimsOn(cluster, url, dropped, peers);
 }

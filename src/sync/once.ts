@@ -1,14 +1,17 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { GitSync, GitSyncSpec } from '../api/generated/types.ts';
 import { GIT_SYNC } from '../api/kinds.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { sleep, systemClock } from '../base/clock.ts';
 import { durationMs } from '../base/duration.ts';
+import type { Declared } from '../config/declared.ts';
 import { afterRetry } from '../deploy/model.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { secretsOf } from '../kube/secrets.ts';
 import { DEFAULT_HOSTS } from '../net/hosts.ts';
 import { installOwnCrds } from '../records/own-crds.ts';
+import { siblingClaims } from './claims.ts';
 import { isUnderWay } from './results.ts';
 import { type Attempt, Revisions } from './revisions.ts';
 import { type Pass, Syncer } from './syncer.ts';
@@ -61,6 +64,29 @@ async function fetchAndPrepare({ options, cluster, revisions, signal }: Run, spe
   return attempt;
 }
 
+/** Fetches with this run's own address and credentials, which lead to the same repository. */
+async function readSibling(
+  { cluster, options, signal }: Run,
+  spec: GitSyncSpec,
+  owner: GitSync | undefined,
+  peer: GitSync,
+): Promise<Declared | undefined> {
+  const revisions = new Revisions(peer.metadata.namespace ?? '');
+  const access = {
+    signal,
+    readSecret: secretsOf(cluster, options.namespace),
+    hosts: DEFAULT_HOSTS,
+    isInteractive: true,
+  };
+  // A peer that follows what the owner follows gets the commit that this run was given.
+  const [path, ref] = [
+    peer.spec.path,
+    owner && isDeepStrictEqual(peer.spec.ref, owner.spec.ref) ? spec.ref : peer.spec.ref,
+  ];
+  const attempt = await revisions.fetch({ ...spec, path, ref }, access).finally(() => revisions.close());
+  return attempt.outcome === 'read' ? attempt.revision.declared : undefined;
+}
+
 /** Makes one pass. The results include the writes of the `earlier` pass. */
 async function makePass(run: Run, earlier?: Pass): Promise<Pass> {
   const { options, cluster, syncer, signal } = run;
@@ -70,8 +96,12 @@ async function makePass(run: Run, earlier?: Pass): Promise<Pass> {
   const isOvertaken = await syncer.open();
   if (options.retryHooks && !earlier) syncer.requestRetry();
   const attempt = earlier && !isOvertaken ? earlier.attempt : await fetchAndPrepare(run, spec);
+  const siblings = { url: owner?.spec.url ?? spec.url, read: (peer: GitSync) => readSibling(run, spec, owner, peer) };
+  const claims =
+    attempt.outcome === 'read' ? await siblingClaims(cluster, syncer.inventory, attempt.revision, siblings) : undefined;
   const pass = await syncer.pass(attempt, spec, {
     actor: cluster,
+    claims,
     signal,
     approval: options.approve,
     requestedAt: owner?.metadata.annotations?.[ANNOTATION.requestedAt],

@@ -3,7 +3,6 @@ import { redact } from '../base/redact.ts';
 import { messageOf } from '../base/text.ts';
 import type { Declared } from '../config/declared.ts';
 import type { Desired } from '../deploy/model.ts';
-import { type Digested, RenderCache } from '../render/cache.ts';
 import { configReader } from '../render/config.ts';
 import { type Fetched, Fetcher, type FetchOptions } from '../sources/git/fetcher.ts';
 import type { Commit } from '../sources/git/objects.ts';
@@ -29,7 +28,7 @@ export class Revisions {
   private readonly fetcher = new Fetcher();
   private readonly reader = configReader();
   private readonly desired: DesiredState;
-  private readonly cache = new RenderCache<Revision & Digested>({ sizeOf: () => 1 });
+  private latest?: Revision;
   private turn: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly namespace: string) {
@@ -59,11 +58,10 @@ export class Revisions {
     const fetched = await this.fetcher.fetch(spec, options);
     if (fetched.outcome !== 'fetched') return fetched;
     const [{ commit }, path] = [fetched, spec.path ?? ''];
-    const digest = `${commit.id} ${path}`;
-    const render = async (): Promise<Revision & Digested> => {
+    if (this.latest?.commit.id !== commit.id || this.latest.path !== path) {
       const declared = await this.reader.read(commit.root, { path, namespace: this.namespace });
-      return { digest, commit, path, declared, desired: this.desired.of(declared), filesRead: this.reader.filesRead };
-    };
-    return { outcome: 'read', revision: await this.cache.get('latest', render, { digest }) };
+      this.latest = { commit, path, declared, desired: this.desired.of(declared), filesRead: this.reader.filesRead };
+    }
+    return { outcome: 'read', revision: this.latest };
   }
 }

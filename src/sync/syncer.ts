@@ -186,7 +186,7 @@ export class Syncer {
 
   private async deploy(
     content: SyncContent,
-    options: PassOptions & Pick<Enforcement, 'limit' | 'baseline' | 'mode'>,
+    options: PassOptions & Pick<Enforcement, 'limit' | 'baseline' | 'mode' | 'isUnchanged'>,
   ): Promise<Enforced> {
     const { cluster, namespace } = this.context;
     const desired = this.plain.has(content) ? content.desired : await withWebhooks(cluster, namespace, content.desired);
@@ -204,11 +204,14 @@ export class Syncer {
     const { findings, baseline } = await this.check(revision, spec, options);
     if (findings.some(isError)) return { findings };
     if (mode !== 'Detect') await this.begin(revision, options);
-    const enforced = await this.deploy(revision, { ...options, baseline, mode }).catch(async (error: unknown) => {
-      // Save what was applied before the error, since the next commit is checked against it.
-      if (mode !== 'Detect') await this.inventory.save().catch(() => {});
-      throw error;
-    });
+    const isUnchanged = recordIn(this.inventory).history[0]?.revision === revision.commit.id;
+    const enforced = await this.deploy(revision, { ...options, baseline, mode, isUnchanged }).catch(
+      async (error: unknown) => {
+        // Save what was applied before the error, since the next commit is checked against it.
+        if (mode !== 'Detect') await this.inventory.save().catch(() => {});
+        throw error;
+      },
+    );
     const gaps = untriedFindings(enforced).map(({ finding }) => finding);
     return { findings: [...findings, ...gaps], deployed: { revision, ...enforced } };
   }

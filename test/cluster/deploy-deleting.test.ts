@@ -1,14 +1,17 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { serviceAccountUser } from '../../src/api/builtin.ts';
 import { systemClock } from '../../src/base/clock.ts';
 import { deploy } from '../../src/deploy/deploy.ts';
 import { Inventory } from '../../src/deploy/inventory.ts';
 import { listedLive } from '../../src/deploy/live.ts';
 import { desiredOf } from '../../src/deploy/model.ts';
-import { ownKinds } from '../../src/records/target.ts';
+import { ownKinds, targetIn } from '../../src/records/target.ts';
+import { connect } from '../../src/sandbox/api-server.ts';
 import { freePort } from '../../src/sandbox/daemon.ts';
 import { app, inline } from '../support/apps.ts';
 import { configMap, crd, deployment, namespace, widget } from '../support/objects.ts';
 import { OWNERS, Owners } from '../support/owners.ts';
+import { accountWith } from '../support/rights.ts';
 import {
   account,
   admissionWebhook,
@@ -234,4 +237,37 @@ test('a held App keeps the account that it needs to go, and blocks no other dele
   await owner.approve();
   await owner.ready();
   expect(await present(at, [child, ...rights])).toEqual([]);
+});
+
+test('claims that the deploying account may not list are looked up by the agent, or else assumed', async () => {
+  const world = await (await World.on()).reserved();
+  const [owning, bare] = [widget(world.group, 'owning'), widget(world.group, 'bare')];
+  await world.apply(crd(world.group), claim('data'));
+  const rules = [
+    { apiGroups: [world.group], resources: ['widgets'], verbs: ['get', 'list', 'create', 'patch', 'delete'] },
+    { apiGroups: [''], resources: ['configmaps'], verbs: ['*'] },
+  ];
+  const limited = connect(await accountWith(world, rules));
+  onTestFinished(() => limited.close());
+  async function pass(cluster, objects) {
+    const inventory = new Inventory(world.cluster, world.namespace, `GitSync/${world.namespace}/default`);
+    await inventory.load();
+    const where = { clock: systemClock, signal: new AbortController().signal, defaultNamespace: world.namespace };
+    const target = targetIn(cluster, inventory, { ...where, ownership: 'exclusive' });
+    const { results } = await deploy(
+      target,
+      objects.map((object) => desiredOf(object)),
+      { prune: {}, approved: new Set() },
+    );
+    await inventory.save();
+    return results.map(({ action, ref, message = '' }) => `${action} ${ref.name}: ${message}`).sort();
+  }
+  await expect.poll(() => pass(world.cluster, [owning, bare])).toEqual(['created bare: ', 'created owning: ']);
+  await makeOwner(world, owning, claim('data'));
+  const unknown = expect.stringMatching(/^held .*may not read PersistentVolumeClaim/);
+  expect(await pass(limited, [])).toEqual([unknown, unknown]);
+  expect(await pass(world.cluster.actingAs(serviceAccountUser(world.namespace, 'limited')), [])).toEqual([
+    'deleted bare: ',
+    expect.stringMatching(/^held owning: PersistentVolumeClaim \S+data, which holds data/),
+  ]);
 });

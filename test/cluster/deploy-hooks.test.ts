@@ -62,8 +62,32 @@ const RULES = {
     await at.apply(web());
     await owner.deploy(web(), ...hooks);
     expect(await at.list(job())).toEqual([]);
+    if (!owner.isAttended) await expect.poll(() => owner.events()).toMatch(/Job \S+helm: no hook runs for an adoption/);
     await owner.deploy(web('web:2'), ...hooks);
     expect(await present(at, hooks)).toEqual(['helm', 'argo']);
+  },
+
+  async 'one custom resource that a person made ahead does not make an install an adoption, and one from Helm does'(
+    owner,
+    at,
+  ) {
+    await at.apply(crd(at.group));
+    const chart = (name) =>
+      ofRelease(name, at.namespace, deployment(name, 'web:1'), widget(at.group, name), helmHook(name, 'pre-install'));
+    const [, byHand] = chart('new');
+    await expect.poll(() => at.apply(byHand).then(() => true, String)).toBe(true);
+    await at.cluster.apply(chart('old')[1], { fieldManager: 'helm' });
+    await owner.deploy(...chart('new'), ...chart('old'));
+    expect((await at.list(job())).map(({ metadata }) => metadata.name)).toEqual(['new']);
+  },
+
+  async 'a hook that has been cleaned up does not run again as an ordinary Job'(owner, at) {
+    const runs = await creations(at, job());
+    await owner.deploy(web(), helmHook('seed', 'pre-install', { 'helm.sh/hook-delete-policy': 'hook-succeeded' }));
+    await gone(at, job('seed'));
+    await owner.deploy(web(), job('seed'));
+    await owner.deploy(web(), job('seed', 'tool:2'));
+    expect(runs).toEqual(['seed', 'seed']);
   },
 
   async 'no hook runs when a further app is adopted, and an upgrade that also adopts keeps its hook'(owner, at) {

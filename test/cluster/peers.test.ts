@@ -1,8 +1,12 @@
 import { expect, test } from 'vitest';
 import { GIT_SYNC } from '../../src/api/kinds.ts';
+import { Inventory } from '../../src/deploy/inventory.ts';
+import { ownerOf } from '../../src/sync/syncer.ts';
 import { configMap, maps, namespace } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 import { syncing, without } from '../support/syncing.ts';
+import { job } from '../support/workloads.ts';
+import { World } from '../support/world.ts';
 
 async function secondSync(world) {
   const repo = await new Repo(maps('b')).serve();
@@ -68,4 +72,42 @@ test('a GitSync that is deleted and made again at once goes on polling', async (
     await world.synced(repo.commit(maps(name)));
   }
   expect(await world.deployed('ConfigMap')).toEqual(['a', 'b', 'c']);
+});
+
+test('a Job that has run and gone does not run again when it moves to a peer that polls later', async () => {
+  const { world, repo } = await syncing({ ...maps('a'), 'seed.yaml': job('seed') });
+  const other = await secondSync(world);
+  await world.delete(job('seed'));
+  other.commit({ 'seed.yaml': job('seed') });
+  await world.synced(repo.commit(without('seed')));
+  await world.patch(await world.gitSync('second'), { metadata: { annotations: { 'sluice.dev/requested-at': 'now' } } });
+  await world.synced(other.head, 'second');
+  expect(await world.list(job())).toEqual([]);
+  const inventory = new Inventory(world.cluster, world.namespace, ownerOf(world.namespace, 'default'));
+  await expect.poll(() => inventory.load().then(() => inventory.dropped())).toEqual([]);
+});
+
+test('the dry runs and sluice sync hand over an object that moves to the folder of another GitSync', async () => {
+  const world = await (await World.on()).reserved();
+  const repo = new Repo({
+    'one/a.yaml': configMap('a'),
+    'one/moved.yaml': configMap('moved'),
+    'two/b.yaml': configMap('b'),
+  });
+  const url = 'https://git.example.com/config';
+  await world.follow({ url }, { path: 'one' });
+  await world.follow({ url }, { path: 'two' }, 'second');
+  const flags = ['--repo', repo.folder, '--path', 'one', '-o', 'json'];
+  await world.sluice(['sync', ...flags]);
+  const uid = await world.uid(configMap('moved'));
+  repo.commit({ 'one/moved.yaml': null, 'two/moved.yaml': configMap('moved') });
+  const steps = [
+    (await world.sluice(['diff', 'HEAD~', 'HEAD', '--cluster', ...flags])).json().plan.steps,
+    (await world.sluice(['sync', '--dry-run', ...flags])).json().objects,
+    (await world.sluice(['sync', ...flags])).json().objects,
+  ];
+  expect(steps).toMatchObject(
+    Array(3).fill([{ action: 'released', name: 'moved', message: expect.stringContaining('second') }]),
+  );
+  await expectHandedOver(world, uid);
 });

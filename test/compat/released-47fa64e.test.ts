@@ -12,7 +12,7 @@ import { configMap, release, rolloutPolicy, template, widget } from '../support/
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { CANARY_WAVE, proxiedRuntime, RealFleet } from '../support/runtimes.ts';
-import { standing } from '../support/workloads.ts';
+import { job, standing } from '../support/workloads.ts';
 import { putInEtcd, World } from '../support/world.ts';
 
 /**
@@ -116,14 +116,19 @@ test('the inventories of a GitSync, a module and an App that 47fa64e stored open
   const files = JSON.parse(released('inventories.json'));
   const repo = await new Repo(files).serve();
   await world.patch(await world.gitSync(), { spec: { url: repo.url } });
+  // As its TTL would.
+  const expired = ['module-job', 'app-job'];
+  for (const name of expired) await world.delete(job(name));
 
   const proxy = await ApiProxy.start(world.server);
   const agent = await world.agent(['--controllers', 'sync,kyma,manifest,app'], proxy);
   await world.synced(repo.head);
   await expectPasses(agent, ['kyma', 'manifest', 'app']);
   // Each owner has a finished Job, a Job with Helm's `pre-install` hook, which 47fa64e simply applied, and a claim.
-  const lasting = stored.filter(({ kind }) => kind === 'Job' || kind === 'PersistentVolumeClaim');
-  expect(lasting).toHaveLength(9);
+  const lasting = stored.filter(
+    ({ kind, metadata }) => ['Job', 'PersistentVolumeClaim'].includes(kind) && !expired.includes(metadata.name),
+  );
+  expect(lasting).toHaveLength(7);
   async function expectLasting(objects) {
     for (const object of objects)
       expect((await standing(world, object))?.uid, object.metadata.name).toBe(object.metadata.uid);
@@ -149,7 +154,7 @@ test('the inventories of a GitSync, a module and an App that 47fa64e stored open
   await world.patch(await world.kyma('shop'), { spec: { modules: [] } });
   await world.delete({ ...app, metadata: { name: app.metadata.name } });
   await expect.poll(async () => [await world.manifests('shop'), await world.get(app)]).toEqual([[], undefined]);
-  expect((await world.list(lasting[0])).map(({ metadata }) => metadata.name)).toEqual(['sync-hook', 'sync-job']);
+  expect((await world.list(job())).map(({ metadata }) => metadata.name)).toEqual(['sync-hook', 'sync-job']);
   await expectLasting(lasting.filter(({ kind }) => kind !== 'Job'));
 });
 

@@ -18,6 +18,7 @@ import type { ModuleContent, ModuleContents } from '../../modules/content.ts';
 import { findDefault, noteUnedited } from '../../modules/default-resource.ts';
 import { managerOf, moduleHealth, operatorHealth, resourceHealth } from '../../modules/health.ts';
 import { checkCrdUpgrade, install, targetOf, uninstall } from '../../modules/install.ts';
+import type { Tell } from '../../modules/record.ts';
 import { type ModuleTarget, noteApplying, refuseIfBehind, whyRepublished } from '../../modules/record.ts';
 import { drain, type RemovalBlocker } from '../../modules/removal.ts';
 import type { SharedRuntimes } from '../../modules/shared-runtime.ts';
@@ -51,9 +52,15 @@ function whyFrozen(deps: ManifestDeps, manifest: Manifest): string | undefined {
   return frozen && `label ${freezeOn(frozen)} on the ${frozen.kind} stops every write to the runtime`;
 }
 
-function reportLeftInPlace({ reporter }: ManifestDeps, manifest: Manifest): (left: string) => Promise<void> {
-  return async (left) => {
-    if (left) await reporter.event(manifest, 'Normal', 'LeftInPlace', `left on the runtime: ${left}`);
+function eventsOn({ reporter }: ManifestDeps, manifest: Manifest): Tell {
+  return async (reason, text) => {
+    if (text)
+      await reporter.event(
+        manifest,
+        'Normal',
+        reason,
+        reason === 'LeftInPlace' ? `left on the runtime: ${text}` : text,
+      );
   };
 }
 
@@ -125,7 +132,7 @@ async function keepUp(
     const staying = { ...content, objects: content.objects.filter(({ object }) => !isGoing?.(object)) };
     const applied = await deps.sharing.guard(target, manifest, staying, async () => {
       await checkCrdUpgrade(target, manifest, staying);
-      await install(target, manifest, staying, reportLeftInPlace(deps, manifest)).finally(() =>
+      await install(target, manifest, staying, eventsOn(deps, manifest)).finally(() =>
         status.saw(target.inventory.record),
       );
       return [fine('Installed', 'Installed', `${manifest.spec?.version} is applied`)];
@@ -143,9 +150,9 @@ async function remove(
   status: ManifestStatus,
   target: ModuleTarget,
 ): Promise<Component[] | undefined> {
-  const wait = await drain(target, status.manifest, reportLeftInPlace(deps, status.manifest));
+  const wait = await drain(target, status.manifest, eventsOn(deps, status.manifest));
   if (wait) return [failed('Removable', wait.reason, wait.message), ...(await keepUp(deps, status, target, wait))];
-  const progress = await uninstall(target, reportLeftInPlace(deps, status.manifest));
+  const progress = await uninstall(target, eventsOn(deps, status.manifest));
   return progress.state === 'ready' ? undefined : [pending('Installed', 'Uninstalling', progress.message)];
 }
 
@@ -219,7 +226,7 @@ async function applyAndJudge(
   content: ModuleContent,
 ): Promise<Outcome> {
   const [{ manifest }, { inventory }] = [status, target];
-  const unfinished = await install(target, manifest, content, reportLeftInPlace(deps, manifest)).finally(() =>
+  const unfinished = await install(target, manifest, content, eventsOn(deps, manifest)).finally(() =>
     status.saw(inventory.record),
   );
   const isWhole = inventory.record.content?.origin === content.origin;

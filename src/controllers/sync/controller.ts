@@ -6,8 +6,9 @@ import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { secretsOf } from '../../kube/secrets.ts';
 import { keyOf } from '../../kube/store.ts';
-import { fetchForPeers, poll } from './fetch.ts';
+import { poll } from './fetch.ts';
 import type { SyncHandle, SyncResult } from './handle.ts';
+import { fetchForPeers } from './peers.ts';
 import { reconcileSync } from './reconcile.ts';
 import { SyncDeps } from './session.ts';
 

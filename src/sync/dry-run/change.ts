@@ -16,6 +16,8 @@ export interface ProposedChange {
   base: Declared;
   head: Declared;
   readCommit(id: string): Promise<Declared>;
+  /** Another folder of the head. */
+  readFolder(path: string, namespace: string): Promise<Declared>;
 }
 
 /** The id comes from the cluster, so check that Git cannot read it as an option or a branch. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { CONFIG_MAP, CRD, sameKind, serviceAccountUser } from '../../api/builtin.ts';
 import type { GitSync } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
@@ -18,6 +19,8 @@ import { heldFinding } from '../../preview/held.ts';
 import type { Outside } from '../../preview/report.ts';
 import { DEFAULT_SYNC, following } from '../../preview/which-sync.ts';
 import { targetIn } from '../../records/target.ts';
+import type { Siblings } from '../claims.ts';
+import { siblingClaims } from '../claims.ts';
 import { DesiredState, withWebhooks } from '../desired.ts';
 import { recordIn } from '../record.ts';
 import { isHeldAdoption, stepsOf, untriedFindings } from '../results.ts';
@@ -140,6 +143,16 @@ async function withoutForbidden(cluster: Cluster, deployed: Deployed): Promise<D
   };
 }
 
+/** The GitSyncs that get the same commit, each with its own folder of it. */
+function siblingsIn(change: ProposedChange, { spec }: GitSync): Siblings {
+  return {
+    url: spec.url,
+    read: (peer) => change.readFolder(peer.spec.path ?? '', peer.metadata.namespace ?? ''),
+    // A GitSync that names no ref follows the default branch, which may be the one that the other names.
+    isAffected: ({ spec: { ref } }) => !ref || !spec.ref || isDeepStrictEqual(ref, spec.ref),
+  };
+}
+
 async function wholePass(
   cluster: Cluster,
   flags: SyncFlags,
@@ -151,16 +164,15 @@ async function wholePass(
   const { inForce } = recordIn(syncer.inventory);
   const { declared, findings: notes } = await onceMerged(change, name, inForce);
   const { actor, findings: gaps } = await actorFor(cluster, found);
-  const { findings, ...all } = await syncer.preview(
-    { declared, desired: new DesiredState(flags.namespace).of(declared) },
-    gitSync?.spec ?? {},
-    {
-      actor,
-      signal: new AbortController().signal,
-      requestedAt: gitSync?.metadata.annotations?.[ANNOTATION.requestedAt],
-      howToRetry: gitSync ? undefined : 'run sluice sync with --retry-hooks',
-    },
-  );
+  const content = { declared, desired: new DesiredState(flags.namespace).of(declared) };
+  const claims = gitSync && (await siblingClaims(cluster, syncer.inventory, content, siblingsIn(change, gitSync)));
+  const { findings, ...all } = await syncer.preview(content, gitSync?.spec ?? {}, {
+    actor,
+    claims,
+    signal: new AbortController().signal,
+    requestedAt: gitSync?.metadata.annotations?.[ANNOTATION.requestedAt],
+    howToRetry: gitSync ? undefined : 'run sluice sync with --retry-hooks',
+  });
   const deployed = actor === cluster ? await withoutForbidden(cluster, all) : all;
   const account = actor === cluster ? undefined : gitSync?.spec.serviceAccountName;
   const hasReadFailed = all.results.length > deployed.results.length;
