@@ -1,5 +1,6 @@
 const OP = 'operator.kyma-project.io';
 
+export const LONGEST_LABEL_VALUE = 63;
 export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 export const LABEL = {

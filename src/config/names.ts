@@ -1,11 +1,11 @@
 import { sameKind } from '../api/builtin.ts';
 import { EXTENSION, KYMA } from '../api/kinds.ts';
+import { LONGEST_LABEL_VALUE } from '../api/names.ts';
 import { cut } from '../base/text.ts';
 import type { Item } from '../files/objects/read.ts';
 import type { Problem } from '../files/problem.ts';
 
 const SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
-const LONGEST_LABEL_VALUE = 63;
 
 /** The controllers find what belongs to an object of these kinds by a label that holds its name. */
 const NAMED_IN_LABELS = [KYMA, EXTENSION];

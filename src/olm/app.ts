@@ -1,17 +1,15 @@
 import { SECRET, type Secret } from '../api/builtin.ts';
 import type { App, Extension, OwnerReference, PlanExecution } from '../api/generated/types.ts';
 import { EXTENSION } from '../api/kinds.ts';
-import { ANNOTATION, LABEL } from '../api/names.ts';
+import { ANNOTATION, LABEL, LONGEST_LABEL_VALUE } from '../api/names.ts';
 import type { KubeObject, Unstructured } from '../api/object.ts';
 import { canonicalJson, hashOf } from '../base/hash.ts';
 import { contentFiles, SECRET_BYTES } from './content-files.ts';
 
 /** An Extension's name is used as a label value on its children. */
-const LONGEST_NAME = 63;
-
 export function whyNameIsRefused({ metadata }: Extension): string | undefined {
-  if (metadata.name.length <= LONGEST_NAME) return undefined;
-  return `an Extension's name may have ${LONGEST_NAME} characters at most`;
+  if (metadata.name.length <= LONGEST_LABEL_VALUE) return undefined;
+  return `an Extension's name may have ${LONGEST_LABEL_VALUE} characters at most`;
 }
 
 export function ownedBy({ metadata: { name, uid = '' } }: Extension): OwnerReference[] {

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Backoff } from '../base/backoff.ts';
+import { type Backoff, backoffMs } from '../base/backoff.ts';
 import type { Clock } from '../base/clock.ts';
 
 export interface Digested {
@@ -38,9 +38,9 @@ export class RenderCache<T extends Digested> {
           return { rendered };
         } catch (error) {
           if (!failures) throw error;
-          const earlier = this.failuresInARow.get(key) ?? 0;
-          this.failuresInARow.set(key, earlier + 1);
-          options.ttl = Math.min(failures.maxMs, failures.firstMs * 2 ** earlier);
+          const inARow = (this.failuresInARow.get(key) ?? 0) + 1;
+          this.failuresInARow.set(key, inARow);
+          options.ttl = backoffMs(failures, inARow);
           return { error };
         }
       },

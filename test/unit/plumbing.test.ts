@@ -26,13 +26,13 @@ test('a failed render is remembered twice as long each time, and a render that i
   for (const [ms, message] of [
     [0, 'try 1'],
     [50_000, 'try 1'],
-    [11_000, 'try 2'],
+    [26_000, 'try 2'],
     [100_000, 'try 2'],
   ]) {
     clock.advance(ms);
     await expect(get()).rejects.toThrow(message);
   }
-  clock.advance(21_000);
+  clock.advance(51_000);
   expect([await get(), await get()]).toEqual([{ tries: 3 }, { tries: 3 }]);
 });
 
