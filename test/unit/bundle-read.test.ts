@@ -47,6 +47,34 @@ test('beside a ClusterServiceVersion, an object is read whatever the ending of i
   expect((await read(others)).files).toEqual(['manifests/a.yaml']);
 });
 
+const CSV = map('op').replace('ConfigMap', 'ClusterServiceVersion');
+
+test.for([
+  ['does not parse', map('b', 'data: [\n')],
+  ['has lost its kind', map('b').replace(/kind.*/, '')],
+  ['is not UTF-8', Buffer.from(map('b', '# caf\xe9\n'), 'latin1')],
+  ['has a new object beside a repeated one', `${map('b')}---\n${map('a')}`],
+])('beside a ClusterServiceVersion, a file with an odd ending that %s is an error', async ([, text]) => {
+  const harmless = {
+    'manifests/a.yaml': map('a'),
+    'manifests/a.yaml.orig': `<<<<<<< HEAD\n${map('a')}`,
+    'manifests/README.md': `Use it so:\n\n\`\`\`yaml\n${map('c')}\`\`\`\n`,
+    'manifests/OWNERS': 'approvers: [',
+    'manifests/icon.png': Buffer.from([0x89, 0x50, 0, 0xff]),
+    'manifests/csv.yaml': CSV,
+  };
+  const { findings } = await read({ ...harmless, 'manifests/b.crd': text });
+  expect(findings).toEqual([expect.stringMatching(/^manifests\/b.crd:/)]);
+});
+
+test('a ClusterServiceVersion with an odd ending does not leave a plain bundle of the rest', async () => {
+  const bundle = (text) => ({ 'b/manifests/a.yaml': map('a'), 'b/manifests/op.csv': text });
+  for (const path of ['b', 'b/manifests']) {
+    expect(await read(bundle(CSV), path)).toMatchObject({ files: Object.keys(bundle(CSV)), findings: [] });
+    expect((await read(bundle(`${CSV}spec: [`), path)).findings).toHaveLength(1);
+  }
+});
+
 test('files come through the loader that is passed', async () => {
   const { objects } = await read({ 'a.yaml': map('a') }, '', async () => parseYaml(Buffer.from(map('cached'))));
   expect(objects[0].metadata.name).toBe('cached');

@@ -1,20 +1,19 @@
 import { posix } from 'node:path';
 import type { Finding } from '../../api/generated/types.ts';
-import { idOf, refOf, type Unstructured } from '../../api/object.ts';
+import type { Unstructured } from '../../api/object.ts';
 import { mebibytes, number } from '../../base/text.ts';
-import { type IgnoreRules, isIgnored, withIgnoreFile } from '../../files/ignore.ts';
 import { LIMITS } from '../../files/limits.ts';
-import { isManifest, ManifestFinder } from '../../files/manifests.ts';
+import { ManifestFinder } from '../../files/manifests.ts';
 import { ParsedFile } from '../../files/objects/parsed-file.ts';
 import { attempt, blaming, inFile, LimitError } from '../../files/problem.ts';
 import { type File, joinPath, type Located, type Tree } from '../../files/tree.ts';
-import { childrenOf, type FoundFile, Walker } from '../../files/walk.ts';
+import { type FoundFile, Walker } from '../../files/walk.ts';
 import type { YamlDocument, YamlFile } from '../../files/yaml/parse.ts';
 import { bundleProblems } from './check.ts';
 import { bundleItems, KUSTOMIZATION } from './documents.ts';
 import { BundleError } from './error.ts';
+import { oddlyNamedFiles } from './odd-names.ts';
 import { isParameters } from './parameters.ts';
-import { isCsv } from './registry/csv.ts';
 
 export interface BundleDocument {
   object: Unstructured;
@@ -40,27 +39,6 @@ async function sourcesOf(tree: Tree, at: Located, findings: Finding[]): Promise<
   const sources = walked.length > 0 ? [] : await finder.find(manifests?.entry.kind === 'folder' ? manifests : at);
   // A bundle may hold no kustomization at all, so say that in place of the kustomization's own error.
   for (const found of walked) findings.push(found.code === KUSTOMIZATION.code ? { ...found, ...KUSTOMIZATION } : found);
-  return sources;
-}
-
-/** OLM reads every file beside the ClusterServiceVersion, whatever its ending, and passes over what is no object. */
-async function otherSources(tree: Tree, documents: BundleDocument[], load: Load): Promise<Source[]> {
-  const csv = documents.find(({ object }) => isCsv(object));
-  const names = csv?.file.split('/').slice(0, -1) ?? [];
-  const folder = names.at(-1) === 'manifests' ? await tree.find(names.join('/')) : undefined;
-  if (folder?.entry.kind !== 'folder') return [];
-  let rules: IgnoreRules = [];
-  for (let depth = 0; depth <= names.length; depth++)
-    rules = await withIgnoreFile(rules, tree, names.slice(0, depth).join('/'));
-  const known = new Set(documents.map(({ object }) => idOf(refOf(object))));
-  const sources: Source[] = [];
-  for (const { name, path, entry } of childrenOf(folder.path, await tree.list(folder.entry))) {
-    if (entry.kind !== 'file' || name.startsWith('.') || isManifest(name) || isIgnored(rules, path, false)) continue;
-    const { items } = bundleItems(await load(entry));
-    // A file that repeats an object is an editor's backup.
-    if (items.length > 0 && !items.some(({ object }) => isCsv(object) || known.has(idOf(refOf(object)))))
-      sources.push({ kind: 'file', path, file: entry });
-  }
   return sources;
 }
 
@@ -95,8 +73,10 @@ export async function readBundle(
   const place = at.path || '.';
   try {
     const documents = await readSources(await sourcesOf(tree, at, findings), load, findings);
-    if (findings.length === 0 && at.entry.kind === 'folder')
-      documents.push(...(await readSources(await otherSources(tree, documents, load), load, findings)));
+    if (findings.length === 0 && at.entry.kind === 'folder') {
+      const others = await oddlyNamedFiles(new Walker(tree, findings), at.path, documents, load);
+      documents.push(...(await readSources(others, load, findings)));
+    }
     for (const [{ file }, problem] of bundleProblems(documents, ({ file, locate }) => `${file}:${locate([]).line}`))
       findings.push(inFile(file, problem));
     if (findings.length === 0 && documents.every(({ object }) => isParameters(object)))
