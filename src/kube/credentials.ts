@@ -5,6 +5,7 @@ import { unlessAborted, withTimeout } from '../base/clock.ts';
 import { hashOf } from '../base/hash.ts';
 import { type PluginCredential, runPlugin } from './exec-plugin.ts';
 import type { Access } from './kubeconfig.ts';
+import { mendIpv6Tunnel } from './tunnel.ts';
 
 export interface Session extends RequestOptions {
   agent: Agent;
@@ -99,6 +100,7 @@ export class Credentials {
       Reflect.deleteProperty(Reflect.get(agent, 'options') ?? {}, 'timeout');
       // The library's HTTP and SOCKS proxy agents each take the proxy's DNS lookup from a different option.
       if (proxy) Object.assign(agent, { proxyRequestOptions: { lookup: proxy }, socketOptions: { lookup: proxy } });
+      mendIpv6Tunnel(agent);
       // Without a shared context, each connection parses the certificates again.
       const secureContext = createSecureContext({ ca: options.ca, cert: options.cert, key: options.key });
       this.pool = { agent, certificates, secureContext };

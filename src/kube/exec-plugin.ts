@@ -1,12 +1,12 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
+import { stripVTControlCharacters } from 'node:util';
 import { parse } from 'yaml';
 import { withTimeout } from '../base/clock.ts';
 import { type Fields, isRecord, valueAt } from '../base/fields.ts';
-import { messageOf } from '../base/text.ts';
-import { readUpTo } from '../net/body.ts';
+import { redact } from '../base/redact.ts';
+import { messageOf, oneLine } from '../base/text.ts';
+import { ProgramMissingError, runProgram } from '../process/program.ts';
 
 /** A user's `exec` section, and the cluster's section as the kubeconfig has it. */
 export interface ExecPlugin {
@@ -28,6 +28,10 @@ const EXTENSION = 'client.authentication.k8s.io/exec';
 /** Five minutes leave a person time to log in. */
 const TIMEOUT_MS = 5 * 60_000;
 const MAX_OUTPUT_BYTES = 2 ** 20;
+const SECRET_NAME = /secret|token|passw|key|credential/i;
+/** The shape of a token or a key: a long run of base64 that has a digit and a capital, or of hex. */
+const TOKEN_LIKE = /(?<![\w+/.~-])(?=[\w+/.~-]*\d)(?=[\w+/.~-]*[A-Z])[\w+/.~-]{32,}=*|\b[\da-f]{32,}\b/g;
+const REASON_LINES = 3;
 
 function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
@@ -52,24 +56,6 @@ function environmentOf({ exec, cluster }: ExecPlugin, interactive: boolean): Nod
   return { ...process.env, ...Object.fromEntries(own), KUBERNETES_EXEC_INFO: info };
 }
 
-async function outputOf(plugin: ExecPlugin, signal: AbortSignal): Promise<string> {
-  const { command, args, interactiveMode } = plugin.exec;
-  const interactive = interactiveMode !== 'Never' && isatty(0);
-  if (interactiveMode === 'Always' && !interactive)
-    throw new Error('its interactiveMode is Always, and standard input is not a terminal');
-  // A plugin prints its prompts and device codes on standard error.
-  const child = spawn(String(command), listOf(args).map(String), {
-    env: environmentOf(plugin, interactive),
-    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
-    signal,
-  });
-  signal.addEventListener('abort', () => child.stdout.destroy());
-  const [output] = await Promise.all([readUpTo(child.stdout, MAX_OUTPUT_BYTES), once(child, 'close')]);
-  if (!output) throw new Error('its output is past the limit of 1 MiB');
-  if (child.exitCode !== 0) throw new Error(`it ended with ${child.signalCode ?? `exit code ${child.exitCode}`}`);
-  return output.toString();
-}
-
 function statusIn(output: string): unknown {
   try {
     return valueAt(parse(output, { logLevel: 'error' }), ['status']);
@@ -79,24 +65,69 @@ function statusIn(output: string): unknown {
   }
 }
 
-function credentialIn(output: string): PluginCredential {
+function credentialIn(output: string): PluginCredential | undefined {
   const status = statusIn(output);
   const [token, cert, key, expiry = ''] = ['token', 'clientCertificateData', 'clientKeyData', 'expirationTimestamp']
     .map((field) => valueAt(status, [field]))
     .map((value) => (value ? String(value) : undefined));
-  if (!(token || cert) || !cert !== !key)
-    throw new Error('it printed no ExecCredential with a token, or with a certificate and its key');
+  if (!(token || cert) || !cert !== !key) return undefined;
   const expiresAt = Date.parse(expiry);
   return { token, cert, key, expiresAt: Number.isNaN(expiresAt) ? Number.POSITIVE_INFINITY : expiresAt };
+}
+
+/** The values that the plugin was given and that may be secret: its own variables, and any flag or variable so named. */
+function secretsOf({ exec }: ExecPlugin, args: string[]): (string | undefined)[] {
+  return [
+    ...listOf(exec.env).map((entry) => String(valueAt(entry, ['value']) ?? '')),
+    ...Object.entries(process.env).map(([name, value]) => (SECRET_NAME.test(name) ? value : undefined)),
+    ...args.map((arg, index) => {
+      const [, flag = '', value = args[index + 1]] = /^(-[^=]*)(?:=(.*))?$/s.exec(arg) ?? [];
+      return SECRET_NAME.test(flag) ? value : undefined;
+    }),
+  ];
+}
+
+/** The end of what a plugin said, which goes into logs and onto the status page. */
+function reasonIn(errors: string, secrets: (string | undefined)[]): string {
+  const lines = redact(stripVTControlCharacters(errors), secrets).replace(TOKEN_LIKE, '***').split('\n');
+  return oneLine(
+    lines
+      .filter((line) => line.trim())
+      .slice(-REASON_LINES)
+      .join(' '),
+    500,
+  );
+}
+
+async function ask(plugin: ExecPlugin, signal: AbortSignal): Promise<PluginCredential> {
+  const { command, interactiveMode } = plugin.exec;
+  const args = listOf(plugin.exec.args).map(String);
+  const interactive = interactiveMode !== 'Never' && isatty(0);
+  if (interactiveMode === 'Always' && !interactive)
+    throw new Error('its interactiveMode is Always, and standard input is not a terminal');
+  // A plugin prints its prompts and device codes on standard error.
+  const { ok, exitCode, output, errors } = await runProgram(String(command), args, {
+    env: environmentOf(plugin, interactive),
+    terminal: { hasInput: interactive },
+    maxBytes: MAX_OUTPUT_BYTES,
+    signal,
+  });
+  const reason = reasonIn(errors, secretsOf(plugin, args));
+  const credential = ok ? credentialIn(output.toString()) : undefined;
+  if (credential) return credential;
+  const failure = ok
+    ? 'it printed no ExecCredential with a token, or with a certificate and its key'
+    : `it ended with exit code ${exitCode}`;
+  throw new Error(reason ? `${failure}: ${reason}` : failure);
 }
 
 /** Runs a credential plugin as kubectl does. The client library gives it no KUBERNETES_EXEC_INFO and no terminal. */
 export async function runPlugin(plugin: ExecPlugin, signal: AbortSignal): Promise<PluginCredential> {
   const { command, installHint } = plugin.exec;
   try {
-    return credentialIn(await withTimeout(TIMEOUT_MS, '5 min', signal, (stop) => outputOf(plugin, stop)));
+    return await withTimeout(TIMEOUT_MS, '5 min', signal, (stop) => ask(plugin, stop));
   } catch (error) {
-    const isMissing = valueAt(error, ['code']) === 'ENOENT' && valueAt(error, ['path']) === command;
+    const isMissing = error instanceof ProgramMissingError;
     const cause = isMissing ? `is not found: ${installHint || 'install it'}` : `failed: ${messageOf(error)}`;
     throw new Error(`the credential plugin ${command} ${cause}`);
   }

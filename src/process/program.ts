@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { execa } from 'execa';
+import { isatty } from 'node:tty';
+import { execa, type Options } from 'execa';
 import { mebibytes } from '../base/text.ts';
 
 export interface ProgramOptions {
@@ -12,11 +13,17 @@ export interface ProgramOptions {
   timeoutMs?: number;
   /** The limit for standard output, and separately for standard error. */
   maxBytes?: number;
+  /**
+   * For a program that may talk to the user. It stays in our process group and keeps the locale in `env`. Its standard
+   * error is shown as it comes, and is also kept unless it goes to a terminal. With `hasInput` it reads our input.
+   */
+  terminal?: { hasInput: boolean };
 }
 
 /** A program that has run to its end. */
 export interface ProgramResult {
   ok: boolean;
+  exitCode: number;
   output: Buffer;
   errors: string;
 }
@@ -26,10 +33,16 @@ export class ProgramMissingError extends Error {}
 export class OutputLimitError extends Error {}
 
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
+const LAST_WORDS_MS = 200;
 
 /** The C locale keeps the messages that we look for in English. */
 function environment(env: NodeJS.ProcessEnv | undefined): NodeJS.ProcessEnv {
   return { PATH: process.env.PATH, ...env, LC_ALL: 'C' };
+}
+
+function attachment({ env, input = '', signal, terminal }: ProgramOptions): Options {
+  if (!terminal) return { input, env: environment(env), detached: signal !== undefined };
+  return { env, stdin: terminal.hasInput ? 'inherit' : 'ignore', stderr: isatty(2) ? 'inherit' : ['pipe', 'inherit'] };
 }
 
 /** Runs a program with no shell. It fails if the program is missing, passes a limit or is ended by a signal. */
@@ -38,15 +51,13 @@ export async function runProgram(
   args: string[],
   options: ProgramOptions = {},
 ): Promise<ProgramResult> {
-  const { cwd, input = '', signal, timeoutMs, maxBytes = MAX_OUTPUT_BYTES } = options;
+  const { cwd, signal, timeoutMs, terminal, maxBytes = MAX_OUTPUT_BYTES } = options;
   signal?.throwIfAborted();
   const running = execa(program, args, {
+    ...attachment(options),
     cwd,
-    input,
-    env: environment(options.env),
     extendEnv: false,
     encoding: 'buffer',
-    detached: signal !== undefined,
     timeout: timeoutMs,
     killSignal: 'SIGKILL',
     maxBuffer: maxBytes,
@@ -55,12 +66,14 @@ export async function runProgram(
   });
   function endGroup(): void {
     try {
-      if (running.pid) process.kill(-running.pid, 'SIGKILL');
+      if (running.pid) process.kill(terminal ? running.pid : -running.pid, 'SIGKILL');
     } catch {
       // The group has ended by itself.
     }
-    for (const stream of [running.stdout, running.stderr]) stream.destroy();
+    for (const stream of [running.stdout, running.stderr]) stream?.destroy();
   }
+  // A browser that the program has opened may hold its standard error for hours.
+  if (terminal) running.once('exit', () => setTimeout(() => running.stderr?.destroy(), LAST_WORDS_MS).unref());
   signal?.addEventListener('abort', endGroup);
   const result = await running.finally(() => signal?.removeEventListener('abort', endGroup));
   signal?.throwIfAborted();
@@ -71,8 +84,9 @@ export async function runProgram(
     throw new Error(`${program} ${result.signal ? `was ended by ${result.signal}` : `cannot run (${result.code})`}`);
   return {
     ok: result.exitCode === 0,
-    output: Buffer.from(result.stdout),
-    errors: Buffer.from(result.stderr).toString(),
+    exitCode: result.exitCode,
+    output: Buffer.from(result.stdout as Uint8Array),
+    errors: result.stderr ? Buffer.from(result.stderr as Uint8Array).toString() : '',
   };
 }
 

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import http from 'node:http';
 import https from 'node:https';
-import { createServer as createNetServer } from 'node:net';
+import { connect, createServer as createNetServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { execa } from 'execa';
@@ -121,6 +122,26 @@ test.for([
   await expect(clientOf(via).ping()).rejects.toThrow(message);
 });
 
+test("a plugin's reason for failing is in the error, without its secrets", async () => {
+  const script =
+    'echo "login expired: $* $OWN $AWS_SECRET_ACCESS_KEY eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2ln" >&2; exit 3';
+  const args = ['-c', script, 'sh', '--realm', 'shop', '--client-secret=hunter2', '--password', 'hunter3'];
+  setEnv('AWS_SECRET_ACCESS_KEY', 'hunter4');
+  const via = kubeconfigOf(plugin({ command: 'sh', args, env: [{ name: 'OWN', value: 'hunter5' }] }));
+  await expect(clientOf(via).ping()).rejects.toThrow(
+    /exit code 3: login expired: --realm shop --client-secret=\*+ --password \*+ \*+ \*+ \*+$/,
+  );
+});
+
+test('a program that a plugin leaves running, such as a browser, is not waited for', async () => {
+  const folder = scratchFolder();
+  const script = 'tail -f /dev/null >&2 & echo $! >"$1/pid"; printf %s "$2"';
+  const answer = JSON.stringify({ status: { token: server.token } });
+  const via = kubeconfigOf(plugin({ command: 'sh', args: ['-c', script, 'sh', folder, answer] }));
+  onTestFinished(() => void execa('kill', [readFileSync(join(folder, 'pid'), 'utf8').trim()], { reject: false }));
+  expect(await clientOf(via).transport.request(VERSION)).toHaveProperty('gitVersion');
+});
+
 test("a plugin's credential is kept until it expires or gets a 401", async () => {
   const via = kubeconfigOf(plugin());
   const cluster = clientOf(via);
@@ -201,6 +222,40 @@ test('through a proxy, the certificate must name the server and not the proxy', 
   expect((await kubectl(via)).stderr).toContain('failed to verify certificate');
   await expect(clientOf(via).ping()).rejects.toThrow(/through the proxy 127.* does not match/);
 });
+
+test.for([
+  ['127.0.0.1', 'IP:::1', true],
+  ['[::ffff:127.0.0.1]', 'IP:::1', true],
+  ['127.0.0.1', 'IP:127.0.0.1', false],
+])(
+  'through a proxy at %s, an IPv6 server with a certificate for %s is reached as kubectl reaches it',
+  async ([host, name, isTrusted], context) => {
+    const own = makeCertificate(context, name);
+    const { port } = await listen(https.createServer(own, (_, response) => response.end('{}')));
+    const targets = new Set();
+    // The tunnel always leads to this test's server, so the machine needs no IPv6 address.
+    const proxy = http.createServer().on('connect', ({ url }, socket) => {
+      targets.add(url);
+      socket.write('HTTP/1.1 200 OK\r\n\r\n');
+      socket.pipe(connect(port, '127.0.0.1').on('error', () => socket.destroy())).pipe(socket);
+    });
+    const via = kubeconfigOf(
+      { token: 'any' },
+      {
+        server: `https://[::1]:${port}`,
+        'proxy-url': `http://${host}:${(await listen(proxy)).port}`,
+        'certificate-authority': undefined,
+        'certificate-authority-data': btoa(own.cert),
+      },
+    );
+    expect((await kubectl(via)).failed).toBe(!isTrusted);
+    const answer = await clientOf(via)
+      .transport.request(VERSION)
+      .catch(({ message }) => message);
+    expect(answer).toEqual(isTrusted ? {} : expect.stringContaining('does not match'));
+    expect([...targets]).toEqual([`[::1]:${port}`]);
+  },
+);
 
 test("a Secret's kubeconfig needs its server in --allowed-hosts, and not the environment's proxy", async () => {
   const proxy = await forwardProxy();
