@@ -50,7 +50,8 @@ export class AppContent {
       const objects = await renderPlain(await artifact.files(), subPath, untemplatedObjects);
       return { digest, objects: objects.map((object) => desiredOf(object)) };
     };
-    const { objects } = await this.cache.get(String(index), render, { digest });
+    const renderOnce = step.image ? () => this.signIns.invalid.unlessKnown(digest, render) : render;
+    const { objects } = await this.cache.get(String(index), renderOnce, { digest });
     // An empty answer would otherwise prune all that this step gave before.
     if (!step.inline && objects.length === 0) throw new Error(EMPTY);
     return objects;

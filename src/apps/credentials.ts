@@ -1,7 +1,7 @@
 import type { ReadSecret } from '../kube/secrets.ts';
 import { basicAuthorization } from '../net/http.ts';
 import { requireKeys, tidySecret } from '../sources/git/credentials.ts';
-import { pullSecret, type RegistryCredentials } from '../sources/oci/pull-secret.ts';
+import { closeness, pullSecret, type RegistryCredentials } from '../sources/oci/pull-secret.ts';
 
 /** Maps kapp-controller's Secret keys to those of a GitSync. */
 const SSH_KEYS = new Map([
@@ -14,15 +14,18 @@ export async function login(readSecret: ReadSecret, name: string): Promise<strin
   return basicAuthorization(username, password);
 }
 
-/** As in vendir, a username wins over a `token`, which is the registry's own bearer token. */
+/** vendir's keys. With `hostname` the login is for that registry only. `token` is the registry's own bearer token. */
 export function registryLogin(readSecret: ReadSecret, name: string): RegistryCredentials {
   return async (host, repository) => {
     const { values } = tidySecret(name, await readSecret(name));
     if (values.has('.dockerconfigjson')) return pullSecret(readSecret, name)(host, repository);
+    const [hostname, identityToken] = [values.get('hostname'), values.get('identity-token')];
+    if (hostname && closeness(hostname, host, repository) < 0) return undefined;
+    if (identityToken && !values.has('password')) return { identityToken };
     if (values.has('username')) return login(readSecret, name);
     if (values.has('token')) return `Bearer ${values.get('token')}`;
     throw new Error(
-      `Secret ${name} has nothing for a registry: the keys expected are .dockerconfigjson; username and password; or token`,
+      `Secret ${name} has nothing for a registry: the keys expected are .dockerconfigjson; username and password; token; or identity-token`,
     );
   };
 }

@@ -10,9 +10,9 @@ import { packagesIn } from '../olm/stored.ts';
 import { loadPayload } from '../records/payloads.ts';
 import { storedDigest } from '../release/template.ts';
 import { bundleDocuments, renderCatalogImage } from '../render/olm.ts';
-import { type ImageOptions, imageDigest, openImage } from '../sources/oci/image.ts';
+import { atDigest, type ImageOptions, imageDigest, openImage } from '../sources/oci/image.ts';
 import { pullSecret } from '../sources/oci/pull-secret.ts';
-import { SignIns } from '../sources/oci/sign-ins.ts';
+import type { SignIns } from '../sources/oci/sign-ins.ts';
 import type { CatalogPackages } from './catalogs.ts';
 
 function pullOptions(
@@ -49,7 +49,9 @@ export async function fetchCatalog(
   const { source } = catalog.spec;
   if (!source.startsWith(REPO_LINK)) {
     const options = pullOptions(context, catalog, signIns);
-    return known && known === (await imageDigest(source, options)) ? undefined : pullCatalog(source, options);
+    const digest = await imageDigest(source, options);
+    if (digest === known) return undefined;
+    return signIns.invalid.unlessKnown(digest, () => pullCatalog(atDigest(source, digest), options));
   }
   const digest = storedDigest(catalog, source) ?? '';
   return known ? undefined : { digest, packages: packagesIn(await storedPayload(context, catalog, digest)) };
@@ -64,27 +66,45 @@ export interface FetchedBundle {
   movedTo?: string;
 }
 
-async function pullBundle(reference: string, options: ImageOptions, pinned?: string): Promise<FetchedBundle> {
-  const image = await openImage(pinned ? `${reference}@${pinned}` : reference, options);
+export interface BundleRequest {
+  /** Stands for everything but the image that decides how the bundle renders. */
+  key: string;
+  /** The digest to pull, whatever the bundle's tag names by now. */
+  pinned?: string;
+  signIns: SignIns;
+}
+
+async function pullBundle(
+  reference: string,
+  options: ImageOptions,
+  digest: string,
+  isPinned: boolean,
+): Promise<FetchedBundle> {
+  const image = await openImage(atDigest(reference, digest), options);
   const documents = await bundleDocuments(await image.files());
   // The pinned image stays usable even if its tag has been deleted.
-  const tagged = pinned && (await imageDigest(reference, options).catch(() => pinned));
+  const tagged = isPinned ? await imageDigest(reference, options).catch(() => digest) : digest;
   return {
     documents,
-    digest: reference.includes('@') ? undefined : image.digest,
-    movedTo: tagged === pinned ? undefined : tagged,
+    digest: reference.includes('@') ? undefined : digest,
+    movedTo: tagged === digest ? undefined : tagged,
   };
 }
 
-/** With `pinned`, it pulls that digest, whatever the bundle's tag names by now. */
-export async function fetchBundle(
+/** Fetches a bundle and renders it. An image that failed for this `key` is not pulled again until its digest changes. */
+export async function withBundle<T>(
   context: Context,
   catalog: Catalog,
   bundle: Bundle,
-  pinned?: string,
-): Promise<FetchedBundle> {
+  { key, pinned, signIns }: BundleRequest,
+  render: (fetched: FetchedBundle) => Promise<T>,
+): Promise<T> {
   const { objects, payload, image = '' } = bundle;
-  if (objects?.length) return { documents: embeddedObjects(objects) };
-  if (image.startsWith(REPO_LINK)) return { documents: await storedPayload(context, catalog, payload) };
-  return pullBundle(image, pullOptions(context, catalog, new SignIns()), pinned);
+  if (objects?.length) return render({ documents: embeddedObjects(objects) });
+  if (image.startsWith(REPO_LINK)) return render({ documents: await storedPayload(context, catalog, payload) });
+  const options = pullOptions(context, catalog, signIns);
+  const digest = pinned ?? (await imageDigest(image, options));
+  return signIns.invalid.unlessKnown(`${key} ${digest}`, async () =>
+    render(await pullBundle(image, options, digest, pinned !== undefined)),
+  );
 }

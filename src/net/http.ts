@@ -17,6 +17,8 @@ export interface HttpRequest {
   method?: string;
   headers?: Record<string, string>;
   body?: Uint8Array;
+  /** A redirect to another origin then fails, so that the body does not go there. */
+  isBodySecret?: boolean;
   /** The value of the Authorization header. It goes to the origin of `url` and to no other. */
   authorization?: string;
   /** PEM certificates to trust besides the public authorities. */
@@ -120,6 +122,7 @@ async function exchange(request: HttpRequest, signal: AbortSignal): Promise<Http
       return { url: url.href, status, headers, body: await readBody(response, request) };
     response.destroy();
     url = toUrl(headers.location, url);
+    if (request.isBodySecret && url.origin !== origin) throw new Error('it redirects a login to another origin');
   }
   throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
 }

@@ -151,7 +151,22 @@ test("an image Secret's token is a bearer token, unless it has a username too", 
   const header = (values) => registryLogin(async () => new Map(Object.entries(values)), 's')('host', 'app');
   expect(await header({ token: 'abc\n' })).toBe('Bearer abc');
   expect(await header({ token: 'abc', username: 'a', password: 'b' })).toBe(`Basic ${btoa('a:b')}`);
-  await expect(header({ 'identity-token': 'abc' })).rejects.toThrow('username and password; or token');
+  await expect(header({ hostname: 'host' })).rejects.toThrow('username and password; token; or identity-token');
+});
+
+test.for([
+  ['r.example', true],
+  ['https://r.example/v1/\n', true],
+  ['r.example/team', true],
+  ['*.example', true],
+  ['*', false],
+  ['*.r.example', false],
+  ['r.example:5000', false],
+  ['r.example/other', false],
+  ['other.example', false],
+])('an image Secret with hostname %j serves r.example/team/app: %s', async ([hostname, isServed]) => {
+  const credentials = registryLogin(async () => new Map(Object.entries({ hostname, token: 'abc' })), 's');
+  expect(await credentials('r.example', 'team/app')).toBe(isServed ? 'Bearer abc' : undefined);
 });
 
 test('content that has not changed is parsed once', async () => {

@@ -1,12 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { AppContent } from '../../src/apps/content.ts';
-import { fetchBundle, fetchCatalog } from '../../src/extensions/origins.ts';
+import { registryLogin } from '../../src/apps/credentials.ts';
+import { Bundles } from '../../src/extensions/bundles.ts';
+import { fetchCatalog } from '../../src/extensions/origins.ts';
 import { DEFAULT_HOSTS } from '../../src/net/hosts.ts';
 import { basicAuthorization } from '../../src/net/http.ts';
 import { OciClient } from '../../src/sources/oci/client.ts';
+import { digestOf } from '../../src/sources/oci/digest.ts';
 import { imageDigest, pollImage } from '../../src/sources/oci/image.ts';
 import { openComponent } from '../../src/sources/oci/ocm.ts';
 import { SignIns } from '../../src/sources/oci/sign-ins.ts';
@@ -14,10 +19,11 @@ import { packageFile } from '../support/extensions.ts';
 import { scratchFolder } from '../support/files.ts';
 import { needProgram } from '../support/needs.ts';
 import { configMap, yaml } from '../support/objects.ts';
-import { dockerConfig, Registry } from '../support/registry.ts';
+import { dockerConfig, Registry, tarOf } from '../support/registry.ts';
 import { contentsOf } from '../support/tar.ts';
 
 const OPTIONS = { hosts: DEFAULT_HOSTS, signal: new AbortController().signal };
+const EXTENSION = { metadata: { name: 'x', namespace: 'x' } };
 const files = (name) => [{ 'manifests/map.yaml': yaml(configMap(name)) }];
 
 /** A registry that gives a token to anyone, with one image. */
@@ -99,6 +105,52 @@ test("an App's unchanged image is polled with one HEAD", async (context) => {
   expect(await contentsOf(await polled.files())).toEqual(files('a')[0]);
 });
 
+test('an invalid image is pulled once for each digest, and a pull that broke off is tried again', async (context) => {
+  const { registry, image } = await setUp(context);
+  const label = { 'operators.operatorframework.io.index.configs.v1': '/configs' };
+  const [content, bundles, signIns] = [new AppContent(OPTIONS), new Bundles(OPTIONS), new SignIns()];
+  const readers = [
+    () =>
+      content.of({ metadata: {}, spec: { fetch: [{ image: { url: image, subPath: 'manifests' } }] } }, OPTIONS.signal),
+    () => bundles.prepare(EXTENSION, { spec: {} }, { image }, {}, []),
+    () => fetchCatalog(OPTIONS, { spec: { source: image } }, signIns),
+  ];
+  const outcomes = () =>
+    Promise.all(
+      readers.map((read) =>
+        read().then(
+          () => 'read',
+          ({ message }) => message,
+        ),
+      ),
+    );
+  for (const layer of [
+    { 'manifests/a.yaml': 'a: [', 'configs/a.yaml': 'a: [' },
+    { 'manifests/a.yaml': yaml({ ...configMap('a'), metadata: { name: 'a', labels: 1 } }) },
+    Buffer.from('no archive'),
+  ]) {
+    await registry.pushImage('app', 'v1', [layer], label);
+    const first = await outcomes();
+    registry.calls = [];
+    expect(first).not.toContain('read');
+    expect(await outcomes()).toEqual(first);
+    expect(registry.calls.filter((call) => call.startsWith('GET /v2'))).toEqual([]);
+  }
+
+  const layer = gzipSync(
+    tarOf({ ...files('a')[0], 'configs/a.yaml': packageFile('a', { '1.0.0': [configMap('a')] }) }),
+  );
+  await registry.pushImage('app', 'v1', [layer], label);
+  const breakOff = (response) =>
+    response.writeHead(200).write(layer.subarray(0, 99), () => response.socket.end()) || true;
+  for (const fail of [breakOff, (response) => response.writeHead(500).end()]) {
+    registry.intercept = ({ url }, response) => url.endsWith(digestOf(layer)) && fail(response);
+    expect(await outcomes()).not.toContain('read');
+  }
+  registry.intercept = undefined;
+  expect(await outcomes()).toEqual(['read', 'read', 'read']);
+});
+
 test('a registry that refuses HEAD, or states no digest, is asked with GET', async (context) => {
   const { registry, image } = await setUp(context);
   const digest = await imageDigest(image, OPTIONS);
@@ -113,7 +165,14 @@ test('a pull Secret with no entry for a host pulls from it anonymously, as oras 
   const host = new URL(registry.url).host;
   for (const secret of [dockerConfig('other.example', { auth: btoa('me:hunter2') }), dockerConfig(host, {})]) {
     const cluster = { get: async () => ({ data: { '.dockerconfigjson': btoa(secret['.dockerconfigjson']) } }) };
-    const pull = () => fetchBundle({ ...OPTIONS, cluster }, { spec: { secretRef: { name: 'pull' } } }, { image });
+    const pull = () =>
+      new Bundles({ ...OPTIONS, cluster }).prepare(
+        EXTENSION,
+        { spec: { secretRef: { name: 'pull' } } },
+        { image },
+        {},
+        [],
+      );
     registry.password = undefined;
     registry.intercept = ({ url, headers }, response) =>
       url.startsWith('/token') && headers.authorization && response.writeHead(500).end();
@@ -130,6 +189,29 @@ test('a Bearer credential is sent as it is, as oras sends a registry token', asy
   const credentials = async () => `Bearer ${registry.token}`;
   expect(await imageDigest(image, { ...OPTIONS, credentials })).toBe(await oras(context, ['resolve', image], secret));
   expect(registry.requestsFor('/token')).toEqual([]);
+});
+
+test('an identity token is traded for a token as oras trades it, and follows no redirect elsewhere', async (context) => {
+  const { registry, image } = await setUp(context);
+  const [host, forms] = [new URL(registry.url).host, []];
+  registry.password = 'private';
+  registry.intercept = (request, response) =>
+    request.method === 'POST' &&
+    text(request).then((body) => {
+      const { client_id, ...form } = Object.fromEntries(new URLSearchParams(body));
+      forms.push([request.url, request.headers['content-type'], Boolean(client_id), form]);
+      response.end(JSON.stringify({ access_token: registry.token }));
+    });
+  const config = dockerConfig(host, { auth: btoa('0000:'), identitytoken: 'a+b&c' });
+  const digest = await oras(context, ['resolve', image], config);
+  const poll = (secret) =>
+    imageDigest(image, { ...OPTIONS, credentials: registryLogin(async () => new Map(Object.entries(secret)), 's') });
+  expect([await poll(config), await poll({ hostname: host, 'identity-token': 'a+b&c' })]).toEqual([digest, digest]);
+  expect(forms).toEqual([forms[0], forms[0], forms[0]]);
+
+  registry.intercept = ({ method }, response) =>
+    method === 'POST' && response.writeHead(307, { Location: registry.direct }).end();
+  await expect(poll(config)).rejects.toThrow('redirects a login to another origin');
 });
 
 test('a kept token serves only the credentials that got it', async (context) => {

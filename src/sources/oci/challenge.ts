@@ -1,3 +1,6 @@
+import type { HttpRequest } from '../../net/http.ts';
+import type { RegistryLogin } from './pull-secret.ts';
+
 export type Challenge = { scheme: 'basic' } | { scheme: 'bearer'; realm: string; service?: string };
 
 const PART = /([\w-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g;
@@ -32,4 +35,25 @@ export function tokenUrl(
   if (service) url.searchParams.set('service', service);
   url.searchParams.set('scope', `repository:${repository}:pull`);
   return url.href;
+}
+
+/** The request that trades a login for a token, at the address that `tokenUrl` gives. */
+export function tokenRequest(
+  url: string,
+  login: RegistryLogin | undefined,
+): Pick<HttpRequest, 'url'> & Partial<HttpRequest> {
+  if (typeof login !== 'object') return { url, authorization: login };
+  const target = new URL(url);
+  const form = new URLSearchParams({
+    grant_type: 'refresh_token',
+    refresh_token: login.identityToken,
+    client_id: 'sluice',
+  });
+  for (const name of ['service', 'scope']) {
+    const value = target.searchParams.get(name);
+    if (value) form.set(name, value);
+    target.searchParams.delete(name);
+  }
+  const headers = { 'Content-Type': 'application/x-www-form-urlencoded' };
+  return { url: target.href, method: 'POST', headers, body: Buffer.from(String(form)), isBodySecret: true };
 }

@@ -2,7 +2,7 @@ import { hashOf } from '../../base/hash.ts';
 import type { HostPolicy } from '../../net/hosts.ts';
 import type { HttpRequest, HttpResponse } from '../../net/http.ts';
 import { parseRegistry, type RegistryAddress } from './address.ts';
-import { type Challenge, parseChallenge, tokenUrl } from './challenge.ts';
+import { type Challenge, parseChallenge, tokenRequest, tokenUrl } from './challenge.ts';
 import { digestOf, isDigest, readVerified, verify } from './digest.ts';
 import { jsonObject } from './json.ts';
 import { type PatientRequest, patientRequest } from './patient-request.ts';
@@ -167,7 +167,8 @@ export class OciClient {
   ): Promise<string | undefined> {
     const { origin, host } = this.address;
     const credentials = await this.options.credentials?.(host, repository);
-    if (challenge.scheme === 'basic' || credentials?.startsWith('Bearer ')) return credentials;
+    const header = typeof credentials === 'string' ? credentials : undefined;
+    if (challenge.scheme === 'basic' || header?.startsWith('Bearer ')) return header;
     const key = hashOf([origin, repository, credentials ?? '']);
     const kept = this.signIns.tokens.get(key);
     if (mayReuse && kept && Date.now() < kept.expiresAt) return kept.authorization;
@@ -175,7 +176,7 @@ export class OciClient {
     // The life is counted from here and not from `issued_at`, so clock skew does not matter.
     const askedAt = Date.now();
     const url = tokenUrl(challenge, origin, repository);
-    const request = { url, authorization: credentials, maxBytes: TOKEN_BYTES, hosts, signal, deadline };
+    const request = { ...tokenRequest(url, credentials), maxBytes: TOKEN_BYTES, hosts, signal, deadline };
     const { status, body } = await patientRequest(request);
     if (status !== 200) throw await this.refusal("the registry's token service", status, repository);
     const answer = jsonObject(body, "the token service's answer");
@@ -198,6 +199,8 @@ export class OciClient {
     if (status !== 401 && status !== 403) return new Error(said);
     if (!credentials) return new Error(`${said}: it may need a pull Secret`);
     if (await credentials(host, repository)) return new Error(`${said}: check the credentials in the pull Secret`);
-    return new Error(`${said}: the pull Secret has no entry in "auths" for ${host}/${repository}`);
+    return new Error(
+      `${said}: the pull Secret has no entry in "auths" for ${host}/${repository}, or its "hostname" is another`,
+    );
   }
 }

@@ -7,6 +7,7 @@ import { Budget, type TarLimits } from '../tar/budget.ts';
 import { MemoryFolder } from '../tar/memory-folder.ts';
 import { readTar } from '../tar/read.ts';
 import { OciClient } from './client.ts';
+import { PullError } from './invalid-images.ts';
 import { digestAt, jsonObject } from './json.ts';
 import { applyLayer, bearsOn } from './layers.ts';
 import type { RegistryCredentials } from './pull-secret.ts';
@@ -40,6 +41,12 @@ const CONFIG_BYTES = 4 * MIB;
 const MAX_LAYERS = 128;
 const MAX_INDEX_DEPTH = 4;
 
+class InvalidLayerError extends Error {}
+
+function asPullError(error: unknown): never {
+  throw new PullError(messageOf(error));
+}
+
 function isAttestation(entry: unknown): boolean {
   const type = valueAt(entry, ['annotations', 'vnd.docker.reference.type']);
   return type === 'attestation-manifest' || valueAt(entry, ['platform', 'os']) === 'unknown';
@@ -58,7 +65,9 @@ function pickImage(entries: unknown[]): string {
 async function labelsOf(client: OciClient, repository: string, manifest: unknown): Promise<Record<string, string>> {
   // The config of an artifact that is no container image need not be JSON.
   if (!/\.image\.(config\.)?v1\+json$/.test(String(valueAt(manifest, ['config', 'mediaType'])))) return {};
-  const blob = await client.blob(repository, digestAt(manifest, ['config', 'digest'], 'the manifest'), CONFIG_BYTES);
+  const blob = await client
+    .blob(repository, digestAt(manifest, ['config', 'digest'], 'the manifest'), CONFIG_BYTES)
+    .catch(asPullError);
   const labels = valueAt(jsonObject(blob, "the image's config"), ['config', 'Labels']);
   return Object.fromEntries(Object.entries(isRecord(labels) ? labels : {}).map(([key, text]) => [key, String(text)]));
 }
@@ -77,10 +86,17 @@ async function pullFiles(client: OciClient, repository: string, layers: string[]
     if (!members) throw new Error('it is neither a tar nor a tar.gz');
     applyLayer(files, members);
   }
+  function blame(error: unknown): never {
+    // Only the connection's errors have a code.
+    throw valueAt(error, ['code']) ? error : new InvalidLayerError(messageOf(error));
+  }
   for (const digest of layers)
-    await client.streamBlob(repository, digest, LAYER, read).catch((error: unknown) => {
-      throw new Error(`layer ${digest.slice(0, 19)}: ${messageOf(error)}`);
-    });
+    await client
+      .streamBlob(repository, digest, LAYER, (chunks) => read(chunks).catch(blame))
+      .catch((error: unknown) => {
+        const message = `layer ${digest.slice(0, 19)}: ${messageOf(error)}`;
+        throw error instanceof InvalidLayerError ? new Error(message) : new PullError(message);
+      });
   return files.folder;
 }
 
@@ -90,6 +106,10 @@ export async function imageDigest(reference: string, options: ImageOptions): Pro
   return new OciClient(registry, options).resolve(repository, version);
 }
 
+export function atDigest(reference: string, digest: string): string {
+  return `${reference.trim().replace(/@.*/, '')}@${digest}`;
+}
+
 /** Asks only for the digest. The files are those of that digest, even if the tag moves before they are read. */
 export async function pollImage(
   reference: string,
@@ -97,18 +117,17 @@ export async function pollImage(
 ): Promise<Artifact> {
   const options = { ...rest, signIns };
   const digest = await imageDigest(reference, options);
-  const pinned = `${reference.trim().replace(/@.*/, '')}@${digest}`;
-  return { digest, files: async () => (await openImage(pinned, options)).files() };
+  return { digest, files: async () => (await openImage(atDigest(reference, digest), options)).files() };
 }
 
 /** Reads the manifest and the config, and no layer yet. */
 export async function openImage(reference: string, options: ImageOptions): Promise<Image> {
   const { registry, repository, version } = parseReference(reference);
   const client = new OciClient(registry, options);
-  let { digest, document } = await client.manifest(repository, version);
+  let { digest, document } = await client.manifest(repository, version).catch(asPullError);
   for (let depth = 0; Array.isArray(document.manifests); depth++) {
     if (depth === MAX_INDEX_DEPTH) throw new Error(`its indexes nest deeper than the limit of ${MAX_INDEX_DEPTH}`);
-    ({ document } = await client.manifest(repository, pickImage(document.manifests)));
+    ({ document } = await client.manifest(repository, pickImage(document.manifests)).catch(asPullError));
   }
   const layers = layersOf(document);
   return {

@@ -5,27 +5,36 @@ import { parseRegistry } from './address.ts';
 import { jsonObject } from './json.ts';
 
 /**
- * The Authorization header for a repository on a host, or nothing to pull anonymously. A Basic header is traded for a
- * token if the registry asks for one. A Bearer header is sent as it is.
+ * An Authorization header, or an OAuth refresh token. A Basic header is traded for a token if the registry asks for one,
+ * and so is an identity token. A Bearer header is sent as it is.
  */
-export type RegistryCredentials = (host: string, repository: string) => Promise<string | undefined>;
+export type RegistryLogin = string | { identityToken: string };
+
+/** The login for a repository on a host, or nothing to pull anonymously. */
+export type RegistryCredentials = (host: string, repository: string) => Promise<RegistryLogin | undefined>;
 
 const KEY = '.dockerconfigjson';
 
-/** How closely a key of `auths` names the repository: the length of its path, or -1 if it names something else. */
-function closeness(key: string, host: string, repository: string): number {
+/** As for the kubelet, `*` stands for any characters within one part of the name. */
+function isHostOf(pattern: string, host: string): boolean {
+  return new RegExp(`^${pattern.replace(/[^\w*]/g, '\\$&').replace(/\*+/g, '[^.:]*')}$`).test(host);
+}
+
+/** How closely a key of `auths` names the repository, or -1. A longer path is closer, and then a host with no `*`. */
+export function closeness(key: string, host: string, repository: string): number {
   try {
     const address = parseRegistry(key);
     // `docker login` has written the API's version into keys, as in https://index.docker.io/v1/.
     const path = address.prefix.replace(/^v[12](\/|$)/, '');
-    return address.host === host && (!path || `${repository}/`.startsWith(`${path}/`)) ? path.length : -1;
+    if (!isHostOf(address.host, host) || (path && !`${repository}/`.startsWith(`${path}/`))) return -1;
+    return path.length * 2 + Number(address.host === host);
   } catch {
     return -1;
   }
 }
 
-function authorizationOf(entry: unknown): string | undefined {
-  const { auth, username, password } = isRecord(entry) ? entry : {};
+function loginOf(entry: unknown): RegistryLogin | undefined {
+  const { auth, username, password, identitytoken, registrytoken } = isRecord(entry) ? entry : {};
   // `echo user:password | base64` encodes a line break too.
   const pair =
     typeof auth === 'string'
@@ -34,6 +43,11 @@ function authorizationOf(entry: unknown): string | undefined {
           .replace(/\r?\n$/, '')
       : '';
   const colon = pair.indexOf(':');
+  // Beside an identity token, `docker login` leaves a username with an empty password.
+  if (!password && (colon < 0 || colon === pair.length - 1)) {
+    if (identitytoken) return { identityToken: String(identitytoken) };
+    if (registrytoken) return `Bearer ${registrytoken}`;
+  }
   if (colon >= 0) return basicAuthorization(pair.slice(0, colon), pair.slice(colon + 1));
   if (typeof username === 'string' && typeof password === 'string') return basicAuthorization(username, password);
   return undefined;
@@ -52,10 +66,10 @@ export function pullSecret(readSecret: ReadSecret, name: string): RegistryCreden
       .filter(({ rank }) => rank >= 0)
       .sort((a, b) => b.rank - a.rank);
     if (!best) return undefined;
-    const authorization = authorizationOf(best.entry);
-    if (authorization) return authorization;
+    const login = loginOf(best.entry);
+    if (login) return login;
     throw new Error(
-      `the entry for ${host} in Secret ${name} needs "auth" (user:password in base64), or "username" and "password"`,
+      `the entry for ${host} in Secret ${name} needs "auth" (user:password in base64), "username" and "password", or "identitytoken"`,
     );
   };
 }
