@@ -298,6 +298,9 @@ describe('what is passed over', () => {
       '.sops.yaml': 'creation_rules:\n  - encrypted_regex: ^(data|stringData)$\n',
       'sub/.pre-commit-config.yaml': 'repos: []\n',
       '.markdownlint.json': '{"default": true}',
+      '.drone.yml': 'kind: pipeline\n',
+      '.pre-commit-hooks.yaml': '- id: lint\n',
+      'ci/.gitlab-ci.yml': 'spec: {inputs: {}}\n---\ntest: {script: [make]}\n',
       '.gitlab-ci.yml': 'test:\n  script: !reference [.setup, script]\n',
       '.hidden.yaml': configMap('hidden'),
     });
