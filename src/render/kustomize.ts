@@ -37,9 +37,17 @@ async function writeAll(root: string, files: InputFiles): Promise<void> {
   }
 }
 
+/** Some builds of kubectl give the error as a log line, with a time. The message is quoted, or else indented. */
+function unlogged(stderr: string): string {
+  const block = /^E\d{4} .*? err=<\n((?:\t.*\n)*)/m.exec(stderr)?.[1];
+  if (block) return block.replace(/^\t/gm, '');
+  const quoted = /^E\d{4} .*? err="(.*)"$/m.exec(stderr)?.[1];
+  return quoted?.replace(/\\(.)/g, (_, escaped: string) => (escaped === 'n' ? '\n' : escaped)) ?? stderr;
+}
+
 /** The innermost cause, without the content that kustomize quotes, which may be a Secret's. */
 function complaint(stderr: string, root: string): string {
-  const text = stderr
+  const text = unlogged(stderr)
     .replace(/^(# )?Warning: .*\n/gm, '')
     .replaceAll(`${root}/${TREE_FOLDER}/`, '')
     .replaceAll(root, '');

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { beforeAll, expect, inject, test, vi } from 'vitest';
+import { beforeAll, expect, inject, onTestFinished, test, vi } from 'vitest';
 import { idOf, refOf, withNamespace } from '../../src/api/object.ts';
 import { sluice } from '../support/cli.ts';
 import { read, readBytes, readFolder, scratchFolder } from '../support/files.ts';
@@ -165,6 +165,19 @@ test("a field that kustomize does not know is an error, and a refused patch does
   }
 });
 
+test.for([
+  ['quoted', String.raw`"unknown field \"a\"\npassword: hunter2"`],
+  ['indented', '<\n\tunknown field "a"\n\tpassword: hunter2\n >'],
+])("a refusal in kubectl's log format, %s, gives the same finding as a plain one", async ([, error]) => {
+  const line = `E0102 15:04:05.000000   123 run.go:72] "command failed" err=${error}`;
+  const folder = scratchFolder({ kustomize: `#!/bin/sh\ncat >&2 <<'END'\n${line}\nEND\nexit 1\n` });
+  chmodSync(join(folder, 'kustomize'), 0o755);
+  vi.stubEnv('PATH', `${folder}:${PATH}`);
+  onTestFinished(() => void vi.stubEnv('PATH', PATH));
+  const { findings } = await read({ 'kustomization.yaml': 'a: b' });
+  expect(findings).toMatchObject([{ message: 'kustomize refuses this overlay: unknown field "a"' }]);
+});
+
 test('kustomize runs again only for a commit that changes a file of its overlay', async (context) => {
   const bin = scratchFolder();
   writeFileSync(join(bin, 'kustomize'), `#!/bin/sh\necho run >> ${bin}/runs\nshift\nexec ${kubectl} kustomize "$@"\n`, {
@@ -203,6 +216,12 @@ test("under a plain path, a Component and its files give only what kubectl kusto
   repo.write({ 'ha/patch.yaml': configMap('a', { replicas: '3' }), 'ha/forgotten.yaml': configMap('c') });
   const { findings } = (await sluice(['diff', '-o', 'json'], { cwd: repo.folder, env: { PATH } })).json();
   expect(findings).toMatchObject([{ code: 'unreached-file', file: 'ha/forgotten.yaml' }]);
+
+  repo.write({ 'app/kustomization.yaml': 'resources: [a.yaml]\ncomponents:\n# - ../ha\n' });
+  const without = await readBytes(execFileSync(kubectl, ['kustomize', join(repo.folder, 'app')]));
+  expect([without.objects.size, byId(await readFolder(repo.folder))]).toEqual([1, byId(without)]);
+  const { code, stdout } = await sluice(['diff'], { cwd: repo.folder, env: { PATH } });
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/delete {2}ConfigMap kcp-system\/b/)]);
 });
 
 test('a no-break space after a colon, or a code fence, is text wherever kubectl takes it for text', async () => {
