@@ -1,4 +1,4 @@
-import { CRD, type Crd, hasWebhook, isKind } from '../api/builtin.ts';
+import { CRD, type Crd, definedKind, hasWebhook, isKind } from '../api/builtin.ts';
 import type { Conversion } from '../api/generated/types.ts';
 import { CONVERSION } from '../api/kinds.ts';
 import { idIn } from '../api/object.ts';
@@ -37,7 +37,11 @@ function changedCrds(declared: Declared, baseline: Baseline): (CrdPair & { crd: 
 
 /** The CRDs whose findings depend on their stored objects. Most commits have none, so nothing need be listed. */
 export function crdsInQuestion(declared: Declared, baseline: Baseline): Tightening[] {
-  return tighteningsIn(changedCrds(declared, baseline).filter(({ after }) => !isAllowed(after, TIGHTENED)));
+  const pairs = changedCrds(declared, baseline).filter(({ after }) => !isAllowed(after, TIGHTENED));
+  return tighteningsIn(pairs).map((tightening) => {
+    const defined = definedKind(tightening.after);
+    return { ...tightening, declared: new Map([...declared.objects].filter(([, { kind }]) => kind === defined)) };
+  });
 }
 
 export function checkCrds(declared: Declared, baseline: Baseline, stored?: StoredVerdicts): Raised[] {

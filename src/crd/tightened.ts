@@ -1,4 +1,5 @@
 import type { Crd } from '../api/builtin.ts';
+import type { Unstructured } from '../api/object.ts';
 import { count, listSome, number } from '../base/text.ts';
 import { type CrdChange, compareCrds } from './compare.ts';
 
@@ -13,6 +14,8 @@ export interface CrdPair {
 export interface Tightening extends CrdPair {
   /** The versions that have a tighter constraint. */
   versions: string[];
+  /** The CRD's objects that the same change declares, by id. */
+  declared?: ReadonlyMap<string, { object: Unstructured; hash: string }>;
 }
 
 /** How many stored objects would newly fail, with the first few in words; or why that is not known. */
