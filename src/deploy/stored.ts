@@ -4,6 +4,7 @@ import { describe, type ObjectRef, refOf, type Unstructured } from '../api/objec
 import { remember } from '../base/collections.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome, messageOf, oneLine } from '../base/text.ts';
+import { asRedeclared } from '../crd/redeclared.ts';
 import type { StoredVerdict, StoredVerdicts, Tightening } from '../crd/tightened.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { UnreachableError } from '../kube/errors.ts';
@@ -26,12 +27,12 @@ export async function* storedObjects(cluster: Cluster, { spec }: Crd, version: s
   for await (const { items } of cluster.pages<Unstructured>(kind, {})) yield* items;
 }
 
-async function newFailures({ before, after }: Tightening): Promise<(stored: Unstructured) => string[]> {
+async function newFailures(tightening: Tightening): Promise<(stored: Unstructured) => string[]> {
   // ajv's compiler and CEL take a while to load.
   const { CrdValidator } = await import('../crd/validator.ts');
-  const [old, next] = [new CrdValidator(before), new CrdValidator(after)];
+  const [old, next] = [new CrdValidator(tightening.before), new CrdValidator(tightening.after)];
   return (stored) => {
-    const fields = [...new Set(next.brokenConstraints(stored))];
+    const fields = [...new Set(next.brokenConstraints(asRedeclared(stored, tightening)))];
     const known = fields.length > 0 ? old.brokenConstraints(stored) : [];
     return fields.filter((field) => !known.includes(field));
   };
@@ -64,7 +65,8 @@ async function verdictOn(cluster: Cluster, tightening: Tightening, asker: string
   if (!live) return { failing: 0, examples: [] };
   const cache = remember(LISTED, cluster.transport, () => new LRUCache<string, Listed>(KEPT));
   const { before, after } = tightening;
-  const key = hashOf([asker, live.metadata.uid, live.metadata.generation, before.spec, after.spec]);
+  const declared = Array.from(tightening.declared?.values() ?? [], ({ hash }) => hash);
+  const key = hashOf([asker, live.metadata.uid, live.metadata.generation, before.spec, after.spec, declared]);
   const known = cache.get(key);
   if (known && (await stillHolds(cluster, tightening, known))) return known.verdict;
   const listed = await list(cluster, tightening);

@@ -45,6 +45,28 @@ test('sync refuses a tightened CRD while a stored object would fail, and lists n
   expect(kubectlTakes(world, widget(group, 'copy', { size: 10 }))).toBe(true);
 });
 
+test('one commit may tighten a CRD and mend its declared objects, but not what someone else has set', async () => {
+  const world = await World.on();
+  const files = (rules, set, dropped) => ({
+    'crd.yaml': sized(world.group, rules),
+    'set.yaml': widget(world.group, 'set', set),
+    'dropped.yaml': widget(world.group, 'dropped', dropped),
+  });
+  const repo = new Repo(files({}, { size: 99 }, { size: 99 }));
+  const sync = async () => (await world.sluice(['sync', '--repo', repo.folder, '-o', 'json'])).json();
+  await sync();
+  repo.commit(files({ maximum: 10 }, { size: 10 }, {}));
+  expect((await sync()).findings).toMatchObject([{ severity: 'warning', code: 'crd-constraint-tightened' }]);
+  expect((await world.get(widget(world.group, 'set'))).spec).toEqual({ size: 10 });
+  expect((await world.get(widget(world.group, 'dropped'))).spec?.size).toBeUndefined();
+
+  await world.patch(widget(world.group, 'dropped'), { spec: { size: 9 } });
+  repo.commit(files({ maximum: 5 }, { size: 5 }, {}));
+  expect((await sync()).findings).toMatchObject([
+    { severity: 'error', message: expect.stringMatching(/1 stored object would fail: Widget \w+\/dropped/) },
+  ]);
+});
+
 test('objects that cannot be listed keep the error, and an allowed change lists none', async () => {
   const world = await World.on();
   const proxy = await ApiProxy.start(world.server);
