@@ -75,8 +75,9 @@ test('a dead link is asked less and less often, and is read once it is back', as
     asked.push(second);
     response.writeHead(status).end(text);
   });
-  const clock = vi.spyOn(performance, 'now').mockImplementation(() => 1 + second * 1001);
-  onTestFinished(() => clock.mockRestore());
+  vi.spyOn(performance, 'now').mockImplementation(() => 1 + second * 1001);
+  vi.spyOn(Math, 'random').mockReturnValue(0);
+  onTestFinished(() => vi.restoreAllMocks());
   const [contents, linked] = [new ModuleContents({ hosts: DEFAULT_HOSTS }), manifest('1', { link: url })];
   for (; second < 30; second++) {
     await expect(contents.of(linked)).rejects.toThrow('HTTP 404');
