@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { configMap, crd, deployment, maps, release, template } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
@@ -14,9 +14,9 @@ test("server defaults and another manager's fields cause no writes, and finding 
   app.spec.template.spec.containers[0].resources = { requests: { cpu: 0.5, memory: '1024Mi' } };
   const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'app' }, spec: { ports: [{ port: 80 }] } };
   const definition = ({ group }) => ({ ...crd(group), spec: { ...crd(group).spec, preserveUnknownFields: false } });
-  const { world, proxy, agent } = await syncing((world) => ({
-    'all.yaml': [app, service, secret, definition(world), ...keda],
-  }));
+  const files = (world) => ({ 'all.yaml': [app, service, secret, definition(world), ...keda] });
+  // On the control plane, the agent would also ask about each GitSync that another test deletes.
+  const { world, proxy, agent } = await syncing(files, {}, 'sync', undefined, inject('servers')[1]);
   await agent.afterMorePasses('sync', 4);
   proxy.forget();
   await world.apply({

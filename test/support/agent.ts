@@ -14,9 +14,16 @@ function flagsOf(args) {
   return run.optsWithGlobals();
 }
 
+/** An agent also hears of other tests' objects, and a pass over one of them must not count as a pass that is awaited. */
+function isForeignPass({ msg, key }, namespace) {
+  const prefix = msg === 'reconciled' && /^(t[\da-f]{10})[^/]*\//.exec(key)?.[1];
+  return Boolean(prefix) && !namespace.startsWith(prefix);
+}
+
 /** An agent in this process, on a clock of its own. With `options`, even empty ones, it is the binary, which can be killed. */
 export class Agent {
   logs = [];
+  #namespace;
 
   static async start(args, options) {
     const agent = new Agent(args, options);
@@ -27,22 +34,28 @@ export class Agent {
 
   constructor(args, options) {
     const all = ['run', '--listen', '127.0.0.1:0', '--log-level', 'debug', ...args];
+    const flags = flagsOf(all);
+    this.#namespace = flags.namespace;
     if (options || inject('isBinaryOnly')) this.#spawn(all, options);
-    else this.#run(flagsOf(all));
+    else this.#run(flags);
     onTestFailed(() =>
       console.error('The agent last logged:', this.logs.filter(({ level }) => level !== 'debug').slice(-15)),
     );
   }
 
+  #record(log) {
+    if (!isForeignPass(log, this.#namespace)) this.logs.push(log);
+  }
+
   #spawn(args, options) {
     Object.assign(this, spawnSluice(args, options));
     createInterface(this.child.stderr).on('line', (line) =>
-      this.logs.push(line.startsWith('{') ? JSON.parse(line) : { msg: line }),
+      this.#record(line.startsWith('{') ? JSON.parse(line) : { msg: line }),
     );
   }
 
   #run(flags) {
-    const write = (level) => (fields, msg) => this.logs.push({ level, time: new Date().toISOString(), ...fields, msg });
+    const write = (level) => (fields, msg) => this.#record({ level, time: new Date().toISOString(), ...fields, msg });
     const log = { debug: write('debug'), info: write('info'), warn: write('warn') };
     Object.assign(this, { clock: new TestClock(), stopping: new AbortController() });
     const host = { log, clock: this.clock, signal: this.stopping.signal };

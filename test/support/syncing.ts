@@ -3,8 +3,8 @@ import { Repo } from './repo.ts';
 import { World } from './world.ts';
 
 /** An agent behind a proxy that has synced these files. `files` can be a function of the world. */
-export async function syncing(files, spec, controllers = 'sync', options = undefined) {
-  const world = await World.on();
+export async function syncing(files, spec, controllers = 'sync', options = undefined, server = undefined) {
+  const world = await World.on(server);
   const proxy = await ApiProxy.start(world.server);
   const repo = await new Repo(typeof files === 'function' ? files(world) : files).serve();
   const agent = await world.agent(['--controllers', controllers], proxy, options);

@@ -11,6 +11,7 @@ import { connect } from '../../src/sandbox/api-server.ts';
 import { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { Agent } from './agent.ts';
 import { sluice } from './cli.ts';
+import { removeLeftovers } from './leftovers.ts';
 import { configMap, kyma, namespace } from './objects.ts';
 
 const transports = new Map();
@@ -28,14 +29,15 @@ function clientOf(server) {
 
 /** One test's own namespace on a real cluster. Objects that name no namespace go there. */
 export class World {
-  static async on(server = inject('servers')[0], name = `t${randomBytes(5).toString('hex')}`) {
+  static async on(server = inject('servers')[0], given = undefined) {
+    const name = given ?? `t${randomBytes(5).toString('hex')}`;
     const world = Object.assign(new World(), {
       server,
       namespace: name,
       cluster: clientOf(server),
       group: `${name}.example.com`,
     });
-
+    if (!given && server.kubeconfig === inject('servers')?.[0].kubeconfig) removeLeftovers(world.cluster, name);
     await world.cluster.apply(namespace(name), { fieldManager: 'test' });
     return world;
   }
