@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { Cluster } from '../kube/cluster.ts';
 import { ownAccess } from '../kube/kubeconfig.ts';
+import { newSelfSigned } from '../webhook/certificates.ts';
 import { Daemon, freePort } from './daemon.ts';
 
 /** One cluster of the sandbox. Plain data, so that it can be handed to another process. */
@@ -34,16 +35,19 @@ export function connect({ kubeconfig }: Pick<ApiServer, 'kubeconfig'>): Cluster 
   return new Cluster(ownAccess({ kubeconfig }));
 }
 
-async function isReady(server: ApiServer): Promise<boolean> {
-  // The server makes its own certificate as it starts.
-  await writeKubeconfig(server);
-  const cluster = connect(server);
-  try {
-    const body = await cluster.transport.stream({ method: 'GET', path: '/readyz' }).next();
-    return body.done === true;
-  } finally {
-    cluster.close();
-  }
+const HOST_NAMES = ['localhost', '127.0.0.1', 'kubernetes', 'kubernetes.default', 'kubernetes.default.svc'];
+const CERTIFICATE_MS = 365 * 24 * 3600_000;
+
+/** A server that finds no certificate makes a chain of two with RSA keys, which slows its start and every handshake. */
+async function writeCertificate(folder: string): Promise<void> {
+  const { cert, key } = await newSelfSigned(HOST_NAMES, Date.now(), Date.now() + CERTIFICATE_MS);
+  await writeFile(join(folder, 'apiserver.key'), key, { mode: 0o600 });
+  await writeFile(join(folder, 'apiserver.crt'), cert);
+}
+
+async function isReady(cluster: Cluster): Promise<boolean> {
+  const body = await cluster.transport.stream({ method: 'GET', path: '/readyz' }).next();
+  return body.done === true;
 }
 
 export async function startApiServer(
@@ -56,6 +60,7 @@ export async function startApiServer(
   const [port, token] = [await freePort(), randomBytes(24).toString('hex')];
   const [tokenFile, keyFile] = [join(folder, 'tokens.csv'), join(folder, 'service-accounts.key')];
   await mkdir(folder, { recursive: true });
+  await writeCertificate(folder);
   await writeFile(tokenFile, `${token},admin,admin,system:masters\n`, { mode: 0o600 });
   await writeFile(
     keyFile,
@@ -80,7 +85,9 @@ export async function startApiServer(
     ...extraArgs,
   ];
   const server = { name, token, folder, url: `https://127.0.0.1:${port}`, kubeconfig: join(folder, 'kubeconfig') };
+  await writeKubeconfig(server);
+  const cluster = connect(server);
   const daemon = new Daemon(program, args, join(folder, 'log'));
-  await daemon.waitUntil(() => isReady(server));
+  await daemon.waitUntil(() => isReady(cluster)).finally(() => cluster.close());
   return { server, daemon };
 }

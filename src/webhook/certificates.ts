@@ -24,6 +24,10 @@ function validity(now: number, until: number): { notBefore: Date; notAfter: Date
   return { notBefore: new Date(now - BACKDATE_MS), notAfter: new Date(until - (until % 1000)) };
 }
 
+function validFor(names: string[]): x509.Extension {
+  return new x509.SubjectAlternativeNameExtension(names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value })));
+}
+
 export async function newAuthority(now: number, until: number): Promise<Authority> {
   const { keys, key } = await newKeys();
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
@@ -50,10 +54,23 @@ export async function newLeaf(signer: Authority, name: string, now: number, unti
     signingKey: await webcrypto.subtle.importKey('pkcs8', signingKey, ALGORITHM, false, ['sign']),
     signingAlgorithm: ALGORITHM,
     extensions: [
-      new x509.SubjectAlternativeNameExtension([{ type: isIP(name) ? 'ip' : 'dns', value: name }]),
+      validFor([name]),
       new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
     ],
+  });
+  return { cert: certificate.toString('pem'), key, notAfter: certificate.notAfter.getTime() };
+}
+
+/** A server's certificate that its clients trust as it is, with no CA. */
+export async function newSelfSigned(names: string[], now: number, until: number): Promise<Leaf> {
+  const { keys, key } = await newKeys();
+  const certificate = await x509.X509CertificateGenerator.createSelfSigned({
+    ...validity(now, until),
+    name: `CN=${names[0]}`,
+    keys,
+    signingAlgorithm: ALGORITHM,
+    extensions: [validFor(names)],
   });
   return { cert: certificate.toString('pem'), key, notAfter: certificate.notAfter.getTime() };
 }

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import tls from 'node:tls';
 import { afterAll, afterEach } from 'vitest';
 import { GIT_ENV } from './repo.ts';
 
@@ -16,6 +17,9 @@ const home = mkdtempSync(join(tmpdir(), 'sluice-home-'));
 const { GIT_CONFIG_GLOBAL: _, ...gitEnv } = GIT_ENV;
 Object.assign(process.env, gitEnv, { HOME: home, NO_COLOR: '1' });
 afterAll(() => rmSync(home, { recursive: true, force: true }));
+
+// Left to choose, the API server can pick P-384, which doubles the cost of a handshake.
+tls.DEFAULT_ECDH_CURVE = 'X25519';
 
 // A command listens for these until its process ends, which would keep this one from ending.
 afterEach(() => {

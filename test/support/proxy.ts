@@ -3,9 +3,20 @@ import { readFileSync } from 'node:fs';
 import https from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { createSecureContext } from 'node:tls';
 import { onTestFinished } from 'vitest';
+import { remember } from '../../src/base/collections.ts';
 import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { scratchFolder } from './files.ts';
+
+const pools = new Map();
+
+/** All proxies of a server share their connections to it. Idle ones end here before the server would end them. */
+function poolFor({ folder }, ca) {
+  const create = () =>
+    new https.Agent({ secureContext: createSecureContext({ ca }), keepAlive: true, timeout: 20_000 });
+  return remember(pools, folder, create);
+}
 
 /** Stands between a client and a real API server, to see each request and to break connections. */
 export class ApiProxy {
@@ -13,13 +24,14 @@ export class ApiProxy {
   /** Set it to deal with a request in place of the server. It returns false to let the request through. */
   intercept;
   #sockets = new Set();
+  #renamedRequests = new Set();
   #isCut = false;
 
   /** With `renamed`, a pair of names, the client's first is the server's second, in paths and bodies. */
   static async start(server, renamed) {
     const proxy = Object.assign(new ApiProxy(), { renamed });
     const [cert, key] = ['apiserver.crt', 'apiserver.key'].map((name) => readFileSync(join(server.folder, name)));
-    const agent = new https.Agent({ ca: cert, keepAlive: true });
+    const agent = poolFor(server, cert);
     const listener = https.createServer({ cert, key }, (request, response) =>
       proxy.#forward(server.url, agent, request, response),
     );
@@ -27,7 +39,7 @@ export class ApiProxy {
     await once(listener.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => {
       listener.close().closeAllConnections();
-      agent.destroy();
+      for (const upstream of proxy.#renamedRequests) upstream.destroy();
     });
     proxy.kubeconfig = join(scratchFolder(), 'kubeconfig');
     await writeKubeconfig({
@@ -66,6 +78,7 @@ export class ApiProxy {
     const body = (await text(request)).replaceAll(outer, inner);
     const headers = { ...request.headers, 'content-length': Buffer.byteLength(body) };
     const upstream = https.request(url.href.replaceAll(outer, inner), { method: request.method, headers, agent });
+    this.#renamedRequests.add(upstream.on('error', () => {}).on('close', () => this.#renamedRequests.delete(upstream)));
     const [answer] = await once(upstream.end(body), 'response');
     const { 'content-length': _, ...kept } = answer.headers;
     response.writeHead(answer.statusCode, kept).end((await text(answer)).replaceAll(inner, outer));
