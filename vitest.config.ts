@@ -1,11 +1,13 @@
 import { defineConfig } from 'vitest/config';
 import { ALIASES } from './scripts/bundling.ts';
+import { switchLessOften } from './test/support/scheduling.ts';
 import { SlowestFirst } from './test/support/sequencer.ts';
 
 // The suite is bound by two cores. Go's collector, at its default, takes a good part of them from the API servers.
 process.env.GOGC ??= '400';
 // With more threads than that, Go's scheduler spends its time looking for work.
 process.env.GOMAXPROCS ??= '1';
+switchLessOften();
 
 const shared = {
   alias: ALIASES,

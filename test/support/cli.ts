@@ -15,9 +15,11 @@ export const BINARY = resolve(PROJECT, 'dist/sluice.js');
 /** Starts the bundled binary, with an empty home so that it finds no kubeconfig of the user's. */
 export function spawnSluice(args, { cwd, env, nodeArgs = inject('nodeArgs') ?? [] } = {}) {
   const home = scratchFolder();
+  // Go's settings are for the API servers that the demo starts.
+  const { PATH, GOGC, GOMAXPROCS } = process.env;
   const child = spawn(process.execPath, [...nodeArgs, BINARY, ...args], {
     cwd: cwd ?? home,
-    env: { PATH: process.env.PATH, HOME: home, TMPDIR: home, ...GIT_ENV, ...env },
+    env: { PATH, GOGC, GOMAXPROCS, HOME: home, TMPDIR: home, ...GIT_ENV, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const closed = once(child, 'close');
