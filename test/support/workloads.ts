@@ -97,7 +97,9 @@ export async function present(world, objects) {
 
 async function end(world, object, status) {
   await exists(world, object);
-  await world.patch(object, { status: { startTime: new Date().toISOString(), ...status } }, 'status');
+  const now = new Date().toISOString();
+  const times = { startTime: now, completionTime: status.succeeded && now };
+  await world.patch(object, { status: { ...times, ...status } }, 'status');
 }
 
 function conditions(...types) {
@@ -105,8 +107,7 @@ function conditions(...types) {
 }
 
 export function complete(world, job) {
-  const completionTime = new Date(Date.now() + 1000).toISOString();
-  return end(world, job, { completionTime, succeeded: 1, conditions: conditions('SuccessCriteriaMet', 'Complete') });
+  return end(world, job, { succeeded: 1, conditions: conditions('SuccessCriteriaMet', 'Complete') });
 }
 
 export function fail(world, job) {
