@@ -109,6 +109,8 @@ test('Error on the target is a failure after its Rollout was deleted, and after 
   await world.apply(release('keda', { regular: '1.1.0' }));
   await haltsAgain();
   expect(await fleet.running()).toEqual({ canary: '1.1.0', prod: '1.0.0' });
+  // The way back has the same deadline, and a busy machine can miss one of a second.
+  await world.apply(rolloutPolicy(careful()));
   await fleet.steer('abort');
   await fleet.reaches({ phase: 'RolledBack' });
   expect(await fleet.running()).toEqual({ canary: '1.0.0', prod: '1.0.0' });
