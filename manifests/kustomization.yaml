@@ -7,6 +7,7 @@ components:
   # - overlays/apps
   # - overlays/local-install
   # - overlays/lifecycle-manager
+  # - overlays/takeover
   # - overlays/shards
   # - overlays/monitoring
 images:

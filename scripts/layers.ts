@@ -21,7 +21,7 @@ const PURE = [
 export const LAYERS = [
   ...PURE,
   ...['process', 'net', 'kube', 'sources', 'deploy', 'render', 'records', 'fleet'],
-  ...['sync', 'modules', 'apps', 'extensions', 'webhook', 'checkout'],
+  ...['sync', 'modules', 'apps', 'extensions', 'self-service', 'transfer', 'webhook', 'checkout'],
   ...['controllers', 'agent', 'ui', 'sandbox', 'demo', 'cli'],
 ];
 

@@ -1,19 +1,26 @@
 import type { Kyma } from '../api/generated/types.ts';
 import { EXTENSION, KYMA, MANIFEST } from '../api/kinds.ts';
 import { lazy } from '../base/collections.ts';
+import { intervalMs } from '../base/duration.ts';
 import { appControllers } from '../controllers/app/controller.ts';
 import { crdControllers } from '../controllers/crd/controller.ts';
 import { extensionControllers, packageTerms } from '../controllers/extension/controller.ts';
 import { kymaController } from '../controllers/kyma/controller.ts';
 import { manifestController } from '../controllers/manifest/controller.ts';
 import { rolloutController } from '../controllers/rollout/controller.ts';
+import { selfServiceController } from '../controllers/self-service/controller.ts';
 import { syncControllers } from '../controllers/sync/controller.ts';
-import { type Fleet, Shard, watchFleet, watchPacing } from '../fleet/caches.ts';
+import { takeoverController } from '../controllers/takeover/controller.ts';
+import { cachedKyma, type Fleet, Shard, watchFleet, watchPacing } from '../fleet/caches.ts';
+import { RuntimePullSecret } from '../fleet/copies.ts';
+import { Runtimes, watchRuntimeSecrets } from '../fleet/runtimes.ts';
 import type { Context } from '../kube/context.ts';
 import type { Controller } from '../kube/controller.ts';
 import { ServedObjects } from '../kube/served-objects.ts';
+import { ModuleContents } from '../modules/content.ts';
 import type { Routes } from '../net/server.ts';
 import { followTerms } from '../release/followers.ts';
+import { isOurs } from '../release/management.ts';
 import { manifestTerms } from '../release/manifest.ts';
 import { Converters } from '../webhook/converters.ts';
 import type { Webhook } from '../webhook/server.ts';
@@ -21,7 +28,9 @@ import {
   evidenceSample,
   extensionSample,
   kymaSample,
+  kymaStateSamples,
   moduleSamples,
+  moduleStateSamples,
   rolloutRuntimeSamples,
   rolloutSample,
   syncSample,
@@ -31,6 +40,7 @@ import type { Metrics } from './metrics.ts';
 import { Notifier } from './notify/notifier.ts';
 import { RolloutAnnouncer } from './notify/rollouts.ts';
 import type { AgentOptions, ControllerName } from './options.ts';
+import { SELF_SERVICE_INTERVAL } from './options.ts';
 
 /** What a replica has whether or not it leads. */
 export interface Replica {
@@ -51,10 +61,15 @@ function sync(context: Context, options: AgentOptions, { routes, metrics }: Repl
   return controllers;
 }
 
-function kyma(fleet: Fleet, metrics: Metrics): Controller {
+function kyma(fleet: Fleet, metrics: Metrics, { perKymaMetrics }: AgentOptions): Controller {
   const ours = (): Kyma[] => fleet.kymas.store.all().filter((one) => fleet.shard.has(one));
   metrics.show('sluice_kymas', () => ours().map(kymaSample));
   metrics.show('sluice_fleet_modules', () => ours().flatMap(moduleSamples));
+  if (perKymaMetrics) {
+    // lifecycle-manager reports on its own Kymas, and a sum over both must count none twice.
+    metrics.show('lifecycle_mgr_kyma_state', () => ours().filter(isOurs).flatMap(kymaStateSamples));
+    metrics.show('lifecycle_mgr_module_state', () => ours().filter(isOurs).flatMap(moduleStateSamples));
+  }
   return kymaController(fleet);
 }
 
@@ -78,17 +93,25 @@ export function createControllers(context: Context, options: AgentOptions, repli
   const shard = new Shard(options.shard, options.controllers.includes('rollout'));
   const caches = lazy(() => ({
     ...watchPacing(context),
-    manifests: shard.startCache(context, MANIFEST, manifestTerms),
-    kymas: shard.startCache(context, KYMA, followTerms),
+    manifests: shard.startCache(context, MANIFEST, { indexTerms: manifestTerms }),
+    kymas: shard.startCache(context, KYMA, { indexTerms: followTerms, trim: cachedKyma }),
   }));
-  const fleet = lazy(() => watchFleet(context, shard, caches()));
+  const { ocm, runtimePullSecret: pullSecret, selfServiceInterval = SELF_SERVICE_INTERVAL } = options;
+  const fleet = lazy(() => watchFleet(context, shard, caches(), { prefersOcm: ocm !== undefined, pullSecret }));
+  const access = lazy(() => ({
+    runtimes: new Runtimes(context, watchRuntimeSecrets(context)),
+    contents: new ModuleContents(context, ocm),
+    pullSecret: pullSecret ? new RuntimePullSecret(context, pullSecret) : undefined,
+  }));
   // Syncs and rollouts share one notifier, since they count against the same rate limits.
   const notifier = new Notifier(context.clock, context.log, context.signal, context.hosts);
   const makers: Record<ControllerName, () => Controller | Controller[]> = {
     sync: () => sync(context, options, replica, notifier),
-    kyma: () => kyma(fleet(), metrics),
+    kyma: () => kyma(fleet(), metrics, options),
     rollout: () => rollout(fleet(), metrics, new RolloutAnnouncer(context, notifier)),
-    manifest: () => manifestController(context, shard, caches(), options.ocm),
+    manifest: () => manifestController(context, shard, caches(), access()),
+    'self-service': () => selfServiceController(fleet(), access(), intervalMs(selfServiceInterval)),
+    takeover: () => takeoverController(fleet(), access(), options.replaceLifecycleManager ?? false),
     extension: () => extension(context, options, metrics),
     app: () => (options.appDeployer === 'external' ? [] : appControllers(context, options.appDeployer !== 'builtin')),
     crd: () => crdControllers(context, options.crds, converters ?? new Converters(context), webhook),

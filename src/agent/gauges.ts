@@ -1,11 +1,14 @@
 import { conditionOf, type WithConditions } from '../api/conditions.ts';
 import type { Extension, GitSync, Kyma, Rollout } from '../api/generated/types.ts';
+import { KLM_ANNOTATION, KLM_LABEL } from '../api/lifecycle-manager.ts';
 import { reportedModules } from '../explain/modules.ts';
 import { isWaitingForEvidence, rolloutView } from '../explain/rollouts.ts';
 import { keyOf } from '../kube/store.ts';
 import { progressOf } from '../release/pacing.ts';
 
 const TARGET_LABELS = ['module', 'channel', 'version'];
+
+const KYMA_LABELS = ['kyma_name', 'state', 'shoot', 'instance_id'];
 
 export const GAUGES = {
   sluice_leader: { help: '1 while this replica runs the controllers.', labelNames: [] },
@@ -23,6 +26,11 @@ export const GAUGES = {
   sluice_certificate_expiry_timestamp_seconds: {
     help: "When the webhook's certificates expire; 0 while there is none.",
     labelNames: ['certificate'],
+  },
+  lifecycle_mgr_kyma_state: { help: '1 for the state of each Kyma, and 0 for the others.', labelNames: KYMA_LABELS },
+  lifecycle_mgr_module_state: {
+    help: '1 for the state of each module of each Kyma, and 0 for the others.',
+    labelNames: ['module_name', ...KYMA_LABELS],
   },
 };
 
@@ -70,4 +78,24 @@ export function evidenceSample(rollout: Rollout): Sample {
 export function extensionSample(extension: Extension): Sample {
   const version = extension.status?.installedBundle?.version ?? '';
   return [{ package: extension.spec.source.package.name, version, ready: readyOf(extension) }, 1];
+}
+
+const KYMA_STATES = ['Ready', 'Processing', 'Error', 'Deleting', 'Warning'];
+
+/** The labels that lifecycle-manager's dashboards select by. The shoot is the first name of the runtime's domain. */
+function identityOf({ metadata: { name, labels, annotations } }: Kyma): Record<string, string> {
+  const shoot = annotations?.[KLM_ANNOTATION.domain]?.split('.')[0] ?? '';
+  return { kyma_name: name, shoot, instance_id: labels?.[KLM_LABEL.instance] ?? '' };
+}
+
+export function kymaStateSamples(kyma: Kyma): Sample[] {
+  return KYMA_STATES.map((state) => [{ ...identityOf(kyma), state }, Number(state === kyma.status?.state)]);
+}
+
+export function moduleStateSamples(kyma: Kyma): Sample[] {
+  return (kyma.status?.modules ?? []).flatMap(({ name, state: now }) =>
+    [...KYMA_STATES, 'Unmanaged'].map(
+      (state): Sample => [{ module_name: name, ...identityOf(kyma), state }, Number(state === now)],
+    ),
+  );
 }

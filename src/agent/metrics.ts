@@ -17,7 +17,7 @@ export function processMetrics(): Registry {
   return registry;
 }
 
-/** No metric has a label for each Kyma. Gauges are counted from the caches when they are scraped. */
+/** Only `--per-kyma-metrics` gives a label for each Kyma. Gauges are counted from the caches when they are scraped. */
 export class Metrics implements Observer {
   private readonly sources = new Map<GaugeName, () => Iterable<Sample>>();
   private readonly queues = new Map<string, Queue>();

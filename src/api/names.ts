@@ -16,6 +16,9 @@ export const LABEL = {
   runtime: 'sluice.dev/runtime',
   shard: 'sluice.dev/shard',
   frozen: 'sluice.dev/frozen',
+  /** On a Kyma: `true` asks Sluice to take it over from lifecycle-manager, and to keep it. */
+  managed: 'sluice.dev/managed',
+  selfService: 'sluice.dev/self-service',
   extension: 'sluice.dev/extension',
   /** On everything that the deployer applies, so that one selector lists it. */
   deployed: 'sluice.dev/deployed',
@@ -58,9 +61,26 @@ export const ANNOTATION = {
   retire: 'sluice.dev/retire',
   /** On a Manifest whose deletion must leave the module running. */
   unmanaged: 'sluice.dev/unmanaged',
-  /** On a GitSync: the id of the set of held deletes that is approved. */
+  /** The id of a GitSync's held deletes, or of the changes of a Kyma's takeover or handback, that is approved. */
   approved: 'sluice.dev/approved',
   requestedAt: 'sluice.dev/requested-at',
+  /** On a self-service Kyma: the last `requestedAt` that has been served. */
+  handledAt: 'sluice.dev/handled-at',
+  /** On a Kyma: what its customer last chose on the runtime. */
+  choice: 'sluice.dev/choice',
+  /** On a Kyma: who manages it, and how far a takeover or handback has got. */
+  management: 'sluice.dev/management',
+  /** On a Kyma: why the takeover or handback that its label asks for has not begun. */
+  comparison: 'sluice.dev/comparison',
+  /** On a Kyma: a request to compare without acting, and the agent's answer. */
+  dryRun: 'sluice.dev/dry-run',
+  dryRunResult: 'sluice.dev/dry-run-result',
+  /** On a Manifest of lifecycle-manager: Sluice has set its skip label, and so may remove it. */
+  stopped: 'sluice.dev/stopped',
+  /** On what is copied to a runtime: a hash of the copy. */
+  copyHash: 'sluice.dev/copy-hash',
+  /** On a runtime's Kyma: it was deleted, and has been made again from the last choice. */
+  restored: 'sluice.dev/restored',
 } as const;
 
 export const FINALIZER = {

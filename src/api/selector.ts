@@ -13,3 +13,7 @@ export function matchesSelector(selector: LabelSelector, labels: Record<string, 
     })
   );
 }
+
+export function isEmptySelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector): boolean {
+  return Object.keys(matchLabels).length + matchExpressions.length === 0;
+}

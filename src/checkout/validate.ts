@@ -1,8 +1,12 @@
 import { statSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { Finding } from '../api/generated/types.ts';
+import { KYMA } from '../api/kinds.ts';
+import { KLM } from '../api/lifecycle-manager.ts';
 import { findingsOf } from '../checks/findings.ts';
+import { checkForLifecycleManager, namespacesItServes } from '../checks/lifecycle-manager.ts';
 import type { Declared } from '../config/declared.ts';
+import { declaredOfKind } from '../config/declared.ts';
 import { type Folder, joinPath } from '../files/tree.ts';
 import { firstInstallFindings } from '../preview/extensions/forecast.ts';
 import { configReader } from '../render/config.ts';
@@ -35,11 +39,18 @@ async function locate(dir: string | undefined, path: string | undefined): Promis
 /** Reads and checks a folder or a file on disk, with nothing to compare it with. */
 export async function validate(
   dir: string | undefined,
-  options: { path?: string; namespace: string },
+  options: { path?: string; namespace: string; for?: string },
 ): Promise<{ declared: Declared; findings: Finding[] }> {
   const { root, path, repo } = await locate(dir, options.path);
   const declared = await configReader()
     .read(root, { path, namespace: options.namespace })
     .finally(() => repo?.close());
-  return { declared, findings: findingsOf(declared, undefined, firstInstallFindings(declared)) };
+  const served = namespacesItServes(declaredOfKind(declared, KYMA).map(({ object }) => object));
+  const isForAll = options.for === KLM.name;
+  const theirs = checkForLifecycleManager(
+    declared,
+    ({ object }) => isForAll || served.has(object.metadata.namespace),
+    isForAll,
+  );
+  return { declared, findings: findingsOf(declared, undefined, [...firstInstallFindings(declared), ...theirs]) };
 }

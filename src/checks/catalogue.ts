@@ -1,5 +1,6 @@
 import type { ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
 import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { isEmptySelector } from '../api/selector.ts';
 import { groupBy, lazy } from '../base/collections.ts';
 import type { FieldPath } from '../base/fields.ts';
 import { type Declared, type DeclaredObject, declaredAt, declaredOfKind } from '../config/declared.ts';
@@ -54,6 +55,14 @@ function channelOrder(release: Release, channels: Map<string, string>): Raised[]
   return [raise(release, versionField(release.object, 'regular'), warning('channel-order', message))];
 }
 
+function emptySelector(release: Release): Raised[] {
+  const selector = release.object.spec?.kymaSelector;
+  const message = 'this kymaSelector is empty, which could mean every Kyma or none: remove it, or name a label';
+  return selector && isEmptySelector(selector)
+    ? [raise(release, ['spec', 'kymaSelector'], error('empty-selector', message))]
+    : [];
+}
+
 /** Every version that a release hands out has its template, under the name that Kymas look for. */
 export function checkCatalogue(declared: Declared): Raised[] {
   const byContent = lazy(() =>
@@ -74,6 +83,6 @@ export function checkCatalogue(declared: Declared): Raised[] {
       if (declared.mayBeBroken(name)) return [];
       return [missingTemplate(release, channel, version, byContent().get(`${namespace} ${module} ${version}`)?.[0])];
     });
-    return [...templates, ...channelOrder(release, channels)];
+    return [...templates, ...channelOrder(release, channels), ...emptySelector(release)];
   });
 }

@@ -8,7 +8,7 @@ import { type Declared, declaredOfKind } from '../config/declared.ts';
 import type { StoredVerdicts } from '../crd/tightened.ts';
 import { isAllowed } from '../marks/allow.ts';
 import { parseVersionRange } from '../olm/ranges/version-range.ts';
-import { WINDOWS_CONFIG_MAP, WINDOWS_KEY, windowsIn } from '../release/pacing.ts';
+import { isWindowPolicy, WINDOWS_KEY, windowsIn } from '../release/pacing.ts';
 import type { Baseline } from './baseline.ts';
 import { checkCatalogue } from './catalogue.ts';
 import { checkCrds, checkRemovedConversions } from './crds.ts';
@@ -29,7 +29,7 @@ function flawOf(configMap: ConfigMap): Pick<Finding, 'severity' | 'message'> | u
 
 function checkWindows(declared: Declared): Raised[] {
   return declaredOfKind(declared, CONFIG_MAP).flatMap((configMap) => {
-    const flaw = configMap.object.metadata.name === WINDOWS_CONFIG_MAP && flawOf(configMap.object);
+    const flaw = isWindowPolicy(configMap.object) && flawOf(configMap.object);
     return flaw ? [raise(configMap, ['data', WINDOWS_KEY], { ...flaw, code: 'bad-window-policy' })] : [];
   });
 }

@@ -12,7 +12,8 @@ import { idIn, idOf, type KubeObject, refOf } from '../api/object.ts';
 import { count, number } from '../base/text.ts';
 import { whyGuarded } from '../marks/deleting.ts';
 import { channelsOf, MANDATORY, offersOf } from '../release/channels.ts';
-import { asItsManagerSees, followTerms, releasedTemplates } from '../release/followers.ts';
+import { asItsManagerSees } from '../release/choice.ts';
+import { followTerms, releasedTemplates } from '../release/followers.ts';
 
 /** Why the deletes look like an accident, if they do. */
 function massDelete({ objects: read, unread = 0, kept, added, limit }: Deletes): string | undefined {
@@ -38,7 +39,7 @@ export class Usage {
   private readonly counts = new Map<string, number>();
 
   addKyma(kyma: Kyma): void {
-    for (const term of followTerms(asItsManagerSees(kyma) ?? kyma)) this.add(kyma.metadata.namespace, term);
+    for (const term of followTerms(asItsManagerSees(kyma))) this.add(kyma.metadata.namespace, term);
   }
 
   addInstalled(namespace: string | undefined, template: string): void {

@@ -83,3 +83,9 @@ export function action(load: () => Promise<Run>, formats = ['text', 'json']): (t
     throw new Exit(await run(flags as never, ...(this.processedArgs as never[])));
   };
 }
+
+export const REF_HELP = "a branch, a tag, semver:RANGE or a full commit id (default: the remote's HEAD)";
+
+export const SECRET_HELP = 'the Secret with the credentials for the repository';
+
+export const VERIFY_HELP = 'apply only commits that a key in this Secret has signed';

@@ -14,12 +14,12 @@ import type { Explanation } from '../explain/steps.ts';
 import { syncRefOf } from '../explain/sync-steps.ts';
 import { readHistory } from '../extensions/runs.ts';
 import { listFleet } from '../fleet/export.ts';
-import { ifReadable, readSnapshot } from '../fleet/snapshot.ts';
+import { ifReadable, readSnapshot, readWindows } from '../fleet/snapshot.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { withCluster } from '../kube/with-cluster.ts';
 import { exportText } from '../preview/fleet-export.ts';
 import { colors, print, printJson, progress } from '../process/output.ts';
-import { WINDOWS_CONFIG_MAP } from '../release/pacing.ts';
+import { asChosen } from '../release/choice.ts';
 import type { GlobalFlags } from './flags.ts';
 
 export async function statusCommand(flags: GlobalFlags): Promise<number> {
@@ -54,7 +54,7 @@ async function ofKyma(
   name: string,
   now: number,
 ): Promise<Explanation> {
-  const kyma = (await cluster.get({ ...KYMA, namespace, name })) ?? throwMissing(KYMA, namespace, name);
+  const kyma = asChosen((await cluster.get({ ...KYMA, namespace, name })) ?? throwMissing(KYMA, namespace, name));
   const snapshot = await readSnapshot(cluster, namespace, [
     'gitSyncs',
     'releases',
@@ -69,7 +69,7 @@ async function ofKyma(
       MANIFEST,
       cluster.list(MANIFEST, { namespace, labelSelector: `${LABEL.kymaName}=${name}` }),
     ),
-    ifReadable(snapshot.gaps, CONFIG_MAP, cluster.get({ ...CONFIG_MAP, namespace, name: WINDOWS_CONFIG_MAP })),
+    ifReadable(snapshot.gaps, CONFIG_MAP, readWindows(cluster, namespace)),
     addSyncsOf(cluster, snapshot, [kyma, ...snapshot.releases]),
   ]);
   return explainKyma({ snapshot, kyma, manifests, windows }, now, module);

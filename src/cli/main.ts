@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import net from 'node:net';
-import { fail, runCommand } from './program.ts';
+import { fail, runCommand } from './command.ts';
 
 // `sluice diff | head` closes the pipe early, which is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) =>

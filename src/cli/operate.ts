@@ -12,6 +12,7 @@ import type { Cluster } from '../kube/cluster.ts';
 import { withCluster } from '../kube/with-cluster.ts';
 import { print, printJson, progress } from '../process/output.ts';
 import type { GlobalFlags } from './flags.ts';
+import { readChoice } from './reconcile-kyma.ts';
 
 export interface OperateFlags extends GlobalFlags {
   timeout: string;
@@ -79,6 +80,8 @@ async function operate(flags: OperateFlags, target: string, { patch, done }: Ope
 }
 
 export function reconcile(flags: OperateFlags, name: string): Promise<number> {
+  const kyma = /^kymas?\/(.+)/i.exec(name)?.[1];
+  if (kyma) return withCluster(flags, (cluster) => readChoice(cluster, flags, kyma));
   return operate(flags, name, {
     done: 'a pass is requested',
     patch({ spec }) {

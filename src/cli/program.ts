@@ -1,24 +1,22 @@
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
-import { APP_DEPLOYERS, CONTROLLER_NAMES } from '../agent/options.ts';
 import { DEFAULT_NAMESPACE } from '../api/kinds.ts';
-import { MAINTAINER_FIELD_MANAGER } from '../api/names.ts';
+import { KLM } from '../api/lifecycle-manager.ts';
 import { redact } from '../base/redact.ts';
-import { printable } from '../base/terminal.ts';
-import { messageOf } from '../base/text.ts';
+import type { Transfer } from '../release/management.ts';
 import {
   action,
-  Exit,
   PATH_HELP,
   parseAddress,
-  parseControllers,
   parseDuration,
-  parseHosts,
   parseName,
-  switchWithVariable,
+  REF_HELP,
+  SECRET_HELP,
+  VERIFY_HELP,
   withVariable,
 } from './flags.ts';
 import type { Verb } from './rollout.ts';
+import { addRunCommand } from './run-flags.ts';
 
 function parseCount(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
@@ -67,10 +65,6 @@ function addReleaseCommands(program: Command): void {
     .action(action(async () => (await import('./checkout.ts')).logCommand));
 }
 
-const REF_HELP = "a branch, a tag, semver:RANGE or a full commit id (default: the remote's HEAD)";
-const SECRET_HELP = 'the Secret with the credentials for the repository';
-const VERIFY_HELP = 'apply only commits that a key in this Secret has signed';
-
 function addSyncCommands(program: Command): void {
   program
     .command('sync')
@@ -98,9 +92,12 @@ function addSyncCommands(program: Command): void {
     command
       .option('--no-wait', 'do not wait for the pass')
       .option('--timeout <duration>', 'how long to wait for it', parseDuration, '5m');
-  waiting(onGitSync('reconcile', 'make a pass now; exit 0, or 2 if it does not end Ready')).action(
-    action(async () => (await import('./operate.ts')).reconcile),
-  );
+  waiting(
+    program
+      .command('reconcile')
+      .description('make a pass now; exit 0, or 2 if it does not end well')
+      .argument('[name]', "the GitSync, or kyma/NAME to read a customer's choice", 'default'),
+  ).action(action(async () => (await import('./operate.ts')).reconcile));
   waiting(onGitSync('approve', 'release the deletes and adoptions that are held now'))
     .option('--id <id>', 'approve only if the held set has this id')
     .action(action(async () => (await import('./operate.ts')).approve));
@@ -138,76 +135,26 @@ function addRolloutCommands(program: Command): void {
   }
 }
 
-const LISTEN = '127.0.0.1:9440';
+const TRANSFERS: [Transfer, string][] = [
+  ['takeover', "move Kymas from lifecycle-manager to Sluice; exit 0 once all are Sluice's and Ready, else 2"],
+  ['handback', 'move Kymas back to lifecycle-manager; exit 0 once all are its own, else 2'],
+];
 
-function optionGroups(): Record<string, Option[]> {
-  return {
-    'The config repo:': [
-      withVariable('--repo <url|dir>', 'apply a GitSync named default for this repository'),
-      withVariable('--ref <ref>', REF_HELP),
-      withVariable('--path <path>', PATH_HELP),
-      withVariable('--interval <duration>', 'how often to poll (default: 1m)').argParser(parseDuration),
-      withVariable('--secret <name>', SECRET_HELP),
-      withVariable('--verify-secret <name>', VERIFY_HELP),
-      withVariable('--hook-secret <name>', 'the Secret whose key token authenticates the push hook'),
-    ],
-    'The agent:': [
-      withVariable('--controllers <names>', 'which controllers to run')
-        .argParser(parseControllers)
-        .default(CONTROLLER_NAMES, CONTROLLER_NAMES.join(',')),
-      switchWithVariable('--leader-elect', 'run the controllers only while this replica holds the Lease'),
-      withVariable('--lease-duration <duration>', 'how long the others wait for a silent leader')
-        .argParser(parseDuration)
-        .default('15s'),
-      withVariable('--shard <name>', 'take only the Kymas labelled sluice.dev/shard=NAME').argParser(parseName),
-      withVariable('--listen <host:port>', 'where to serve health, metrics and the push hook')
-        .argParser(parseAddress)
-        .default(parseAddress(LISTEN), LISTEN),
-      withVariable(
-        '--allowed-hosts <hosts>',
-        'the only hosts to fetch from or notify (default: all but link-local)',
-      ).argParser(parseHosts),
-      withVariable('--log-level <level>', 'the least severe log lines to print')
-        .choices(['debug', 'info', 'warn'])
-        .default('info'),
-    ],
-    'Modules and Extensions:': [
-      withVariable('--ocm-registry <url>', 'the registry for modules that have no rawManifest link'),
-      withVariable('--ocm-secret <name>', 'the pull Secret for that registry'),
-      withVariable('--app-deployer <who>', 'who deploys Apps: auto is Sluice unless kapp-controller is installed')
-        .choices(APP_DEPLOYERS)
-        .default('auto'),
-      switchWithVariable(
-        '--force-semver',
-        "take ^installed as an Extension's successors, in place of its channel's edges",
-      ),
-    ],
-    'CRDs:': [
-      withVariable('--webhook-listen <host:port>', 'where to serve conversions').argParser(parseAddress),
-      withVariable(
-        '--service-name <name>',
-        "the Service in the agent's namespace that leads there, on the same port",
-      ).argParser(parseName),
-      withVariable('--webhook-url <url>', 'the URL that leads there, for an agent outside the cluster'),
-      withVariable('--cert-lifetime <duration>', "how long the webhook's certificates last")
-        .argParser(parseDuration)
-        .default('24h'),
-      withVariable('--field-manager <name>', "the CRD maintainer's name in managedFields").default(
-        MAINTAINER_FIELD_MANAGER,
-      ),
-      switchWithVariable(
-        '--disable-crd-maintenance',
-        "write no CRD: wait for Sluice's own, and leave webhooks and storage to others",
-      ),
-    ],
-  };
-}
-
-function addRunCommand(program: Command): void {
-  const run = program.command('run').description('run the agent');
-  for (const [heading, options] of Object.entries(optionGroups()))
-    for (const option of options) run.addOption(option.helpGroup(heading));
-  run.action(action(async () => (await import('./run.ts')).run));
+function addTransferCommands(program: Command): void {
+  for (const [transfer, description] of TRANSFERS)
+    program
+      .command(transfer)
+      .description(description)
+      .argument('[kyma...]', 'the names of the Kymas')
+      .option('-l, --selector <selector>', 'take the Kymas with these labels, such as tier=canary')
+      .addOption(
+        new Option('--dry-run', 'have the agent compare, and change nothing; exit 2 if it would stop').conflicts(
+          'approve',
+        ),
+      )
+      .option('--approve', 'go on though it changes or deletes something on a runtime')
+      .option('--timeout <duration>', 'give up waiting after this long without progress', parseDuration, '5m')
+      .action(action(async () => (await import('./transfer.ts')).command(transfer)));
 }
 
 const UI_LISTEN = '127.0.0.1:9441';
@@ -218,6 +165,7 @@ function addOfflineCommands(program: Command): void {
     .description('check a config folder as it is on disk; exit 0, or 2 with every error listed')
     .argument('[dir]', 'the config folder; with --path, the root of the repository')
     .option('--path <path>', PATH_HELP)
+    .addOption(new Option('--for <controller>', 'also report what this controller would refuse').choices([KLM.name]))
     .action(action(async () => (await import('./checkout.ts')).validateCommand));
   program
     .command('diff')
@@ -291,6 +239,7 @@ export function createProgram(): Command {
   addStatusCommands(program);
   addSyncCommands(program);
   addRolloutCommands(program);
+  addTransferCommands(program);
   program
     .command('fleet')
     .description('work with the Kymas and Extensions of a cluster')
@@ -317,22 +266,4 @@ export function createProgram(): Command {
     .option('--keep', 'leave it running, and print a kubeconfig and what to try next')
     .action(action(async () => (await import('../demo/demo.ts')).run, ['text']));
   return program;
-}
-
-/** Prints an error that ends a command. Its exit code is 2 and never 1, which for `diff` means "changes". */
-export function fail(error: unknown): number {
-  process.stderr.write(`sluice: ${printable(redact(messageOf(error)))}\n`);
-  return 2;
-}
-
-/** Runs one command line, without the program's name, and resolves to its exit code. */
-export async function runCommand(args: string[]): Promise<number> {
-  try {
-    await createProgram().parseAsync(args, { from: 'user' });
-    return 0;
-  } catch (error) {
-    if (error instanceof Exit) return error.code;
-    // Commander has printed its own errors, and its help.
-    return error instanceof CommanderError ? error.exitCode && 2 : fail(error);
-  }
 }

@@ -2,6 +2,7 @@ import { pino } from 'pino';
 import { runAgent } from '../agent/agent.ts';
 import { processMetrics } from '../agent/metrics.ts';
 import type { AgentOptions } from '../agent/options.ts';
+import { SHARDED } from '../agent/options.ts';
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import { APP } from '../api/kinds.ts';
 import { systemClock } from '../base/clock.ts';
@@ -50,11 +51,7 @@ function webhookFrom({
   return { ...DEFAULT_ADDRESS, ...webhookListen, serviceName, lifetimeMs };
 }
 
-interface Flags
-  extends GlobalFlags,
-    SourceFlags,
-    WebhookFlags,
-    Pick<AgentOptions, 'controllers' | 'listen' | 'appDeployer' | 'forceSemver' | 'shard'> {
+interface Flags extends GlobalFlags, SourceFlags, WebhookFlags, Omit<AgentOptions, 'hosts' | 'crds'> {
   repo?: string;
   allowedHosts?: HostPolicy;
   ocmRegistry?: string;
@@ -81,14 +78,16 @@ function leaseMs({ leaderElect, leaseDuration }: Flags): number | undefined {
 
 /** A shard ignores the settings that only the main agent uses, so that both can be given the same flags. */
 function asShard(options: AgentOptions): AgentOptions {
-  const controllers = options.controllers.filter((name) => name === 'kyma' || name === 'manifest');
+  const controllers = options.controllers.filter((name) => SHARDED.includes(name));
   if (controllers.length === 0)
-    throw new Error('a shard runs only the kyma and manifest controllers: name one in --controllers');
+    throw new Error(`a shard runs only the controllers ${SHARDED.join(', ')}: name one in --controllers`);
   return { ...options, controllers, defaultSync: undefined, crds: { ...options.crds, webhook: undefined } };
 }
 
 export function agentOptions(flags: Flags): AgentOptions {
   const { allowedHosts: hosts = DEFAULT_HOSTS } = flags;
+  if (flags.replaceLifecycleManager && !flags.controllers.includes('takeover'))
+    throw new Error('--replace-lifecycle-manager needs the takeover controller: add it to --controllers');
   const ocm = flags.ocmRegistry ? { registry: flags.ocmRegistry, secret: flags.ocmSecret } : undefined;
   const crds = {
     webhook: webhookFrom(flags),

@@ -13,6 +13,7 @@ import { installOwnCrds } from '../records/own-crds.ts';
 import { findPrograms } from '../sandbox/programs.ts';
 import { Sandbox } from '../sandbox/sandbox.ts';
 import { FleetView } from './fleet.ts';
+import { tellOfSelfService } from './self-service.ts';
 import { LANDSCAPE, type Stage, setStage } from './stage.ts';
 import { heading, indented, RELEASE_FILE, tellOfBrokenRelease, tellOfExtension, tellStory } from './story.ts';
 
@@ -31,6 +32,7 @@ function startAgent(
     namespace,
     defaultSync,
     leaseMs: 15_000,
+    selfServiceInterval: '1s',
     crds: { isMaintained: true, fieldManager: MAINTAINER_FIELD_MANAGER, leftToOthers: [] },
     controllers: CONTROLLER_NAMES,
     listen: { host: '127.0.0.1', port: 0 },
@@ -86,6 +88,7 @@ export async function run({ keep, namespace }: { keep?: boolean; namespace: stri
     await tellStory(stage, fleet, woken);
     await tellOfBrokenRelease(stage, fleet);
     await tellOfExtension(stage, fleet);
+    await tellOfSelfService(stage, fleet);
     print(
       `\nDone in ${Math.round((Date.now() - startedAt) / 1000)} s.${keep ? '' : ' To leave it running and try it yourself: npm start -- --keep'}`,
     );

@@ -1,5 +1,6 @@
 import { isKind, SECRET } from '../api/builtin.ts';
 import type { ManagedFieldsEntry } from '../api/generated/types.ts';
+import { KLM_ANNOTATION, KLM_MANAGER } from '../api/lifecycle-manager.ts';
 import { FIELD_MANAGER } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { isRecord, mapValues, valueAt } from '../base/fields.ts';
@@ -34,11 +35,19 @@ const APPLIERS = new Set([
   'helm-controller',
   'helm',
   'kapp',
+  KLM_MANAGER.modules,
 ]);
 
 export function isEarlierApply({ manager = '', operation, subresource }: ManagedFieldsEntry): boolean {
   // Manager `kubectl` is a server-side apply, or else any write by an old kubectl, so the operation decides.
   return !subresource && (APPLIERS.has(manager) || (manager === 'kubectl' && operation === 'Apply'));
+}
+
+/** A pass of lifecycle-manager that was under way when it was stopped can still apply an object after its adoption. */
+export function isAppliedByKlm({ metadata }: KubeObject): boolean {
+  return (
+    metadata.managedFields?.some(({ manager, subresource }) => manager === KLM_MANAGER.modules && !subresource) ?? false
+  );
 }
 
 /** Whether a program that deploys whole apps has applied the object, as opposed to a person with kubectl. */
@@ -61,6 +70,7 @@ function isGuard(live: KubeObject, [outer, inner = '', key = '']: Keys): boolean
   if (outer !== 'f:metadata') return outer === 'f:status';
   if (inner === 'f:finalizers' || inner === 'f:ownerReferences') return true;
   const [map, name] = [inner.slice(2), key.slice(2)];
+  if (name === KLM_ANNOTATION.disclaimer) return true;
   const value = valueAt(live, ['metadata', map, name]);
   const marked = { metadata: typeof value === 'string' ? { [map]: { [name]: value } } : {} };
   const { apply, ignore } = writeMarksOn(marked) ?? {};

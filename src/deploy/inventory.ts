@@ -1,8 +1,9 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { CONFIG_MAP, type ConfigMap } from '../api/builtin.ts';
 import { LABEL } from '../api/names.ts';
-import { idOf, type ObjectRef } from '../api/object.ts';
-import { parseOwner } from '../api/owner.ts';
+import type { KubeObject } from '../api/object.ts';
+import { idOf, type ObjectRef, refOf } from '../api/object.ts';
+import { markOn, parseOwner } from '../api/owner.ts';
 import { remember } from '../base/collections.ts';
 import { checkFormat } from '../base/format.ts';
 import { hashOf, sha256 } from '../base/hash.ts';
@@ -58,6 +59,8 @@ export interface InventoryEntry {
   isNew?: true;
   /** The object's previous owner, if of another kind. That owner's inventory may be where this owner cannot read it. */
   takenFrom?: string;
+  /** The entry comes from another deployer's inventory, so the object counts as ours before it has our mark. */
+  isInherited?: true;
   /** The keep mark in the object's last declaration. */
   keepMark?: string;
   /** Its last declaration allowed a delete that loses data. */
@@ -187,6 +190,12 @@ export class Inventory<R extends object = object> {
     this.server = head?.data?.server;
     this.intent = head?.data?.intent;
     return isOvertaken;
+  }
+
+  /** Whether a live object is this owner's to delete. */
+  owns(live: KubeObject): boolean {
+    const mark = markOn(live);
+    return mark ? mark === this.owner : this.entries.get(idOf(refOf(live)))?.isInherited === true;
   }
 
   dropped(): InventoryEntry[] {

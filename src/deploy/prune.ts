@@ -44,7 +44,7 @@ async function releaseIfKept(
   listedBy: string | undefined,
 ): Promise<string | undefined> {
   const { inventory, options } = deployment;
-  if (markOn(live) !== inventory.owner) return 'it no longer carries our mark';
+  if (!inventory.owns(live)) return 'it no longer carries our mark';
   const claim = (listedBy ?? entry.takenFrom) ? undefined : options.prune?.claims?.get(idOf(entry.ref));
   if (claim && !claim.isCertain)
     throw new Error(`it may have moved to ${claim.owner}, which cannot be read now: mend or suspend that one`);
@@ -128,7 +128,7 @@ export class Pruner {
       const message = live && (await releaseIfKept(this.deployment, live, entry, claims.get(id)?.[0]));
       if (live && !message) return { id, ref, live };
       // Report a release only for an object that we applied or marked.
-      if (message && (entry.fields || markOn(live) === inventory.owner))
+      if (message && (entry.fields || inventory.owns(live)))
         this.results.push({ id, ref, action: 'released', message });
       // The record of a Job's run stays until the Job's next owner has copied it.
       if (!hasRun(entry.runs?.job) || !this.policy.claims?.has(id) || claims.has(id)) inventory.remove(id);

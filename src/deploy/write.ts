@@ -7,6 +7,7 @@ import { healthOf } from '../health/health.ts';
 import { ignoring, NotYetError } from '../kube/errors.ts';
 import {
   adopted,
+  isAppliedByKlm,
   isCreator,
   isEarlierApply,
   overlaid,
@@ -77,7 +78,8 @@ export class Writer {
   async update(change: Change): Promise<Written> {
     const { desired, live, marks } = change;
     if (isDeleting(live)) throw new NotYetError(BEING_DELETED);
-    const isNew = markOn(live) === undefined && this.deployment.inventory.entries.get(desired.id)?.fields === undefined;
+    const wasApplied = markOn(live) ?? this.deployment.inventory.entries.get(desired.id)?.fields;
+    const isNew = wasApplied === undefined || isAppliedByKlm(live);
     const { body, isAutoscaled } = await this.bodyFor(change, isNew);
     try {
       return await (isNew ? this.adopt(change, body, isAutoscaled) : this.edit(change, body, isAutoscaled));
@@ -195,7 +197,14 @@ export class Writer {
   ): void {
     const { inventory, kinds, writes } = this.deployment;
     if (object && !writes.isDryRun)
-      inventory.amend(id, { ref, hash, fields: liveStateOf(object, kinds).fields, memo, ...change });
+      inventory.amend(id, {
+        ref,
+        hash,
+        fields: liveStateOf(object, kinds).fields,
+        memo,
+        isInherited: undefined,
+        ...change,
+      });
     else inventory.amend(id, { memo });
   }
 }

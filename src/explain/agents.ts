@@ -2,7 +2,7 @@ import type { Lease } from '../api/builtin.ts';
 import type { Kyma } from '../api/generated/types.ts';
 import { LABEL, leaseName, SHARD_LEASE_PREFIX } from '../api/names.ts';
 import { groupBy } from '../base/collections.ts';
-import { isLifecycleManagers } from '../release/resolve.ts';
+import { isOurs } from '../release/management.ts';
 import type { Snapshot } from './snapshot.ts';
 
 export interface AgentView {
@@ -54,7 +54,7 @@ export function isDown({ state }: Pick<AgentView, 'state'>): boolean {
 /** The main agent, then each shard that has a Lease or a Kyma. */
 export function agentsOf(snapshot: Snapshot, now: number): AgentView[] {
   const members = groupBy(
-    snapshot.kymas.filter((kyma) => !isLifecycleManagers(kyma)),
+    snapshot.kymas.filter((kyma) => isOurs(kyma)),
     shardOf,
   );
   const leased = snapshot.leases.flatMap(({ metadata: { name } }) =>

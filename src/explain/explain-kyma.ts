@@ -8,11 +8,13 @@ import { listSome } from '../base/text.ts';
 import { type Catalogue, catalogueOf } from '../release/catalogue.ts';
 import type { Decision } from '../release/decision.ts';
 import { installationOf } from '../release/installed.ts';
+import { freezeOn, isChangingHands, isOurs } from '../release/management.ts';
 import { installedBy, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
 import { type Pacing, pacingFrom } from '../release/pacing.ts';
-import { freezeOn, isLifecycleManagers, resolveModules } from '../release/resolve.ts';
+import { resolveModules } from '../release/resolve.ts';
 import { shardOf } from './agents.ts';
 import { healthOf } from './health.ts';
+import { managementProblems } from './management.ts';
 import { reportedModules } from './modules.ts';
 import { rolloutSteps, windowStep } from './pacing-steps.ts';
 import { commitStep, lookupSteps, requestStep, sourceOf } from './release-steps.ts';
@@ -52,7 +54,9 @@ const ACCESS_FAILURES = ['RuntimeUnreachable', 'NoKubeconfig', 'BadKubeconfig'];
 
 function ownSteps(kyma: Kyma): Step[] {
   if (isDeleting(kyma)) return [step('kyma', 'waiting', 'the Kyma is being deleted, and its modules with it')];
-  if (isLifecycleManagers(kyma))
+  if (isChangingHands(kyma))
+    return [step('kyma', 'waiting', 'the Kyma is changing hands between lifecycle-manager and Sluice')];
+  if (!isOurs(kyma))
     return [step('kyma', 'unknown', 'lifecycle-manager manages this Kyma, and Sluice only feeds it releases')];
   const label = freezeOn(kyma);
   if (!label) return staleSteps(kyma, shardOf(kyma));
@@ -156,7 +160,11 @@ export function explainKyma(facts: KymaFacts, now: number, module?: string): Exp
   const { snapshot, kyma, manifests } = facts;
   const subject = { kind: 'Kyma', name: kyma.metadata.name } as const;
   const catalogue = catalogueOf(snapshot.releases, snapshot.templates);
-  const steps = [...(isLifecycleManagers(kyma) ? [] : [agentStep(snapshot, shardOf(kyma), now)]), ...ownSteps(kyma)];
+  const steps = [
+    ...(!isOurs(kyma) ? [] : [agentStep(snapshot, shardOf(kyma), now)]),
+    ...ownSteps(kyma),
+    ...managementProblems(kyma, now).map(({ message }) => step('management', 'waiting', message)),
+  ];
   const standstill = steps.find(({ state }) => state === 'blocked');
   // Sync and rollouts are the main agent's work, whatever the shard.
   const main = agentStep(snapshot, null, now);
@@ -166,7 +174,7 @@ export function explainKyma(facts: KymaFacts, now: number, module?: string): Exp
   const hidden = NEEDED.filter((kind) => isHidden(snapshot, kind));
   if (hidden.length > 0)
     steps.push(step('rights', 'unknown', 'only the status is shown', `get the right to list ${hidden.join(', ')}`));
-  if (hidden.length > 0 || isDeleting(kyma) || isLifecycleManagers(kyma)) {
+  if (hidden.length > 0 || isDeleting(kyma) || !isOurs(kyma)) {
     const chains = only(reportedChains(facts), kyma, module);
     const releases = chains.flatMap(({ name }) => catalogue.release(name) ?? []);
     return explanationOf(subject, snapshot, [...steps, ...syncSteps(snapshot, [kyma, ...releases])], chains);

@@ -111,7 +111,7 @@ export function overviewOf(snapshot: Snapshot, now: number): Overview {
     namespace,
     time: new Date(now).toISOString(),
     gaps,
-    problems: problemsOf(snapshot, agents),
+    problems: problemsOf(snapshot, agents, now),
     agents,
     syncs: byName(snapshot.gitSyncs).map(syncView),
     channels: [...new Set(modules.flatMap(({ channels }) => channels.map(({ channel }) => channel)))].sort(),

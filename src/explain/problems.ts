@@ -2,9 +2,10 @@ import { statusText, type WithConditions } from '../api/conditions.ts';
 import type { Kyma } from '../api/generated/types.ts';
 import { groupBy } from '../base/collections.ts';
 import { compareText } from '../base/text.ts';
-import { isFrozen, isLifecycleManagers } from '../release/resolve.ts';
+import { isFrozen, isOurs } from '../release/management.ts';
 import { type AgentView, isDown } from './agents.ts';
 import { healthOf } from './health.ts';
+import { managementProblems } from './management.ts';
 import type { Snapshot } from './snapshot.ts';
 
 /** One cause, and the objects of one kind that it affects. */
@@ -39,7 +40,7 @@ function kymaCases(kyma: Kyma): Case[] {
     const severity = state === 'Error' ? 'error' : 'warning';
     return [{ severity, kind, name, module, message: statusText(message || `the state is ${state}`) }];
   });
-  if (isLifecycleManagers(kyma) || isFrozen(kyma))
+  if (!isOurs(kyma) || isFrozen(kyma))
     return modules.length === 0 && kyma.status?.state === 'Error'
       ? [{ severity: 'error', kind, name, message: 'the state is Error' }]
       : modules;
@@ -76,12 +77,15 @@ function merge(cases: Case[]): Problem[] {
 /** Causes come before their effects. */
 const KIND_ORDER = ['Agent', 'GitSync', 'Rollout', 'Conversion', 'Catalog', 'Extension', 'Kyma'];
 
-export function problemsOf(snapshot: Snapshot, agents: AgentView[]): Problem[] {
+export function problemsOf(snapshot: Snapshot, agents: AgentView[], now: number): Problem[] {
   const { gitSyncs, rollouts, conversions, catalogs, extensions, kymas } = snapshot;
   const cases = [
     ...agents.flatMap(agentCases),
     ...[...gitSyncs, ...rollouts, ...conversions, ...catalogs, ...extensions].flatMap(casesOf),
     ...kymas.flatMap(kymaCases),
+    ...kymas.flatMap((kyma) =>
+      managementProblems(kyma, now).map((problem) => ({ ...problem, kind: kyma.kind, name: kyma.metadata.name })),
+    ),
   ];
   return [...groupBy(cases, (one) => `${one.severity} ${one.kind} ${causeOf(one)}`).values()]
     .flatMap(merge)

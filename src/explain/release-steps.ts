@@ -3,6 +3,7 @@ import type { KubeObject } from '../api/object.ts';
 import { shortCommit } from '../base/text.ts';
 import { type Catalogue, offerFor } from '../release/catalogue.ts';
 import { channelsOf, describeChange, MANDATORY } from '../release/channels.ts';
+import { isSelfService } from '../release/choice.ts';
 import type { Decision } from '../release/decision.ts';
 import { templateName } from '../release/template.ts';
 import { age } from './agents.ts';
@@ -33,12 +34,21 @@ export function commitStep(snapshot: Snapshot, source: KubeObject, goal: Decisio
 
 export function requestStep(kyma: Kyma, { module, channel, action }: Decision): Step {
   const entry = kyma.spec?.modules?.find(({ name }) => name === module);
+  const where = isSelfService(kyma) ? " in the runtime's Kyma" : '';
   if (action === 'unmanage') return step('spec', 'ok', 'managed: false, so Sluice leaves it as it is');
   if (action === 'uninstall')
-    return step('spec', 'ok', `${channel ? 'its release is retired' : 'it is not in the spec'}, so it is removed`);
+    return step(
+      'spec',
+      'ok',
+      `${channel ? 'its release is retired' : `it is not in the spec${where}`}, so it is removed`,
+    );
   if (entry?.version) return step('pin', 'ok', `the Kyma pins ${entry.version}`);
   if (channel === MANDATORY) return step('channel', 'ok', 'it is mandatory');
-  return step('channel', 'ok', `it follows ${channel}, by ${entry?.channel ? 'its own entry' : 'spec.channel'}`);
+  return step(
+    'channel',
+    'ok',
+    `it follows ${channel}, by ${entry?.channel ? 'its own entry' : 'spec.channel'}${where}`,
+  );
 }
 
 /** The release, the template and the guards, as far as the decision got. */

@@ -11,7 +11,7 @@ const DENIAL = /User "([^"]+)" cannot (\w+) resource "([^"]+)" in API group "([^
 
 export const GRANT_LABEL = 'sluice.dev/aggregate-to-agent';
 
-export function overlayAdvice(name: 'apps' | 'local-install'): string {
+export function overlayAdvice(name: 'apps' | 'local-install' | 'takeover'): string {
   return `install the agent with the ${name} overlay (manifests/overlays/${name})`;
 }
 

@@ -1,4 +1,4 @@
-import { CONFIG_MAP, type ConfigMap, type Kind } from '../api/builtin.ts';
+import { CONFIG_MAP, type ConfigMap, CRD, definedKind, type Kind } from '../api/builtin.ts';
 import type {
   Kyma,
   Manifest,
@@ -7,17 +7,30 @@ import type {
   Rollout,
   RolloutPolicy,
 } from '../api/generated/types.ts';
-import { RELEASE, ROLLOUT, ROLLOUT_POLICY, TEMPLATE } from '../api/kinds.ts';
-import { LABEL } from '../api/names.ts';
-import { isDeleting, type KubeObject } from '../api/object.ts';
+import { MANIFEST, RELEASE, ROLLOUT, ROLLOUT_POLICY, TEMPLATE } from '../api/kinds.ts';
+import { ANNOTATION, LABEL } from '../api/names.ts';
+import { groupKind, isDeleting, type KubeObject } from '../api/object.ts';
+import { backoffMs } from '../base/backoff.ts';
+import { sleep } from '../base/clock.ts';
 import { remember } from '../base/collections.ts';
 import { canonicalJson } from '../base/hash.ts';
+import { descriptionOf, ownCrds } from '../crd/own.ts';
+import type { CacheOptions } from '../kube/context.ts';
 import { type Context, startCache } from '../kube/context.ts';
+import { isTransient } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
+import { withoutManagedFields } from '../kube/reflector.ts';
 import type { Catalogue } from '../release/catalogue.ts';
 import { MANDATORY, offersInForce, offersOf } from '../release/channels.ts';
+import { asChosen } from '../release/choice.ts';
+import type { Installed } from '../release/decision.ts';
 import { type FollowerQuery, hasPinned, ofChannel, releasedTemplates } from '../release/followers.ts';
-import { type Pacing, rolloutName, WINDOWS_CONFIG_MAP, type Windows, windowsIn } from '../release/pacing.ts';
+import { managementOf } from '../release/management.ts';
+import type { ManifestSettings } from '../release/manifest.ts';
+import { installedBy, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
+import { type Pacing, rolloutName, WINDOWS_CONFIG_MAPS, type Windows, windowsIn } from '../release/pacing.ts';
+import type { Shop } from '../release/self-service/offers.ts';
+import type { ContentSettings } from '../release/source.ts';
 import { policyFor } from '../release/waves.ts';
 
 /** The Kymas and Manifests that one agent works on: those with its shard label, or with none in the default shard. */
@@ -32,11 +45,11 @@ export class Shard {
     return metadata.labels?.[LABEL.shard] === this.name;
   }
 
-  startCache<T extends KubeObject>(context: Context, kind: Kind<T>, indexTerms: (object: T) => string[]): Reflector<T> {
-    if (this.seesAll) return startCache(context, kind, { indexTerms });
+  startCache<T extends KubeObject>(context: Context, kind: Kind<T>, options: CacheOptions<T>): Reflector<T> {
+    if (this.seesAll) return startCache(context, kind, options);
     const labelSelector = this.name ? `${LABEL.shard}=${this.name}` : `!${LABEL.shard}`;
     const scope = { namespace: context.namespace, labelSelector };
-    return startCache(context, kind, { indexTerms, scope, isInScope: (object) => this.has(object) });
+    return startCache(context, kind, { ...options, scope, isInScope: (object) => this.has(object) });
   }
 }
 
@@ -44,7 +57,7 @@ export class Shard {
 interface PacingCaches {
   policies: Reflector<RolloutPolicy>;
   rollouts: Reflector<Rollout>;
-  windows: Reflector<ConfigMap>;
+  windows: Reflector<ConfigMap>[];
   pacing(): Pacing;
   synced: Promise<unknown>;
 }
@@ -52,16 +65,16 @@ interface PacingCaches {
 export function watchPacing(context: Context): PacingCaches {
   const { namespace, clock } = context;
   const [policies, rollouts] = [startCache(context, ROLLOUT_POLICY), startCache(context, ROLLOUT)];
-  const windows = startCache(context, CONFIG_MAP, {
-    scope: { namespace, fieldSelector: `metadata.name=${WINDOWS_CONFIG_MAP}` },
-  });
+  const windows = WINDOWS_CONFIG_MAPS.map((name) =>
+    startCache(context, CONFIG_MAP, { scope: { namespace, fieldSelector: `metadata.name=${name}` } }),
+  );
   const parsed = new WeakMap<ConfigMap, Windows>();
   const pacing = (): Pacing => ({
     now: clock.now(),
     policy: (module, channel) => policyFor(policies.store.all(), module, channel),
     rollout: (module, channel) => rollouts.store.get(`${namespace}/${rolloutName(module, channel)}`),
     windows() {
-      const [configMap] = windows.store.all();
+      const [configMap] = windows.flatMap(({ store }) => store.all());
       return configMap ? remember(parsed, configMap, () => windowsIn(configMap)) : windowsIn(undefined);
     },
   });
@@ -70,7 +83,7 @@ export function watchPacing(context: Context): PacingCaches {
     rollouts,
     windows,
     pacing,
-    synced: Promise.all([policies.synced, rollouts.synced, windows.synced]),
+    synced: Promise.all([policies, rollouts, ...windows].map(({ synced }) => synced)),
   };
 }
 
@@ -110,9 +123,14 @@ class FreshPolicies {
   }
 }
 
+/** A Kyma as the caches hold it: with its customer's choice in place of the stored spec. */
+export function cachedKyma(kyma: Kyma): Kyma {
+  return asChosen(withoutManagedFields(kyma));
+}
+
 /** The caches that the manifest controller also reads. */
 export interface SharedCaches extends PacingCaches {
-  /** Indexed by `followTerms`. */
+  /** Each is a `cachedKyma`, so it may be patched but never replaced. Indexed by `followTerms`. */
   kymas: Reflector<Kyma>;
   /** Indexed by `manifestTerms`. */
   manifests: Reflector<Manifest>;
@@ -126,13 +144,32 @@ export interface Fleet extends Context, SharedCaches {
   shard: Shard;
   catalogue: Catalogue;
   freshPolicies: FreshPolicies;
+  /** Complete once `synced` has resolved. */
+  settings: ManifestSettings;
 }
 
 // This index term cannot collide with a template's name, since no name has a space.
 const IS_MANDATORY = 'is mandatory';
 
-export function watchFleet(context: Context, shard: Shard, shared: SharedCaches): Fleet {
+async function hasTheirCrd({ cluster, clock, signal }: Context): Promise<boolean> {
+  const [own] = ownCrds().filter((crd) => definedKind(crd) === groupKind(MANIFEST));
+  for (let failures = 1; own && !signal.aborted; failures++) {
+    try {
+      const live = await cluster.get({ ...CRD, name: own.metadata.name });
+      return live !== undefined && descriptionOf(live) !== descriptionOf(own);
+    } catch (error) {
+      if (!isTransient(error)) break;
+      await sleep(clock, backoffMs({ firstMs: 200, maxMs: 8000 }, failures), signal);
+    }
+  }
+  // The label does no harm where no lifecycle-manager runs.
+  return true;
+}
+
+export function watchFleet(context: Context, shard: Shard, shared: SharedCaches, content: ContentSettings): Fleet {
   const { namespace } = context;
+  const settings: ManifestSettings = { ...content };
+  const crdRead = hasTheirCrd(context).then((found) => Object.assign(settings, { hasTheirCrd: found }));
   const caches = {
     releases: startCache(context, RELEASE, {
       indexTerms: (release) => [...releasedTemplates(release), ...(release.spec?.mandatory ? [IS_MANDATORY] : [])],
@@ -155,13 +192,19 @@ export function watchFleet(context: Context, shard: Shard, shared: SharedCaches)
     shard,
     catalogue,
     freshPolicies: new FreshPolicies(context, shared.policies),
-    synced: Promise.all([releases, templates, shared, shared.kymas, shared.manifests].map(({ synced }) => synced)),
+    settings,
+    synced: Promise.all([
+      crdRead,
+      ...[releases, templates, shared, shared.kymas, shared.manifests].map(({ synced }) => synced),
+    ]),
   };
 }
 
 /** The parts of a Kyma that a pass depends on. Our own writes, to status and finalizers, do not change them. */
 export function kymaView(kyma: Kyma | undefined): string {
-  return kyma ? canonicalJson([kyma.metadata.generation, kyma.metadata.labels, isDeleting(kyma)]) : '';
+  if (!kyma) return '';
+  const { generation, labels, annotations } = kyma.metadata;
+  return canonicalJson([generation, labels, annotations?.[ANNOTATION.choice], managementOf(kyma), isDeleting(kyma)]);
 }
 
 export function kymasMatching({ kymas }: Fleet, query: FollowerQuery): Kyma[] {
@@ -172,4 +215,15 @@ export function kymasMatching({ kymas }: Fleet, query: FollowerQuery): Kyma[] {
 
 export function followersOf(fleet: Fleet, module: string, channel: string): Kyma[] {
   return kymasMatching(fleet, channel === MANDATORY ? { allFollowing: module } : ofChannel(module, channel));
+}
+
+/** What Sluice's Manifests say that a Kyma has, by module. */
+export function installedIn(manifests: Manifest[]): Map<string, Installed> {
+  return new Map(
+    manifests.filter(isManagedBySluice).map((manifest) => [moduleNameOf(manifest), installedBy(manifest)]),
+  );
+}
+
+export function shopOf({ releases, templates, catalogue, pacing }: Fleet): Shop {
+  return { catalogue, offers: offersInForce(releases.store.all(), templates.store.all()), pacing: pacing() };
 }

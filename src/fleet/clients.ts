@@ -6,6 +6,7 @@ import { redact } from '../base/redact.ts';
 import { messageOf } from '../base/text.ts';
 import { Cluster } from '../kube/cluster.ts';
 import type { Context } from '../kube/context.ts';
+import type { Access } from '../kube/kubeconfig.ts';
 import { untrustedAccess } from '../kube/kubeconfig.ts';
 import { keyOf } from '../kube/store.ts';
 import type { HostPolicy } from '../net/hosts.ts';
@@ -19,7 +20,9 @@ export interface RemoteCluster {
   namespace?: string;
 }
 
-const MAX_CLIENTS = 256;
+export interface ClientLimits extends Pick<Access, 'maxResponseBytes'> {
+  maxClients: number;
+}
 
 export function revisionOf({ metadata }: KubeObject): string {
   return `${metadata.uid} ${metadata.resourceVersion}`;
@@ -27,20 +30,22 @@ export function revisionOf({ metadata }: KubeObject): string {
 
 /** Clients for the clusters whose kubeconfigs are in Secrets. A kubeconfig is read again only when its Secret changes. */
 export class RemoteClusters {
-  private readonly clients = new LRUCache<string, { revision: string; remote: Promise<RemoteCluster> }>({
-    max: MAX_CLIENTS,
-    // A slow pass may still be using a client that is evicted or replaced.
-    dispose: ({ remote }, _, why) =>
-      void remote
-        .then(({ cluster: { transport } }) => (why === 'delete' ? transport.close() : transport.drain()))
-        .catch(() => {}),
-  });
+  private readonly clients: LRUCache<string, { revision: string; remote: Promise<RemoteCluster> }>;
 
   /** `hosts` are those that a kubeconfig may name. */
   constructor(
     private readonly context: Context,
     private readonly hosts: HostPolicy,
+    private readonly limits: ClientLimits = { maxClients: 256 },
   ) {
+    this.clients = new LRUCache({
+      max: limits.maxClients,
+      // A slow pass may still be using a client that is evicted or replaced.
+      dispose: ({ remote }, _, why) =>
+        void remote
+          .then(({ cluster: { transport } }) => (why === 'delete' ? transport.close() : transport.drain()))
+          .catch(() => {}),
+    });
     context.signal.addEventListener('abort', () => this.clients.clear());
   }
 
@@ -66,7 +71,7 @@ export class RemoteClusters {
     if (!encoded) throw new ConditionError('BadKubeconfig', `Secret ${name} has no key named ${key}`);
     try {
       const access = untrustedAccess(Buffer.from(encoded, 'base64'), this.hosts, `Secret ${namespace}/${name}`);
-      const remote = new Cluster({ ...access, mayWrite });
+      const remote = new Cluster({ ...access, mayWrite, maxResponseBytes: this.limits.maxResponseBytes });
       return { cluster: remote, server: redact(remote.transport.server), namespace: access.namespace };
     } catch (error) {
       throw new ConditionError('BadKubeconfig', `Secret ${name}: ${messageOf(error)}`);

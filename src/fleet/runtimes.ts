@@ -5,13 +5,14 @@ import { LABEL } from '../api/names.ts';
 import { listSome } from '../base/text.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { type Context, startCache } from '../kube/context.ts';
-import type { Queue } from '../kube/queue.ts';
+import { UnreachableError } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
 import { keyOf } from '../kube/store.ts';
 import { DEFAULT_HOSTS } from '../net/hosts.ts';
 import { kymaNameOf } from '../release/manifest.ts';
+import type { ClientLimits } from './clients.ts';
 import { RemoteClusters, revisionOf } from './clients.ts';
-import { Probes, probe } from './probes.ts';
+import { type Probes, probe } from './probes.ts';
 
 export interface Runtime {
   cluster: Cluster;
@@ -28,42 +29,65 @@ export function kymaOfSecret({ metadata }: Secret): string {
   return metadata.labels?.[LABEL.kymaName] ?? '';
 }
 
-/** Clients for the clusters that Manifests install into. A kubeconfig is read only when its client is needed. */
+/** The metadata of the Secrets that hold the runtimes' kubeconfigs, indexed by Kyma. */
+export function watchRuntimeSecrets(context: Context): Reflector<Secret> {
+  return startCache(context, SECRET, {
+    scope: { namespace: context.namespace, labelSelector: LABEL.kymaName, metadataOnly: true },
+    indexTerms: (secret) => [kymaOfSecret(secret)],
+    trim: ({ metadata: { name, namespace, uid, resourceVersion, labels } }) => ({
+      ...SECRET,
+      metadata: { name, namespace, uid, resourceVersion, labels },
+    }),
+  });
+}
+
+/** Clients for the runtimes, by Kyma. A kubeconfig is read only when its client is needed. */
 export class Runtimes {
-  readonly secrets: Reflector<Secret>;
-  readonly probes: Probes;
   private readonly clients: RemoteClusters;
 
   constructor(
     private readonly context: Context,
-    queue: Queue,
+    readonly secrets: Reflector<Secret>,
+    limits?: ClientLimits,
   ) {
-    this.secrets = startCache(context, SECRET, {
-      scope: { namespace: context.namespace, labelSelector: LABEL.kymaName, metadataOnly: true },
-      indexTerms: (secret) => [kymaOfSecret(secret)],
-      trim: ({ metadata: { name, namespace, uid, resourceVersion, labels } }) => ({
-        ...SECRET,
-        metadata: { name, namespace, uid, resourceVersion, labels },
-      }),
-    });
-    this.clients = new RemoteClusters(context, DEFAULT_HOSTS);
-    this.probes = new Probes(context.clock, queue);
-    this.secrets.store.onChange((before, after) => {
+    this.clients = new RemoteClusters(context, DEFAULT_HOSTS, limits);
+    secrets.store.onChange((before, after) => {
       if (before && revisionOf(before) !== (after && revisionOf(after))) this.clients.close(before, KUBECONFIG_KEY);
     });
   }
 
-  /** Changes whenever the Manifest's runtime gets other credentials. */
-  accessOf(manifest: Manifest): string {
-    return this.secrets.store.find(kymaNameOf(manifest)).map(revisionOf).join();
+  /** Changes whenever the runtime gets other credentials. */
+  accessOf(kyma: string): string {
+    return this.secrets.store.find(kyma).map(revisionOf).join();
+  }
+
+  async clientOf(kyma: string): Promise<Cluster> {
+    return (await this.clients.of(this.secretOf(kyma), KUBECONFIG_KEY)).cluster;
   }
 
   /** Undefined while the runtime's probe is pending. The Manifest is queued again when the probe ends. */
-  async of(manifest: Manifest): Promise<Runtime | undefined> {
+  async of(manifest: Manifest, probes: Probes): Promise<Runtime | undefined> {
     if (manifest.spec?.remote === false)
       return { cluster: this.context.cluster, recordsNamespace: this.context.namespace };
-    const label = `${LABEL.kymaName}=${kymaNameOf(manifest)}`;
-    const secrets = this.secrets.store.find(kymaNameOf(manifest));
+    const kyma = kymaNameOf(manifest);
+    const access = revisionOf(this.secretOf(kyma));
+    const ask = async (): Promise<void> => probe(await this.clientOf(kyma), MODULE_NAMESPACE);
+    const hasAnswered = await probes.hasAnswered(keyOf(manifest), access, ask);
+    // If the Secret changed meanwhile, the Manifest is already queued again, and the old client must stay closed.
+    if (!hasAnswered || this.accessOf(kyma) !== access) return undefined;
+    return { cluster: await this.clientOf(kyma), recordsNamespace: MODULE_NAMESPACE };
+  }
+
+  /** Whether the runtime's Secret is gone. It asks the server, since the answer decides whether an uninstall is skipped. */
+  async isGone(kyma: string): Promise<boolean> {
+    const { cluster, namespace } = this.context;
+    if (this.secrets.store.find(kyma).length > 0) return false;
+    const labelSelector = `${LABEL.kymaName}=${kyma}`;
+    return (await cluster.list(SECRET, { namespace, labelSelector, metadataOnly: true })).length === 0;
+  }
+
+  private secretOf(kyma: string): Secret {
+    const [label, secrets] = [`${LABEL.kymaName}=${kyma}`, this.secrets.store.find(kyma)];
     const [secret] = secrets;
     if (!secret)
       throw new ConditionError(
@@ -75,22 +99,15 @@ export class Runtimes {
         'BadKubeconfig',
         `Secrets ${listSome(secrets.map(({ metadata }) => metadata.name).sort())} are all labelled ${label}: keep one`,
       );
-    const ask = async (): Promise<void> => probe(await this.clientFor(secret), MODULE_NAMESPACE);
-    const hasAnswered = await this.probes.hasAnswered(keyOf(manifest), revisionOf(secret), ask);
-    // If the Secret changed meanwhile, the Manifest is already queued again, and the old client must stay closed.
-    if (!hasAnswered || this.accessOf(manifest) !== revisionOf(secret)) return undefined;
-    return { cluster: await this.clientFor(secret), recordsNamespace: MODULE_NAMESPACE };
-  }
-
-  /** Whether the runtime's Secret is gone. It asks the server, since the answer decides whether an uninstall is skipped. */
-  async isGone(manifest: Manifest): Promise<boolean> {
-    const { cluster, namespace } = this.context;
-    if (manifest.spec?.remote === false || this.secrets.store.find(kymaNameOf(manifest)).length > 0) return false;
-    const labelSelector = `${LABEL.kymaName}=${kymaNameOf(manifest)}`;
-    return (await cluster.list(SECRET, { namespace, labelSelector, metadataOnly: true })).length === 0;
-  }
-
-  private async clientFor(secret: Secret): Promise<Cluster> {
-    return (await this.clients.of(secret, KUBECONFIG_KEY)).cluster;
+    return secret;
   }
 }
+
+/** The reason of a condition, for whatever has stopped a pass on a runtime. */
+export function runtimeReason(error: unknown): string {
+  if (error instanceof ConditionError) return error.reason;
+  return error instanceof UnreachableError ? 'RuntimeUnreachable' : 'RuntimeError';
+}
+
+/** A Kyma that is being deleted waits this long for a silent runtime. Its cluster is usually deleted along with it. */
+export const LET_GO_AFTER_MS = 60 * 60_000;

@@ -1,4 +1,5 @@
-import type { Kind } from '../api/builtin.ts';
+import type { ConfigMap, Kind } from '../api/builtin.ts';
+import { CONFIG_MAP } from '../api/builtin.ts';
 import {
   CATALOG,
   CONVERSION,
@@ -16,6 +17,8 @@ import { emptySnapshot, type Snapshot, type UnreadableKind } from '../explain/sn
 import type { Cluster } from '../kube/cluster.ts';
 import { ApiError, hasCode, UnknownKindError } from '../kube/errors.ts';
 import { LEASE } from '../kube/lease.ts';
+import { asChosen } from '../release/choice.ts';
+import { WINDOWS_CONFIG_MAPS } from '../release/pacing.ts';
 
 export type SnapshotList = Exclude<keyof Snapshot, 'namespace' | 'gaps'>;
 
@@ -66,6 +69,15 @@ export async function readSnapshot(
       Object.assign(snapshot, { [list]: objects ?? [] });
     }),
   );
+  snapshot.kymas = snapshot.kymas.map(asChosen);
   snapshot.gaps.sort((a, b) => (a.kind < b.kind ? -1 : 1));
   return snapshot;
+}
+
+export async function readWindows(cluster: Cluster, namespace: string): Promise<ConfigMap | undefined> {
+  for (const name of WINDOWS_CONFIG_MAPS) {
+    const found = await cluster.get({ ...CONFIG_MAP, namespace, name });
+    if (found) return found;
+  }
+  return undefined;
 }

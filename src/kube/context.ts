@@ -22,7 +22,7 @@ export interface Context {
   mayWrite(): boolean;
 }
 
-type CacheOptions<T extends KubeObject> = Partial<
+export type CacheOptions<T extends KubeObject> = Partial<
   Pick<ReflectorOptions<T>, 'scope' | 'isInScope' | 'indexTerms' | 'trim'>
 >;
 

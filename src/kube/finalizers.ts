@@ -24,8 +24,8 @@ export async function addFinalizer<T extends KubeObject>(
   return cache.track(setFinalizers(cluster, object, [...(object.metadata.finalizers ?? []), finalizer]));
 }
 
-export async function removeFinalizer(cluster: Cluster, object: KubeObject, finalizer: string): Promise<void> {
-  if (!hasFinalizer(object, finalizer)) return;
-  const others = (object.metadata.finalizers ?? []).filter((name) => name !== finalizer);
-  await setFinalizers(cluster, object, others).catch(ignoring(404));
+export async function removeFinalizer(cluster: Cluster, object: KubeObject, ...names: string[]): Promise<void> {
+  const { finalizers = [] } = object.metadata;
+  const others = finalizers.filter((name) => !names.includes(name));
+  if (others.length < finalizers.length) await setFinalizers(cluster, object, others).catch(ignoring(404));
 }

@@ -27,6 +27,7 @@ export interface Access {
   namespace?: string;
   /** Asked right before each write is sent. */
   mayWrite?(): boolean;
+  maxResponseBytes?: number;
   /** DNS lookups that enforce the host policy on the server and the proxy. */
   lookups?: { server?: LookupFunction; proxy?: LookupFunction };
 }

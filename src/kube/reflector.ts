@@ -35,7 +35,7 @@ const HEALTHY_WATCH_MS = 1000;
 const FORBIDDEN_MS = 2 * 60_000;
 const MAX_RETRY_AFTER_MS = 60_000;
 
-function withoutManagedFields<T extends KubeObject>(object: T): T {
+export function withoutManagedFields<T extends KubeObject>(object: T): T {
   const { managedFields, ...metadata } = object.metadata;
   return { ...object, metadata };
 }

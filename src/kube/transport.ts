@@ -5,7 +5,7 @@ import { TLSSocket } from 'node:tls';
 import { jitter } from '../base/backoff.ts';
 import { sleep, systemClock, unlessAborted } from '../base/clock.ts';
 import { redact } from '../base/redact.ts';
-import { asYaml, messageOf } from '../base/text.ts';
+import { asYaml, mebibytes, messageOf } from '../base/text.ts';
 import { readUpTo } from '../net/body.ts';
 import { Credentials, type Session } from './credentials.ts';
 import { ApiError, apiError, StaleConnectionError, UnreachableError } from './errors.ts';
@@ -47,9 +47,9 @@ function parseOrNothing(text: string): unknown {
   }
 }
 
-async function readJson(response: IncomingMessage): Promise<unknown> {
-  const body = await readUpTo(response, MAX_RESPONSE_BYTES);
-  if (!body) throw new Error('its answer is over the limit of 256 MiB');
+async function readJson(response: IncomingMessage, maxBytes = MAX_RESPONSE_BYTES): Promise<unknown> {
+  const body = await readUpTo(response, maxBytes);
+  if (!body) throw new Error(`its answer is over the limit of ${mebibytes(maxBytes)}`);
   return parseOrNothing(body.toString());
 }
 
@@ -78,7 +78,10 @@ export class Transport {
   async request<T>(request: ApiRequest): Promise<T> {
     for (let retries = 0; ; retries++) {
       try {
-        const answer = await readJson(await unlessAborted(this.open(request), request.signal));
+        const answer = await readJson(
+          await unlessAborted(this.open(request), request.signal),
+          this.access.maxResponseBytes,
+        );
         if (answer === undefined) throw new Error('its answer is not JSON');
         return answer as T;
       } catch (error) {

@@ -12,22 +12,22 @@ import {
   withNamespace,
 } from '../api/object.ts';
 import { markOn } from '../api/owner.ts';
-import { isRecord } from '../base/fields.ts';
+import type { Fields } from '../base/fields.ts';
+import { isRecord, valueAt } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
+import { withValue } from '../deploy/fields.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
 import { refusalOf, sendable } from '../deploy/prepare.ts';
+import { MODULE_NAMESPACE } from '../fleet/runtimes.ts';
 import { type Health, type LiveObject, progressing, READY } from '../health/model.ts';
 import { healthRulesOf } from '../health/rules.ts';
 import { ApiError, isTransient } from '../kube/errors.ts';
 import { isSpared } from '../marks/deleting.ts';
+import { manifestSource } from '../release/source.ts';
 import type { ModuleInventory, ModuleTarget, SettledDefault } from './record.ts';
 
 function isManaged({ spec }: Manifest): boolean {
   return spec?.customResourcePolicy !== 'Ignore';
-}
-
-export function hasOurMark(live: KubeObject, { owner }: ModuleInventory): boolean {
-  return markOn(live) === owner;
 }
 
 function isObject(value: unknown): value is KubeObject {
@@ -35,16 +35,23 @@ function isObject(value: unknown): value is KubeObject {
   return [value.apiVersion, value.kind, value.metadata.name].every((field) => field && typeof field === 'string');
 }
 
+/** The template's default resource. One with no name is named as lifecycle-manager would name it. */
+export function declaredDefault(manifest: Manifest): Fields {
+  const [declared, { labelAs }] = [manifest.spec?.resource ?? {}, manifestSource(manifest)];
+  const lacksName = labelAs && declared.kind && !valueAt(declared, ['metadata', 'name']);
+  return lacksName ? withValue(declared, ['metadata', 'name'], labelAs) : declared;
+}
+
 /** Whether an uninstall may delete this object. An object that the user recreated under the same name is theirs. */
 export function isOurDefault(live: KubeObject, manifest: Manifest, inventory: ModuleInventory): boolean {
-  const isAdopted = markOn(live) !== undefined && !hasOurMark(live, inventory);
+  const isAdopted = markOn(live) !== undefined && !inventory.owns(live);
   if (!isManaged(manifest) || isAdopted || isSpared(live)) return false;
   const settled = inventory.record.defaults?.find(({ ref }) => sameKind(ref, live));
   if (settled) return settled.uid === live.metadata.uid;
   // The agent may have stopped after creating the default resource and before recording it.
-  const declared = manifest.spec?.resource;
+  const declared = declaredDefault(manifest);
   const isDeclared = isObject(declared) && sameKind(declared, live) && declared.metadata.name === live.metadata.name;
-  return isDeclared && hasOurMark(live, inventory);
+  return isDeclared && inventory.owns(live);
 }
 
 function amendDefault(inventory: ModuleInventory, type: TypeMeta, change: Partial<SettledDefault>): void {
@@ -67,7 +74,7 @@ export async function findDefault(
   { cluster, inventory }: ModuleTarget,
   manifest: Manifest,
 ): Promise<LiveDefault | undefined> {
-  const declared = manifest.spec?.resource;
+  const declared = declaredDefault(manifest);
   if (!isManaged(manifest) || !isObject(declared)) return undefined;
   const settled = inventory.record.defaults?.find(({ ref, isDeleted }) => !isDeleted && sameKind(ref, declared));
   const served = settled && (await cluster.discovery.findAnyVersion(declared));
@@ -98,18 +105,18 @@ async function findOrCreate({ cluster, inventory, signal }: ModuleTarget, object
 }
 
 async function createDefault(target: ModuleTarget, declared: KubeObject, defaults: SettledDefault[]): Promise<Health> {
-  const { cluster, inventory, defaultNamespace } = target;
+  const { cluster, inventory } = target;
   const served = await cluster.discovery.find(declared);
   if (!served)
     return progressing(
       `the default resource waits for the runtime to serve ${declared.kind} in ${declared.apiVersion}`,
     );
-  const namespace = served.namespaced ? declared.metadata.namespace || defaultNamespace : undefined;
+  const namespace = served.namespaced ? declared.metadata.namespace || MODULE_NAMESPACE : undefined;
   const object = withNamespace(declared, namespace);
   try {
     const live = await findOrCreate(target, object);
     if (isDeleting(live)) return progressing(`${describe(refOf(live))} is still being deleted`);
-    const uid = hasOurMark(live, inventory) ? live.metadata.uid : undefined;
+    const uid = inventory.owns(live) ? live.metadata.uid : undefined;
     inventory.amendRecord({
       defaults: [...defaults, { ref: refOf(object), uid, health: healthRulesOf(declared), unedited: stateOf(live) }],
     });
@@ -127,7 +134,7 @@ async function createDefault(target: ModuleTarget, declared: KubeObject, default
 /** Creates the default resource once per kind, so that an upgrade that renames it does not create a second. */
 export async function ensureDefault(target: ModuleTarget, manifest: Manifest): Promise<Health> {
   const { inventory } = target;
-  const declared = manifest.spec?.resource ?? {};
+  const declared = declaredDefault(manifest);
   if (!isManaged(manifest) || Object.keys(declared).length === 0) return READY;
   if (!isObject(declared))
     return { state: 'failed', message: "the template's spec.data needs apiVersion, kind and metadata.name" };
@@ -137,4 +144,26 @@ export async function ensureDefault(target: ModuleTarget, manifest: Manifest): P
     return READY;
   }
   return createDefault(target, declared, defaults);
+}
+
+/**
+ * What to record of the default resource that another manager has dealt with. Whichever object has its name is the
+ * module's, and one that its user has deleted is not made again. `isMissing` if the module would still create it.
+ */
+export async function inheritedDefault(
+  { cluster }: ModuleTarget,
+  manifest: Manifest,
+  wasCreated: boolean,
+): Promise<{ settled?: SettledDefault; isMissing?: boolean }> {
+  const declared = declaredDefault(manifest);
+  if (!isManaged(manifest) || !isObject(declared)) return {};
+  const served = await cluster.discovery.findAnyVersion(declared);
+  const ref = refOf(
+    withNamespace(declared, served?.namespaced === false ? undefined : declared.metadata.namespace || MODULE_NAMESPACE),
+  );
+  const live = served && (await cluster.get({ ...ref, apiVersion: served.apiVersion }));
+  if (!live && !wasCreated) return { isMissing: true };
+  return {
+    settled: { ref, uid: live?.metadata.uid, health: healthRulesOf(declared), unedited: live && stateOf(live) },
+  };
 }

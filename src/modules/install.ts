@@ -16,10 +16,11 @@ import { MODULE_NAMESPACE, type Runtime } from '../fleet/runtimes.ts';
 import { type Health, READY } from '../health/model.ts';
 import { targetIn } from '../records/target.ts';
 import { installedBy } from '../release/manifest.ts';
+import { manifestSource } from '../release/source.ts';
 import { direction } from '../release/version.ts';
 import type { ModuleContent } from './content.ts';
 import type { Tell } from './record.ts';
-import { isRollback, type ModuleRecord, type ModuleTarget, noteApplying } from './record.ts';
+import { imagesHashOf, isRollback, type ModuleRecord, type ModuleTarget, noteApplying } from './record.ts';
 
 export async function targetOf(
   manifest: Manifest,
@@ -32,7 +33,8 @@ export async function targetOf(
     ownerMark(manifest.kind, manifest.metadata.namespace, manifest.metadata.name),
   );
   await inventory.load();
-  return targetIn(cluster, inventory, { clock, signal, defaultNamespace: MODULE_NAMESPACE, ownership: 'shared' });
+  const { defaultNamespace = MODULE_NAMESPACE } = manifestSource(manifest);
+  return targetIn(cluster, inventory, { clock, signal, defaultNamespace, ownership: 'shared' });
 }
 
 /** Saves the inventory, and throws if any object failed. Resolves to what is still unfinished. */
@@ -104,7 +106,7 @@ export async function install(
   const rejected = resultsOf(results, 'failed').filter(({ isTransient }) => !isTransient);
   if (rejected.length > 0 || isApplied)
     inventory.amendRecord({ rejection: cut(summaryOf(rejected), 400) || undefined });
-  if (isApplied) inventory.amendRecord({ content: { origin, digest, version } });
+  if (isApplied) inventory.amendRecord({ content: { origin, digest, version, imagesHash: imagesHashOf(content) } });
   const left = [
     summaryOf(resultsOf(results, 'released')),
     ...(found ?? []).map((name) => `CRD ${name}: objects were stored in its newer version`),

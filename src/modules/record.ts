@@ -1,6 +1,7 @@
 import type { Manifest } from '../api/generated/types.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { isDeleting, type ObjectRef } from '../api/object.ts';
+import { hashOf } from '../base/hash.ts';
 import type { Inventory } from '../deploy/inventory.ts';
 import type { Target } from '../deploy/target.ts';
 import type { HealthRules } from '../health/rules.ts';
@@ -32,7 +33,7 @@ export interface ModuleRecord {
   /** The last refused version change, so that an edit to the rest of the spec does not count as a new change. */
   refused?: string;
   /** The content of the last complete apply. */
-  content?: Pick<ModuleContent, 'origin' | 'digest'> & { version?: string };
+  content?: Pick<ModuleContent, 'origin' | 'digest'> & { version?: string; imagesHash?: string };
   /** The fault that the module already had before this version was applied. Cleared once the module is healthy. */
   excuse?: string;
   /** Why the last pass could not apply the module. Transient errors are not recorded. */
@@ -92,12 +93,18 @@ function whyBehind(manifest: Manifest, { applied, refused }: ModuleRecord): stri
   );
 }
 
+export function imagesHashOf({ images }: ModuleContent): string | undefined {
+  return images && hashOf(images);
+}
+
 /** Refuses new content under an old link, which would reach every runtime and bypass windows, rollouts and checks. */
-export function whyRepublished({ origin, digest }: ModuleContent, inventory: ModuleInventory): string | undefined {
-  const { content } = inventory.record;
-  return content?.origin === origin && content.digest !== digest
-    ? `this version's content was ${content.digest} and is now ${digest}, so nothing is applied: release it as a new version, or under a new link`
-    : undefined;
+export function whyRepublished(now: ModuleContent, { record: { content } }: ModuleInventory): string | undefined {
+  if (content?.origin !== now.origin) return undefined;
+  if (content.digest !== now.digest)
+    return `this version's content was ${content.digest} and is now ${now.digest}, so nothing is applied: release it as a new version, or under a new link`;
+  return content.imagesHash === imagesHashOf(now)
+    ? undefined
+    : "this version's descriptor names other images than it did, so nothing is applied: release it as a new version";
 }
 
 /** Says why the Manifest must not be applied, if so, and records that on the runtime. */

@@ -8,7 +8,7 @@ import { ownersOfData } from '../deploy/dependents.ts';
 import { pruneEarly, saveOrFail } from '../deploy/deploy.ts';
 import { ApiError } from '../kube/errors.ts';
 import { isSpared } from '../marks/deleting.ts';
-import { hasOurMark, isOurDefault, noteDeleted } from './default-resource.ts';
+import { isOurDefault, noteDeleted } from './default-resource.ts';
 import type { ModuleRecord, ModuleTarget, Tell } from './record.ts';
 
 /** Why the operator must keep running. */
@@ -85,7 +85,7 @@ export async function drain(target: ModuleTarget, manifest: Manifest, tell: Tell
   const isShared = (id: string): boolean => Boolean(claims?.has(id) || inventory.entries.get(id)?.takenFrom);
   const isShipped = (object: KubeObject): boolean =>
     (isListed(object) ? !isShared(idOf(refOf(object))) : isDeleting(object)) &&
-    hasOurMark(object, inventory) &&
+    inventory.owns(object) &&
     !isSpared(object);
   const ours = objects.filter(
     (object) => isShipped(object) || (!isListed(object) && isOurDefault(object, manifest, inventory)),

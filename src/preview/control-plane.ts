@@ -12,7 +12,7 @@ import {
   pacingPolicy,
   policyToKeep,
   rolloutName,
-  WINDOWS_CONFIG_MAP,
+  WINDOWS_CONFIG_MAPS,
 } from '../release/pacing.ts';
 import { advance } from '../release/rollout/advance.ts';
 import { memberOf, type RolloutTarget, selectorOf } from '../release/rollout/members.ts';
@@ -53,7 +53,9 @@ export class ControlPlane {
         .filter(isHere);
     const policies = [...all(ROLLOUT_POLICY), ...live.policies.filter(isHere)];
 
-    const windows = declaredAt(declared, CONFIG_MAP, WINDOWS_CONFIG_MAP, namespace)?.object;
+    const windows = WINDOWS_CONFIG_MAPS.map((name) => declaredAt(declared, CONFIG_MAP, name, namespace)?.object).find(
+      Boolean,
+    );
     this.catalogue = catalogueOf(all(RELEASE), all(TEMPLATE));
     this.rollouts = new Map(live.rollouts.filter(isHere).map((rollout) => [rollout.metadata.name, rollout]));
     this.running = live.running.filter((one) => one.namespace === namespace);

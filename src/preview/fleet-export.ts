@@ -1,6 +1,8 @@
 import type { Extension, Kyma, Rollout, RolloutPolicy } from '../api/generated/types.ts';
+import { KLM } from '../api/lifecycle-manager.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { installedVersionOf } from '../release/installed.ts';
+import { asksForSluice, hasTheirFinalizer } from '../release/management.ts';
 
 export interface FleetExport {
   kymas: Kyma[];
@@ -15,6 +17,11 @@ export interface FleetExport {
 export function exportedKyma(kyma: Kyma): Kyma {
   const { apiVersion, kind, metadata, spec, status } = kyma;
   const { name, namespace, labels } = metadata;
+  const records = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) => key === ANNOTATION.choice || key === ANNOTATION.management,
+  );
+  const annotations = records.length > 0 ? Object.fromEntries(records) : undefined;
+  const finalizers = asksForSluice(kyma) && hasTheirFinalizer(kyma) ? [KLM.kymaFinalizer] : undefined;
   const modules = status?.modules?.map((module) => {
     const { name, channel, version, state } = module;
     return { name, channel, version, installedVersion: installedVersionOf(kyma, module) ?? '', state };
@@ -22,7 +29,7 @@ export function exportedKyma(kyma: Kyma): Kyma {
   return {
     apiVersion,
     kind,
-    metadata: { name, namespace, labels },
+    metadata: { name, namespace, labels, annotations, finalizers },
     spec,
     status: status && { activeChannel: status.activeChannel, modules },
   };

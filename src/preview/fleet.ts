@@ -5,7 +5,7 @@ import { idOf, type KubeObject, refOf } from '../api/object.ts';
 import { isRecord } from '../base/fields.ts';
 import { type Declared, type DeclaredObject, declaredOfKind } from '../config/declared.ts';
 import { isSpared } from '../marks/deleting.ts';
-import { asItsManagerSees } from '../release/followers.ts';
+import { asItsManagerSees } from '../release/choice.ts';
 
 /** One Kyma or Extension before and after the change. A side is absent where the change creates or deletes it. */
 export interface FleetMember<T extends KubeObject = Kyma> {
@@ -58,7 +58,10 @@ function membersOf<T extends KubeObject>(
 
 export function fleetMembers(base: Declared, head: Declared, live: Kyma[]): FleetMember[] {
   const members = membersOf(KYMA, [base, head], live, appliedKyma);
-  return members.map(({ before, after }) => ({ before: asItsManagerSees(before), after: asItsManagerSees(after) }));
+  return members.map(({ before, after }) => ({
+    before: before && asItsManagerSees(before),
+    after: after && asItsManagerSees(after),
+  }));
 }
 
 export function extensionMembers(base: Declared, head: Declared, live: Extension[]): FleetMember<Extension>[] {

@@ -5,6 +5,7 @@ import type { Baseline } from '../checks/baseline.ts';
 import { findingsOf, isError, sortFindings } from '../checks/findings.ts';
 import { type Running, RunningTally } from '../checks/fleet-state.ts';
 import { Usage } from '../checks/holds.ts';
+import { checkForLifecycleManager, namespacesItServes } from '../checks/lifecycle-manager.ts';
 import { type Raised, warning } from '../checks/raised.ts';
 import { isBrokenCatalog } from '../config/catalogs.ts';
 import { assignmentsIn, type Declared, type DeclaredObject } from '../config/declared.ts';
@@ -131,7 +132,12 @@ export function compare(from: ComparedRevision, to: ComparedRevision, outside: O
     predictions,
     usage: members.length > 0 || outside.kymas ? usageOf(members, predictions) : undefined,
   };
+  const served = namespacesItServes(members.flatMap(({ after }) => after ?? []));
   const further = [
+    ...checkForLifecycleManager(
+      to.declared,
+      ({ id, hash, object }) => served.has(object.metadata.namespace) && base.objects.get(id)?.hash !== hash,
+    ),
     ...reviewerFindings(situation),
     ...fleetElsewhere(situation, outside.kymas ?? []),
     ...rolloutFindings(situation, rollouts),

@@ -8,8 +8,8 @@ import { error, type Raised, raise, warning } from '../checks/raised.ts';
 import { declaredAt } from '../config/declared.ts';
 import { isAllowed } from '../marks/allow.ts';
 import { MANDATORY } from '../release/channels.ts';
+import { isOurs } from '../release/management.ts';
 import { hasFailed } from '../release/pacing.ts';
-import { isLifecycleManagers } from '../release/resolve.ts';
 import { templateName } from '../release/template.ts';
 import { channelKey, isAffected, isMove } from './impact.ts';
 import type { ModulePrediction } from './simulate.ts';
@@ -22,7 +22,7 @@ const UNPACED_LIMIT = 10;
 function canBePaced(prediction: ModulePrediction): boolean {
   const channel = prediction.atHead?.decision.channel;
   const isFleetWide = prediction.has !== undefined || (channel === MANDATORY && !prediction.isNew);
-  return channel !== undefined && isFleetWide && !isLifecycleManagers(prediction.kyma);
+  return channel !== undefined && isFleetWide && isOurs(prediction.kyma);
 }
 
 function unpaced({ head }: Comparison, moving: ModulePrediction[]): Raised[] {

@@ -2,12 +2,13 @@ import type { Kyma, Manifest, ModuleTemplate } from '../api/generated/types.ts';
 import { groupBy, remember } from '../base/collections.ts';
 import { isSameContent, templateContent, type VersionContent, withComponent } from '../checks/content.ts';
 import type { Declared } from '../config/declared.ts';
+import { windowsOnly, withoutConsent } from '../release/as-theirs.ts';
 import type { Decision, Installed, SetDecision } from '../release/decision.ts';
+import { isFrozen, isOurs } from '../release/management.ts';
 import { installedBy } from '../release/manifest.ts';
 import { type Gate, gateFor, isStopped, type Pacing } from '../release/pacing.ts';
-import { isFrozen, isLifecycleManagers, resolveModules } from '../release/resolve.ts';
+import { resolveModules } from '../release/resolve.ts';
 import { templateName } from '../release/template.ts';
-import { isDowngrade } from '../release/version.ts';
 import { ControlPlane, type Follower, type LiveState } from './control-plane.ts';
 import type { FleetMember } from './fleet.ts';
 import { type ModuleState, manifestFrom, reportedStates } from './manifests.ts';
@@ -23,11 +24,6 @@ export interface Prediction extends Gate {
   isPaused?: boolean;
   /** Why the Kyma keeps its version: the channel's rollout has stopped. */
   stoppedBy?: string;
-}
-
-/** lifecycle-manager knows no policy and no Rollout, but keeps to the windows. */
-function windowsOnly(pacing: Pacing): Pacing {
-  return { ...pacing, policy: () => undefined, rollout: () => undefined };
 }
 
 function pauseOf({ module, version }: SetDecision, { policy, rollout }: Gate): string | undefined {
@@ -75,23 +71,14 @@ interface Subject extends FleetMember {
   installed: Map<string, Installed>;
 }
 
-function withoutConsent(decision: Decision, installed: Map<string, Installed>): Decision {
-  const { module, channel } = decision;
-  const from = installed.get(module)?.version;
-  if (decision.action !== 'set' || !from || !isDowngrade(from, decision.version)) return decision;
-  const message = `${module} stays on ${from}: lifecycle-manager never installs a lower version`;
-  const wanted = decision.version;
-  return { module, channel, action: 'hold', state: 'Warning', reason: 'DowngradeHeld', message, wanted };
-}
-
 /** Where each module ends up once nothing makes it wait. */
 function wantedBy(kyma: Kyma, installed: Map<string, Installed>, { catalogue }: ControlPlane): Decision[] {
   const decisions = isFrozen(kyma) ? [] : resolveModules(kyma, installed, catalogue);
-  return isLifecycleManagers(kyma) ? decisions.map((decision) => withoutConsent(decision, installed)) : decisions;
+  return !isOurs(kyma) ? decisions.map((decision) => withoutConsent(decision, installed)) : decisions;
 }
 
 function predict(kyma: Kyma, installed: Map<string, Installed>, wanted: Decision[], plane: ControlPlane): Prediction[] {
-  const isTheirs = isLifecycleManagers(kyma);
+  const isTheirs = !isOurs(kyma);
   const pacing = isTheirs ? windowsOnly(plane.pacing) : plane.pacing;
   // Both lists have the same modules, in the same order.
   const paced = resolveModules(kyma, installed, plane.catalogue, pacing);
@@ -121,7 +108,7 @@ function subjectOf(member: FleetMember, base: ControlPlane): Subject {
   if (!before) return subject;
   subject.states = statesOf(before, base);
   for (const [module, state] of subject.states) {
-    const isTheirs = isLifecycleManagers(before);
+    const isTheirs = !isOurs(before);
     const rollout = state.channel && !isTheirs ? base.pacing.rollout(module, state.channel) : undefined;
     const manifest = manifestFrom(before, state, rollout);
     subject.manifests.set(module, manifest);
@@ -175,7 +162,7 @@ function predictionsIn(subjects: Subject[], base: ControlPlane, head: ControlPla
     const [was, is] = [atBase?.decision, atHead?.decision];
     const isKept = (decision: Decision | undefined): decision is SetDecision =>
       decision?.action === 'set' && decision.version === has?.version;
-    const isGatedOut = has && isLifecycleManagers(kyma) && is?.action === 'hold' && is.reason === 'NotAllowed';
+    const isGatedOut = has && !isOurs(kyma) && is?.action === 'hold' && is.reason === 'NotAllowed';
     const template = isKept(was) ? was.template.metadata.name : has && templateName(module, has.version);
     const isReapplied = template !== undefined && isKept(is) && changesContent(template, is);
     return { kyma, isNew: !subject.before, module, has, template, atBase, atHead, isReapplied, isGatedOut };

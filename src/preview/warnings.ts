@@ -13,7 +13,7 @@ import { MISSING_PATH } from '../config/reader.ts';
 import { type UnsafeChange, undecidedCrdChanges, unsafeCrdChanges } from '../crd/gate.ts';
 import { allowedCodes } from '../marks/allow.ts';
 import { MANDATORY, type Move } from '../release/channels.ts';
-import { isLifecycleManagers } from '../release/resolve.ts';
+import { isOurs } from '../release/management.ts';
 import { templateName } from '../release/template.ts';
 import { isAffected } from './impact.ts';
 import type { ChangedObject } from './model.ts';
@@ -65,7 +65,7 @@ function wantedTemplateId({ kyma, module, atHead }: ModulePrediction): string {
 }
 
 function lifecycleManager({ head, predictions }: Comparison): Raised[] {
-  const theirs = predictions.filter((prediction) => isLifecycleManagers(prediction.kyma) && isAffected(prediction));
+  const theirs = predictions.filter((prediction) => !isOurs(prediction.kyma) && isAffected(prediction));
   const gated = groupBy(
     theirs.filter(({ isGatedOut }) => isGatedOut),
     wantedTemplateId,

@@ -1,11 +1,11 @@
 import { isKind } from '../api/builtin.ts';
-import type { Kyma, ModuleEntry, ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
+import type { Kyma, ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
 import { RELEASE } from '../api/kinds.ts';
 import { LABEL } from '../api/names.ts';
 import { canonicalJson } from '../base/hash.ts';
-import { channelsOf, consentsOf, MANDATORY, offersOf } from './channels.ts';
+import { channelsOf, consentsOf, offersOf } from './channels.ts';
 import { channelOf } from './lookup.ts';
-import { isLifecycleManagers, isRetired } from './resolve.ts';
+import { isRetired } from './resolve.ts';
 import { allowedOn, contentSource, moduleOf, templateName, versionOf } from './template.ts';
 
 /** Kymas to wake: those with an index term, or all that have not pinned a module. */
@@ -88,21 +88,4 @@ export function affectedByTemplate(
       isKind(source, RELEASE) && source.spec?.mandatory ? { allFollowing: module } : ofChannel(module, channel),
     );
   return [{ term: `pin ${name}` }, ...followers];
-}
-
-/** Adds the modules in the status to a lifecycle-manager Kyma, whose spec has only its initial modules and no pins. */
-export function asItsManagerSees(kyma: Kyma | undefined): Kyma | undefined {
-  if (!kyma?.spec || !isLifecycleManagers(kyma)) return kyma;
-  const entries = new Map<string, ModuleEntry>(kyma.spec.modules?.map(({ version, ...entry }) => [entry.name, entry]));
-  for (const { name, channel, state } of kyma.status?.modules ?? []) {
-    if (channel === MANDATORY) continue;
-    const isOwnChannel = channel && channel !== (kyma.status?.activeChannel ?? kyma.spec.channel);
-    entries.set(name, {
-      ...entries.get(name),
-      name,
-      ...(isOwnChannel && { channel }),
-      ...(state === 'Unmanaged' && { managed: false }),
-    });
-  }
-  return { ...kyma, spec: { ...kyma.spec, modules: [...entries.values()] } };
 }

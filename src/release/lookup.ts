@@ -1,9 +1,10 @@
 import type { Kyma, ModuleEntry, ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
 import { LABEL } from '../api/names.ts';
-import { matchesSelector } from '../api/selector.ts';
+import { isEmptySelector, matchesSelector } from '../api/selector.ts';
 import { listSome } from '../base/text.ts';
 import type { Catalogue } from './catalogue.ts';
 import { type ChannelOffer, MANDATORY } from './channels.ts';
+import { isLabelled } from './management.ts';
 import { templateName } from './template.ts';
 
 export interface ResolvedTemplate {
@@ -61,9 +62,10 @@ export function lookUp(kyma: Kyma, entry: ModuleEntry, catalogue: Catalogue): Re
     : { reason: 'TemplateMissing', message: `ModuleTemplate ${offer.template} names no version` };
 }
 
+/** An empty selector selects nobody, as with lifecycle-manager. */
 export function isSelected(kyma: Kyma, release: ModuleReleaseMeta | undefined): boolean {
   const selector = release?.spec?.kymaSelector;
-  return !selector || matchesSelector(selector, kyma.metadata.labels);
+  return !selector || (!isEmptySelector(selector) && matchesSelector(selector, kyma.metadata.labels));
 }
 
 /** Why this Kyma may not have the template, if it may not. */
@@ -72,11 +74,7 @@ export function gate(
   template: ModuleTemplate,
   release: ModuleReleaseMeta | undefined,
 ): LookupFailure | undefined {
-  const isSet = (labels: Record<string, string> | undefined, label: string): boolean =>
-    labels?.[label]?.toLowerCase() === 'true';
-  const lacking = [LABEL.beta, LABEL.internal].find(
-    (label) => isSet(template.metadata.labels, label) && !isSet(kyma.metadata.labels, label),
-  );
+  const lacking = [LABEL.beta, LABEL.internal].find((label) => isLabelled(template, label) && !isLabelled(kyma, label));
   if (lacking)
     return { reason: 'NotAllowed', message: `${template.metadata.name} is only for Kymas labelled ${lacking}=true` };
   if (isSelected(kyma, release)) return undefined;

@@ -1,11 +1,13 @@
 import type { Kyma, Manifest, ManifestSpec } from '../api/generated/types.ts';
+import { KLM } from '../api/lifecycle-manager.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../api/names.ts';
 import { isDeleting, withMetadata } from '../api/object.ts';
 import { canonicalJson, hashOf } from '../base/hash.ts';
 import type { Installed, SetDecision } from './decision.ts';
 import { hasBegun } from './installed.ts';
-import { isFrozen } from './resolve.ts';
-import { allowedOn, contentSource } from './template.ts';
+import { isClaimed, isFrozen } from './management.ts';
+import type { ContentSettings } from './source.ts';
+import { desiredSource } from './source.ts';
 
 const MANAGER = 'sluice';
 
@@ -66,16 +68,21 @@ function manifestName(kyma: string, module: string): string {
   return `${kyma}-${module}-${hashOf([kyma, module]).slice(0, 8)}`;
 }
 
-export function desiredManifest(kyma: Kyma, decision: SetDecision): Manifest {
+export interface ManifestSettings extends ContentSettings {
+  /** The Manifest CRD is lifecycle-manager's, which would reconcile our Manifests too. */
+  hasTheirCrd?: boolean;
+}
+
+export function desiredManifest(
+  kyma: Kyma,
+  decision: SetDecision,
+  settings: ManifestSettings = {},
+  current?: Manifest,
+): Manifest {
   const { module, channel, version, template, entry, isMandatory } = decision;
   const { name, namespace, uid = '' } = kyma.metadata;
   const shard = kyma.metadata.labels?.[LABEL.shard];
-  const source = {
-    template: template.metadata.name,
-    ...(contentSource(template) ?? { component: decision.component }),
-    allow: allowedOn(template),
-    associatedResources: template.spec?.associatedResources,
-  };
+  const source = { ...desiredSource(kyma, decision, settings, current) };
   const spec: ManifestSpec = {
     version,
     remote: isRemote(kyma),
@@ -91,6 +98,7 @@ export function desiredManifest(kyma: Kyma, decision: SetDecision): Manifest {
     ...(channel && { [LABEL.channel]: channel }),
     ...(shard && { [LABEL.shard]: shard }),
     ...(isMandatory && { [LABEL.mandatory]: 'true' }),
+    ...((settings.hasTheirCrd || isClaimed(kyma)) && { [LABEL.skipReconciliation]: 'true' }),
   };
   const ownerReferences = [{ apiVersion: kyma.apiVersion, kind: kyma.kind, name, uid, controller: true }];
   const annotations = {
@@ -100,6 +108,9 @@ export function desiredManifest(kyma: Kyma, decision: SetDecision): Manifest {
   const metadata = { name: manifestName(name, module), namespace, labels, annotations, ownerReferences };
   return { apiVersion: kyma.apiVersion, kind: 'Manifest', metadata, spec };
 }
+
+/** lifecycle-manager adds its finalizers to any Manifest that it sees, and removes none from one that it skips. */
+export const THEIR_FINALIZERS: string[] = [...KLM.manifestFinalizers, KLM.resourceFinalizer];
 
 /** `current` brought in line with `desired`, keeping what others added to its metadata; or nothing if it already is. */
 export function updatedManifest(current: Manifest, desired: Manifest): Manifest | undefined {
@@ -113,7 +124,9 @@ export function updatedManifest(current: Manifest, desired: Manifest): Manifest 
   const hasLeft =
     channel !== undefined && channel !== (desired.metadata.labels?.[LABEL.channel] ?? channel) && !isPending;
   if (isMove || hasLeft) delete annotations[ANNOTATION.rollout];
-  const metadata = { ...current.metadata, labels, annotations, ownerReferences: desired.metadata.ownerReferences };
+  const { ownerReferences } = desired.metadata;
+  const finalizers = current.metadata.finalizers?.filter((name) => !THEIR_FINALIZERS.includes(name));
+  const metadata = { ...current.metadata, labels, annotations, ownerReferences, finalizers };
   const next = withMetadata({ ...current, metadata, spec: desired.spec }, desired.metadata);
   if (isMove) return next;
   const isSame = canonicalJson([next.metadata, next.spec]) === canonicalJson([current.metadata, current.spec]);

@@ -17,14 +17,21 @@ export interface Pacing {
   rollout(module: string, channel: string): Rollout | undefined;
 }
 
-export const WINDOWS_CONFIG_MAP = 'maintenance-policy';
+/** The first of these that exists counts. The second is lifecycle-manager's. */
+export const WINDOWS_CONFIG_MAPS = ['maintenance-policy', 'maintenance-config'];
 export const WINDOWS_KEY = 'policy.json';
+
+/** lifecycle-manager's name is a common one, so a ConfigMap of that name counts only if it has the key. */
+export function isWindowPolicy({ metadata, data }: ConfigMap): boolean {
+  const rank = WINDOWS_CONFIG_MAPS.indexOf(metadata.name);
+  return rank === 0 || (rank > 0 && data?.[WINDOWS_KEY] !== undefined);
+}
 
 export function windowsIn(configMap: ConfigMap | undefined): Windows {
   const text = configMap?.data?.[WINDOWS_KEY];
   return text
     ? parseWindowPolicy(text)
-    : { problem: `there is no ConfigMap ${WINDOWS_CONFIG_MAP} with the key ${WINDOWS_KEY}` };
+    : { problem: `there is no ConfigMap ${WINDOWS_CONFIG_MAPS.join(' or ')} with the key ${WINDOWS_KEY}` };
 }
 
 /** The pacing that plain objects give. `rollouts` is by name, and later changes to it are seen. */

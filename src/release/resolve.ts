@@ -10,19 +10,6 @@ import { pace, rollback } from './pace.ts';
 import { type Pacing, wait } from './pacing.ts';
 import { compareCore, direction } from './version.ts';
 
-export function isLifecycleManagers(kyma: Kyma): boolean {
-  return kyma.metadata.labels?.[LABEL.managedBy] === 'lifecycle-manager';
-}
-
-/** The label, if any, that stops all writes for a Kyma, or for a Manifest's module. */
-export function freezeOn({ metadata: { labels } }: KubeObject): string | undefined {
-  return [LABEL.skipReconciliation, LABEL.frozen].find((label) => labels?.[label]?.toLowerCase() === 'true');
-}
-
-export function isFrozen(object: KubeObject): boolean {
-  return freezeOn(object) !== undefined;
-}
-
 export function isRetired(release: ModuleReleaseMeta | undefined): boolean {
   return release?.spec?.mandatory !== undefined && release.metadata.annotations?.[ANNOTATION.retire] === 'true';
 }

@@ -18,7 +18,7 @@ import { payloadSecrets } from '../records/payloads.ts';
 import { readPublication } from '../records/publication.ts';
 import { channelsOf, offersOf } from '../release/channels.ts';
 import { releasedTemplates } from '../release/followers.ts';
-import { WINDOWS_CONFIG_MAP } from '../release/pacing.ts';
+import { isWindowPolicy } from '../release/pacing.ts';
 import { moduleOf } from '../release/template.ts';
 import { direction } from '../release/version.ts';
 import { policyFor } from '../release/waves.ts';
@@ -40,9 +40,7 @@ function channelsMovedBy(object: KubeObject, declared: Declared): { module: stri
  */
 function pacingNeeds(declared: Declared): (object: KubeObject) => string[] {
   const policies = declaredOfKind(declared, ROLLOUT_POLICY);
-  const windows = declaredOfKind(declared, CONFIG_MAP).filter(
-    ({ object }) => object.metadata.name === WINDOWS_CONFIG_MAP,
-  );
+  const windows = declaredOfKind(declared, CONFIG_MAP).filter(({ object }) => isWindowPolicy(object));
   if (policies.length + windows.length === 0) return () => [];
   return (object) => {
     const moved = channelsMovedBy(object, declared);

@@ -1,6 +1,8 @@
 import type { Kind } from '../api/builtin.ts';
+import { isKind } from '../api/builtin.ts';
 import { statusText } from '../api/conditions.ts';
 import type { Kyma } from '../api/generated/types.ts';
+import { KYMA } from '../api/kinds.ts';
 import type { KubeObject } from '../api/object.ts';
 import { sleep } from '../base/clock.ts';
 import { remember } from '../base/collections.ts';
@@ -9,10 +11,12 @@ import { redact } from '../base/redact.ts';
 import { modulesOn } from '../explain/modules.ts';
 import { overviewOf } from '../explain/overview.ts';
 import { emptySnapshot, type Snapshot } from '../explain/snapshot.ts';
+import { cachedKyma } from '../fleet/caches.ts';
 import { SNAPSHOT_KINDS } from '../fleet/snapshot.ts';
 import { type Context, startCache } from '../kube/context.ts';
 import { ignoring } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
+import { withoutManagedFields } from '../kube/reflector.ts';
 import { judgeLink, type Reading } from './link.ts';
 import { HEARTBEAT_MS, type PageState, type Row } from './protocol.ts';
 
@@ -90,7 +94,9 @@ export class SnapshotCache {
   }
 
   private keep(list: string, kind: Kind<KubeObject>): Cache {
-    const reflector = startCache({ ...this.context, log: silentLog }, kind);
+    const trim = (object: KubeObject): KubeObject =>
+      isKind(object, KYMA) ? cachedKyma(object) : withoutManagedFields(object);
+    const reflector = startCache({ ...this.context, log: silentLog }, kind, { trim });
     const cache = { list, kind: kind.kind, hasListed: false, reflector };
     void reflector.synced.then(() => {
       cache.hasListed = true;

@@ -42,6 +42,10 @@ test('the demo tells the story, and with --keep stays up for the tutorial until 
     /deploy +1\.0\.0 +Succeeded.*\n.* upgrade +1\.1\.0 +Succeeded.*\n.* upgrade +2\.0\.0 +Succeeded/,
   );
 
+  expect(output).toMatch(
+    /10\. A commit lets.*\n +keda +regular +1\.1\.0\n.*11\. They enable.*shop-us +regular +2\.3\.0 +Ready +telemetry-manager:2\.3\.0/s,
+  );
+
   const kubeconfig = /KUBECONFIG=(\S+)/.exec(output)[1];
   const args = [
     '--kubeconfig',
@@ -55,7 +59,7 @@ test('the demo tells the story, and with --keep stays up for the tutorial until 
     'kyma,gitsync,manifest,extension,catalog',
     '--all',
   ];
-  expect(execFileSync(kubectl, args, { encoding: 'utf8' }).match(/condition met/g)).toHaveLength(14);
+  expect(execFileSync(kubectl, args, { encoding: 'utf8' }).match(/condition met/g)).toHaveLength(15);
   await followTutorial(output, home);
   expect(await stop()).toEqual([0, null]);
   expect(existsSync(kubeconfig)).toBe(false);

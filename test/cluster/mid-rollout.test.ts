@@ -71,7 +71,7 @@ test('a canary that waits for its window holds up those whose window is open, an
   const { world } = fleet;
   const [open, later] = [2000, 2100].map((year) => ({ begin: `${year}-01-01T00:00:00Z`, end: '2101-01-01T00:00:00Z' }));
   const windows = (window) =>
-    configMap('maintenance-policy', { 'policy.json': JSON.stringify({ rules: [], default: window }) });
+    configMap('maintenance-config', { 'policy.json': JSON.stringify({ rules: [], default: window }) });
   await world.apply(windows(later));
   await world.patch(kyma('prod', 'regular', []), { spec: { skipMaintenanceWindows: true } });
   await fleet.release('1.1.0', { spec: { requiresDowntime: true }, policy: SOAK });

@@ -7,7 +7,7 @@ import { KYMA, MANIFEST, RELEASE, ROLLOUT, ROLLOUT_POLICY, TEMPLATE } from '../.
 import { catalogueOf } from '../../src/release/catalogue.ts';
 import { installedVersionOf } from '../../src/release/installed.ts';
 import { installedBy, kymaNameOf, moduleNameOf } from '../../src/release/manifest.ts';
-import { progressOf, WINDOWS_CONFIG_MAP, windowsIn } from '../../src/release/pacing.ts';
+import { progressOf, WINDOWS_CONFIG_MAPS, windowsIn } from '../../src/release/pacing.ts';
 import { resolveModules } from '../../src/release/resolve.ts';
 import { policyFor } from '../../src/release/waves.ts';
 import { scratchFolder } from '../support/files.ts';
@@ -31,7 +31,7 @@ async function isSettled(world) {
     now: Date.now(),
     policy: (module, channel) => policyFor(policies, module, channel),
     rollout: (module, channel) => rollouts.find(({ spec }) => spec.module === module && spec.channel === channel),
-    windows: () => windowsIn(maps.find(({ metadata }) => metadata.name === WINDOWS_CONFIG_MAP)),
+    windows: () => windowsIn(maps.find(({ metadata }) => metadata.name === WINDOWS_CONFIG_MAPS[0])),
   };
   const decisions = kymas.flatMap((subject) => {
     const own = manifests.filter((manifest) => kymaNameOf(manifest) === subject.metadata.name);

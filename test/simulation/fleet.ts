@@ -1,7 +1,8 @@
 import { catalogueOf } from '../../src/release/catalogue.ts';
+import { isFrozen } from '../../src/release/management.ts';
 import { desiredManifest, installedBy, successorOf, updatedManifest } from '../../src/release/manifest.ts';
 import { isStopped, pacingPolicy, policyToKeep } from '../../src/release/pacing.ts';
-import { isFrozen, resolveModule } from '../../src/release/resolve.ts';
+import { resolveModule } from '../../src/release/resolve.ts';
 import { advance, nextAlarm } from '../../src/release/rollout/advance.ts';
 import { memberOf, selectorOf } from '../../src/release/rollout/members.ts';
 import { nextSpec } from '../../src/release/rollout/spec.ts';

@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { inject, onTestFinished } from 'vitest';
-import { runCommand } from '../../src/cli/program.ts';
+import { runCommand } from '../../src/cli/command.ts';
 import { scratchFolder } from './files.ts';
 import { GIT_ENV } from './repo.ts';
 

@@ -112,10 +112,22 @@ export class Registry {
   }
 
   /** Publishes an OCM component under the path `modules`, and returns the digest of its raw-manifest blob. */
-  async pushComponent(name, tag, content, pack = (text) => tarOf({ 'component-descriptor.yaml': text })) {
+  async pushComponent(
+    name,
+    tag,
+    content,
+    pack = (text) => tarOf({ 'component-descriptor.yaml': text }),
+    { images = [], mediaType } = {},
+  ) {
     const repository = `modules/component-descriptors/${name}`;
     const blob = await this.pushBlob(repository, content);
-    const resources = [{ name: 'raw-manifest', access: { type: 'localBlob', localReference: blob.digest } }];
+    const resources = [
+      ...images.map((imageReference, index) => ({
+        name: `image-${index}`,
+        access: { type: 'ociArtifact', imageReference },
+      })),
+      { name: 'raw-manifest', access: { type: 'localBlob', localReference: blob.digest, mediaType } },
+    ];
     const descriptor = JSON.stringify({ meta: { schemaVersion: 'v2' }, component: { name, resources } });
     const layer = await this.pushBlob(repository, pack(descriptor));
     const config = await this.pushBlob(

@@ -7,11 +7,12 @@ import { type Fleet, followersOf, kymasMatching, kymaView, type Shard } from '..
 import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
 import { keyOf } from '../../kube/store.ts';
+import { awaitsChoice } from '../../release/choice.ts';
 import { affectedByRelease, affectedByTemplate, type FollowerQuery } from '../../release/followers.ts';
 import { installationOf } from '../../release/installed.ts';
+import { isClaimed, isFrozen } from '../../release/management.ts';
 import { installedBy, isManagedBySluice, kymaNameOf, matchesItsHash, moduleNameOf } from '../../release/manifest.ts';
 import { isRollingBack, isStopped, pacingPolicy, progressOf } from '../../release/pacing.ts';
-import { isFrozen } from '../../release/resolve.ts';
 import { moduleOf } from '../../release/template.ts';
 import { isWaiting, reconcileKyma } from './reconcile.ts';
 
@@ -92,12 +93,14 @@ function wakeKymas(fleet: Fleet, wake: (key: string) => void): void {
     for (const kyma of kymas.store.all()) if (isWaiting(fleet, kyma)) wake(keyOf(kyma));
   }
   policies.store.onChange(wakeWaiting);
-  windows.store.onChange(wakeWaiting);
+  for (const { store } of windows) store.onChange(wakeWaiting);
   rollouts.store.onChange((before, after) => {
     for (const name of affectedBy(fleet, before, after)) wake(`${namespace}/${name}`);
   });
   kymas.store.onChange((before, after) => {
-    if (after && kymaView(before) !== kymaView(after)) wake(keyOf(after));
+    // Only lifecycle-manager writes `lastOperation`, as it may in a pass that was under way when it was stopped.
+    const isOverwritten = after?.status?.lastOperation && isClaimed(after);
+    if (after && (kymaView(before) !== kymaView(after) || isOverwritten || awaitsChoice(after))) wake(keyOf(after));
   });
   releases.store.onChange((before, after) => {
     wakeAll(affectedByRelease(before, after));

@@ -1,10 +1,11 @@
 import { type Component, currentReady, failed, fine, pending, statusText } from '../../api/conditions.ts';
 import type { Kyma, Manifest, ModuleStatus, State } from '../../api/generated/types.ts';
-import { LABEL } from '../../api/names.ts';
+import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { count, listSome } from '../../base/text.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
 import { MANDATORY } from '../../release/channels.ts';
+import { CHOICE, choiceOf, isSelfService, SELF_SERVICE_CONDITIONS } from '../../release/choice.ts';
 import type { Decision } from '../../release/decision.ts';
 import { installedConditions } from '../../release/installed.ts';
 
@@ -87,6 +88,28 @@ function isStillToCome({ decision, manifest }: Converged): boolean {
   return decision.action === 'wait' && decision.channel === MANDATORY && !manifest;
 }
 
+/** The self-service controller writes these, so they are carried over. */
+function selfServiceConditions(kyma: Kyma): Component[] {
+  if (isSelfService(kyma))
+    return kyma.status?.conditions?.filter(({ type }) => SELF_SERVICE_CONDITIONS.includes(type)) ?? [];
+  const message = `self-service has ended, and the modules that the customer chose stay until annotation ${ANNOTATION.choice} is removed`;
+  return choiceOf(kyma) ? [fine(CHOICE, 'Kept', message)] : [];
+}
+
+/** The status before the customer's choice has been read. What it says of modules stays as it is. */
+export function waitingStatus(kyma: Kyma): StatusReport<Kyma> {
+  const own = selfServiceConditions(kyma);
+  const obstacle = own.find(({ type, status }) => type === CHOICE && status === 'False');
+  const message = "the self-service controller has yet to read the customer's choice from the runtime";
+  const summed = [obstacle ? { ...obstacle, type: 'Modules' } : pending('Modules', 'WaitingForChoice', message)];
+  const { activeChannel, modules } = kyma.status ?? {};
+  return {
+    components: [...summed, ...own],
+    summed,
+    fields: { state: obstacle ? 'Error' : 'Processing', activeChannel, modules },
+  };
+}
+
 export function kymaStatus(kyma: Kyma, modules: Converged[]): StatusReport<Kyma> {
   const judged = modules.flatMap((converged) => {
     const verdict = verdictOf(converged);
@@ -101,7 +124,7 @@ export function kymaStatus(kyma: Kyma, modules: Converged[]): StatusReport<Kyma>
     manifest && status.version ? installedConditions(module, manifest) : [],
   );
   return {
-    components: [...summed, ...lagging],
+    components: [...summed, ...lagging, ...selfServiceConditions(kyma)],
     summed,
     fields: { state, activeChannel: kyma.spec?.channel, modules: judged.map(({ status }) => status) },
   };

@@ -1,21 +1,23 @@
 import { currentReady } from '../../api/conditions.ts';
-import type { Manifest, Rollout } from '../../api/generated/types.ts';
+import type { Kyma, Manifest, Rollout } from '../../api/generated/types.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
-import { isDeleting, type KubeObject } from '../../api/object.ts';
+import { isDeleting } from '../../api/object.ts';
 import type { Shard, SharedCaches } from '../../fleet/caches.ts';
-import { kymaOfSecret, Runtimes } from '../../fleet/runtimes.ts';
+import { Probes } from '../../fleet/probes.ts';
+import { kymaOfSecret } from '../../fleet/runtimes.ts';
 import { Cascades } from '../../kube/cascade.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import { keyOf } from '../../kube/store.ts';
-import { ModuleContents, type OcmSettings } from '../../modules/content.ts';
+import type { ModuleAccess } from '../../modules/content.ts';
 import { SharedRuntimes } from '../../modules/shared-runtime.ts';
+import { isFrozen, isHandsOff } from '../../release/management.ts';
 import { isUnmanaged, moduleNameOf } from '../../release/manifest.ts';
 import { progressOf } from '../../release/pacing.ts';
-import { isFrozen } from '../../release/resolve.ts';
 import { REASON } from '../../release/rollout/reports.ts';
+import { manifestSource } from '../../release/source.ts';
 import { reconcileManifest } from './reconcile.ts';
 
 function trigger(manifest: Manifest | undefined): string | undefined {
@@ -24,8 +26,12 @@ function trigger(manifest: Manifest | undefined): string | undefined {
   return `${uid} ${generation} ${isDeleting(manifest)} ${labels?.[LABEL.shard]} ${isUnmanaged(manifest)} ${isFrozen(manifest)} ${annotations[ANNOTATION.requestedAt]}`;
 }
 
-function isNewlyFrozen(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
+function isNewlyFrozen(before: Manifest | undefined, after: Manifest | undefined): boolean {
   return Boolean(before && after && !isFrozen(before) && isFrozen(after));
+}
+
+function stopsWrites(kyma: Kyma): boolean {
+  return isFrozen(kyma) || isHandsOff(kyma);
 }
 
 /** Each check that a Rollout asks for, as text that starts with the Kyma's name. */
@@ -59,10 +65,10 @@ export function manifestController(
   context: Context,
   shard: Shard,
   { manifests, kymas, pacing, rollouts, synced }: SharedCaches,
-  ocm: OcmSettings | undefined,
+  access: ModuleAccess,
 ): Controller {
   const queue = new Queue(context.clock, { firstMs: 250, maxMs: 2 * 60_000 });
-  const runtimes = new Runtimes(context, queue);
+  const { runtimes, pullSecret } = access;
 
   const deps = {
     ...context,
@@ -70,12 +76,13 @@ export function manifestController(
     manifests,
     kymas,
     pacing,
-    runtimes,
-    contents: new ModuleContents(context, queue, ocm),
+    ...access,
+    probes: new Probes(context.clock, queue),
+    downloads: new Probes(context.clock, queue),
     cascades: new Cascades(context.cluster),
     sharing: new SharedRuntimes(context.cluster, manifests),
   };
-  const probes = [runtimes.probes, deps.contents.downloads];
+  const probes = [deps.probes, deps.downloads];
   return {
     name: 'manifest',
     workers: 32,
@@ -94,9 +101,10 @@ export function manifestController(
         else if (trigger(before) !== trigger(after)) queue.add(key);
       });
       kymas.store.onChange((before, after) => {
-        if (!before || (after && isFrozen(before) === isFrozen(after))) return;
+        if (!before || (after && isFrozen(before) === isFrozen(after) && isHandsOff(before) === isHandsOff(after)))
+          return;
         for (const key of manifests.store.find(before.metadata.name).map(keyOf)) {
-          if (isNewlyFrozen(before, after)) queue.interrupt(key);
+          if (after && stopsWrites(after)) queue.interrupt(key);
           queue.add(key);
         }
       });
@@ -107,7 +115,11 @@ export function manifestController(
       rollouts.store.onChange((before, after) => {
         for (const manifest of after ? askedOf(manifests, before, after) : []) queue.add(keyOf(manifest));
       });
-      return Promise.all([synced, kymas.synced, manifests.synced, runtimes.secrets.synced]);
+      pullSecret?.cache.store.onChange(() => {
+        for (const manifest of manifests.store.all())
+          if (manifestSource(manifest).pullSecret) queue.add(keyOf(manifest), 'periodic');
+      });
+      return Promise.all([synced, kymas.synced, manifests.synced, runtimes.secrets.synced, pullSecret?.cache.synced]);
     },
     reconcile: (key, signal) => reconcileManifest(deps, key, signal),
   };

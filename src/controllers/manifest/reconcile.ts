@@ -1,73 +1,30 @@
-import { type Component, ConditionError, failed, fine, pending } from '../../api/conditions.ts';
-import type { Kyma, Manifest } from '../../api/generated/types.ts';
-import { KYMA, RELEASE } from '../../api/kinds.ts';
+import { failed, pending } from '../../api/conditions.ts';
+import type { Manifest } from '../../api/generated/types.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { idOf, isDeleting } from '../../api/object.ts';
 import { jitter } from '../../base/backoff.ts';
 import { cut, messageOf } from '../../base/text.ts';
 import { recordFinishedJobs } from '../../deploy/health.ts';
 import { ensureNamespace } from '../../deploy/namespaces.ts';
-import type { Shard, SharedCaches } from '../../fleet/caches.ts';
-import type { Runtimes } from '../../fleet/runtimes.ts';
-import type { Cascades } from '../../kube/cascade.ts';
-import type { Context } from '../../kube/context.ts';
+import { runtimeReason } from '../../fleet/runtimes.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
-import { ApiError, hasCode, UnreachableError } from '../../kube/errors.ts';
-import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
-import type { ModuleContent, ModuleContents } from '../../modules/content.ts';
+import { ApiError, hasCode } from '../../kube/errors.ts';
+import { addFinalizer } from '../../kube/finalizers.ts';
+import type { ModuleContent } from '../../modules/content.ts';
 import { findDefault, noteUnedited } from '../../modules/default-resource.ts';
 import { managerOf, moduleHealth, operatorHealth, resourceHealth } from '../../modules/health.ts';
-import { checkCrdUpgrade, install, targetOf, uninstall } from '../../modules/install.ts';
-import type { Tell } from '../../modules/record.ts';
+import { checkCrdUpgrade, install, targetOf } from '../../modules/install.ts';
 import { type ModuleTarget, noteApplying, refuseIfBehind, whyRepublished } from '../../modules/record.ts';
-import { drain, type RemovalBlocker } from '../../modules/removal.ts';
-import type { SharedRuntimes } from '../../modules/shared-runtime.ts';
 import { hasBegun } from '../../release/installed.ts';
-import { installedBy, isManagedBySluice, isUnmanaged, kymaNameOf, moduleNameOf } from '../../release/manifest.ts';
+import { isHandsOff } from '../../release/management.ts';
+import { isManagedBySluice, kymaNameOf } from '../../release/manifest.ts';
 import type { Pacing } from '../../release/pacing.ts';
-import { freezeOn, isListed } from '../../release/resolve.ts';
 import { REASON, requestFor } from '../../release/rollout/reports.ts';
+import { manifestSource } from '../../release/source.ts';
+import type { ManifestDeps } from './deps.ts';
+import { eventsOn, kymaOf, POLL, UNANSWERED, whyFrozen } from './deps.ts';
 import { ManifestStatus } from './status.ts';
-
-interface ManifestDeps extends Context, Pick<SharedCaches, 'manifests' | 'kymas' | 'pacing'> {
-  shard: Shard;
-  runtimes: Runtimes;
-  contents: ModuleContents;
-  cascades: Cascades;
-  sharing: SharedRuntimes;
-}
-
-/** Nothing watches a runtime, so a rollout or a removal is polled. */
-const POLL: Outcome = { next: 'retry', withinMs: 10_000 };
-/** The Manifest is queued when its probe ends. `REST` would also wait for that, but would reset the backoff. */
-const UNANSWERED = RETRY;
-
-function kymaOf({ kymas, namespace }: ManifestDeps, manifest: Manifest): Kyma | undefined {
-  return kymas.store.get(`${namespace}/${kymaNameOf(manifest)}`);
-}
-
-/** Why nothing may be written to the runtime for this Manifest. */
-function whyFrozen(deps: ManifestDeps, manifest: Manifest): string | undefined {
-  const frozen = [manifest, kymaOf(deps, manifest)].find((object) => object && freezeOn(object));
-  return frozen && `label ${freezeOn(frozen)} on the ${frozen.kind} stops every write to the runtime`;
-}
-
-function eventsOn({ reporter }: ManifestDeps, manifest: Manifest): Tell {
-  return async (reason, text) => {
-    if (text)
-      await reporter.event(
-        manifest,
-        'Normal',
-        reason,
-        reason === 'LeftInPlace' ? `left on the runtime: ${text}` : text,
-      );
-  };
-}
-
-function reasonOf(error: unknown): string {
-  if (error instanceof ConditionError) return error.reason;
-  return error instanceof UnreachableError ? 'RuntimeUnreachable' : 'RuntimeError';
-}
+import { uninstallModule } from './uninstall.ts';
 
 /** What is wrong with the runtime's current version. Read live, since the Manifest's status may be minutes old. */
 async function faultBefore(target: ModuleTarget, manifest: Manifest): Promise<string | undefined> {
@@ -112,93 +69,6 @@ async function beginVersion(target: ModuleTarget, status: ManifestStatus, pacing
     throw error;
   }
   return true;
-}
-
-/** Upgrades and repairs a module whose removal waits. What goes wrong is reported, and stops nothing. */
-async function keepUp(
-  deps: ManifestDeps,
-  status: ManifestStatus,
-  target: ModuleTarget,
-  { isGoing }: RemovalBlocker,
-): Promise<Component[]> {
-  const { manifest } = status;
-  const behind = await refuseIfBehind(manifest, target.inventory);
-  if (behind) return [failed('Installed', 'RuntimeAhead', behind)];
-  try {
-    if (!(await deps.contents.hasArrived(manifest))) return [];
-    const content = await deps.contents.of(manifest);
-    const republished = whyRepublished(content, target.inventory);
-    if (republished) return [failed('Installed', 'ContentChanged', republished)];
-    const staying = { ...content, objects: content.objects.filter(({ object }) => !isGoing?.(object)) };
-    const applied = await deps.sharing.guard(target, manifest, staying, async () => {
-      await checkCrdUpgrade(target, manifest, staying);
-      await install(target, manifest, staying, eventsOn(deps, manifest)).finally(() =>
-        status.saw(target.inventory.record),
-      );
-      return [fine('Installed', 'Installed', `${manifest.spec?.version} is applied`)];
-    });
-    return applied ?? [];
-  } catch (error) {
-    if (target.signal.aborted || hasCode(error, 409)) throw error;
-    return [failed('Installed', reasonOf(error), messageOf(error))];
-  }
-}
-
-/** Takes the removal as far as it can go. Resolves to the conditions that say what is left, or to nothing once done. */
-async function remove(
-  deps: ManifestDeps,
-  status: ManifestStatus,
-  target: ModuleTarget,
-): Promise<Component[] | undefined> {
-  const wait = await drain(target, status.manifest, eventsOn(deps, status.manifest));
-  if (wait) return [failed('Removable', wait.reason, wait.message), ...(await keepUp(deps, status, target, wait))];
-  const progress = await uninstall(target, eventsOn(deps, status.manifest));
-  return progress.state === 'ready' ? undefined : [pending('Installed', 'Uninstalling', progress.message)];
-}
-
-/** Whether the Kyma still wants the module. Read from the server, since the answer decides an uninstall. */
-async function isStillListed({ cluster, namespace }: ManifestDeps, manifest: Manifest): Promise<boolean> {
-  const [name, module] = [kymaNameOf(manifest), moduleNameOf(manifest)];
-  const kyma = name && module ? await cluster.get({ ...KYMA, namespace, name }) : undefined;
-  return (
-    kyma !== undefined &&
-    isListed(kyma, module, installedBy(manifest), await cluster.get({ ...RELEASE, namespace, name: module }))
-  );
-}
-
-/** Resolves to nothing once the Manifest may go. */
-async function uninstallOrWait(
-  deps: ManifestDeps,
-  status: ManifestStatus,
-  signal: AbortSignal,
-): Promise<Outcome | undefined> {
-  const { manifest } = status;
-  // The module's inventory stays on the runtime, so that no other module's uninstall deletes shared objects.
-  if (isUnmanaged(manifest)) return undefined;
-  // The kyma controller replaces a deleted Manifest whose module is still wanted.
-  if (await isStillListed(deps, manifest)) return RETRY;
-  if (await deps.cascades.isOrphaned(manifest)) return undefined;
-  if (await deps.runtimes.isGone(manifest)) {
-    const message = "the runtime's Secret is gone, so nothing was uninstalled";
-    await deps.reporter.event(manifest, 'Normal', 'RuntimeGone', message);
-    return undefined;
-  }
-  const frozen = whyFrozen(deps, manifest);
-  if (frozen) return status.report('Deleting', [failed('Removable', 'Frozen', frozen)]).then(() => POLL);
-  const runtime = await deps.runtimes.of(manifest);
-  if (!runtime) return UNANSWERED;
-  const left = await remove(deps, status, await targetOf(manifest, runtime, { ...deps, signal }));
-  return left && status.report('Deleting', left).then(() => POLL);
-}
-
-async function uninstallModule(deps: ManifestDeps, status: ManifestStatus, signal: AbortSignal): Promise<Outcome> {
-  const { manifest } = status;
-  if (!hasFinalizer(manifest, FINALIZER.uninstall)) return REST;
-  const outcome = await uninstallOrWait(deps, status, signal);
-  if (outcome) return outcome;
-  await removeFinalizer(deps.cluster, manifest, FINALIZER.uninstall);
-  await deps.cascades.forget(manifest);
-  return REST;
 }
 
 const DRIFT_CHECK_MS = 5 * 60_000;
@@ -258,7 +128,7 @@ async function installModule(deps: ManifestDeps, status: ManifestStatus, signal:
   await deps.cascades.prepare(status.manifest);
   const frozen = whyFrozen(deps, status.manifest);
   if (frozen) return status.reportFrozen(frozen).then(() => REST);
-  const runtime = await deps.runtimes.of(status.manifest);
+  const runtime = await deps.runtimes.of(status.manifest, deps.probes);
   if (!runtime) return UNANSWERED;
   const target = await targetOf(status.manifest, runtime, { ...deps, signal });
   // The finalizer is added only after the runtime answers, so a module that never reached it can always be removed.
@@ -270,27 +140,31 @@ async function installModule(deps: ManifestDeps, status: ManifestStatus, signal:
   if (target.inventory.exists) await claim();
   const behind = await refuseIfBehind(status.manifest, target.inventory);
   if (behind) return refuse(status, 'RuntimeAhead', behind);
-  if (!(await deps.contents.hasArrived(status.manifest))) return UNANSWERED;
+  if (!(await deps.contents.hasArrived(status.manifest, deps.downloads))) return UNANSWERED;
   const content = await deps.contents.of(status.manifest);
   await claim();
   const republished = whyRepublished(content, target.inventory);
   if (republished) return refuse(status, 'ContentChanged', republished);
+  const { pullSecret } = deps;
+  if (pullSecret && pullSecret.name === manifestSource(status.manifest).pullSecret)
+    await pullSecret.deliver(target.cluster);
   const write = (): Promise<Outcome> => applyIfAdmitted(deps, status, target, content);
   return (await deps.sharing.guard(target, status.manifest, content, write)) ?? RETRY;
 }
 
 export async function reconcileManifest(deps: ManifestDeps, key: string, signal: AbortSignal): Promise<Outcome> {
   const manifest = deps.manifests.store.get(key);
-  if (!manifest || !isManagedBySluice(manifest) || !deps.shard.has(manifest)) return REST;
-  const access = deps.runtimes.accessOf(manifest);
+  if (!manifest || !isManagedBySluice(manifest) || !deps.shard.has(manifest) || isHandsOff(kymaOf(deps, manifest)))
+    return REST;
+  const access = deps.runtimes.accessOf(kymaNameOf(manifest));
   const status = new ManifestStatus(deps, manifest, requestFor(manifest, deps.pacing()));
   try {
     return await (isDeleting(manifest) ? uninstallModule : installModule)(deps, status, signal);
   } catch (error) {
     if (signal.aborted || hasCode(error, 409)) throw error;
     // Rotating the kubeconfig aborts the old client's requests, which says nothing about the runtime.
-    if (deps.runtimes.accessOf(manifest) !== access) return RETRY;
-    await status.report('Error', [failed('Installed', reasonOf(error), messageOf(error))]);
+    if (deps.runtimes.accessOf(kymaNameOf(manifest)) !== access) return RETRY;
+    await status.report('Error', [failed('Installed', runtimeReason(error), messageOf(error))]);
     return nextTry(status);
   }
 }

@@ -23,7 +23,7 @@ function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
   releases.store.onChange((before, after) => wakeModule((after ?? before)?.metadata.name));
   templates.store.onChange((before, after) => wakeModule(moduleOf(after ?? (before as NonNullable<typeof before>))));
   policies.store.onChange(wakeAll);
-  windows.store.onChange(wakeAll);
+  for (const { store } of windows) store.onChange(wakeAll);
   rollouts.store.onChange((before, after) => {
     const spec = (after ?? before)?.spec;
     if (spec && before?.metadata.generation !== after?.metadata.generation) wakeModule(spec.module);

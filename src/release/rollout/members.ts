@@ -4,12 +4,14 @@ import { isDeleting } from '../../api/object.ts';
 import { matchesSelector } from '../../api/selector.ts';
 import type { Catalogue } from '../catalogue.ts';
 import { channelsOf, MANDATORY } from '../channels.ts';
+import { awaitsChoice } from '../choice.ts';
 import type { Decision, Installed } from '../decision.ts';
 import { hasBegun, installationOf } from '../installed.ts';
 import { isSelected } from '../lookup.ts';
+import { isFrozen, isOurs } from '../management.ts';
 import { installedBy, isRemote } from '../manifest.ts';
 import { hasFailed, isAdmitted, isUnproven, type Pacing, wasMovedBy, windowWait } from '../pacing.ts';
-import { isFrozen, isLifecycleManagers, isRetired, resolveModule } from '../resolve.ts';
+import { isRetired, resolveModule } from '../resolve.ts';
 import { waveOf } from '../waves.ts';
 import type { Member } from './model.ts';
 import { awaitsItsAgent, CONDITION, checkAnsweredBy, lacksAccess, REASON, stageOnTarget } from './reports.ts';
@@ -165,7 +167,7 @@ export function memberOf(
   isElsewhere = false,
 ): Member | undefined {
   const { target, catalogue } = around;
-  if (isDeleting(kyma) || isLifecycleManagers(kyma)) return undefined;
+  if (isDeleting(kyma) || !isOurs(kyma) || awaitsChoice(kyma)) return undefined;
   const entry = kyma.spec?.modules?.find(({ name }) => name === target.module);
   if (!entry && !manifest && !isSelected(kyma, catalogue.release(target.module))) return undefined;
   const installed = manifest && installedBy(manifest);

@@ -23,7 +23,14 @@ export const REASON = {
 } as const;
 
 /** Failures to access a runtime. They say nothing about a version that has not been written yet. */
-const NO_ACCESS = new Set(['RuntimeUnreachable', 'NoKubeconfig', 'BadKubeconfig', 'RuntimeError', 'RuntimeShared']);
+const NO_ACCESS = new Set([
+  'RuntimeUnreachable',
+  'NoKubeconfig',
+  'BadKubeconfig',
+  'RuntimeError',
+  'RuntimeShared',
+  'BadPullSecret',
+]);
 
 /** These failures may clear by themselves, so they are retried until the deadline. */
 const TRANSIENT = new Set(['ContentUnavailable', 'ApplyInterrupted']);

@@ -24,16 +24,37 @@ async function descriptorIn(layer: Buffer): Promise<unknown> {
   return documents[0]?.value;
 }
 
-/** The digest of the blob that holds a component's objects. */
-export function rawManifestDigest(descriptor: unknown): string {
+function resourcesOf(descriptor: unknown): unknown[] {
   // Schema v2, or else v3.
   const resources = valueAt(descriptor, ['component', 'resources']) ?? valueAt(descriptor, ['spec', 'resources']);
-  const named = (Array.isArray(resources) ? resources : []).filter(
-    (resource) => valueAt(resource, ['name']) === RESOURCE,
-  );
+  return Array.isArray(resources) ? resources : [];
+}
+
+/** Where the component's images are. A transfer to a mirror rewrites these references. */
+function imagesIn(descriptor: unknown): string[] {
+  return resourcesOf(descriptor).flatMap((resource) => {
+    const [type, image] = ['type', 'imageReference'].map((field) => valueAt(resource, ['access', field]));
+    return type === 'ociArtifact' && typeof image === 'string' && image ? [image] : [];
+  });
+}
+
+function rawManifestIn(descriptor: unknown): unknown {
+  const named = resourcesOf(descriptor).filter((resource) => valueAt(resource, ['name']) === RESOURCE);
   if (named.length !== 1)
     throw new Error(`the component has ${count(named.length, 'resource')} named ${RESOURCE}, and needs one`);
-  return digestAt(named[0], ['access', 'localReference'], `the resource ${RESOURCE}`);
+  return named[0];
+}
+
+/** The digest of the blob that holds a component's objects. */
+export function rawManifestDigest(descriptor: unknown): string {
+  return digestAt(rawManifestIn(descriptor), ['access', 'localReference'], `the resource ${RESOURCE}`);
+}
+
+/** What a component's descriptor says beyond its objects. */
+export interface ComponentFacts {
+  images: string[];
+  /** Of the blob that holds the objects. */
+  mediaType: unknown;
 }
 
 async function onlyFile(blob: Buffer): Promise<Buffer> {
@@ -54,7 +75,11 @@ async function componentManifest(client: OciClient, repository: string, version:
 }
 
 /** The resource `raw-manifest` of a component version. Its digest is that of the blob that it came in. */
-export async function openComponent(client: OciClient, component: string, version: string): Promise<Artifact> {
+export async function openComponent(
+  client: OciClient,
+  component: string,
+  version: string,
+): Promise<Artifact & ComponentFacts> {
   const repository = `component-descriptors/${component}`;
   const document = await componentManifest(client, repository, version);
   const configBlob = await client.blob(
@@ -66,5 +91,10 @@ export async function openComponent(client: OciClient, component: string, versio
   const layer = digestAt(config, ['componentDescriptorLayer', 'digest'], 'it is not an OCM component: its config');
   const descriptor = await descriptorIn(await client.blob(repository, layer, LIMITS.fileBytes));
   const blob = await client.blob(repository, rawManifestDigest(descriptor), LIMITS.fileBytes);
-  return { digest: digestOf(blob), files: async () => folderOf([[`${RESOURCE}.yaml`, await onlyFile(blob)]]) };
+  return {
+    digest: digestOf(blob),
+    images: imagesIn(descriptor),
+    mediaType: valueAt(rawManifestIn(descriptor), ['access', 'mediaType']),
+    files: async () => folderOf([[`${RESOURCE}.yaml`, await onlyFile(blob)]]),
+  };
 }

@@ -1,0 +1,90 @@
+import type { Kyma, Manifest } from '../api/generated/types.ts';
+import { KLM, klmManifestName } from '../api/lifecycle-manager.ts';
+import { FINALIZER } from '../api/names.ts';
+import type { Fields } from '../base/fields.ts';
+import type { SetDecision } from './decision.ts';
+import { hasBegun, installationOf, operationOf } from './installed.ts';
+import { isClaimed } from './management.ts';
+import { allowedOn, contentSource } from './template.ts';
+
+/** The agent's settings that shape a module's objects. */
+export interface ContentSettings {
+  /** `--ocm-registry` is set, so a component counts for more than a link. */
+  prefersOcm?: boolean;
+  pullSecret?: string;
+}
+
+/** What Sluice writes into a Manifest's `spec.install.source`. */
+export interface ManifestSource {
+  template?: string;
+  link?: string;
+  digest?: string;
+  /** The OCM component. With it, the link is not read. */
+  component?: string;
+  /** Images are rewritten to the references in the component's descriptor. */
+  localizeImages?: true;
+  pullSecret?: string;
+  /** Objects get lifecycle-manager's labels, as if they were of its Manifest of this name. */
+  labelAs?: string;
+  /** For objects that name no namespace. */
+  defaultNamespace?: string;
+  allow?: string[];
+  associatedResources?: unknown;
+}
+
+export function manifestSource({ spec }: Manifest): ManifestSource {
+  const source: Fields = spec?.install.source ?? {};
+  const text = (name: string): string | undefined => (typeof source[name] === 'string' && source[name]) || undefined;
+  const names = ['template', 'link', 'digest', 'component', 'pullSecret', 'labelAs', 'defaultNamespace'];
+  return { ...source, ...Object.fromEntries(names.map((name) => [name, text(name)])) };
+}
+
+/** Whether any of this version may have reached the runtime. A status from before versions were reported names none. */
+function hasReached(current: Manifest, version: string): boolean {
+  if (current.spec?.version !== version) return false;
+  return operationOf(installationOf(current))
+    ? hasBegun(current)
+    : Boolean(current.metadata.finalizers?.includes(FINALIZER.uninstall));
+}
+
+/**
+ * A version that runs keeps the settings that it came with. New settings can change every pod of the fleet, so they
+ * arrive with a module's next version, which windows and rollouts pace.
+ */
+function shapeOf(
+  { version, component }: SetDecision,
+  hasLink: boolean,
+  { prefersOcm, pullSecret }: ContentSettings,
+  current: Manifest | undefined,
+): Pick<ManifestSource, 'component' | 'localizeImages' | 'pullSecret'> {
+  if (current && hasReached(current, version)) {
+    const was = manifestSource(current);
+    return {
+      component: hasLink ? was.component : component,
+      localizeImages: was.localizeImages,
+      pullSecret: was.pullSecret,
+    };
+  }
+  const isFromOcm = component !== undefined && (prefersOcm || !hasLink);
+  return { ...(isFromOcm && { component, localizeImages: true }), pullSecret };
+}
+
+export function desiredSource(
+  kyma: Kyma,
+  decision: SetDecision,
+  settings: ContentSettings,
+  current?: Manifest,
+): ManifestSource {
+  const [{ template, module, component }, was] = [decision, current && manifestSource(current)];
+  const [link, isTheirWay] = [contentSource(template), isClaimed(kyma)];
+  return {
+    template: template.metadata.name,
+    ...link,
+    ...shapeOf(decision, link !== undefined, settings, current),
+    labelAs: was?.labelAs ?? (isTheirWay ? klmManifestName(kyma.metadata.name, module, component) : undefined),
+    // Another namespace would mean deleting the objects and making them anew, so the first one stays.
+    defaultNamespace: was ? was.defaultNamespace : isTheirWay ? KLM.defaultNamespace : undefined,
+    allow: allowedOn(template),
+    associatedResources: template.spec?.associatedResources,
+  };
+}
