@@ -256,7 +256,8 @@ test("lifecycle-manager's Kymas are judged by their status, hold every downgrade
   ).toEqual(['shop downgrade', 'theirs held']);
   const beta = template('keda', '1.2.0', { metadata: { labels: { 'operator.kyma-project.io/beta': 'true' } } });
   const policy = { apiVersion: 'sluice.dev/v1alpha1', kind: 'RolloutPolicy', metadata: { name: 'careful' } };
-  const gated = await report(base, [...keda({ regular: '1.2.0' }), beta, policy], fleet);
+  const component = release('keda', { regular: '1.2.0' }, { spec: { ocmComponentName: 'example.com/keda' } });
+  const gated = await report(base, [...templates, component, beta, policy], fleet);
   expect(outcomes(gated)).toEqual(['shop broken', 'theirs uninstall']);
   expect(gated.findings.map(({ severity, code }) => `${severity} ${code}`)).toEqual([
     'error gated-uninstall',

@@ -19,7 +19,7 @@ async function setUp(context) {
   const registry = await Registry.start(context);
   return {
     registry,
-    contents: new ModuleContents({ hosts: DEFAULT_HOSTS }, undefined, { registry: `${registry.url}/modules` }),
+    contents: new ModuleContents({ hosts: DEFAULT_HOSTS }, { registry: `${registry.url}/modules` }),
   };
 }
 
@@ -64,7 +64,7 @@ test('a module with no content says what to set', async () => {
     /or set --ocm-registry on the agent$/,
   );
   await expect(
-    new ModuleContents({ hosts: DEFAULT_HOSTS }, undefined, { registry: '127.0.0.1' }).of(manifest('1', {})),
+    new ModuleContents({ hosts: DEFAULT_HOSTS }, { registry: '127.0.0.1' }).of(manifest('1', {})),
   ).rejects.toThrow(/or set spec.ocmComponentName in the ModuleReleaseMeta$/);
 });
 
