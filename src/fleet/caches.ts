@@ -21,6 +21,7 @@ import { isTransient } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
 import { withoutManagedFields } from '../kube/reflector.ts';
 import type { Catalogue } from '../release/catalogue.ts';
+import type { ChannelOffer } from '../release/channels.ts';
 import { MANDATORY, offersInForce, offersOf } from '../release/channels.ts';
 import { asChosen } from '../release/choice.ts';
 import type { Installed } from '../release/decision.ts';
@@ -143,6 +144,8 @@ export interface Fleet extends Context, SharedCaches {
   templates: Reflector<ModuleTemplate>;
   shard: Shard;
   catalogue: Catalogue;
+  /** Every channel of every module. */
+  offers(): ChannelOffer[];
   freshPolicies: FreshPolicies;
   /** Complete once `synced` has resolved. */
   settings: ManifestSettings;
@@ -185,12 +188,18 @@ export function watchFleet(context: Context, shard: Shard, shared: SharedCaches,
     template: (name) => templates.store.get(`${namespace}/${name}`),
     offers: (module) => offersInForce([catalogue.release(module) ?? []].flat(), templates.store.find(module)),
   };
+  let offers: ChannelOffer[] | undefined;
+  function forgetOffers(): void {
+    offers = undefined;
+  }
+  for (const { store } of [releases, templates]) store.onChange(forgetOffers);
   return {
     ...context,
     ...caches,
     ...shared,
     shard,
     catalogue,
+    offers: () => (offers ??= offersInForce(releases.store.all(), templates.store.all())),
     freshPolicies: new FreshPolicies(context, shared.policies),
     settings,
     synced: Promise.all([
@@ -224,6 +233,6 @@ export function installedIn(manifests: Manifest[]): Map<string, Installed> {
   );
 }
 
-export function shopOf({ releases, templates, catalogue, pacing }: Fleet): Shop {
-  return { catalogue, offers: offersInForce(releases.store.all(), templates.store.all()), pacing: pacing() };
+export function shopOf({ catalogue, offers, pacing }: Fleet): Shop {
+  return { catalogue, offers: offers(), pacing: pacing() };
 }

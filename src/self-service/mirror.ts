@@ -1,9 +1,9 @@
+import pMap from 'p-map';
 import type { Component } from '../api/conditions.ts';
 import { failed, fine } from '../api/conditions.ts';
 import type { KubeObject } from '../api/object.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome, messageOf } from '../base/text.ts';
-import { inParallel } from '../deploy/model.ts';
 import type { Copy } from '../fleet/copies.ts';
 import { applyCopy, isCurrentCopy } from '../fleet/copies.ts';
 import { runtimeReason } from '../fleet/runtimes.ts';
@@ -18,6 +18,9 @@ interface Seen {
   /** Copies that are not written, since the customer has an object of the same name. */
   taken: string[];
 }
+
+/** Each request under way leaves an idle connection, on each of thousands of runtimes. */
+const FEW = { concurrency: 2 };
 
 function isWrittenBy({ metadata }: KubeObject, fieldManager: string): boolean {
   return metadata.managedFields?.some(({ manager }) => manager === fieldManager) ?? false;
@@ -75,7 +78,7 @@ export class RuntimeMirror {
       });
     // Deletes come last and in reverse, so that no release ever names a template that is not there.
     for (const [part, objects] of stale.toReversed())
-      await attempt(part, () => inParallel(objects, (object) => runtime.delete(object)));
+      await attempt(part, () => pMap(objects, (object) => runtime.delete(object), FEW));
     return [...conditions.values()];
   }
 
@@ -96,8 +99,10 @@ export class RuntimeMirror {
       !isCurrentCopy(found(copy), copy) ||
       (seen?.wanted !== wanted && isEdited(found(copy) ?? copy.object, part.fieldManager));
     const outdated = copies.filter(isOutdated);
-    for (const written of await inParallel(hasDrifted ? copies : outdated, (copy) =>
-      applyCopy(runtime, copy, part.fieldManager),
+    for (const written of await pMap(
+      hasDrifted ? copies : outdated,
+      (copy) => applyCopy(runtime, copy, part.fieldManager),
+      FEW,
     ))
       live.set(written.metadata.name, written);
     const taken = part.isSharedKind

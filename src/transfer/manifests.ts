@@ -1,11 +1,9 @@
 import type { Manifest } from '../api/generated/types.ts';
-import { MANIFEST } from '../api/kinds.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../api/names.ts';
 import { isDeleting, refOf } from '../api/object.ts';
 import type { Fleet } from '../fleet/caches.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { ignoring } from '../kube/errors.ts';
-import { removeFinalizer } from '../kube/finalizers.ts';
 import { operationOf } from '../release/installed.ts';
 import { isLabelled } from '../release/management.ts';
 import { THEIR_FINALIZERS } from '../release/manifest.ts';
@@ -32,9 +30,13 @@ export async function resumeTheirs(cluster: Cluster, theirs: Manifest): Promise<
 
 /** Deletes a Manifest of either manager, and leaves its module running. */
 export async function discard(cluster: Cluster, manifest: Manifest): Promise<void> {
-  await removeFinalizer(cluster, manifest, FINALIZER.uninstall, ...THEIR_FINALIZERS);
-  const { name, namespace, uid } = manifest.metadata;
-  if (!isDeleting(manifest)) await cluster.delete({ ...MANIFEST, metadata: { name, namespace, uid } });
+  const { resourceVersion, finalizers: all = [] } = manifest.metadata;
+  const finalizers = all.filter((name) => name !== FINALIZER.uninstall && !THEIR_FINALIZERS.includes(name));
+  // Both writes fail if a finalizer has come back meanwhile, which would turn the delete into an uninstall.
+  const metadata = { resourceVersion, finalizers, labels: { [LABEL.skipReconciliation]: 'true' } };
+  const isBare = finalizers.length === all.length && isLabelled(manifest, LABEL.skipReconciliation);
+  const bare = isBare ? manifest : await cluster.patch(refOf(manifest), { metadata }).catch(ignoring(404));
+  if (bare && !isDeleting(bare)) await cluster.delete(bare);
 }
 
 /** Creates a Manifest of ours for a version that already runs. */

@@ -128,8 +128,12 @@ async function exchange(
     throw new ConditionError('LocalRuntime', `self-service needs a runtime of its own: remove label ${LABEL.runtime}`);
   const runtime = (await deps.runtimes.clientOf(name)).until(signal);
   const found = await readRuntimeKyma(runtime);
-  await Promise.all(deps.releases.store.all().map((release) => deps.freshPolicies.pendingFor(release)));
   const manifests = (): Manifest[] => deps.manifests.store.find(name).filter(isManagedBySluice);
+  const show = (live: Kyma, now: Kyma, refusals: Refusal[]): Promise<void> =>
+    updateRuntimeKyma(runtime, live, now, runtimeStatus(now, manifests(), deps.catalogue, refusals));
+  // The customer sees their modules go, and has no more say.
+  if (isDeleting(kyma)) return found && show(found, kyma, []);
+  await Promise.all(deps.releases.store.all().map((release) => deps.freshPolicies.pendingFor(release)));
   const shown = offersFor(kyma, installedIn(manifests()), shopOf(deps));
   const menu = menuOf(shown, deps.catalogue);
   const accepted = found && (await acceptRequest(deps, kyma, found, menu));
@@ -140,13 +144,12 @@ async function exchange(
   const live = found ?? (await createRuntimeKyma(runtime, kyma));
   const { condition, refusals } = accepted ?? (await acceptRequest(deps, kyma, live, menu));
   const reported = await report(deps, keyOf(kyma), [condition, ...conditions]);
-  if (reported)
-    await updateRuntimeKyma(runtime, live, reported, runtimeStatus(reported, manifests(), deps.catalogue, refusals));
+  if (reported) await show(live, reported, refusals);
 }
 
 export async function reconcileSelfService(deps: SelfServiceDeps, key: string, signal: AbortSignal): Promise<Outcome> {
   const kyma = deps.kymas.store.get(key);
-  if (!isMirrored(deps, kyma) || isDeleting(kyma)) {
+  if (!isMirrored(deps, kyma)) {
     deps.watches.delete(key);
     return REST;
   }

@@ -26,7 +26,7 @@ import {
   managementRecordOf,
 } from '../../release/management.ts';
 import { manifestsOf, runtimeOf } from '../../transfer/changes.ts';
-import { discard, stopTheirs } from '../../transfer/manifests.ts';
+import { discard } from '../../transfer/manifests.ts';
 import { removeWatcher } from '../../transfer/watcher.ts';
 import type { TakeoverDeps } from './record.ts';
 import { comparisonOf, edit, inState, NO_REQUEST } from './record.ts';
@@ -115,9 +115,7 @@ async function whileOurs(deps: TakeoverDeps, found: Kyma): Promise<Outcome> {
     annotations: { ...(isAsked && NO_REQUEST), ...(!record && inState({ state: 'Ours' })) },
     remove: hasFinalizer(found, FINALIZER.modules) ? KLM.kymaFinalizer : undefined,
   });
-  for (const stray of theirs) await stopTheirs(deps.cluster, stray);
-  for (const stray of theirs.length > 0 ? (await manifestsOf(deps, kyma)).theirs : [])
-    await discard(deps.cluster, stray);
+  for (const stray of theirs) await discard(deps.cluster, stray);
   if (isDeleting(kyma)) return REST;
   if (!isAsked) return attemptTransfer(deps, kyma, HANDBACK);
   if (record?.hasWatcher) await finishWatcher(deps, kyma);
