@@ -1,7 +1,7 @@
 import { isKind, SECRET } from '../api/builtin.ts';
 import type { ManagedFieldsEntry } from '../api/generated/types.ts';
 import { KLM_ANNOTATION, KLM_MANAGER } from '../api/lifecycle-manager.ts';
-import { FIELD_MANAGER } from '../api/names.ts';
+import { FIELD_MANAGER, LABEL } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { isRecord, mapValues, valueAt } from '../base/fields.ts';
 import { listSome } from '../base/text.ts';
@@ -77,10 +77,14 @@ function isGuard(live: KubeObject, [outer, inner = '', key = '']: Keys): boolean
   return Boolean(keepMarkOn(marked) ?? confirmMarkOn(marked) ?? apply ?? ignore);
 }
 
+function fieldsOfOthers({ metadata: { managedFields = [] } }: KubeObject): FieldSet {
+  return fieldsOf(managedFields.filter((entry) => !isEarlierApply(entry) && !isOurApply(entry)));
+}
+
 /** The fields that another tool applied, that `body` does not declare, and that no other field manager owns. */
 export function staleFields(live: KubeObject, body: KubeObject): Keys[] {
   const { managedFields = [] } = live.metadata;
-  const others = fieldsOf(managedFields.filter((entry) => !isEarlierApply(entry) && !isOurApply(entry)));
+  const others = fieldsOfOthers(live);
   function under(node: FieldSet, parent: Keys): Keys[] {
     return childrenOf(node).flatMap(([key, child]) => {
       const keys = [...parent, key];
@@ -102,7 +106,8 @@ function asFieldSet(leaves: Keys[]): FieldSet {
 /** The `managedFields` under which the next apply removes the stale fields, and is the only owner of what it declares. */
 export function takenOver(live: KubeObject, body: KubeObject, stale: Keys[]): ManagedFieldsEntry[] {
   const { managedFields = [] } = live.metadata;
-  const fieldsV1 = unionOf(asFieldSet(stale), ourFields(live));
+  // The server drops an empty entry, and gives all fields of an object with no manager to `before-first-apply` for good.
+  const fieldsV1 = unionOf(asFieldSet([...stale, ['f:metadata', 'f:labels', `f:${LABEL.deployed}`]]), ourFields(live));
   const ours = {
     manager: FIELD_MANAGER,
     operation: 'Apply',
@@ -118,18 +123,13 @@ export function takenOver(live: KubeObject, body: KubeObject, stale: Keys[]): Ma
   return [ours, ...others.map((entry) => (isCreator(entry) ? undeclared(entry) : entry))];
 }
 
-/** A mapping or a list that loses its last field goes too. */
-function withoutFields(object: KubeObject, stale: Keys[], body: KubeObject): KubeObject {
-  let rest = object;
-  for (const keys of stale) {
-    for (let length = keys.length; length > 0; length--) {
-      const path = pathFor(rest, keys.slice(0, length));
-      const isEmpty = (): boolean =>
-        Object.keys(valueAt(rest, path ?? []) ?? {}).length === 0 && !pathFor(body, keys.slice(0, length));
-      if (path && (length === keys.length || isEmpty())) rest = withValue(rest, path, undefined);
-    }
-  }
-  return rest;
+/** As in an apply, a field goes whole, with the server's defaults in it, once nobody declares or owns any part of it. */
+function withoutFields(object: KubeObject, stale: Keys[], body: KubeObject, others: FieldSet): KubeObject {
+  return stale.reduce((rest, keys) => {
+    const outer = keys.map((_, index) => keys.slice(0, index + 1));
+    const path = pathFor(rest, outer.find((part) => !pathFor(body, part) && !nodeAt(others, part)) ?? keys);
+    return path ? withValue(rest, path, undefined) : rest;
+  }, object);
 }
 
 /** Roughly what an apply makes of an object, for when the server cannot be asked. */
@@ -151,7 +151,10 @@ export async function adopted(writes: Writes, live: KubeObject, body: KubeObject
     return undefined;
   });
   if (merged && stale.length === 0) return merged;
-  const cleaned = merged ? withoutFields(merged, stale, body) : overlaid(withoutFields(live, stale, body), body);
+  const others = fieldsOfOthers(live);
+  const cleaned = merged
+    ? withoutFields(merged, stale, body, others)
+    : overlaid(withoutFields(live, stale, body, others), body);
   const names = Object.keys({ ...live, ...cleaned }).filter((name) => name !== 'status' && name !== 'metadata');
   const paths = [...names.map((name) => [name]), ['metadata', 'labels'], ['metadata', 'annotations']];
   const fields = Object.fromEntries(paths.map((path) => [`/${path.join('/')}`, valueAt(cleaned, path)]));

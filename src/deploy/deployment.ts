@@ -15,8 +15,16 @@ export interface Candidate {
 /** From the id of each delete that must wait, to the reason. */
 export type Holds = Map<string, string>;
 
-/** Other owners' claims, by id. A claim is uncertain if its owner's declarations are unreadable: the delete fails. */
-export type Claims = ReadonlyMap<string, { owner: string; isCertain: boolean }>;
+export interface Claim {
+  owner: string;
+  /** False if the owner's declarations are unknown, which stops the delete. */
+  isCertain: boolean;
+  /** They are unknown only because this same deployment sets that owner up. */
+  isComing?: boolean;
+}
+
+/** Other owners' claims, by id. */
+export type Claims = ReadonlyMap<string, Claim>;
 
 export interface PrunePolicy {
   /** Why an object leaves the inventory without being deleted, if it does. */

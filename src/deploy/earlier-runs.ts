@@ -7,8 +7,9 @@ import { readOne } from './read.ts';
 
 // A Job that its TTL or a hook policy has deleted leaves no trace in the cluster, so only an inventory can tell that it ran.
 
-/** The Job's last successful run as a hook, if it had this same spec. */
-function runAsHook({ runs = {} }: InventoryEntry, key: string): Run | undefined {
+/** The run of a Job with this same spec, or its last successful run as a hook. */
+function runOn({ runs = {} }: InventoryEntry, key: string): Run | undefined {
+  if (runs.job?.key === key && hasRun(runs.job)) return runs.job;
   const hasSucceeded = Object.values(runs).some(({ state, content }) => state === 'succeeded' && content === key);
   return hasSucceeded ? { key, state: 'succeeded' } : undefined;
 }
@@ -30,14 +31,13 @@ export async function inheritRuns(deployment: Deployment): Promise<void> {
     isJob(item.ref) && !item.hook && !inventory.entries.get(item.id)?.runs?.job;
   const jobs = [...objects.values()].filter(isUnrecorded);
   const isNew = jobs.some(({ id }) => inventory.entries.has(id) && !inventory.entries.get(id)?.fields);
-  const theirs = isNew
-    ? (await inventory.others()).flatMap(({ entries }) => entries.filter(({ runs }) => runs?.job))
-    : [];
+  const theirs = isNew ? (await inventory.others()).flatMap(({ entries }) => entries.filter(({ runs }) => runs)) : [];
   for (const { id, object } of jobs) {
     const [entry, key] = [inventory.entries.get(id), contentOf(object)];
     if (!entry) continue;
-    const moved = theirs.find(({ ref, runs }) => idOf(ref) === id && runs?.job?.key === key && hasRun(runs.job));
-    const job = moved?.runs?.job ?? runAsHook(entry, key) ?? (await unrecordedRun(deployment, entry, key));
+    const records = [...theirs.filter(({ ref }) => idOf(ref) === id), entry];
+    const job =
+      records.map((record) => runOn(record, key)).find(Boolean) ?? (await unrecordedRun(deployment, entry, key));
     if (job) inventory.amend(id, { runs: { job } });
   }
 }

@@ -10,6 +10,7 @@ import type { Cluster } from '../kube/cluster.ts';
 import { hasCode } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { WRITE_MARK_NAMES, type WriteMarks, writeMarksOn } from '../marks/writing.ts';
+import { isAppliedByKlm } from './adopt.ts';
 import { fieldsOf, isOurApply, nodeAt } from './fields.ts';
 import type { Kinds } from './kinds.ts';
 import { type Collection, collectionOf, inParallel } from './model.ts';
@@ -66,10 +67,11 @@ export function liveStateOf(object: KubeObject, kinds: Kinds): LiveState {
   const { annotations, managedFields = [] } = object.metadata;
   const applied = managedFields.find(isOurApply)?.fieldsV1 ?? {};
   const ours = annotations?.[ANNOTATION.converted] ? withoutConversion(applied) : applied;
+  const owned = wholeList ? [ours, itemKeys(managedFields, wholeList)] : ours;
   return {
     owner: annotations?.[ANNOTATION.owner],
     hash: annotations?.[ANNOTATION.hash],
-    fields: hashOf(wholeList ? [ours, itemKeys(managedFields, wholeList)] : ours).slice(0, 12),
+    fields: hashOf(isAppliedByKlm(object) ? [owned, 'and lifecycle-manager'] : owned).slice(0, 12),
     isDeleting: isDeleting(object),
     marks: marksOfOthers(object, applied),
   };

@@ -11,7 +11,7 @@ import { Blockers, isWaitedFor, refusalsBy } from './blockers.ts';
 import type { Candidate, Deployment, Holds, PrunePolicy } from './deployment.ts';
 import { guardsOf, whyInUse } from './guards.ts';
 import type { InventoryEntry } from './inventory.ts';
-import { hasRun } from './jobs.ts';
+import { hasRun, isJob } from './jobs.ts';
 import { inStages, stageOf } from './kinds.ts';
 import { failureOf, inParallel, type Result, resultsOf } from './model.ts';
 
@@ -54,6 +54,10 @@ async function releaseIfKept(
     (nextOwner && `${nextOwner} declares it`) || (mark && `it is marked ${mark}`) || options.prune?.keep?.(live);
   if (reason) await letGo(deployment, live, nextOwner);
   return reason;
+}
+
+function isJobWithRun({ ref, runs = {} }: InventoryEntry): boolean {
+  return isJob(ref) && Object.values(runs).some(hasRun);
 }
 
 /** After this long, a person may approve a delete that is waiting for another delete. */
@@ -123,21 +127,27 @@ export class Pruner {
     // A version that is no longer served answers 404, which would pass for an object that is gone.
     cluster.discovery.forget();
     const claims = await inventory.claimsOfOthers();
-    const look = async (entry: InventoryEntry, id: string): Promise<Candidate | undefined> => {
-      const [{ ref }, live] = [entry, await readDropped(cluster, entry)];
-      const message = live && (await releaseIfKept(this.deployment, live, entry, claims.get(id)?.[0]));
-      if (live && !message) return { id, ref, live };
-      // Report a release only for an object that we applied or marked.
-      if (message && (entry.fields || inventory.owns(live)))
-        this.results.push({ id, ref, action: 'released', message });
-      // The record of a Job's run stays until the Job's next owner has copied it.
-      if (!hasRun(entry.runs?.job) || !this.policy.claims?.has(id) || claims.has(id)) inventory.remove(id);
-      else inventory.amend(id, { fields: undefined });
-      return undefined;
-    };
     const attempt = (entry: InventoryEntry): Promise<Candidate | undefined> =>
-      this.attempt({ id: idOf(entry.ref), ref: entry.ref }, () => look(entry, idOf(entry.ref)));
+      this.attempt({ id: idOf(entry.ref), ref: entry.ref }, () => this.look(entry, claims.get(idOf(entry.ref))?.[0]));
     return (await inParallel(entries, attempt)).filter((found) => found !== undefined);
+  }
+
+  /** Resolves to nothing if the object is gone or stays. `listedBy` is another owner whose inventory has it. */
+  private async look(entry: InventoryEntry, listedBy: string | undefined): Promise<Candidate | undefined> {
+    const [{ cluster, inventory }, { ref }, id] = [this.deployment, entry, idOf(entry.ref)];
+    const [live, claim] = [await readDropped(cluster, entry), this.policy.claims?.get(id)];
+    if (live && claim?.isComing) {
+      const message = `it stays until ${claim.owner}, which may declare it, has been read`;
+      return void this.results.push({ id, ref, action: 'skipped', message });
+    }
+    const message = live && (await releaseIfKept(this.deployment, live, entry, listedBy));
+    if (live && !message) return { id, ref, live };
+    // Report a release only for an object that we applied or marked.
+    if (message && (entry.fields || inventory.owns(live))) this.results.push({ id, ref, action: 'released', message });
+    // The record of a Job's run stays until the Job's next owner has copied it.
+    if (claim && !listedBy && isJobWithRun(entry)) inventory.amend(id, { fields: undefined });
+    else inventory.remove(id);
+    return undefined;
   }
 
   /** The object loses our mark, so that the next owner can adopt it. */

@@ -1,10 +1,11 @@
-import { serviceAccountUser } from '../api/builtin.ts';
+import { sameKind, serviceAccountUser } from '../api/builtin.ts';
 import type { GitSync } from '../api/generated/types.ts';
 import { GIT_SYNC } from '../api/kinds.ts';
 import { idOf, isDeleting, type ObjectRef } from '../api/object.ts';
 import { parseOwner } from '../api/owner.ts';
+import { canonicalJson } from '../base/hash.ts';
 import { type Declared, declarationOf, isInventoried } from '../config/declared.ts';
-import type { Claims } from '../deploy/deployment.ts';
+import type { Claim, Claims } from '../deploy/deployment.ts';
 import type { Inventory } from '../deploy/inventory.ts';
 import { inParallel } from '../deploy/model.ts';
 import { listReadable } from '../deploy/read.ts';
@@ -19,6 +20,8 @@ import { ownerOf } from './syncer.ts';
 interface Peer {
   sync: GitSync;
   declared?: Declared;
+  /** The commit that is being applied makes this GitSync, or gives it another source. */
+  isComing?: boolean;
 }
 
 /** Whether a GitSync can take over objects. */
@@ -35,6 +38,21 @@ export function droppedBy(content: SyncContent | undefined, inventory: Inventory
   });
 }
 
+/** The other GitSyncs that applying this content creates or points elsewhere, as when one GitSync is split in two. */
+export function comingPeers(content: SyncContent | undefined, inventory: Inventory, existing: GitSync[]): GitSync[] {
+  const sourceOf = ({ metadata, spec }: GitSync): string =>
+    canonicalJson([metadata.namespace, metadata.name, spec.url, spec.ref ?? {}, spec.path ?? '']);
+  const known = new Set(existing.map(sourceOf));
+  return (content?.desired ?? [])
+    .filter(({ id, hash, ref }) => sameKind(ref, GIT_SYNC) && inventory.entries.get(id)?.hash !== hash)
+    .map(({ object }) => object as GitSync)
+    .filter((sync) => !known.has(sourceOf(sync)) && isPeerOf(inventory, sync));
+}
+
+function isPeerOf({ owner }: Inventory, sync: GitSync): boolean {
+  return ownerOf(sync.metadata.namespace, sync.metadata.name) !== owner && mayClaim(sync);
+}
+
 /** A peer that runs as a service account has no claim to what it could not apply. */
 async function mayApply(cluster: Cluster, { metadata, spec }: GitSync, ref: ObjectRef): Promise<boolean> {
   if (!spec.serviceAccountName) return true;
@@ -48,8 +66,8 @@ async function mayApply(cluster: Cluster, { metadata, spec }: GitSync, ref: Obje
  * but only if it follows the same repository and is not suspended.
  */
 export async function claimsOn(cluster: Cluster, url: string, dropped: ObjectRef[], peers: Peer[]): Promise<Claims> {
-  const claims = new Map<string, { owner: string; isCertain: boolean }>();
-  for (const { sync: peer, declared } of peers) {
+  const claims = new Map<string, Claim>();
+  for (const { sync: peer, declared, isComing } of peers) {
     const owner = ownerOf(peer.metadata.namespace, peer.metadata.name);
     const mayHaveMoved = isSameRepository(peer.spec.url, url) && !peer.spec.suspend;
     const unclaimed = dropped.filter((ref) => !claims.has(idOf(ref)));
@@ -59,7 +77,7 @@ export async function claimsOn(cluster: Cluster, url: string, dropped: ObjectRef
       if (!isCertain && !isUnknown) return;
       // If the rights check fails, the claim is uncertain, which stops only this delete.
       const isAllowed = await mayApply(cluster, peer, ref).catch(() => undefined);
-      if (isAllowed !== false) claims.set(idOf(ref), { owner, isCertain: isCertain && isAllowed === true });
+      if (isAllowed !== false) claims.set(idOf(ref), { owner, isComing, isCertain: isCertain && isAllowed === true });
     });
   }
   return claims;
@@ -88,10 +106,8 @@ export async function siblingClaims(
     (await cluster.list(GIT_SYNC).catch(ignoring(403))) ??
     ((await listReadable(cluster, GIT_SYNC, { namespace: parseOwner(inventory.owner).namespace })) as GitSync[]);
   const peers: Peer[] = [];
-  for (const sync of syncs) {
-    const isOther = ownerOf(sync.metadata.namespace, sync.metadata.name) !== inventory.owner;
-    if (isOther && mayClaim(sync) && isSameRepository(sync.spec.url, url) && isAffected(sync))
+  for (const sync of [...comingPeers(content, inventory, syncs), ...syncs])
+    if (isPeerOf(inventory, sync) && isSameRepository(sync.spec.url, url) && isAffected(sync))
       peers.push({ sync, declared: await read(sync) });
-  }
   return claimsOn(cluster, url, dropped, peers);
 }

@@ -34,6 +34,23 @@ const replicasOf = async (at) => (await at.get(web())).spec.replicas;
 const dataOf = async (at, name) => (await at.get(configMap(name))).data;
 
 const RULES = {
+  async 'an adoption that changes nothing still lets a later change remove a field, and one can drop a probe'(
+    owner,
+    at,
+  ) {
+    const [settings, probed] = [configMap('settings', { old: '1' }), deployment('probed', 'web:1')];
+    probed.spec.template.spec.containers[0].readinessProbe = { httpGet: { port: 80 } };
+    for (const object of [settings, probed])
+      await at.cluster.apply(
+        { ...object, metadata: { ...object.metadata, namespace: at.namespace } },
+        { fieldManager: 'kustomize-controller' },
+      );
+    await owner.deploy(settings, deployment('probed', 'web:1'));
+    await owner.deploy(configMap('settings', { new: '1' }), deployment('probed', 'web:1'));
+    expect((await at.get(settings)).data).toEqual({ new: '1' });
+    expect((await at.get(probed)).spec.template.spec.containers[0].readinessProbe).toBeUndefined();
+  },
+
   async 'adoption takes what kubectl apply declared, and leaves what was scaled or labelled'(owner, at) {
     await kubectl(at, ['apply', '-f', '-'], web(), configMap('settings', { kept: '1', old: '1' }));
     await kubectl(at, ['scale', 'deployment/web', '--replicas=12']);

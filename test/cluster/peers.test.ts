@@ -5,7 +5,7 @@ import { ownerOf } from '../../src/sync/syncer.ts';
 import { configMap, maps, namespace } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 import { syncing, without } from '../support/syncing.ts';
-import { job } from '../support/workloads.ts';
+import { gone, helmHook, job } from '../support/workloads.ts';
 import { World } from '../support/world.ts';
 
 async function secondSync(world) {
@@ -85,6 +85,41 @@ test('a Job that has run and gone does not run again when it moves to a peer tha
   expect(await world.list(job())).toEqual([]);
   const inventory = new Inventory(world.cluster, world.namespace, ownerOf(world.namespace, 'default'));
   await expect.poll(() => inventory.load().then(() => inventory.dropped())).toEqual([]);
+});
+
+test('one commit splits a GitSync: what moves stays as it is, and neither a Job nor a hook runs again', async () => {
+  const hook = helmHook('hook', 'post-install', { 'helm.sh/hook-delete-policy': 'hook-succeeded' });
+  const files = {
+    'one/a.yaml': configMap('a'),
+    'one/moved.yaml': [configMap('moved'), configMap('old'), job('seed'), hook],
+  };
+  const world = await World.on();
+  const repo = await new Repo(files).serve();
+  await world.agent(['--controllers', 'sync']);
+  await world.follow(repo, { path: 'one' });
+  await world.synced(repo.head);
+  await world.delete(job('seed'));
+  const uid = await world.uid(configMap('moved'));
+  const second = { ...GIT_SYNC, metadata: { name: 'second' }, spec: { url: repo.url, path: 'two', interval: '1h' } };
+  const head = repo.commit({
+    'one/moved.yaml': second,
+    'two/moved.yaml': [configMap('moved'), job('seed'), job('hook')],
+  });
+  await gone(world, configMap('old'));
+  await world.synced(head, 'second');
+  await expectHandedOver(world, uid);
+  expect(await world.list(job())).toEqual([]);
+});
+
+test('a GitSync that is deleted first lets a peer learn which of its Jobs have run', async () => {
+  const { world } = await syncing({ 'seed.yaml': job('seed') }, { deletionPolicy: 'Delete' });
+  const other = await secondSync(world);
+  await world.delete(job('seed'));
+  other.commit({ 'seed.yaml': job('seed') });
+  await world.delete(await world.gitSync());
+  await world.synced(other.head, 'second');
+  await expect.poll(() => world.gitSync()).toBeUndefined();
+  expect(await world.list(job())).toEqual([]);
 });
 
 test('the dry runs and sluice sync hand over an object that moves to the folder of another GitSync', async () => {

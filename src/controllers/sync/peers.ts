@@ -1,11 +1,13 @@
 import type { GitSync } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import { groupBy } from '../../base/collections.ts';
 import { hashOf } from '../../base/hash.ts';
 import type { Claims } from '../../deploy/deployment.ts';
+import { inParallel } from '../../deploy/model.ts';
 import type { Outcome } from '../../kube/controller.ts';
 import { REST } from '../../kube/controller.ts';
 import { keyOf } from '../../kube/store.ts';
-import { claimsOn, droppedBy, mayClaim } from '../../sync/claims.ts';
+import { claimsOn, comingPeers, droppedBy, mayClaim } from '../../sync/claims.ts';
 import type { Revision } from '../../sync/revisions.ts';
 import type { SyncDeps } from './session.ts';
 import type { PeerRequest } from './state.ts';
@@ -19,8 +21,11 @@ async function peersOf(deps: SyncDeps, sync: GitSync): Promise<GitSync[]> {
     .all()
     .filter((other) => keyOf(other) !== keyOf(sync))
     .filter((other) => mayClaim(other) && !deps.whyInvalid(other));
-  const isServed = await Promise.all(others.map((other) => deps.syncs.isServed(other)));
-  return others.filter((_, index) => isServed[index]);
+  // The answer costs a request, and is the same for a whole namespace.
+  const served = await inParallel(groupBy(others, ({ metadata }) => metadata.namespace).values(), async (group) =>
+    group[0] && (await deps.syncs.isServed(group[0])) ? group : [],
+  );
+  return served.flat();
 }
 
 /** Asks a peer to fetch, unless the answer to the same question is still to be used. */
@@ -45,7 +50,9 @@ export async function peerClaims(
   revision?: Revision,
 ): Promise<{ claims?: Claims; waitMs?: number }> {
   const session = deps.session(keyOf(sync));
-  const dropped = deps.syncs.all().length > 1 ? droppedBy(revision, session.syncer.inventory) : [];
+  const [{ inventory }, all] = [session.syncer, deps.syncs.all()];
+  const coming = comingPeers(revision, inventory, all).map((peer) => ({ sync: peer, isComing: true }));
+  const dropped = all.length + coming.length > 1 ? droppedBy(revision, inventory) : [];
   const asked = (dropped.length > 0 ? await peersOf(deps, sync) : []).map((peer) => {
     const [request, { latest }] = [ask(deps, sync, revision, peer), deps.session(keyOf(peer)).state];
     return { peer, request, answer: isCurrent(latest, peer, request.askedAt) ? latest.attempt : undefined };
@@ -60,7 +67,7 @@ export async function peerClaims(
     sync: peer,
     declared: answer?.outcome === 'read' ? answer.revision.declared : undefined,
   }));
-  return { claims: await claimsOn(deps.context.cluster, sync.spec.url, dropped, peers) };
+  return { claims: await claimsOn(deps.context.cluster, sync.spec.url, dropped, [...peers, ...coming]) };
 }
 
 /** Fetches a GitSync, even a suspended one, without applying it, and wakes the GitSyncs that wait for its claims. */

@@ -3,7 +3,8 @@ import { conditionOf, failed, pending, statusText, sumUp } from '../../api/condi
 import type { GitSync } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
-import { isDeleting, refOf } from '../../api/object.ts';
+import { idOf, isDeleting, refOf } from '../../api/object.ts';
+import { parseOwner } from '../../api/owner.ts';
 import { messageOf } from '../../base/text.ts';
 import { isUnfinished, resultsOf } from '../../deploy/model.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
@@ -37,7 +38,13 @@ async function removeObjects(deps: SyncDeps, sync: GitSync, signal: AbortSignal)
     return removeFinalizer(cluster, sync, FINALIZER.prune).then(() => REST);
   const { claims, waitMs } = await peerClaims(deps, sync);
   if (waitMs) return { next: 'check', afterMs: waitMs };
-  const report = removalStatus(sync, await session.syncer.removeAll({ ...session.passOptions(sync, signal), claims }));
+  const removed = await session.syncer.removeAll({ ...session.passOptions(sync, signal), claims });
+  // What is left of the inventory are the records of Jobs that have run, which their next owners have yet to copy.
+  const heirs = [
+    ...new Set(session.syncer.inventory.dropped().flatMap(({ ref }) => claims?.get(idOf(ref))?.owner ?? [])),
+  ];
+  for (const { namespace, name } of heirs.map(parseOwner)) deps.queues.poll.add(`${namespace}/${name}`);
+  const report = removalStatus(sync, removed, heirs);
   // In a terminating namespace the service account loses its rights, so give up or the namespace would never go.
   const namespace = report && (await cluster.getMetadata({ ...NAMESPACE, name: sync.metadata.namespace ?? '' }));
   if (report && !(namespace && isDeleting(namespace))) {

@@ -190,8 +190,9 @@ export function standstillStatus(sync: GitSync, component: Component, enforced?:
 }
 
 /** For a GitSync that is being deleted with its objects. Nothing once they are all gone. */
-export function removalStatus(sync: GitSync, enforced: Enforced): StatusReport<GitSync> | undefined {
-  const component = unfinished(enforced);
+export function removalStatus(sync: GitSync, enforced: Enforced, heirs: string[]): StatusReport<GitSync> | undefined {
+  const waiting = `${listSome(heirs)} must sync first, or would run a finished Job again`;
+  const component = unfinished(enforced) ?? (heirs.length > 0 ? pending('Applied', 'HandingOver', waiting) : undefined);
   const wayOut = 'to leave the rest, set deletionPolicy: Orphan';
   return component && standstillStatus(sync, { ...component, message: `${wayOut}. ${component.message}` }, enforced);
 }
