@@ -61,7 +61,7 @@ function sync(context: Context, options: AgentOptions, { routes, metrics }: Repl
   return controllers;
 }
 
-function kyma(fleet: Fleet, metrics: Metrics, { perKymaMetrics }: AgentOptions): Controller {
+function kyma(fleet: Fleet, metrics: Metrics, { perKymaMetrics, controllers }: AgentOptions): Controller {
   const ours = (): Kyma[] => fleet.kymas.store.all().filter((one) => fleet.shard.has(one));
   metrics.show('sluice_kymas', () => ours().map(kymaSample));
   metrics.show('sluice_fleet_modules', () => ours().flatMap(moduleSamples));
@@ -70,7 +70,7 @@ function kyma(fleet: Fleet, metrics: Metrics, { perKymaMetrics }: AgentOptions):
     metrics.show('lifecycle_mgr_kyma_state', () => ours().filter(isOurs).flatMap(kymaStateSamples));
     metrics.show('lifecycle_mgr_module_state', () => ours().filter(isOurs).flatMap(moduleStateSamples));
   }
-  return kymaController(fleet);
+  return kymaController(fleet, controllers.includes('takeover'));
 }
 
 function rollout(fleet: Fleet, metrics: Metrics, announcer: RolloutAnnouncer): Controller {

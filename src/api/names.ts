@@ -72,6 +72,8 @@ export const ANNOTATION = {
   management: 'sluice.dev/management',
   /** On a Kyma: why the takeover or handback that its label asks for has not begun. */
   comparison: 'sluice.dev/comparison',
+  /** On a Kyma: the id of the comparison that a command has last printed. */
+  shown: 'sluice.dev/shown',
   /** On a Kyma: a request to compare without acting, and the agent's answer. */
   dryRun: 'sluice.dev/dry-run',
   dryRunResult: 'sluice.dev/dry-run-result',

@@ -7,6 +7,8 @@ import type { Declared, DeclaredObject } from '../config/declared.ts';
 import { declaredOfKind } from '../config/declared.ts';
 import { REPO_LINK } from '../config/payloads.ts';
 import { isOurs } from '../release/management.ts';
+import { isRetired } from '../release/resolve.ts';
+import { moduleOf } from '../release/template.ts';
 import type { Raised } from './raised.ts';
 import { error, raise } from './raised.ts';
 
@@ -16,10 +18,20 @@ function refused(on: DeclaredObject<KubeObject>, path: FieldPath, message: strin
   return raise(on, path, error(CODE, message));
 }
 
-function inTemplate(template: DeclaredObject<ModuleTemplate>): Raised[] {
-  const { descriptor, resources = [] } = template.object.spec ?? {};
+function inTemplate(template: DeclaredObject<ModuleTemplate>, released: Set<string | undefined>): Raised[] {
+  const { descriptor, channel, resources = [] } = template.object.spec ?? {};
   const link = resources.findIndex((resource) => resource.link.startsWith(REPO_LINK));
+  const isUnreleased = channel && !released.has(moduleOf(template.object));
   return [
+    ...(isUnreleased
+      ? [
+          refused(
+            template,
+            ['spec', 'channel'],
+            'lifecycle-manager reads no channel from a template: add a ModuleReleaseMeta',
+          ),
+        ]
+      : []),
     ...(descriptor
       ? []
       : [
@@ -51,6 +63,15 @@ function inRelease(release: DeclaredObject<ModuleReleaseMeta>): Raised[] {
       ? []
       : [refused(release, ['spec'], 'lifecycle-manager reads modules only from OCM: set ocmComponentName')]),
     ...(kymaSelector ? [refused(release, ['spec', 'kymaSelector'], selector)] : []),
+    ...(isRetired(release.object)
+      ? [
+          refused(
+            release,
+            ['metadata', 'annotations', ANNOTATION.retire],
+            'lifecycle-manager goes on installing a retired module: it uninstalls one only when the release is deleted',
+          ),
+        ]
+      : []),
   ];
 }
 
@@ -74,8 +95,11 @@ export function checkForLifecycleManager(
   isJudged: (entry: DeclaredObject<KubeObject>) => boolean,
   isForAll = false,
 ): Raised[] {
+  const released = new Set(declaredOfKind(declared, RELEASE).map(({ object }) => object.metadata.name));
   return [
-    ...declaredOfKind(declared, TEMPLATE).filter(isJudged).flatMap(inTemplate),
+    ...declaredOfKind(declared, TEMPLATE)
+      .filter(isJudged)
+      .flatMap((template) => inTemplate(template, released)),
     ...declaredOfKind(declared, RELEASE).filter(isJudged).flatMap(inRelease),
     ...declaredOfKind(declared, KYMA)
       .filter((kyma) => isJudged(kyma) && (isForAll || !isOurs(kyma.object)))

@@ -12,8 +12,9 @@ import type { GlobalFlags } from './flags.ts';
 type Flags = GlobalFlags & Pick<TransferRequest, 'selector' | 'dryRun' | 'approve' | 'timeout'>;
 
 function changeLines({ comparison }: TransferProgress): string[] {
-  const { changes = [], total = 0 } = comparison ?? {};
-  const more = total > changes.length ? [`and ${number(total - changes.length)} more`] : [];
+  const { changes = [], total = 0, deletes = 0 } = comparison ?? {};
+  const hidden = `and ${number(total - changes.length)} more, with ${count(Math.max(0, deletes - changes.length), 'delete')}`;
+  const more = total > changes.length ? [hidden] : [];
   return [...changes, ...more].map((line) => `  ${printable(line)}`);
 }
 
@@ -50,6 +51,7 @@ export function command(transfer: Transfer): (flags: Flags, names: string[]) => 
         outcome,
         message,
         changes: comparison?.changes ?? [],
+        total: comparison?.total ?? 0,
       }));
       printJson({ dryRun: flags.dryRun ?? false, kymas });
     } else

@@ -3,7 +3,7 @@ import type { KubeObject } from '../api/object.ts';
 import { shortCommit } from '../base/text.ts';
 import { type Catalogue, offerFor } from '../release/catalogue.ts';
 import { channelsOf, describeChange, MANDATORY } from '../release/channels.ts';
-import { isSelfService } from '../release/choice.ts';
+import { isSelfService, pinOf } from '../release/choice.ts';
 import type { Decision } from '../release/decision.ts';
 import { templateName } from '../release/template.ts';
 import { age } from './agents.ts';
@@ -42,7 +42,7 @@ export function requestStep(kyma: Kyma, { module, channel, action }: Decision): 
       'ok',
       `${channel ? 'its release is retired' : `it is not in the spec${where}`}, so it is removed`,
     );
-  if (entry?.version) return step('pin', 'ok', `the Kyma pins ${entry.version}`);
+  if (pinOf(kyma, module)) return step('pin', 'ok', `the Kyma pins ${pinOf(kyma, module)}`);
   if (channel === MANDATORY) return step('channel', 'ok', 'it is mandatory');
   return step(
     'channel',

@@ -26,7 +26,7 @@ import { MANDATORY, offersInForce, offersOf } from '../release/channels.ts';
 import { asChosen } from '../release/choice.ts';
 import type { Installed } from '../release/decision.ts';
 import { type FollowerQuery, hasPinned, ofChannel, releasedTemplates } from '../release/followers.ts';
-import { managementOf } from '../release/management.ts';
+import { managementOf, managementRecordOf } from '../release/management.ts';
 import type { ManifestSettings } from '../release/manifest.ts';
 import { installedBy, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
 import { type Pacing, rolloutName, WINDOWS_CONFIG_MAPS, type Windows, windowsIn } from '../release/pacing.ts';
@@ -213,7 +213,14 @@ export function watchFleet(context: Context, shard: Shard, shared: SharedCaches,
 export function kymaView(kyma: Kyma | undefined): string {
   if (!kyma) return '';
   const { generation, labels, annotations } = kyma.metadata;
-  return canonicalJson([generation, labels, annotations?.[ANNOTATION.choice], managementOf(kyma), isDeleting(kyma)]);
+  return canonicalJson([
+    generation,
+    labels,
+    annotations?.[ANNOTATION.choice],
+    managementOf(kyma),
+    !managementRecordOf(kyma),
+    isDeleting(kyma),
+  ]);
 }
 
 export function kymasMatching({ kymas }: Fleet, query: FollowerQuery): Kyma[] {

@@ -1,6 +1,7 @@
 import type { Secret } from '../api/builtin.ts';
 import { CRD, isKind, SECRET } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
+import type { ObjectMeta } from '../api/generated/types.ts';
 import { KLM_MANAGER } from '../api/lifecycle-manager.ts';
 import { ANNOTATION } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
@@ -66,7 +67,12 @@ export class RuntimePullSecret {
     if (!secret || problem)
       throw new ConditionError('BadPullSecret', `the pull Secret ${this.name} ${problem} on the control plane`);
     const { type, data } = secret;
-    const copy: Secret = { ...SECRET, metadata: { namespace: MODULE_NAMESPACE, name: this.name }, type, data };
+    const copy: Secret = {
+      ...SECRET,
+      metadata: { namespace: MODULE_NAMESPACE, name: this.name, ...marksForRuntime(secret) },
+      type,
+      data,
+    };
     return copyOf(copy);
   }
 
@@ -79,4 +85,15 @@ export class RuntimePullSecret {
     await ensureNamespace(runtime, MODULE_NAMESPACE);
     await applyCopy(runtime, copy, KLM_MANAGER.main);
   }
+}
+
+/** Sluice's own marks and kubectl's copy of the object are of no use to a customer. */
+function isForCustomers([key]: [string, string]): boolean {
+  return !/^(sluice\.dev|kubectl\.kubernetes\.io)\//.test(key);
+}
+
+export function marksForRuntime({ metadata }: KubeObject): Required<Pick<ObjectMeta, 'labels' | 'annotations'>> {
+  const kept = (map: Record<string, string> = {}): Record<string, string> =>
+    Object.fromEntries(Object.entries(map).filter(isForCustomers));
+  return { labels: kept(metadata.labels), annotations: kept(metadata.annotations) };
 }

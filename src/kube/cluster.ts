@@ -128,14 +128,14 @@ export class Cluster {
   }
 
   /** Forced server-side apply. An unknown field is an error, not dropped. */
-  apply<T extends KubeObject>(object: T, options: { dryRun?: boolean; fieldManager?: string } = {}): Promise<T> {
-    const { dryRun, fieldManager = FIELD_MANAGER } = options;
-    return this.send(refOf(object), {
-      method: 'PATCH',
-      query: { fieldManager, force: true, fieldValidation: 'Strict', dryRun: dryRun ? 'All' : undefined },
-      headers: { 'Content-Type': 'application/apply-patch+yaml' },
-      body: object,
-    });
+  apply<T extends KubeObject>(
+    object: T,
+    options: { dryRun?: boolean; fieldManager?: string; subresource?: 'status' } = {},
+  ): Promise<T> {
+    const { dryRun, fieldManager = FIELD_MANAGER, subresource } = options;
+    const query = { fieldManager, force: true, fieldValidation: 'Strict', dryRun: dryRun ? 'All' : undefined };
+    const headers = { 'Content-Type': 'application/apply-patch+yaml' };
+    return this.send(refOf(object), { method: 'PATCH', query, headers, body: object }, subresource);
   }
 
   create<T extends KubeObject>(object: T, { dryRun = false } = {}): Promise<T> {

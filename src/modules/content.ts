@@ -86,7 +86,8 @@ function tailored(content: ModuleContent, manifest: Manifest): ModuleContent {
     const isTold = isManager(manifest, item.object);
     const object = pullSecret ? withPullSecret(item.object, pullSecret, isTold) : item.object;
     if (!marks && object === item.object) return item;
-    const hash = hashOf([item.hash, labelAs, object !== item.object && [pullSecret, isTold]]);
+    // Two modules may ship one object, and would rewrite it in turn if their names were in its hash.
+    const hash = hashOf([item.hash, Boolean(marks), object !== item.object && [pullSecret, isTold]]);
     return { ...item, hash, object: marks ? withMetadata(object, marks) : object };
   });
   return { ...content, objects };

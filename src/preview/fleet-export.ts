@@ -1,8 +1,7 @@
 import type { Extension, Kyma, Rollout, RolloutPolicy } from '../api/generated/types.ts';
-import { KLM } from '../api/lifecycle-manager.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { installedVersionOf } from '../release/installed.ts';
-import { asksForSluice, hasTheirFinalizer } from '../release/management.ts';
+import { hasTheirFinalizer } from '../release/management.ts';
 
 export interface FleetExport {
   kymas: Kyma[];
@@ -21,7 +20,7 @@ export function exportedKyma(kyma: Kyma): Kyma {
     ([key]) => key === ANNOTATION.choice || key === ANNOTATION.management,
   );
   const annotations = records.length > 0 ? Object.fromEntries(records) : undefined;
-  const finalizers = asksForSluice(kyma) && hasTheirFinalizer(kyma) ? [KLM.kymaFinalizer] : undefined;
+  const finalizers = hasTheirFinalizer(kyma) ? metadata.finalizers : undefined;
   const modules = status?.modules?.map((module) => {
     const { name, channel, version, state } = module;
     return { name, channel, version, installedVersion: installedVersionOf(kyma, module) ?? '', state };

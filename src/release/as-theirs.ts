@@ -1,4 +1,5 @@
 import type { ModuleReleaseMeta } from '../api/generated/types.ts';
+import { ANNOTATION } from '../api/names.ts';
 import type { Catalogue } from './catalogue.ts';
 import type { Decision, Installed } from './decision.ts';
 import type { Pacing } from './pacing.ts';
@@ -20,13 +21,18 @@ export function withoutConsent(decision: Decision, installed: Map<string, Instal
   return { module, channel, action: 'hold', state: 'Warning', reason: 'DowngradeHeld', message, wanted };
 }
 
-/** lifecycle-manager gives a mandatory module to every Kyma, and uses a selector only for the modules that a flag names. */
-export function withoutSelectors(catalogue: Catalogue): Catalogue {
-  const open = (release: ModuleReleaseMeta): ModuleReleaseMeta =>
-    release.spec ? { ...release, spec: { ...release.spec, kymaSelector: undefined } } : release;
+/**
+ * lifecycle-manager gives a mandatory module to every Kyma, even a retired one, and uses a selector only for the modules
+ * that a flag names.
+ */
+export function asTheyRead(catalogue: Catalogue): Catalogue {
+  const plain = ({ metadata, spec, ...rest }: ModuleReleaseMeta): ModuleReleaseMeta => {
+    const { [ANNOTATION.retire]: _, ...annotations } = metadata.annotations ?? {};
+    return { ...rest, metadata: { ...metadata, annotations }, spec: spec && { ...spec, kymaSelector: undefined } };
+  };
   return {
     ...catalogue,
-    release: (module) => [catalogue.release(module) ?? []].flat().map(open)[0],
-    mandatoryReleases: () => catalogue.mandatoryReleases().map(open),
+    release: (module) => [catalogue.release(module) ?? []].flat().map(plain)[0],
+    mandatoryReleases: () => catalogue.mandatoryReleases().map(plain),
   };
 }

@@ -4,6 +4,7 @@ import { RELEASE } from '../api/kinds.ts';
 import { LABEL } from '../api/names.ts';
 import { canonicalJson } from '../base/hash.ts';
 import { channelsOf, consentsOf, offersOf } from './channels.ts';
+import { operatorModules } from './choice.ts';
 import { channelOf } from './lookup.ts';
 import { isRetired } from './resolve.ts';
 import { allowedOn, contentSource, moduleOf, templateName, versionOf } from './template.ts';
@@ -17,7 +18,8 @@ export function ofChannel(module: string, channel: string): FollowerQuery {
 
 /** A Kyma's index terms. They come from the spec alone, so a Kyma in Error or with no status is found too. */
 export function followTerms(kyma: Kyma): string[] {
-  return (kyma.spec?.modules ?? []).flatMap((entry) =>
+  const [listed, pins] = [kyma.spec?.modules ?? [], operatorModules(kyma).filter(({ version }) => version)];
+  return [...listed.filter(({ version }) => !version), ...pins].flatMap((entry) =>
     entry.version
       ? [`pin ${templateName(entry.name, entry.version)}`]
       : [`module ${entry.name}`, `channel ${entry.name} ${channelOf(kyma, entry)}`],

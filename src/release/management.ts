@@ -1,7 +1,7 @@
 import type { Kyma, Manifest } from '../api/generated/types.ts';
 import { MANIFEST } from '../api/kinds.ts';
 import { KLM } from '../api/lifecycle-manager.ts';
-import { ANNOTATION, LABEL } from '../api/names.ts';
+import { ANNOTATION, FINALIZER, LABEL } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { isDeleting } from '../api/object.ts';
 import { count } from '../base/text.ts';
@@ -24,10 +24,14 @@ export interface ManagementRecord {
   since?: number;
   /** A hash of each change that a person has approved. */
   approved?: string[];
+  /** The labels that a takeover has added, and removes if it is called off. */
+  added?: string[];
   /** The new manager has all that it needs, so the transfer is no longer called off. */
   isCommitted?: boolean;
   /** lifecycle-manager's watcher has yet to be removed. */
   hasWatcher?: boolean;
+  /** When to remove the watcher once more, since a slow pass of lifecycle-manager may have put it back. */
+  sweepAt?: number;
 }
 
 /** What a takeover or handback would do to a runtime, or why that is unknown. */
@@ -39,6 +43,10 @@ export interface TransferComparison {
   /** The first of the changes. */
   changes: string[];
   total: number;
+  /** How many of the changes delete something. They come first. */
+  deletes?: number;
+  /** lifecycle-manager has installed nothing, so there is nothing to compare. */
+  isNew?: boolean;
   error?: string;
   /** A transfer has been called off, and is not tried again before this time unless someone asks. */
   notBefore?: number;
@@ -70,10 +78,15 @@ export function hasTheirFinalizer({ metadata }: Kyma): boolean {
   return metadata.finalizers?.includes(KLM.kymaFinalizer) ?? false;
 }
 
+/** lifecycle-manager works on a Kyma whatever its labels say, so its finalizer counts too, unless Sluice serves the Kyma. */
+function looksTheirs(kyma: Kyma): boolean {
+  return isLabelledTheirs(kyma) || (hasTheirFinalizer(kyma) && !kyma.metadata.finalizers?.includes(FINALIZER.modules));
+}
+
 export function managementOf(kyma: Kyma): Management {
   const recorded = managementRecordOf(kyma)?.state;
   if (recorded) return recorded;
-  return (managedLabel(kyma) === 'true' ? hasTheirFinalizer(kyma) : isLabelledTheirs(kyma)) ? 'Theirs' : 'Ours';
+  return (managedLabel(kyma) === 'true' ? hasTheirFinalizer(kyma) : looksTheirs(kyma)) ? 'Theirs' : 'Ours';
 }
 
 /** Whether both managers are stopped. */
@@ -96,7 +109,7 @@ export function isClaimed(kyma: Kyma): boolean {
  */
 export function asksForSluice(kyma: Kyma, replacesTheirs = false): boolean {
   const label = managedLabel(kyma);
-  return label === undefined ? replacesTheirs || !isLabelledTheirs(kyma) : label === 'true';
+  return label === undefined ? replacesTheirs || !looksTheirs(kyma) : label === 'true';
 }
 
 /** The transfer that the label asks for and that has not begun. */
@@ -121,9 +134,9 @@ export function isFrozen(object: Kyma | Manifest): boolean {
   return object.kind === MANIFEST.kind ? isLabelled(object, LABEL.frozen) : freezeOn(object as Kyma) !== undefined;
 }
 
-/** Whether Sluice must not touch the Kyma's runtime. It still uninstalls what it had on a Kyma that was merely relabelled. */
+/** Whether Sluice must not touch the Kyma's runtime. It still uninstalls whatever it has on a Kyma that is being deleted. */
 export function isHandsOff(kyma: Kyma | undefined): boolean {
-  return kyma !== undefined && !isOurs(kyma) && !(isDeleting(kyma) && !managementRecordOf(kyma));
+  return kyma !== undefined && (isChangingHands(kyma) || (!isOurs(kyma) && !isDeleting(kyma)));
 }
 
 export function whyStopped(transfer: Transfer, { error, changes, total }: TransferComparison): string {
@@ -131,7 +144,10 @@ export function whyStopped(transfer: Transfer, { error, changes, total }: Transf
   return `its ${transfer} ${error ? `has stopped: ${error}` : `waits for approval of this: ${changes[0]}${more}`}`;
 }
 
-/** From a claim on, the skip label only keeps lifecycle-manager away, so an earlier one becomes a freeze. */
+/**
+ * From a claim on, the skip label only keeps lifecycle-manager away, so an earlier one becomes a freeze. That is not so
+ * on a Kyma that is being deleted, where lifecycle-manager ignores it too.
+ */
 export function claimLabels(kyma: Kyma): Record<string, string> {
-  return { [LABEL.skipReconciliation]: 'true', ...(freezeOn(kyma) && { [LABEL.frozen]: 'true' }) };
+  return { [LABEL.skipReconciliation]: 'true', ...(freezeOn(kyma) && !isDeleting(kyma) && { [LABEL.frozen]: 'true' }) };
 }

@@ -1,8 +1,10 @@
-import type { Kyma, Manifest, ManifestSpec } from '../api/generated/types.ts';
+import type { Kyma, Manifest, ManifestSpec, ModuleEntry } from '../api/generated/types.ts';
 import { KLM } from '../api/lifecycle-manager.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../api/names.ts';
 import { isDeleting, withMetadata } from '../api/object.ts';
 import { canonicalJson, hashOf } from '../base/hash.ts';
+import type { ChosenModule } from './choice.ts';
+import { isSelfService } from './choice.ts';
 import type { Installed, SetDecision } from './decision.ts';
 import { hasBegun } from './installed.ts';
 import { isClaimed, isFrozen } from './management.ts';
@@ -98,6 +100,7 @@ export function desiredManifest(
     ...(channel && { [LABEL.channel]: channel }),
     ...(shard && { [LABEL.shard]: shard }),
     ...(isMandatory && { [LABEL.mandatory]: 'true' }),
+    ...(isSelfService(kyma) && { [LABEL.selfService]: 'true' }),
     ...((settings.hasTheirCrd || isClaimed(kyma)) && { [LABEL.skipReconciliation]: 'true' }),
   };
   const ownerReferences = [{ apiVersion: kyma.apiVersion, kind: kyma.kind, name, uid, controller: true }];
@@ -143,4 +146,29 @@ export function successorOf({ apiVersion, kind, metadata, spec }: Manifest): Man
     metadata: { name, namespace, labels, annotations, ownerReferences, finalizers: [FINALIZER.uninstall] },
     spec,
   };
+}
+
+/** The Manifest with another policy for its default resource, or nothing if it has that one. */
+export function withPolicy(
+  current: Manifest,
+  customResourcePolicy: ModuleEntry['customResourcePolicy'] = 'CreateAndDelete',
+): Manifest | undefined {
+  if (!current.spec || (current.spec.customResourcePolicy ?? 'CreateAndDelete') === customResourcePolicy)
+    return undefined;
+  const spec = { ...current.spec, customResourcePolicy };
+  const annotations = matchesItsHash(current)
+    ? { [ANNOTATION.hash]: contentHash(spec, current.metadata.labels) }
+    : undefined;
+  return withMetadata({ ...current, spec }, { annotations });
+}
+
+/** The entries that would keep these Manifests as they are. Mandatory modules need none. */
+export function entriesOf(manifests: Manifest[]): ChosenModule[] {
+  return manifests
+    .filter((manifest) => !isDeleting(manifest) && !installedBy(manifest).isMandatory)
+    .map((manifest) => ({
+      name: moduleNameOf(manifest),
+      channel: installedBy(manifest).channel,
+      customResourcePolicy: manifest.spec?.customResourcePolicy,
+    }));
 }

@@ -1,9 +1,11 @@
 import type { Kyma, ModuleEntry, ModuleReleaseMeta } from '../api/generated/types.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import { isDeleting, type KubeObject } from '../api/object.ts';
+import { namesOf } from '../base/collections.ts';
 import { sortedBy } from '../base/text.ts';
 import type { Catalogue } from './catalogue.ts';
 import { consentsOf, consentText, MANDATORY } from './channels.ts';
+import { awaitsChoice, entryOf } from './choice.ts';
 import type { Decision, Installed } from './decision.ts';
 import { channelOf, gate, isSelected, type LookupFailure, lookUp } from './lookup.ts';
 import { pace, rollback } from './pace.ts';
@@ -99,7 +101,8 @@ export function isListed(
   release: ModuleReleaseMeta | undefined,
 ): boolean {
   if (isDeleting(kyma)) return false;
-  const entry = kyma.spec?.modules?.find(({ name }) => name === module);
+  if (awaitsChoice(kyma)) return true;
+  const entry = entryOf(kyma, module, release);
   if (isRetired(release) && !entry?.version) return false;
   return entry !== undefined || installed.isMandatory === true;
 }
@@ -114,8 +117,8 @@ export function resolveModules(
   const mandatory = catalogue
     .mandatoryReleases()
     .filter((release) => isSelected(kyma, release) || installed.get(release.metadata.name)?.isMandatory);
-  const entries = [...mandatory.map(({ metadata }) => ({ name: metadata.name })), ...(kyma.spec?.modules ?? [])];
-  const wanted = new Map(entries.map((entry) => [entry.name, entry]));
+  const names = [...mandatory.map(({ metadata }) => metadata.name), ...namesOf(kyma.spec?.modules ?? [])];
+  const wanted = new Map(names.map((name) => [name, entryOf(kyma, name, catalogue.release(name)) ?? { name }]));
   const decisions = Array.from(wanted.values(), (entry) =>
     resolveModule(kyma, entry, installed.get(entry.name), catalogue, pacing),
   );

@@ -1,7 +1,8 @@
 import type { Kyma, Manifest } from '../api/generated/types.ts';
 import { KLM, klmManifestName } from '../api/lifecycle-manager.ts';
-import { FINALIZER } from '../api/names.ts';
+import { ANNOTATION, FINALIZER } from '../api/names.ts';
 import type { Fields } from '../base/fields.ts';
+import { canonicalJson } from '../base/hash.ts';
 import type { SetDecision } from './decision.ts';
 import { hasBegun, installationOf, operationOf } from './installed.ts';
 import { isClaimed } from './management.ts';
@@ -14,6 +15,8 @@ export interface ContentSettings {
   pullSecret?: string;
 }
 
+type Shape = Pick<ManifestSource, 'component' | 'localizeImages' | 'pullSecret'>;
+
 /** What Sluice writes into a Manifest's `spec.install.source`. */
 export interface ManifestSource {
   template?: string;
@@ -24,6 +27,8 @@ export interface ManifestSource {
   /** Images are rewritten to the references in the component's descriptor. */
   localizeImages?: true;
   pullSecret?: string;
+  /** The previous version's settings, if they were others. */
+  previous?: Shape;
   /** Objects get lifecycle-manager's labels, as if they were of its Manifest of this name. */
   labelAs?: string;
   /** For objects that name no namespace. */
@@ -47,26 +52,34 @@ function hasReached(current: Manifest, version: string): boolean {
     : Boolean(current.metadata.finalizers?.includes(FINALIZER.uninstall));
 }
 
+function shapeIn({ component, localizeImages, pullSecret }: Shape): Shape {
+  return { component, localizeImages, pullSecret };
+}
+
+function newShape(component: string | undefined, hasLink: boolean, { prefersOcm, pullSecret }: ContentSettings): Shape {
+  const isFromOcm = component !== undefined && (prefersOcm || !hasLink);
+  return shapeIn({ ...(isFromOcm && { component, localizeImages: true }), pullSecret });
+}
+
 /**
- * A version that runs keeps the settings that it came with. New settings can change every pod of the fleet, so they
- * arrive with a module's next version, which windows and rollouts pace.
+ * A version keeps the settings that it came with, also when a rollback returns to it. New settings can change every pod
+ * of the fleet, so they arrive with a module's next version, which windows and rollouts pace.
  */
 function shapeOf(
   { version, component }: SetDecision,
   hasLink: boolean,
-  { prefersOcm, pullSecret }: ContentSettings,
+  settings: ContentSettings,
   current: Manifest | undefined,
-): Pick<ManifestSource, 'component' | 'localizeImages' | 'pullSecret'> {
-  if (current && hasReached(current, version)) {
-    const was = manifestSource(current);
-    return {
-      component: hasLink ? was.component : component,
-      localizeImages: was.localizeImages,
-      pullSecret: was.pullSecret,
-    };
-  }
-  const isFromOcm = component !== undefined && (prefersOcm || !hasLink);
-  return { ...(isFromOcm && { component, localizeImages: true }), pullSecret };
+): Shape & Pick<ManifestSource, 'previous'> {
+  const [was, running] = [current ? manifestSource(current) : {}, current?.spec?.version ?? ''];
+  const hasRun = current !== undefined && hasReached(current, running);
+  const kept = (shape: Shape): Shape => ({ ...shapeIn(shape), ...(!hasLink && { component }) });
+  if (hasRun && running === version) return { ...kept(was), previous: was.previous };
+  const [previousVersion, earlier] = [current?.metadata.annotations?.[ANNOTATION.previousVersion], was.previous ?? was];
+  const shape = previousVersion === version ? kept(earlier) : newShape(component, hasLink, settings);
+  // A version that never reached the runtime is no way back.
+  const last = hasRun ? shapeIn(was) : previousVersion && shapeIn(earlier);
+  return { ...shape, previous: last && canonicalJson(last) !== canonicalJson(shape) ? last : undefined };
 }
 
 export function desiredSource(

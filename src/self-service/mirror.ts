@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import type { Component } from '../api/conditions.ts';
 import { failed, fine } from '../api/conditions.ts';
 import type { KubeObject } from '../api/object.ts';
+import { markOn } from '../api/owner.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome, messageOf } from '../base/text.ts';
 import type { Copy } from '../fleet/copies.ts';
@@ -89,9 +90,12 @@ export class RuntimeMirror {
     if (seen?.wanted === wanted && !isDue) return [];
     const live = new Map((await part.read(runtime)).map((object) => [object.metadata.name, object]));
     const [original, found] = [await part.originalUid?.(), (copy: Copy) => live.get(copy.object.metadata.name)];
+    // A module may ship the namespace, with other labels.
     const isOthers = (object: KubeObject | undefined): boolean =>
       object !== undefined &&
-      (part.isSharedKind ? !isWrittenBy(object, part.fieldManager) : object.metadata.uid === original);
+      (part.isSharedKind
+        ? !isWrittenBy(object, part.fieldManager)
+        : object.metadata.uid === original || markOn(object) !== undefined);
     const copies = all.filter((copy) => !isOthers(found(copy)));
     // An edit that only removes a field leaves no trace of its manager, so the whole part is applied again.
     const hasDrifted = seen?.wanted === wanted && seen.live !== liveHash(copies, live);

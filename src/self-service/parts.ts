@@ -9,7 +9,7 @@ import { groupOf, refOf } from '../api/object.ts';
 import { groupBy, remember } from '../base/collections.ts';
 import { count } from '../base/text.ts';
 import type { Copy } from '../fleet/copies.ts';
-import { copyOf, type RuntimePullSecret } from '../fleet/copies.ts';
+import { copyOf, marksForRuntime, type RuntimePullSecret } from '../fleet/copies.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Context } from '../kube/context.ts';
 import type { ShownOffer } from '../release/self-service/offers.ts';
@@ -104,17 +104,10 @@ export function commonParts({ cluster, clock }: Context, pullSecret: RuntimePull
   return [NAMESPACE_PART, ...crds, ...(secret ? [secret] : [])];
 }
 
-/** Sluice's own marks and kubectl's copy of the object are of no use to a customer. */
-function isForCustomers([key]: [string, string]): boolean {
-  return !/^(sluice\.dev|kubectl\.kubernetes\.io)\//.test(key);
-}
-
-function forRuntime<T extends KubeObject>({ apiVersion, kind, metadata }: T, spec: unknown): KubeObject {
-  const [labels, annotations] = [metadata.labels, metadata.annotations].map((map) =>
-    Object.fromEntries(Object.entries(map ?? {}).filter(isForCustomers)),
-  );
-  const copied = { namespace, name: metadata.name, labels: { ...labels, ...MANAGED_BY_KYMA }, annotations };
-  return Object.assign({ apiVersion, kind, metadata: copied }, { spec });
+function forRuntime(original: KubeObject, spec: unknown): KubeObject {
+  const [{ apiVersion, kind }, { labels, annotations }] = [original, marksForRuntime(original)];
+  const metadata = { namespace, name: original.metadata.name, labels: { ...labels, ...MANAGED_BY_KYMA }, annotations };
+  return Object.assign({ apiVersion, kind, metadata }, { spec });
 }
 
 /** The copies of the catalogue's objects, each made once for the whole fleet. */

@@ -62,3 +62,8 @@ export function aboutModule(module: string): (error: unknown) => never {
     throw isTransient(error) ? error : new Error(`${module}: ${messageOf(error)}`);
   };
 }
+
+/** Each line is `<module>: <verb> …`. */
+export function isDelete(change: string): boolean {
+  return /^\S+: (delete|replace|uninstall)\b/.test(change);
+}

@@ -29,6 +29,12 @@ export function targetOfTransfer(transfer: Transfer): Management {
 /** What the agent's comparison means for whoever asked. */
 export function verdictOn(comparison: TransferComparison): TransferProgress {
   if (comparison.error) return { outcome: 'failed', message: comparison.error, comparison };
+  if (comparison.isNew)
+    return {
+      outcome: 'done',
+      message: 'lifecycle-manager has not begun on it, so Sluice would install its modules',
+      comparison,
+    };
   if (comparison.total === 0) return { outcome: 'done', message: 'nothing would change on the runtime', comparison };
   return {
     outcome: 'stopped',
@@ -54,8 +60,8 @@ function onceOurs(kyma: Kyma): TransferProgress {
   );
 }
 
-/** `request` is the value of the annotation that the command has set, which tells this run's answer from an earlier one. */
-export function progressOfTransfer(transfer: Transfer, kyma: Kyma | undefined, request: string): TransferProgress {
+/** `kyma` must be no older than the request. If another request has replaced that one, its answer serves both. */
+export function progressOfTransfer(transfer: Transfer, kyma: Kyma | undefined): TransferProgress {
   if (!kyma || isDeleting(kyma)) return { outcome: 'failed', message: 'it is being deleted' };
   if (asksForSluice(kyma) !== (transfer === 'takeover'))
     return {
@@ -70,15 +76,15 @@ export function progressOfTransfer(transfer: Transfer, kyma: Kyma | undefined, r
     return transfer === 'takeover' ? onceOurs(kyma) : { outcome: 'done', message: "lifecycle-manager's" };
   const comparison = comparisonOn(kyma);
   const isApproved = comparison?.id !== undefined && comparison.id === kyma.metadata.annotations?.[ANNOTATION.approved];
-  return comparison?.request === request && !isApproved
+  return comparison && comparison.request === kyma.metadata.annotations?.[ANNOTATION.requestedAt] && !isApproved
     ? verdictOn(comparison)
     : working('waiting for the agent to compare');
 }
 
-export function progressOfDryRun(kyma: Kyma | undefined, request: string): TransferProgress {
+export function progressOfDryRun(transfer: Transfer, kyma: Kyma | undefined): TransferProgress {
   if (!kyma) return { outcome: 'failed', message: 'it has been deleted' };
-  if (kyma.metadata.annotations?.[ANNOTATION.dryRun] !== request)
-    return { outcome: 'failed', message: 'another dry run has replaced this one' };
+  const request = kyma.metadata.annotations?.[ANNOTATION.dryRun];
+  if (!request?.startsWith(transfer)) return { outcome: 'failed', message: 'another dry run has replaced this one' };
   const comparison = comparisonOn(kyma, ANNOTATION.dryRunResult);
   return comparison?.request === request ? verdictOn(comparison) : working('waiting for the agent to compare');
 }

@@ -14,12 +14,12 @@ import { startCache } from '../kube/context.ts';
 import { ignoring } from '../kube/errors.ts';
 import { keyOf } from '../kube/store.ts';
 import { storedAs } from '../release/annotations.ts';
-import type { Transfer } from '../release/management.ts';
+import type { Transfer, TransferComparison } from '../release/management.ts';
 import {
   asksForSluice,
   claimLabels,
-  comparisonOn,
   isClaimed,
+  isLabelled,
   isOurs,
   managementOf,
   managementRecordOf,
@@ -66,14 +66,12 @@ function marksFor(transfer: Transfer, kyma: Kyma, request: string): Marks {
   const annotations = { [ANNOTATION.requestedAt]: request, [ANNOTATION.approved]: null };
   const recorded = { ...annotations, ...(!isRecorded && { [ANNOTATION.management]: storedAs({ state }) }) };
   if (transfer === 'takeover') return { labels: { [LABEL.managed]: 'true' }, annotations: recorded };
-  if (state === 'Theirs') return { labels: { [LABEL.managed]: null }, annotations };
-  return {
-    labels: { [LABEL.managed]: null, [LABEL.managedBy]: KLM.name, ...claimLabels(kyma) },
-    annotations: recorded,
-  };
+  const withdrawn = isLabelled(kyma, LABEL.managed) && { [LABEL.managed]: null };
+  if (state === 'Theirs') return { labels: { ...withdrawn }, annotations };
+  return { labels: { ...withdrawn, [LABEL.managedBy]: KLM.name, ...claimLabels(kyma) }, annotations: recorded };
 }
 
-/** A Kyma that never had anything to do with the other manager is left as it is. */
+/** Whether the Kyma is where it should be, with no request for the other way to withdraw. */
 function isThere(kyma: Kyma, { transfer, dryRun }: TransferRequest): boolean {
   if (managementOf(kyma) !== targetOfTransfer(transfer)) return false;
   return Boolean(dryRun) || (transfer === 'takeover' ? !isClaimed(kyma) : !asksForSluice(kyma));
@@ -84,23 +82,22 @@ class Errand {
   progress: TransferProgress = { outcome: 'working', message: 'asked' };
   private asked?: Kyma;
   private changedAt = Date.now();
-  /** An approval covers what an earlier run has shown or, failing that, the first comparison of this run. */
-  private mayApprove: (id: string | undefined) => boolean;
+  private hasApproved = false;
 
   constructor(
     private readonly cluster: Cluster,
     private readonly options: TransferRequest,
     readonly kyma: Kyma,
     private readonly request: string,
-  ) {
-    const shown = comparisonOn(kyma)?.id;
-    this.mayApprove = (id) => Boolean(options.approve) && (shown ?? id) === id;
-  }
+  ) {}
 
   async ask(): Promise<void> {
     const { transfer, dryRun } = this.options;
+    // A real run still reports on such a Kyma, since it may not be Ready.
     if (isThere(this.kyma, this.options))
-      return this.note({ outcome: 'done', message: `already ${transfer === 'takeover' ? 'Sluice' : KLM.name}'s` });
+      return dryRun
+        ? this.note({ outcome: 'done', message: `already ${transfer === 'takeover' ? 'Sluice' : KLM.name}'s` })
+        : undefined;
     if (dryRun) return this.mark({ annotations: { [ANNOTATION.dryRun]: this.request } });
     // The marks hold the state, so they must not be written over a newer one.
     for (
@@ -116,9 +113,9 @@ class Errand {
     const { transfer, dryRun } = this.options;
     const isBehind = cached && Number(cached.metadata.resourceVersion) < Number(this.asked?.metadata.resourceVersion);
     if (this.progress.outcome !== 'working' || isBehind) return false;
-    const now = dryRun ? progressOfDryRun(cached, this.request) : progressOfTransfer(transfer, cached, this.request);
-    if (now.outcome === 'stopped' && this.mayApprove(now.comparison?.id)) {
-      this.mayApprove = () => false;
+    const now = dryRun ? progressOfDryRun(transfer, cached) : progressOfTransfer(transfer, cached);
+    if (now.outcome === 'stopped' && this.mayApprove(now.comparison)) {
+      this.hasApproved = true;
       await this.mark({ annotations: { [ANNOTATION.approved]: now.comparison?.id ?? null } });
       this.note({ ...now, outcome: 'working', message: `approving ${count(now.comparison?.total ?? 0, 'change')}` });
       return true;
@@ -130,12 +127,23 @@ class Errand {
     return true;
   }
 
-  /** A dry run leaves nothing on the Kyma. */
-  async tidy(): Promise<void> {
-    if (this.asked && this.options.dryRun)
-      await this.mark({ annotations: { [ANNOTATION.dryRun]: null, [ANNOTATION.dryRunResult]: null } }).catch(
-        ignoring(404),
-      );
+  /** A dry run leaves nothing on the Kyma. A run that has stopped notes what it is about to print. */
+  async tidy(cached: Kyma | undefined): Promise<void> {
+    const { outcome, comparison } = this.progress;
+    const isReplaced = ![undefined, this.request].includes(cached?.metadata.annotations?.[ANNOTATION.dryRun]);
+    const annotations: Marks['annotations'] = this.options.dryRun
+      ? { [ANNOTATION.dryRun]: null, [ANNOTATION.dryRunResult]: null }
+      : { [ANNOTATION.shown]: comparison?.id ?? null };
+    if (this.asked && (this.options.dryRun ? !isReplaced : outcome === 'stopped'))
+      await this.mark({ annotations }).catch(ignoring(404));
+  }
+
+  /** `--approve` covers what the last run has printed. In a first run it covers any changes but deletes. */
+  private mayApprove(comparison: TransferComparison | undefined): boolean {
+    const shown = this.kyma.metadata.annotations?.[ANNOTATION.shown];
+    return (
+      Boolean(this.options.approve) && !this.hasApproved && (shown ? shown === comparison?.id : !comparison?.deletes)
+    );
   }
 
   private async mark(marks: Marks, unchanged?: Kyma): Promise<void> {
@@ -176,7 +184,7 @@ export async function requestTransfer(
     }
   } finally {
     stop.abort();
-    await inParallel(errands, (errand) => errand.tidy());
+    await inParallel(errands, (errand) => errand.tidy(kymas.store.get(keyOf(errand.kyma))));
   }
   return new Map(errands.map(({ kyma, progress }) => [kyma.metadata.name, progress]));
 }

@@ -1,4 +1,4 @@
-import { conditionOf } from '../api/conditions.ts';
+import { ConditionError, conditionOf } from '../api/conditions.ts';
 import type { Kyma, Manifest, ModuleTemplate } from '../api/generated/types.ts';
 import { TEMPLATE } from '../api/kinds.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
@@ -19,10 +19,10 @@ import { storedAs } from '../release/annotations.ts';
 import type { Catalogue } from '../release/catalogue.ts';
 import { MANDATORY } from '../release/channels.ts';
 import type { Choice } from '../release/choice.ts';
-import { asChosen, presumedChoice } from '../release/choice.ts';
+import { asChosen, presumedChoice, withChoice } from '../release/choice.ts';
 import type { Decision, Installed, SetDecision } from '../release/decision.ts';
 import { isFrozen } from '../release/management.ts';
-import { desiredManifest, installedBy, moduleNameOf } from '../release/manifest.ts';
+import { desiredManifest, entriesOf, installedBy, moduleNameOf } from '../release/manifest.ts';
 import { resolveModules } from '../release/resolve.ts';
 import { menuOf, offersFor } from '../release/self-service/offers.ts';
 import { judgeRequest, requestIn } from '../release/self-service/request.ts';
@@ -111,15 +111,27 @@ async function rehearse(
   return { ...module, settled, changes: changes.map((change) => `${moduleNameOf(ours)}: ${change}`) };
 }
 
+/** A Kyma that cannot be read must not keep its runtime from being served, so what runs is then taken for the choice. */
 async function choiceOn(
   deps: TransferDeps,
   runtime: Runtime,
   kyma: Kyma,
+  theirs: Manifest[],
   installed: Map<string, Installed>,
 ): Promise<Choice> {
-  const [live, presumed] = [await readRuntimeKyma(runtime.cluster), presumedChoice(kyma)];
+  const live = await readRuntimeKyma(runtime.cluster);
+  // The stored spec has the default modules, which the customer may have turned off.
+  const presumed = presumedChoice(
+    live ? withChoice(kyma, { channel: kyma.spec?.channel ?? '', modules: [] }) : kyma,
+    entriesOf(theirs),
+  );
   const menu = menuOf(offersFor(kyma, installed, shopOf(deps)), deps.catalogue);
-  return live ? judgeRequest(requestIn(live), presumed, menu).choice : presumed;
+  try {
+    return live ? judgeRequest(requestIn(live), presumed, menu).choice : presumed;
+  } catch (error) {
+    if (error instanceof ConditionError) return presumed;
+    throw error;
+  }
 }
 
 /** Compares what Sluice would apply with what runs. It writes nothing. `kyma` must be as stored, with its own spec. */
@@ -133,7 +145,7 @@ export async function planTakeover(deps: TransferDeps, kyma: Kyma, theirs: Manif
     theirs.map((manifest) => [moduleNameOf(manifest), { ...installedBy(manifest), isFrozen: wasSkipped(manifest) }]),
   );
   const runtime = await runtimeOf(deps, kyma);
-  const choice = await choiceOn(deps, runtime, kyma, installed);
+  const choice = await choiceOn(deps, runtime, kyma, theirs, installed);
   const annotations = { [ANNOTATION.choice]: storedAs(choice), [ANNOTATION.management]: storedAs({ state: 'Ours' }) };
   const future = asChosen(withMetadata(kyma, { labels: { [LABEL.selfService]: 'true' }, annotations }));
   const decisions = resolveModules(future, installed, deps.catalogue, deps.pacing());

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { afterAll, describe, expect, inject, test } from 'vitest';
 import { RELEASE, TEMPLATE } from '../../src/api/kinds.ts';
+import { withNamespace } from '../../src/api/object.ts';
 import { awaitEstablished } from '../../src/deploy/crds.ts';
+import { managementProblems } from '../../src/explain/management.ts';
 import { parseYaml } from '../../src/files/yaml/parse.ts';
 import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
@@ -12,6 +14,7 @@ import { scratchFolder } from '../support/files.ts';
 import { kubectlAt, MANIFESTS } from '../support/install.ts';
 import {
   APPLIER,
+  applyStatus,
   imagesOf,
   Landscape,
   OP,
@@ -21,7 +24,7 @@ import {
   UpstreamClusters,
 } from '../support/lifecycle-manager.ts';
 import { needShared } from '../support/needs.ts';
-import { configMap, crd, deployment, kyma, release, rolloutPolicy, template } from '../support/objects.ts';
+import { configMap, crd, deployment, kyma, namespace, release, rolloutPolicy, template } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { eventMessages, gone, present, secret } from '../support/workloads.ts';
@@ -103,11 +106,13 @@ describe('takeover and handback', () => {
       pullSecret: 'pull',
     });
     const watcher = [deployment('skr-webhook', 'watcher:1'), secret('skr-webhook-tls', { key: 'x' })];
-    for (const object of watcher)
-      await runtime.cluster.apply(
-        { ...object, metadata: { ...object.metadata, namespace: runtime.namespace } },
-        { fieldManager: 'lifecycle-manager' },
+    const installWatcher = () =>
+      Promise.all(
+        watcher.map((object) =>
+          runtime.cluster.apply(withNamespace(object, runtime.namespace), { fieldManager: 'lifecycle-manager' }),
+        ),
       );
+    await installWatcher();
     const certificate = [
       { apiVersion: 'cert-manager.io/v1', kind: 'Certificate', metadata: { name: 'shop-webhook-tls' } },
       secret('shop-webhook-tls'),
@@ -124,6 +129,10 @@ describe('takeover and handback', () => {
     expect((await world.kyma('shop')).metadata.finalizers).toEqual(['sluice.dev/modules']);
     expect(await appliersOf(runtime, operator)).toEqual(['sluice']);
     expect([await present(runtime, watcher), await present(istio, certificate)]).toEqual([[], []]);
+    // As a slow pass of lifecycle-manager would.
+    await installWatcher();
+    landscape.agent.clock.advance(181_000);
+    await expect.poll(() => present(runtime, watcher)).toEqual([]);
     await landscape.expectShown('shop', ['template-operator 1.0.5 Ready']);
     expect((await runtime.get(secret('pull'))).data).toEqual((await world.get(secret('pull'))).data);
 
@@ -131,14 +140,15 @@ describe('takeover and handback', () => {
     runtime.proxy.forget();
     expect(await essences(runtime, running)).toEqual(before);
     const back = await landscape.managers('shop');
-    const sameIn = ({ metadata: { name, labels, finalizers, ownerReferences }, spec, status }) => ({
+    const sameIn = ({ metadata: { name, labels, annotations, finalizers, ownerReferences }, spec, status }) => ({
       name,
       labels,
+      annotations,
       finalizers,
       ownerReferences,
       spec,
       synced: new Set(status.synced),
-      conditions: status.conditions?.map(({ type }) => type),
+      hasDefault: status.conditions.some(({ type }) => type === 'ModuleCR'),
     });
     expect([back.active, back.ours, back.theirs.map(sameIn)]).toEqual([['lifecycle-manager'], [], theirs.map(sameIn)]);
     expect(await appliersOf(runtime, operator)).toEqual([APPLIER]);
@@ -171,6 +181,11 @@ describe('takeover and handback', () => {
       images[1],
       undefined,
     ]);
+    // As an apply of lifecycle-manager's that was long under way.
+    const late = { ...operator, spec: { minReadySeconds: 5 } };
+    await runtime.cluster.apply(late, { fieldManager: APPLIER });
+    landscape.agent.clock.advance(600_000);
+    await expect.poll(async () => (await runtime.get(operator)).spec.minReadySeconds).toBeUndefined();
     await landscape.choose('shop', { modules: [] });
     await landscape.expectShown('shop', []);
     expect(runtime.proxy.writes).toContainEqual(expect.stringMatching(/^DELETE .*\/samples\/sample-yaml$/));
@@ -226,6 +241,7 @@ describe('takeover and handback', () => {
       (await world.list(kyma('', '', []))).map(({ metadata: { labels, annotations } }) => ({ labels, annotations }));
     const before = await stored();
     expect([await run('--dry-run'), await stored()]).toEqual([2, before]);
+    expect(await world.sluice(['takeover', 'extra', '--approve'])).toMatchObject({ code: 2 });
     expect(await run()).toBe(2);
     for (const name of names) {
       expect(await landscape.managers(name)).toMatchObject({ active: ['lifecycle-manager'], ours: [] });
@@ -235,7 +251,16 @@ describe('takeover and handback', () => {
       'its takeover waits for approval of this: keda: delete ConfigMap',
     );
 
-    expect(await run('--approve')).toBe(0);
+    // An approval covers nothing that has come up since the changes were printed.
+    await world.patch(
+      (await world.manifests('missing'))[0],
+      [{ op: 'add', path: '/status/synced/-', value: item }],
+      'status',
+    );
+    await missing.apply(configMap('old'));
+    changes.missing.unshift(changes.extra[0]);
+    expect([await run('--approve'), await present(missing, [configMap('old')])]).toEqual([2, ['old']]);
+    expect(await world.sluice(['takeover', 'missing', '--approve'])).toMatchObject({ code: 0 });
     await expect.poll(() => imageOn(behind, 'keda')).toBe(imagesOf(...KEDA)[1]);
     expect([await extra.uid(configMap('old')), await imageOn(unmirrored, 'keda')]).toEqual([
       undefined,
@@ -246,8 +271,9 @@ describe('takeover and handback', () => {
   test('a takeover is called off if the runtime changes or fails once lifecycle-manager is stopped, and a skip becomes a freeze', async (context) => {
     const landscape = await withKeda(context);
     const { world } = landscape;
+    const labels = { 'sluice.dev/frozen': 'true' };
     const [changing, failing] = await Promise.all(
-      ['changing', 'failing'].map((name) => landscape.addTheirs(name, [KEDA])),
+      ['changing', 'failing'].map((name) => landscape.addTheirs(name, [KEDA], { labels })),
     );
     const skipped = await landscape.addTheirs('skipped', [KEDA], { labels: { [SKIP]: 'true' } });
     failing.proxy.intercept = ({ method, query }, response) =>
@@ -290,15 +316,42 @@ describe('takeover and handback', () => {
     expect(await world.sluice(['takeover', 'shop'])).toMatchObject({ code: 0 });
     await runtime.cluster.patch(runtime.ref(deployment('keda')), { spec: { replicas: 7 } }, undefined, 'kubectl-scale');
     await world.apply(rolloutPolicy({ paused: true }));
-    await landscape.publish('keda', '1.1.0');
+    // lifecycle-manager would keep to the window, but not to the policy.
+    await landscape.publish('keda', '1.1.0', { spec: { requiresDowntime: true } });
     await landscape.offer('keda', { regular: '1.1.0' });
-    await expect.poll(() => world.module('shop', 'keda')).toMatchObject({ message: expect.stringContaining('waits') });
+    await expect.poll(() => world.module('shop', 'keda')).toMatchObject({ message: expect.stringContaining('1.1.0') });
+    await landscape.publish('warden', '1.0.0');
+    await world.apply(
+      release('warden', undefined, {
+        metadata: { annotations: { 'sluice.dev/retire': 'true' } },
+        spec: { mandatory: { version: '1.0.0' }, ocmComponentName: 'kyma-project.io/module/warden' },
+      }),
+    );
+    await world.drainKymaQueue(landscape.agent);
     expect(await world.sluice(['handback', 'shop'])).toMatchObject({
       code: 2,
-      stdout: expect.stringMatching(/spec\.replicas 7 → 1\n {2}keda: move from 1\.0\.0 to 1\.1\.0\n$/),
+      stdout: expect.stringMatching(
+        /spec\.replicas 7 → 1\n {2}keda: move from 1\.0\.0 to 1\.1\.0\n {2}warden: install 1\.0\.0\n$/,
+      ),
     });
     expect(await landscape.managers('shop')).toMatchObject({ active: ['sluice'], theirs: [] });
-    expect(await world.sluice(['takeover', 'shop'])).toMatchObject({ code: 0 });
+
+    // A wait must not keep `Ignore` from the Manifest, or the next removal would delete the default resource.
+    await landscape.choose('shop', { modules: [{ name: 'keda', customResourcePolicy: 'Ignore' }] });
+    await expect
+      .poll(async () => (await world.manifests('shop'))[0].spec)
+      .toMatchObject({ version: '1.0.0', customResourcePolicy: 'Ignore' });
+
+    expect(await world.sluice(['handback', 'shop', '--approve'])).toMatchObject({ code: 0 });
+    const [stored, [manifest]] = [await world.kyma('shop'), await world.manifests('shop')];
+    expect(managementProblems(stored, Date.now() + 3600_000)).toEqual([
+      { severity: 'error', message: expect.stringMatching(/^nobody serves it/) },
+    ]);
+    // lifecycle-manager empties these lists by leaving them out.
+    expect((await applyStatus(world, manifest, { state: 'Deleting' }, APPLIER)).status).toEqual({ state: 'Deleting' });
+    expect((await applyStatus(world, stored, { state: 'Ready' }, 'lifecycle-manager')).status).not.toHaveProperty(
+      'modules',
+    );
   });
 
   /** Lets each Kyma make as many writes as its number, on the control plane and its runtime together, and holds the next. */
@@ -350,7 +403,9 @@ describe('takeover and handback', () => {
         kyma: [
           metadata.labels,
           metadata.finalizers,
-          Object.keys(metadata.annotations ?? {}).filter((key) => !key.endsWith('requested-at')),
+          Object.keys(metadata.annotations ?? {})
+            .filter((key) => !key.endsWith('requested-at'))
+            .sort(),
           status.state,
         ],
         manifests: [...theirs, ...ours].map(({ metadata, spec, status }) => [
@@ -419,9 +474,11 @@ describe('takeover and handback', () => {
   test('in place of lifecycle-manager the agent serves new Kymas, finishes deletes, and gives its gauges', async (context) => {
     const landscape = await withKeda(context);
     const { world } = landscape;
-    const [, deleted, silent] = await Promise.all(
+    const [running, deleted, silent] = await Promise.all(
       ['running', 'deleted', 'silent'].map((name) => landscape.addTheirs(name, [KEDA])),
     );
+    await running.patch(RUNTIME_KYMA, [{ op: 'add', path: '/spec/modules/-', value: { name: 'Typo' } }]);
+    await relabel(world, 'deleted', { [SKIP]: 'true' });
     await world.delete(await world.kyma('deleted'));
     await world.apply(
       release('retired', undefined, {
@@ -619,7 +676,62 @@ describe('self-service', () => {
     await expectRefused(undefined, /has been restored/);
     await relabel(world, 'shop', { 'sluice.dev/self-service': null });
     await expect.poll(() => runtime.deployed('ConfigMap')).toEqual(['istio', 'keda', 'warden']);
+    await landscape.expectShown('shop', undefined);
+    await relabel(world, 'shop', SELF_SERVICE);
+    await landscape.expectShown('shop', ['istio 1.0.0 Ready', 'keda 1.0.0 Ready']);
+
+    // Nor by losing both at once, as to `kubectl replace`.
+    await world.patch(await world.kyma('shop'), { metadata: { labels: null, annotations: null } });
+    await landscape.expectShown('shop', undefined);
+    await world.drainKymaQueue(landscape.agent);
+    expect((await world.kyma('shop')).status.conditions).toContainEqual(expect.objectContaining({ reason: 'Kept' }));
+    await relabel(world, 'shop', SELF_SERVICE);
+
+    // Nor by making the Kyma anew while the customer's is gone, nor by giving its runtime to a second Kyma.
+    await landscape.agent.stop();
+    await world.patch(await world.kyma('shop'), { metadata: { finalizers: null } });
+    await Promise.all([world.delete(kyma('shop', '', [])), runtime.delete(RUNTIME_KYMA)]);
+    await world.apply(kyma('shop', 'regular', [], SELF_SERVICE));
+    await landscape.start();
+    await landscape.expectShown('shop', ['istio 1.0.0 Ready', 'keda 1.0.0 Ready']);
+    await world.giveRuntime('second', runtime.proxy);
+    await world.apply(kyma('second', 'regular', [], SELF_SERVICE));
+    expect(await landscape.read('second')).toMatchObject({ code: 2, stderr: expect.stringContaining('RuntimeShared') });
     expect(await runtime.uid(deployment('istio'))).toBe(before[1]);
+  });
+
+  test('nothing is written in turn by two modules, by a module and the mirror, or for a runtime that refuses', async (context) => {
+    const landscape = await Landscape.start(context, clusters);
+    const { world } = landscape;
+    for (const module of ['one', 'two']) {
+      const home = {
+        ...namespace('kyma-system'),
+        metadata: { name: 'kyma-system', labels: { 'istio-injection': 'disabled' } },
+      };
+      await landscape.publish(module, '1.0.0', { objects: [home, configMap('shared')] });
+      await landscape.offer(module, { regular: '1.0.0' });
+    }
+    const runtime = await selfServing(landscape, 'shop', ['one', 'two'], { 'sluice.dev/managed': 'true' });
+    const control = await ApiProxy.start(world.server);
+    await landscape.start([], control);
+    await landscape.expectShown('shop', ['one 1.0.0 Ready', 'two 1.0.0 Ready']);
+    async function round() {
+      const passes = landscape.agent.passes('manifest').length;
+      landscape.agent.clock.advance(3600_000);
+      await expect.poll(() => landscape.agent.passes('manifest').length).toBeGreaterThan(passes + 1);
+      await landscape.read('shop');
+    }
+    await round();
+    runtime.proxy.forget();
+    await round();
+    expect(runtime.proxy.writes).toEqual([]);
+
+    runtime.proxy.intercept = ({ path }, response) => path.endsWith('/default/status') && refuse(response, 403, 'no');
+    await landscape.choose('shop', { modules: [{ name: 'one' }, { name: 'two' }, { name: 'unknown' }] });
+    await world.drainKymaQueue(landscape.agent);
+    control.forget();
+    await landscape.read('shop');
+    expect(control.writes.filter((write) => write.endsWith('/status'))).toEqual([]);
   });
 
   test('a fleet in two shards rests at two requests a poll, gets only what a release changes, and is not shown a halted version', async (context) => {

@@ -14,7 +14,7 @@ import { Registry, tarOf } from './registry.ts';
 import { proxiedRuntime } from './runtimes.ts';
 import { World } from './world.ts';
 
-// What lifecycle-manager leaves behind is spelled out here, apart from src/, as its commit c5b83f1 was seen to write it.
+// What lifecycle-manager leaves behind is spelled out here, apart from src/, as far as a transfer reads it.
 
 export const OP = 'operator.kyma-project.io';
 export const APPLIER = 'declarative.kyma-project.io/applier';
@@ -64,6 +64,13 @@ export function imagesOf(module, version) {
 export function smallModule(module, version) {
   const metadata = { namespace: 'kyma-system' };
   return [configMap(module, { version }, metadata), deployment(module, imagesOf(module, version)[0], metadata)];
+}
+
+export function applyStatus({ cluster, namespace }, { apiVersion, kind, metadata: { name } }, status, fieldManager) {
+  return cluster.apply(
+    { apiVersion, kind, metadata: { name, namespace }, status },
+    { fieldManager, subresource: 'status' },
+  );
 }
 
 /** Resolves to the object's entry in `status.synced`. */
@@ -163,10 +170,10 @@ export class Landscape {
     const statuses = await Promise.all(modules.map((module) => this.#install(owner, runtime, module, { pullSecret })));
     for (const module of mandatory) await this.#install(owner, runtime, module, { pullSecret, isMandatory: true });
     const lastOperation = { operation: 'kyma is ready', lastUpdateTime: new Date().toISOString() };
-    await world.cluster.patch(
-      world.ref(owner),
-      { status: { state: 'Ready', activeChannel: 'regular', lastOperation, modules: statuses } },
-      'status',
+    await applyStatus(
+      world,
+      owner,
+      { state: 'Ready', activeChannel: 'regular', lastOperation, modules: statuses },
       'lifecycle-manager',
     );
     runtime.proxy.forget();
@@ -233,12 +240,7 @@ export class Landscape {
       message: '',
       lastTransitionTime: new Date().toISOString(),
     };
-    await world.cluster.patch(
-      world.ref(manifest),
-      { status: { state: 'Ready', synced, conditions: resource ? [created] : [] } },
-      'status',
-      APPLIER,
-    );
+    await applyStatus(world, manifest, { state: 'Ready', synced, conditions: resource ? [created] : [] }, APPLIER);
     const reference = (kind, name) => ({
       apiVersion: owner.apiVersion,
       kind,

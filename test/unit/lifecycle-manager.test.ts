@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
 import { klmManifestName } from '../../src/api/lifecycle-manager.ts';
 import { catalogueOf } from '../../src/release/catalogue.ts';
-import { asChosen } from '../../src/release/choice.ts';
+import { asChosen, asItsManagerSees } from '../../src/release/choice.ts';
 import { isFrozen, managementOf, requestedTransfer } from '../../src/release/management.ts';
-import { desiredManifest } from '../../src/release/manifest.ts';
-import { resolveModule } from '../../src/release/resolve.ts';
+import { desiredManifest, updatedManifest } from '../../src/release/manifest.ts';
+import { resolveModule, resolveModules } from '../../src/release/resolve.ts';
+import { judgeRequest, requestIn } from '../../src/release/self-service/request.ts';
 import { withImages, withPullSecret } from '../../src/render/workloads.ts';
 import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
@@ -36,6 +37,15 @@ test.for([
   ],
   ['our label and a freeze', { ...MANAGED, 'sluice.dev/frozen': 'true' }, [], 'Ours', 'Ours', undefined, true],
   ['our label taken off', { ...THEIRS, ...SKIPPED }, [], 'Ours', 'Ours', 'handback', false],
+  [
+    'another label, and their finalizer',
+    { [`${OP}/managed-by`]: 'kcp' },
+    [`${OP}/Kyma`],
+    undefined,
+    'Theirs',
+    undefined,
+    false,
+  ],
   ['both labels taken off', SKIPPED, [], 'Ours', 'Ours', undefined, false],
   [
     'a takeover under way',
@@ -60,11 +70,43 @@ test("a customer's choice replaces the spec, and the operator's pins stay", () =
   const choice = { channel: 'fast', modules: [{ name: 'istio' }, { name: 'keda', channel: 'experimental' }] };
   const chosen = asChosen(withRecord(stored, 'choice', choice));
   expect(chosen.spec).toEqual({
+    operatorModules: stored.spec.modules,
     channel: 'fast',
     modules: [{ name: 'istio' }, { name: 'keda', version: '1.0.0' }],
     skipMaintenanceWindows: true,
   });
   expect(asChosen(chosen)).toEqual(chosen);
+});
+
+test("a mandatory module follows the operator's entry, and never the customer's", () => {
+  const mandatory = (name) => release(name, undefined, { spec: { mandatory: { version: '1.1.0' } } });
+  const templates = ['pinned', 'evaded'].flatMap((name) => [template(name, '1.0.0'), template(name, '1.1.0')]);
+  const stored = kyma('shop', 'regular', [{ name: 'pinned', version: '1.0.0' }], { 'sluice.dev/self-service': 'true' });
+  const chosen = asChosen(
+    withRecord(stored, 'choice', { channel: 'regular', modules: [{ name: 'evaded', managed: false }] }),
+  );
+  expect(
+    resolveModules(chosen, new Map(), catalogueOf([mandatory('pinned'), mandatory('evaded')], templates)),
+  ).toMatchObject([
+    { module: 'evaded', action: 'set', version: '1.1.0' },
+    { module: 'pinned', action: 'set', version: '1.0.0' },
+  ]);
+});
+
+test("a module stays on its channel when the Kyma's own moves to one that it is not offered in", () => {
+  const menu = {
+    channelsOf: (name) => (name === 'istio' ? ['regular'] : ['regular', 'fast']),
+    hasChannel: () => true,
+    isMandatory: () => false,
+  };
+  const modules = [{ name: 'istio', customResourcePolicy: 'Ignore' }, { name: 'keda' }];
+  const request = requestIn(kyma('default', 'fast', modules));
+  const first = judgeRequest(request, { channel: 'regular', modules: [{ name: 'istio' }, { name: 'keda' }] }, menu);
+  expect(first).toEqual({
+    choice: { channel: 'fast', modules: [{ ...modules[0], channel: 'regular' }, { name: 'keda' }] },
+    refusals: [{ module: 'istio', message: 'istio has no channel fast here: its channels are regular' }],
+  });
+  expect(judgeRequest(request, first.choice, menu)).toEqual(first);
 });
 
 // The expected names were printed by lifecycle-manager's own function.
@@ -136,7 +178,7 @@ test('a pull Secret is attached once, and only the manager is told its name', ()
   });
 });
 
-test('new content settings change no version that runs, and come with the next', () => {
+test('new content settings change no version that runs, and come with the next, and not with a rollback', () => {
   const shop = kyma('shop', 'regular', ['keda']);
   function manifestFor(version, settings, current) {
     const releases = [release('keda', { regular: version }, { spec: { ocmComponentName: 'example.com/keda' } })];
@@ -158,6 +200,8 @@ test('new content settings change no version that runs, and come with the next',
     pullSecret: 'pull',
   });
   expect(manifestFor('1.1.0', {}, next)).toEqual(next);
+  const back = manifestFor('1.0.0', settings, { ...updatedManifest(running, next), status: next.status });
+  expect({ ...back.spec.install.source, previous: undefined }).toEqual(running.spec.install.source);
 });
 
 const { descriptor, ...bare } = template('keda', '1.0.0', { link: 'repo:payload/keda.yaml' }).spec;
@@ -193,6 +237,27 @@ test('validate reports what lifecycle-manager refuses, if asked or if the repo h
   );
   const withKyma = scratchFolder({ ...REFUSED, 'config/theirs.yaml': kyma('theirs', 'regular', [], THEIRS) });
   expect(await findingsOf('validate', withKyma, '--path', 'config')).toEqual(findings.slice(1));
+});
+
+test('validate reports a retired module and a channel in a template, which lifecycle-manager does not know', async () => {
+  const retired = release('keda', undefined, {
+    metadata: { annotations: { 'sluice.dev/retire': 'true' } },
+    spec: { mandatory: { version: '1.0.0' }, ocmComponentName: 'kyma-project.io/module/keda' },
+  });
+  const folder = scratchFolder({
+    'keda.yaml': [retired, template('keda', '1.0.0')],
+    'old.yaml': template('old', '1.0.0', { spec: { channel: 'regular' } }),
+  });
+  expect(await findingsOf('validate', folder, '--for', 'lifecycle-manager')).toEqual([
+    expect.stringContaining('retired'),
+    expect.stringContaining('no channel'),
+  ]);
+});
+
+test("a Kyma of lifecycle-manager's follows what its status says, not what its customer began with", () => {
+  const stored = kyma('shop', 'regular', [{ name: 'keda', channel: 'fast', managed: false }], THEIRS);
+  const status = { activeChannel: 'regular', modules: [{ name: 'keda', channel: 'regular', state: 'Ready' }] };
+  expect(asItsManagerSees({ ...stored, status }).spec.modules).toEqual([{ name: 'keda' }]);
 });
 
 test("diff reports it for the changed objects, if the fleet has a Kyma of lifecycle-manager's", async () => {

@@ -123,7 +123,7 @@ function wakeKymas(fleet: Fleet, wake: (key: string) => void): void {
 }
 
 /** Gives each Kyma one Manifest for each module, at the version that its channel or pin calls for. */
-export function kymaController(fleet: Fleet): Controller {
+export function kymaController(fleet: Fleet, awaitsTakeover = false): Controller {
   const queue = new Queue(fleet.clock, { firstMs: 50, maxMs: 5 * 60_000 });
   return {
     name: 'kyma',
@@ -133,6 +133,6 @@ export function kymaController(fleet: Fleet): Controller {
       wakeKymas(fleet, (key) => queue.add(key));
       return fleet.synced;
     },
-    reconcile: (key) => reconcileKyma(fleet, key),
+    reconcile: (key) => reconcileKyma(fleet, key, awaitsTakeover),
   };
 }

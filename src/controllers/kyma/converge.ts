@@ -5,6 +5,7 @@ import { messageOf } from '../../base/text.ts';
 import type { Fleet } from '../../fleet/caches.ts';
 import { ApiError, ignoring } from '../../kube/errors.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
+import { entryOf } from '../../release/choice.ts';
 import type { Decision } from '../../release/decision.ts';
 import { managementRecordOf } from '../../release/management.ts';
 import {
@@ -17,6 +18,7 @@ import {
   moduleNameOf,
   successorOf,
   updatedManifest,
+  withPolicy,
 } from '../../release/manifest.ts';
 import { isProven } from '../../release/pacing.ts';
 import { resolveModule } from '../../release/resolve.ts';
@@ -71,6 +73,13 @@ async function renew({ cluster, manifests }: Fleet, deleted: Manifest): Promise<
   );
 }
 
+/** A wait can last for days, and `Ignore` must reach the Manifest before the module is next removed. */
+async function keepVersion({ cluster, manifests, catalogue }: Fleet, kyma: Kyma, current: Manifest): Promise<Manifest> {
+  const entry = entryOf(kyma, moduleNameOf(current), catalogue.release(moduleNameOf(current)));
+  const updated = entry && withPolicy(current, entry.customResourcePolicy);
+  return updated ? manifests.track(cluster.replace(updated)) : current;
+}
+
 async function act(
   fleet: Fleet,
   kyma: Kyma,
@@ -82,7 +91,8 @@ async function act(
   // A Manifest that is deleted as unmanaged must keep that annotation, or the module would be uninstalled.
   if (current && isDeleting(current) && isUnmanaged(current)) return current;
   if (decision.action === 'set') return write(fleet, desiredManifest(kyma, decision, fleet.settings, current), current);
-  if (!current || decision.action === 'hold' || decision.action === 'wait') return current;
+  if (!current) return undefined;
+  if (decision.action === 'hold' || decision.action === 'wait') return keepVersion(fleet, kyma, current);
   const upgrade = decision.action === 'uninstall' ? lastUpgrade(fleet, kyma, current) : undefined;
   if (upgrade?.action !== 'set' || upgrade.version === current.spec?.version)
     return remove(fleet, current, decision.action === 'unmanage');

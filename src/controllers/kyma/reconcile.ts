@@ -12,10 +12,18 @@ import { refuseNewerRecords } from '../../release/annotations.ts';
 import { offerFor } from '../../release/catalogue.ts';
 import { awaitsChoice } from '../../release/choice.ts';
 import type { Decision } from '../../release/decision.ts';
-import { asksForSluice, isFrozen, isHandsOff, managementOf, managementRecordOf } from '../../release/management.ts';
+import {
+  asksForSluice,
+  isClaimed,
+  isFrozen,
+  isHandsOff,
+  managementOf,
+  managementRecordOf,
+} from '../../release/management.ts';
 import { isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
 import { resolveModules } from '../../release/resolve.ts';
 import { converge } from './converge.ts';
+import { restoreChoice } from './self-service.ts';
 import { gather, mayHaveMovedShard } from './shards.ts';
 import { kymaStatus, waitingStatus } from './status.ts';
 
@@ -59,7 +67,7 @@ async function carryOut(fleet: Fleet, kyma: Kyma, decisions: Decision[], manifes
 
 async function removeModules(fleet: Fleet, kyma: Kyma): Promise<Outcome> {
   // A Kyma that was taken over while it was being deleted could get no finalizer of ours.
-  const finalizers = [FINALIZER.modules, ...(managementRecordOf(kyma) ? [KLM.kymaFinalizer] : [])];
+  const finalizers = [FINALIZER.modules, ...(managementRecordOf(kyma)?.state === 'Ours' ? [KLM.kymaFinalizer] : [])];
   if (!finalizers.some((name) => hasFinalizer(kyma, name))) return REST;
   // `kubectl delete --cascade=orphan` first adds this finalizer, and then takes our owner reference off the Manifests.
   const manifests = hasFinalizer(kyma, 'orphan') ? [] : fleet.manifests.store.find(kyma.metadata.name);
@@ -78,7 +86,8 @@ async function removeModules(fleet: Fleet, kyma: Kyma): Promise<Outcome> {
   return carryOut(fleet, kyma, decisions, owned);
 }
 
-export async function reconcileKyma(fleet: Fleet, key: string): Promise<Outcome> {
+/** `awaitsTakeover` if the takeover controller runs. */
+export async function reconcileKyma(fleet: Fleet, key: string, awaitsTakeover: boolean): Promise<Outcome> {
   const found = fleet.kymas.store.get(key);
   if (!found || !fleet.shard.has(found)) return REST;
   refuseNewerRecords(found);
@@ -90,9 +99,11 @@ export async function reconcileKyma(fleet: Fleet, key: string): Promise<Outcome>
   const foreign = mayHaveMovedShard(fleet, found) ? await gather(fleet, found) : [];
   if (!foreign) return RETRY;
   if (isDeleting(found)) return removeModules(fleet, found);
-  if (isFrozen(found)) return REST;
+  // The takeover controller goes first: it keeps lifecycle-manager away, and may turn on self-service.
+  if (isFrozen(found) || (awaitsTakeover && isClaimed(found) && !managementRecordOf(found))) return REST;
 
   const kyma = await addFinalizer(fleet.cluster, fleet.kymas, found, FINALIZER.modules);
+  if (await restoreChoice(fleet, kyma)) return { next: 'check', afterMs: 0 };
   if (awaitsChoice(kyma)) return fleet.reporter.status(fleet.kymas, kyma, waitingStatus(kyma)).then(() => REST);
   const { decisions, manifests } = await decide(fleet, kyma);
   return carryOut(fleet, kyma, decisions, [...manifests, ...foreign]).catch(async (error: unknown) => {

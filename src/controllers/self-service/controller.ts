@@ -9,11 +9,12 @@ import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { ModuleAccess } from '../../modules/content.ts';
-import { SELF_SERVICE_CONDITIONS } from '../../release/choice.ts';
+import { awaitsChoice, choiceInForce, SELF_SERVICE_CONDITIONS } from '../../release/choice.ts';
 import { managementOf } from '../../release/management.ts';
 import { CatalogueCopies, commonParts } from '../../self-service/parts.ts';
-import type { SelfServiceDeps } from './reconcile.ts';
-import { isMirrored, reconcileSelfService } from './reconcile.ts';
+import type { SelfServiceDeps } from './deps.ts';
+import { isMirrored } from './deps.ts';
+import { reconcileSelfService } from './reconcile.ts';
 
 /** Each runtime is polled, so its client is kept. A customer can fill a list, so an answer has a low limit. */
 const CLIENTS: ClientLimits = { maxClients: 50_000, maxResponseBytes: 32 * 2 ** 20 };
@@ -27,6 +28,7 @@ function mirroredView(kyma: Kyma | undefined): string {
     generation,
     labels,
     annotations?.[ANNOTATION.requestedAt],
+    kyma && awaitsChoice(kyma),
     kyma && managementOf(kyma),
     status,
     others,
@@ -59,8 +61,8 @@ export function selfServiceController(
       }
       fleet.kymas.store.onChange((before, after) => {
         const key = keyOf((after ?? before) as Kyma);
-        if (!isMirrored(fleet, after)) queue.interrupt(key);
-        const isConcerned = isMirrored(fleet, after) || deps.watches.has(key);
+        if (isMirrored(fleet, before) && !isMirrored(fleet, after)) queue.interrupt(key);
+        const isConcerned = isMirrored(fleet, after) || deps.watches.has(key) || (after && choiceInForce(after));
         if (isConcerned && mirroredView(before) !== mirroredView(after)) queue.add(key);
       });
       runtimes.secrets.store.onChange((before, after) => {

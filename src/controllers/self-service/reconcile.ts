@@ -1,119 +1,66 @@
 import type { Component } from '../../api/conditions.ts';
-import { ConditionError, conditionOf, conditionsFor, failed, fine } from '../../api/conditions.ts';
+import { ConditionError, conditionOf, conditionsFor, failed } from '../../api/conditions.ts';
 import type { Condition, Kyma, Manifest } from '../../api/generated/types.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
 import { isDeleting, refOf } from '../../api/object.ts';
 import { jitter } from '../../base/backoff.ts';
 import { withTimeout } from '../../base/clock.ts';
 import { remember } from '../../base/collections.ts';
-import { listSome, messageOf } from '../../base/text.ts';
+import { messageOf } from '../../base/text.ts';
 import type { Fleet } from '../../fleet/caches.ts';
 import { installedIn, shopOf } from '../../fleet/caches.ts';
-import { type Runtimes, runtimeReason } from '../../fleet/runtimes.ts';
+import { runtimeReason } from '../../fleet/runtimes.ts';
 import type { Outcome } from '../../kube/controller.ts';
-import { REST, RETRY } from '../../kube/controller.ts';
+import { RETRY } from '../../kube/controller.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/store.ts';
-import { refuseNewerRecords, storedAs } from '../../release/annotations.ts';
-import { awaitsChoice, CHOICE, choiceOf, isSelfService, presumedChoice } from '../../release/choice.ts';
-import { isFrozen, isOurs } from '../../release/management.ts';
+import { refuseNewerRecords } from '../../release/annotations.ts';
+import { CHOICE, presumedChoice } from '../../release/choice.ts';
 import { isManagedBySluice, isRemote } from '../../release/manifest.ts';
 import { menuOf, offersFor } from '../../release/self-service/offers.ts';
-import type { Menu, Refusal } from '../../release/self-service/request.ts';
-import { judgeRequest, requestIn } from '../../release/self-service/request.ts';
+import type { Refusal } from '../../release/self-service/request.ts';
 import { runtimeStatus } from '../../release/self-service/status.ts';
 import { RuntimeMirror } from '../../self-service/mirror.ts';
-import type { CatalogueCopies, Part } from '../../self-service/parts.ts';
 import {
   createRuntimeKyma,
-  isJustRestored,
+  otherOwnerOf,
   readRuntimeKyma,
   updateRuntimeKyma,
 } from '../../self-service/runtime-kyma.ts';
-
-/** What the agent remembers of one runtime. Losing it costs one read of each part. */
-interface Watch {
-  mirror: RuntimeMirror;
-  nextPollAt: number;
-  /** The Secret's revision. Another one may lead to another cluster. */
-  access: string;
-}
-
-export interface SelfServiceDeps extends Fleet {
-  runtimes: Runtimes;
-  parts: Part[];
-  copies: CatalogueCopies;
-  watches: Map<string, Watch>;
-  intervalMs: number;
-}
+import { acceptRequest, endIfOver, refuseIfShared, runningOn } from './choice.ts';
+import type { SelfServiceDeps, Watch } from './deps.ts';
+import { annotate, isMirrored } from './deps.ts';
 
 const PASS_MS = 2 * 60_000;
 
-export function isMirrored({ shard }: Fleet, kyma: Kyma | undefined): kyma is Kyma {
-  return kyma !== undefined && shard.has(kyma) && isSelfService(kyma) && isOurs(kyma) && !isFrozen(kyma);
-}
-
-async function annotate({ cluster, kymas }: Fleet, kyma: Kyma, name: string, value: string | undefined): Promise<Kyma> {
-  if (value === undefined || kyma.metadata.annotations?.[name] === value) return kyma;
-  return kymas.track(
-    cluster.patch<Kyma>(refOf(kyma), { metadata: { uid: kyma.metadata.uid, annotations: { [name]: value } } }),
-  );
-}
-
-/** Changes only these conditions. The kyma controller writes the rest of the status, hence the precondition. */
-async function report(deps: Fleet, key: string, components: Component[]): Promise<Kyma | undefined> {
-  const kyma = deps.kymas.store.get(key);
+/** The Kyma with these conditions. It is the same object if none of them is new. */
+function withConditions(kyma: Kyma, components: Component[], now: number): Kyma {
   const isNew = ({ type, status, reason, message }: Condition): boolean => {
-    const before = kyma && conditionOf(kyma, type);
+    const before = conditionOf(kyma, type);
     return before?.status !== status || before.reason !== reason || before.message !== message;
   };
-  const changed = kyma ? conditionsFor(kyma, components, deps.clock.now()).slice(0, -1).filter(isNew) : [];
-  if (!kyma || changed.length === 0) return kyma;
+  const changed = conditionsFor(kyma, components, now).slice(0, -1).filter(isNew);
   const others = kyma.status?.conditions?.filter(({ type }) => !changed.some((one) => one.type === type)) ?? [];
-  const patch = {
-    metadata: { resourceVersion: kyma.metadata.resourceVersion },
-    status: { conditions: [...others, ...changed] },
-  };
-  return deps.kymas.track(deps.cluster.patch<Kyma>(refOf(kyma), patch, 'status'));
+  return changed.length === 0 ? kyma : { ...kyma, status: { ...kyma.status, conditions: [...others, ...changed] } };
 }
 
-/** Records what the runtime's Kyma asks for, as far as it may have that. */
-async function acceptRequest(
+/** The kyma controller writes the rest of the status, hence the precondition. Nothing is written if `show` fails. */
+async function report(
   deps: Fleet,
-  kyma: Kyma,
-  live: Kyma,
-  menu: Menu,
-): Promise<{ condition: Component; refusals: Refusal[] }> {
-  try {
-    const { choice, refusals } = judgeRequest(requestIn(live), choiceOf(kyma) ?? presumedChoice(kyma), menu);
-    await annotate(deps, kyma, ANNOTATION.choice, storedAs(choice));
-    if (refusals.length > 0)
-      return {
-        refusals,
-        condition: failed(
-          CHOICE,
-          'Refused',
-          listSome(
-            refusals.map(({ message }) => message),
-            5,
-            '; ',
-          ),
-        ),
-      };
-    const restored =
-      "the runtime's Kyma was deleted, and has been restored: to remove a module, take it out of spec.modules";
-    return {
-      refusals,
-      condition: isJustRestored(live)
-        ? fine(CHOICE, 'Restored', restored)
-        : fine(CHOICE, 'Accepted', "the runtime's Kyma is in force"),
-    };
-  } catch (error) {
-    if (!(error instanceof ConditionError)) throw error;
-    // With no choice on record nothing would be reconciled, so a customer could keep mandatory modules from their runtime.
-    if (awaitsChoice(kyma)) await annotate(deps, kyma, ANNOTATION.choice, storedAs(presumedChoice(kyma)));
-    return { refusals: [], condition: failed(CHOICE, error.reason, error.message) };
-  }
+  key: string,
+  components: Component[],
+  show?: (kyma: Kyma) => Promise<void>,
+): Promise<void> {
+  const [seen, now] = [deps.kymas.store.get(key), deps.clock.now()];
+  if (seen) await show?.(withConditions(seen, components, now));
+  const kyma = deps.kymas.store.get(key);
+  const next = kyma && withConditions(kyma, components, now);
+  if (!next || next === kyma) return;
+  const patch = {
+    metadata: { resourceVersion: next.metadata.resourceVersion },
+    status: { conditions: next.status?.conditions },
+  };
+  await deps.kymas.track(deps.cluster.patch<Kyma>(refOf(next), patch, 'status'));
 }
 
 async function exchange(
@@ -131,32 +78,30 @@ async function exchange(
   const manifests = (): Manifest[] => deps.manifests.store.find(name).filter(isManagedBySluice);
   const show = (live: Kyma, now: Kyma, refusals: Refusal[]): Promise<void> =>
     updateRuntimeKyma(runtime, live, now, runtimeStatus(now, manifests(), deps.catalogue, refusals));
+  await refuseIfShared(deps, runtime, found && otherOwnerOf(found, kyma));
   // The customer sees their modules go, and has no more say.
   if (isDeleting(kyma)) return found && show(found, kyma, []);
   await Promise.all(deps.releases.store.all().map((release) => deps.freshPolicies.pendingFor(release)));
   const shown = offersFor(kyma, installedIn(manifests()), shopOf(deps));
   const menu = menuOf(shown, deps.catalogue);
-  const accepted = found && (await acceptRequest(deps, kyma, found, menu));
+  const accepted = found && (await acceptRequest(deps, runtime, kyma, found, menu));
   if (!found) watch.mirror.distrust();
   const conditions = await watch.mirror.sync(runtime, [...deps.parts, ...deps.copies.partsFor(shown)], isPoll);
   const obstacle = !found && conditions.find(({ type, status }) => type === 'CRDsSync' && status === 'False');
   if (obstacle) throw new ConditionError(obstacle.reason, obstacle.message);
-  const live = found ?? (await createRuntimeKyma(runtime, kyma));
-  const { condition, refusals } = accepted ?? (await acceptRequest(deps, kyma, live, menu));
-  const reported = await report(deps, keyOf(kyma), [condition, ...conditions]);
-  if (reported) await show(live, reported, refusals);
+  const create = (): Promise<Kyma> => createRuntimeKyma(runtime, kyma, presumedChoice(kyma, runningOn(deps, kyma)));
+  const { live, condition, refusals } = accepted ?? (await acceptRequest(deps, runtime, kyma, await create(), menu));
+  await report(deps, keyOf(kyma), [condition, ...conditions], (now) => show(live, now, refusals));
 }
 
 export async function reconcileSelfService(deps: SelfServiceDeps, key: string, signal: AbortSignal): Promise<Outcome> {
   const kyma = deps.kymas.store.get(key);
-  if (!isMirrored(deps, kyma)) {
-    deps.watches.delete(key);
-    return REST;
-  }
+  if (!kyma || !isMirrored(deps, kyma)) return endIfOver(deps, key, kyma, signal);
   refuseNewerRecords(kyma);
   const [now, access] = [deps.clock.now(), deps.runtimes.accessOf(kyma.metadata.name)];
   if (deps.watches.get(key)?.access !== access) deps.watches.delete(key);
-  const watch = remember(deps.watches, key, () => ({ mirror: new RuntimeMirror(), nextPollAt: now, access }));
+  const watch = remember(deps.watches, key, () => ({ mirror: new RuntimeMirror(), nextPollAt: now, access, kyma }));
+  watch.kyma = kyma;
   const isPoll = now >= watch.nextPollAt;
   if (isPoll) watch.nextPollAt = now + jitter(deps.intervalMs);
   const request = kyma.metadata.annotations?.[ANNOTATION.requestedAt];

@@ -18,11 +18,18 @@ import { needsAttention, reconcileTakeover } from './reconcile.ts';
 
 const RELEASE_KEY = 'release ';
 
-/** What asks for a transfer, or shows how far it has got. */
+/** What asks for a transfer, or shows how far it has got. A comparison is out of date once a module has moved on. */
 function transferView(kyma: Kyma | undefined): string {
   const { labels, finalizers, annotations = {}, deletionTimestamp } = kyma?.metadata ?? {};
   const asked = [ANNOTATION.management, ANNOTATION.requestedAt, ANNOTATION.approved, ANNOTATION.dryRun];
-  return canonicalJson([labels, finalizers, deletionTimestamp, asked.map((name) => annotations[name])]);
+  const modules = kyma?.status?.modules?.map(({ name, version, state }) => [name, version, state]);
+  return canonicalJson([
+    labels,
+    finalizers,
+    deletionTimestamp,
+    asked.map((name) => annotations[name]),
+    annotations[ANNOTATION.comparison] && modules,
+  ]);
 }
 
 /** lifecycle-manager holds a deleted mandatory release until it has uninstalled the module, which it no longer will. */

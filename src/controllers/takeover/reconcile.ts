@@ -3,16 +3,16 @@ import { KYMA } from '../../api/kinds.ts';
 import { KLM } from '../../api/lifecycle-manager.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../../api/names.ts';
 import { describe, isDeleting, refOf } from '../../api/object.ts';
+import { withTimeout } from '../../base/clock.ts';
 import { listSome } from '../../base/text.ts';
 import { overlayAdvice } from '../../explain/rights.ts';
-import { probe } from '../../fleet/probes.ts';
-import { LET_GO_AFTER_MS, MODULE_NAMESPACE } from '../../fleet/runtimes.ts';
+import { LET_GO_AFTER_MS } from '../../fleet/runtimes.ts';
 import type { Outcome } from '../../kube/controller.ts';
 import { REST } from '../../kube/controller.ts';
-import { UnreachableError } from '../../kube/errors.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import { keyOf } from '../../kube/store.ts';
 import { refuseNewerRecords, storedAs } from '../../release/annotations.ts';
+import type { ManagementRecord } from '../../release/management.ts';
 import {
   asksForSluice,
   claimLabels,
@@ -25,6 +25,8 @@ import {
   managementOf,
   managementRecordOf,
 } from '../../release/management.ts';
+import { installedBy } from '../../release/manifest.ts';
+import { readRuntimeKyma } from '../../self-service/runtime-kyma.ts';
 import { manifestsOf, runtimeOf } from '../../transfer/changes.ts';
 import { discard } from '../../transfer/manifests.ts';
 import { removeWatcher } from '../../transfer/watcher.ts';
@@ -41,38 +43,40 @@ export function pendingDryRun(kyma: Kyma): string | undefined {
 
 async function answerDryRun(deps: TakeoverDeps, kyma: Kyma, request: string): Promise<void> {
   const direction = request.startsWith(HANDBACK.name) ? HANDBACK : TAKEOVER;
-  const outcome = await (direction === TAKEOVER && (await isUntouched(deps, kyma))
+  const isNew = direction === TAKEOVER && (await isUntouched(deps, kyma));
+  const outcome = await (isNew
     ? { changes: [] }
     : direction.compare(deps, kyma).catch((error: unknown) => ({ error })));
   deps.signal.throwIfAborted();
-  const annotations = { [ANNOTATION.dryRunResult]: storedAs(comparisonOf(outcome, request)) };
+  const annotations = { [ANNOTATION.dryRunResult]: storedAs({ ...comparisonOf(outcome, request), isNew }) };
   await deps.kymas.track(deps.cluster.patch<Kyma>(refOf(kyma), { metadata: { annotations } }));
 }
 
-/** Whether lifecycle-manager has never worked on the Kyma. Its runtime may not even exist yet. */
+/**
+ * Whether there is nothing of lifecycle-manager's to take over. The runtime may not even exist yet. A mandatory module
+ * does not count, since lifecycle-manager starts on those within moments of a Kyma's creation.
+ */
 async function isUntouched(deps: TakeoverDeps, kyma: Kyma): Promise<boolean> {
-  return !hasTheirFinalizer(kyma) && (await manifestsOf(deps, kyma)).theirs.length === 0;
+  if (hasTheirFinalizer(kyma)) return false;
+  const { ours, theirs } = await manifestsOf(deps, kyma);
+  if (theirs.some((manifest) => !installedBy(manifest).isMandatory)) return false;
+  if (ours.length > 0 || !isLabelledTheirs(kyma)) return true;
+  // A Kyma that has been made anew may lead to a runtime on which lifecycle-manager's modules run.
+  const found = runtimeOf(deps, kyma).then(({ cluster }) =>
+    withTimeout(5000, '5 s', deps.signal, (until) => readRuntimeKyma(cluster.until(until))),
+  );
+  return !(await found.catch(() => deps.signal.throwIfAborted()));
 }
 
-/** With lifecycle-manager off, nobody else would remove the finalizers of a Kyma whose runtime is gone. */
+/** With lifecycle-manager off, nobody else would remove the finalizers of a Kyma that cannot be taken over. */
 async function letGoIfGone(deps: TakeoverDeps, kyma: Kyma): Promise<boolean> {
   const isOverdue = deps.clock.now() - Date.parse(kyma.metadata.deletionTimestamp ?? '') >= LET_GO_AFTER_MS;
-  const isSilent = (): Promise<boolean> =>
-    runtimeOf(deps, kyma)
-      .then(({ cluster }) => probe(cluster, MODULE_NAMESPACE))
-      .then(
-        () => false,
-        (error: unknown) => error instanceof UnreachableError,
-      );
-  if (!(await deps.runtimes.isGone(kyma.metadata.name)) && !(isOverdue && (await isSilent()))) return false;
-  deps.signal.throwIfAborted();
+  const isGone = await deps.runtimes.isGone(kyma.metadata.name);
+  const failure = !isGone && isOverdue && comparisonOn(kyma)?.error;
+  if (!isGone && !failure) return false;
   for (const manifest of (await manifestsOf(deps, kyma)).theirs) await discard(deps.cluster, manifest);
-  await deps.reporter.event(
-    kyma,
-    'Warning',
-    'RuntimeGone',
-    'the runtime is gone or silent, so nothing was uninstalled',
-  );
+  const why = failure ? `it could not be taken over within an hour (${failure})` : "the runtime's Secret is gone";
+  await deps.reporter.event(kyma, 'Warning', 'RuntimeGone', `${why}, so nothing was uninstalled`);
   await removeFinalizer(deps.cluster, kyma, KLM.kymaFinalizer);
   return true;
 }
@@ -88,22 +92,32 @@ async function whileTheirs(deps: TakeoverDeps, found: Kyma): Promise<Outcome> {
     );
   }
   const asked = { labels: { [LABEL.managed]: 'true' }, annotations: inState({ state: 'Theirs' }) };
-  return attemptTransfer(deps, asksForSluice(found) ? found : await edit(deps, found, asked), TAKEOVER);
+  return attemptTransfer(deps, isLabelled(found, LABEL.managed) ? found : await edit(deps, found, asked), TAKEOVER);
 }
 
-async function finishWatcher(deps: TakeoverDeps, kyma: Kyma): Promise<void> {
+const SWEEP_AFTER_MS = 3 * 60_000;
+
+async function sweepWatcher(
+  deps: TakeoverDeps,
+  kyma: Kyma,
+  { hasWatcher, sweepAt = 0 }: ManagementRecord,
+): Promise<Outcome> {
+  const now = deps.clock.now();
+  if (!hasWatcher && sweepAt > now) return { next: 'check', afterMs: sweepAt - now + 1 };
   const left = await removeWatcher(deps.cluster, (await runtimeOf(deps, kyma)).cluster, kyma.metadata.name);
   const advice = `${listSome(left.map(describe))} cannot be deleted: ${overlayAdvice('takeover')}`;
-  if (left.length > 0) await deps.reporter.event(kyma, 'Warning', 'LeftInPlace', advice);
+  if (left.length > 0 && hasWatcher) await deps.reporter.event(kyma, 'Warning', 'LeftInPlace', advice);
   // The other controllers are at work by now, so the Kyma has changed.
-  await edit(deps, deps.kymas.store.get(keyOf(kyma)) ?? kyma, { annotations: inState({ state: 'Ours' }) });
+  const annotations = inState({ state: 'Ours', sweepAt: hasWatcher ? now + SWEEP_AFTER_MS : undefined });
+  await edit(deps, deps.kymas.store.get(keyOf(kyma)) ?? kyma, { annotations });
+  return REST;
 }
 
 /** Keeps lifecycle-manager away, and clears up after any pass that it has made all the same. */
 async function whileOurs(deps: TakeoverDeps, found: Kyma): Promise<Outcome> {
   if (!isClaimed(found)) return REST;
-  const [record, { theirs }] = [managementRecordOf(found), await manifestsOf(deps, found)];
-  if (!record && theirs.length > 0)
+  const record = managementRecordOf(found);
+  if (!record && !(await isUntouched(deps, found)))
     return edit(deps, found, { annotations: inState({ state: 'Theirs' }) }).then(() => REST);
   const isAsked = asksForSluice(found, deps.replacesTheirs);
   const kyma = await edit(deps, found, {
@@ -115,11 +129,9 @@ async function whileOurs(deps: TakeoverDeps, found: Kyma): Promise<Outcome> {
     annotations: { ...(isAsked && NO_REQUEST), ...(!record && inState({ state: 'Ours' })) },
     remove: hasFinalizer(found, FINALIZER.modules) ? KLM.kymaFinalizer : undefined,
   });
-  for (const stray of theirs) await discard(deps.cluster, stray);
-  if (isDeleting(kyma)) return REST;
-  if (!isAsked) return attemptTransfer(deps, kyma, HANDBACK);
-  if (record?.hasWatcher) await finishWatcher(deps, kyma);
-  return REST;
+  for (const stray of (await manifestsOf(deps, kyma)).theirs) await discard(deps.cluster, stray);
+  if (!isAsked && !isDeleting(kyma)) return attemptTransfer(deps, kyma, HANDBACK);
+  return record?.hasWatcher || record?.sweepAt ? sweepWatcher(deps, kyma, record) : REST;
 }
 
 /** Whether a Kyma needs a pass at all. Those at rest cost no request, at any size of fleet. */
@@ -132,7 +144,7 @@ export function needsAttention(
   if (pendingDryRun(kyma) || isChangingHands(kyma)) return true;
   if (state === 'Theirs')
     return asksForSluice(kyma, replacesTheirs) || record !== undefined || comparisonOn(kyma) !== undefined;
-  const isAtRest = record && !record.hasWatcher && asksForSluice(kyma) && !comparisonOn(kyma);
+  const isAtRest = record && !record.hasWatcher && !record.sweepAt && asksForSluice(kyma) && !comparisonOn(kyma);
   const isExposed =
     !isLabelled(kyma, LABEL.skipReconciliation) ||
     hasTheirFinalizer(kyma) ||

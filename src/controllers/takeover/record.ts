@@ -3,12 +3,13 @@ import type { Kyma } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting, refOf } from '../../api/object.ts';
 import { canonicalJson, hashOf } from '../../base/hash.ts';
-import { cut, messageOf } from '../../base/text.ts';
+import { cut, messageOf, sortedBy } from '../../base/text.ts';
 import type { Fleet } from '../../fleet/caches.ts';
 import { storedAs } from '../../release/annotations.ts';
 import type { ManagementRecord, Transfer, TransferComparison } from '../../release/management.ts';
 import { comparisonOn, whyStopped } from '../../release/management.ts';
 import type { TransferDeps } from '../../transfer/changes.ts';
+import { isDelete } from '../../transfer/changes.ts';
 
 export interface TakeoverDeps extends TransferDeps {
   /** `--replace-lifecycle-manager`. */
@@ -52,22 +53,24 @@ export function inState(record: ManagementRecord): Record<string, string> {
 }
 
 /** What a request leaves on the Kyma until its transfer begins. */
-export const NO_REQUEST = { [ANNOTATION.comparison]: null, [ANNOTATION.approved]: null };
+export const NO_REQUEST = { [ANNOTATION.comparison]: null, [ANNOTATION.approved]: null, [ANNOTATION.shown]: null };
 
-const MAX_SHOWN = 50;
+/** An object's annotations may have 256 KiB in all. */
+const [MAX_SHOWN, MAX_LINE] = [200, 400];
 
 export function comparisonOf(
   outcome: { changes: string[] } | { error: unknown },
   request: string | undefined,
 ): TransferComparison {
   if ('error' in outcome) return { request, changes: [], total: 0, error: statusText(messageOf(outcome.error)) };
-  const changes = outcome.changes.toSorted();
+  const changes = sortedBy(outcome.changes, (change) => `${isDelete(change) ? 0 : 1}${change}`);
   const id = changes.length > 0 ? hashOf(changes).slice(0, 12) : undefined;
   return {
     request,
     id,
     total: changes.length,
-    changes: changes.slice(0, MAX_SHOWN).map((change) => cut(statusText(change), 500)),
+    deletes: changes.filter(isDelete).length,
+    changes: changes.slice(0, MAX_SHOWN).map((change) => cut(statusText(change), MAX_LINE)),
   };
 }
 

@@ -5,14 +5,15 @@ import { isDeleting } from '../../api/object.ts';
 import { hasFinalizer } from '../../kube/finalizers.ts';
 import { targetOf } from '../../modules/install.ts';
 import { storedAs } from '../../release/annotations.ts';
-import type { Management, Transfer } from '../../release/management.ts';
-import { asksForSluice, claimLabels, isFrozen } from '../../release/management.ts';
+import type { Management, ManagementRecord, Transfer } from '../../release/management.ts';
+import { claimLabels, isFrozen, isLabelled, managementRecordOf } from '../../release/management.ts';
 import { manifestsOf, runtimeOf } from '../../transfer/changes.ts';
-import { planHandback, prepareHandback, theirStatus } from '../../transfer/handback.ts';
+import { planHandback, prepareHandback } from '../../transfer/handback.ts';
 import { discard, resumeTheirs, stopTheirs } from '../../transfer/manifests.ts';
 import { planTakeover, prepareTakeover } from '../../transfer/takeover.ts';
+import { writeTheirStatus } from '../../transfer/their-records.ts';
 import type { TakeoverDeps } from './record.ts';
-import { edit, inState } from './record.ts';
+import { edit, inState, NO_REQUEST } from './record.ts';
 
 // Each step can be repeated, so an agent that is killed carries on from the state on the Kyma.
 
@@ -22,7 +23,7 @@ export interface Direction {
   /** The state while both managers are stopped. */
   state: Management;
   /** Stops whoever manages the Kyma now. */
-  begin(deps: TakeoverDeps, kyma: Kyma, annotations: Record<string, string | null>): Promise<Kyma>;
+  begin(deps: TakeoverDeps, kyma: Kyma, record: ManagementRecord): Promise<Kyma>;
   halt?(deps: TakeoverDeps, kyma: Kyma): Promise<unknown>;
   /** `prepare` gives the new manager all that it needs, and resolves to annotations for the Kyma. It can be undone. */
   compare(deps: TakeoverDeps, kyma: Kyma): Promise<{ changes: string[]; prepare(): Promise<Record<string, string>> }>;
@@ -31,7 +32,7 @@ export interface Direction {
 }
 
 /** Removes Sluice's Manifests and inventories, and lets lifecycle-manager work again. */
-async function leaveToThem(deps: TakeoverDeps, kyma: Kyma, isStillAsked: boolean): Promise<Kyma> {
+async function leaveToThem(deps: TakeoverDeps, kyma: Kyma, labels: Record<string, string | null>): Promise<Kyma> {
   const { ours, theirs } = await manifestsOf(deps, kyma);
   for (const manifest of ours) {
     const erase = async (): Promise<void> =>
@@ -41,29 +42,23 @@ async function leaveToThem(deps: TakeoverDeps, kyma: Kyma, isStillAsked: boolean
     await discard(deps.cluster, manifest);
   }
   for (const manifest of theirs) await resumeTheirs(deps.cluster, manifest);
-  const labels = {
-    [LABEL.skipReconciliation]: isFrozen(kyma) ? 'true' : null,
-    [LABEL.frozen]: null,
-    [LABEL.managedBy]: KLM.name,
-  };
-  const records = {
-    [ANNOTATION.choice]: null,
-    [ANNOTATION.handledAt]: null,
-    [ANNOTATION.management]: isStillAsked ? storedAs({ state: 'Theirs' }) : null,
-  };
-  return edit(deps, kyma, {
-    labels: { ...labels, [LABEL.selfService]: null },
-    annotations: records,
-    add: KLM.kymaFinalizer,
-    remove: FINALIZER.modules,
-  });
+  const record = isLabelled(kyma, LABEL.managed) ? storedAs({ state: 'Theirs' }) : null;
+  const annotations = { [ANNOTATION.choice]: null, [ANNOTATION.handledAt]: null, [ANNOTATION.management]: record };
+  return edit(deps, kyma, { labels, annotations, add: KLM.kymaFinalizer, remove: FINALIZER.modules });
 }
 
 export const TAKEOVER: Direction = {
   name: 'takeover',
   state: 'TakingOver',
-  begin: (deps, kyma, annotations) =>
-    edit(deps, kyma, { labels: claimLabels(kyma), annotations, add: FINALIZER.modules }),
+  begin(deps, kyma, record) {
+    const labels = claimLabels(kyma);
+    const added = Object.keys(labels).filter((label) => !isLabelled(kyma, label));
+    return edit(deps, kyma, {
+      labels,
+      annotations: { ...NO_REQUEST, ...inState({ ...record, added }) },
+      add: FINALIZER.modules,
+    });
+  },
   async halt(deps, kyma) {
     for (const manifest of (await manifestsOf(deps, kyma)).theirs) await stopTheirs(deps.cluster, manifest);
   },
@@ -74,7 +69,8 @@ export const TAKEOVER: Direction = {
       prepareTakeover(deps, plan, ours).then(() => ({ [ANNOTATION.choice]: storedAs(plan.choice) }));
     return { changes: plan.changes, prepare };
   },
-  callOff: (deps, kyma) => leaveToThem(deps, kyma, asksForSluice(kyma)),
+  callOff: (deps, kyma) =>
+    leaveToThem(deps, kyma, Object.fromEntries((managementRecordOf(kyma)?.added ?? []).map((label) => [label, null]))),
   async finish(deps, kyma) {
     for (const manifest of (await manifestsOf(deps, kyma)).theirs) await discard(deps.cluster, manifest);
     const annotations = inState({ state: 'Ours', hasWatcher: true });
@@ -87,7 +83,7 @@ export const TAKEOVER: Direction = {
 export const HANDBACK: Direction = {
   name: 'handback',
   state: 'HandingBack',
-  begin: (deps, kyma, annotations) => edit(deps, kyma, { annotations }),
+  begin: (deps, kyma, record) => edit(deps, kyma, { annotations: { ...NO_REQUEST, ...inState(record) } }),
   async compare(deps, kyma) {
     const { ours, theirs } = await manifestsOf(deps, kyma);
     const plan = await planHandback(deps, kyma, ours);
@@ -99,9 +95,13 @@ export const HANDBACK: Direction = {
     return edit(deps, kyma, { annotations: inState({ state: 'Ours' }) });
   },
   async finish(deps, kyma) {
-    const status = theirStatus(kyma, (await manifestsOf(deps, kyma)).theirs);
-    const reported = (await deps.reporter.replaceStatus(deps.kymas, kyma, status)) ?? kyma;
-    await leaveToThem(deps, reported, asksForSluice(kyma));
+    const reported = await writeTheirStatus(deps, kyma, (await manifestsOf(deps, kyma)).theirs);
+    await leaveToThem(deps, reported, {
+      [LABEL.managedBy]: KLM.name,
+      [LABEL.skipReconciliation]: isFrozen(kyma) ? 'true' : null,
+      [LABEL.frozen]: null,
+      [LABEL.selfService]: null,
+    });
     await deps.reporter.event(kyma, 'Normal', 'HandedBack', 'lifecycle-manager manages this Kyma again');
   },
 };

@@ -17,11 +17,11 @@ import {
   requestedTransfer,
 } from '../../release/management.ts';
 import type { TakeoverDeps } from './record.ts';
-import { comparisonOf, edit, inState, NO_REQUEST, reportStop, requestOn } from './record.ts';
+import { comparisonOf, edit, inState, reportStop, requestOn } from './record.ts';
 import type { Direction } from './steps.ts';
 
-/** The passes that the old manager had under way when it was stopped get this long to end. */
-const SETTLE_MS = 2000;
+/** The passes that the old manager has under way get as long to end as our own look at the runtime took, within these. */
+const SETTLE_MS = { least: 2000, most: 30_000 };
 
 /** Nobody manages the Kyma meanwhile, so a transfer that keeps failing is called off after this long. */
 const PATIENCE_MS = 60_000;
@@ -52,11 +52,16 @@ async function reread({ cluster }: TakeoverDeps, kyma: Kyma): Promise<Kyma> {
 }
 
 /** Carries a transfer that has begun to its end, or calls it off. */
-export async function carryOn(deps: TakeoverDeps, begun: Kyma, direction: Direction): Promise<Outcome> {
+export async function carryOn(
+  deps: TakeoverDeps,
+  begun: Kyma,
+  direction: Direction,
+  comparedInMs = 0,
+): Promise<Outcome> {
   const { since = 0, approved = [], isCommitted } = managementRecordOf(begun) ?? {};
   if (isCommitted) return direction.finish(deps, begun).then(() => REST);
   await direction.halt?.(deps, begun);
-  await sleep(deps.clock, SETTLE_MS, deps.signal);
+  await sleep(deps.clock, Math.min(SETTLE_MS.most, Math.max(SETTLE_MS.least, comparedInMs)), deps.signal);
   const kyma = await reread(deps, begun);
   const isWithdrawn = asksForSluice(kyma) !== (direction.name === 'takeover');
   if (isWithdrawn || (isDeleting(kyma) && !isGoingAnyway(deps, kyma))) return callOff(deps, kyma, direction);
@@ -91,9 +96,11 @@ export async function attemptTransfer(deps: TakeoverDeps, kyma: Kyma, direction:
   const isApproved = !comparison.id || comparison.id === current.metadata.annotations?.[ANNOTATION.approved];
   if ('error' in outcome || !(isApproved || isGoingAnyway(deps, kyma))) {
     await reportStop(deps, current, direction.name, comparison);
-    return 'error' in outcome ? RETRY : { next: 'check', afterMs: jitter(RECHECK_MS) };
+    // The changes may only be what the old manager is still busy with.
+    const isBusy = [kyma, current].some(({ status }) => (status?.state || 'Processing') === 'Processing');
+    return 'error' in outcome || isBusy ? RETRY : { next: 'check', afterMs: jitter(RECHECK_MS) };
   }
   if (requestedTransfer(current) !== direction.name) return REST;
-  const record = inState({ state: direction.state, since: deps.clock.now(), approved: outcome.changes.map(hashOf) });
-  return carryOn(deps, await direction.begin(deps, current, { ...NO_REQUEST, ...record }), direction);
+  const record = { state: direction.state, since: deps.clock.now(), approved: outcome.changes.map(hashOf) };
+  return carryOn(deps, await direction.begin(deps, current, record), direction, record.since - now);
 }

@@ -4,7 +4,7 @@ import { isDeleting } from '../../api/object.ts';
 import { matchesSelector } from '../../api/selector.ts';
 import type { Catalogue } from '../catalogue.ts';
 import { channelsOf, MANDATORY } from '../channels.ts';
-import { awaitsChoice } from '../choice.ts';
+import { awaitsChoice, entryOf } from '../choice.ts';
 import type { Decision, Installed } from '../decision.ts';
 import { hasBegun, installationOf } from '../installed.ts';
 import { isSelected } from '../lookup.ts';
@@ -168,7 +168,7 @@ export function memberOf(
 ): Member | undefined {
   const { target, catalogue } = around;
   if (isDeleting(kyma) || !isOurs(kyma) || awaitsChoice(kyma)) return undefined;
-  const entry = kyma.spec?.modules?.find(({ name }) => name === target.module);
+  const entry = entryOf(kyma, target.module, catalogue.release(target.module));
   if (!entry && !manifest && !isSelected(kyma, catalogue.release(target.module))) return undefined;
   const installed = manifest && installedBy(manifest);
   const decision = resolveModule(kyma, entry ?? { name: target.module }, installed, catalogue);

@@ -1,6 +1,7 @@
 import type { Kyma } from '../../api/generated/types.ts';
 import type { Catalogue } from '../catalogue.ts';
 import type { ChannelOffer } from '../channels.ts';
+import { pinOf } from '../choice.ts';
 import type { Installed } from '../decision.ts';
 import type { ResolvedTemplate } from '../lookup.ts';
 import { gate } from '../lookup.ts';
@@ -45,7 +46,7 @@ function shownOf(
   const installed = current?.channel === channel ? current : undefined;
   const decision = resolveModule(kyma, { name: module, channel }, installed, catalogue, pacing);
   const isOpen = decision.action === 'set' || decision.action === 'wait' || installed !== undefined;
-  const pin = kyma.spec?.modules?.find(({ name }) => name === module)?.version;
+  const pin = pinOf(kyma, module);
   if (decision.action === 'set' && !pin)
     return [{ module, channel, source, version: decision.version, template: decision.template }];
   const version = isOpen && (pin ?? versionMeanwhile(offer, installed, pacing));

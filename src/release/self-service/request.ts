@@ -24,7 +24,7 @@ export interface Refusal {
 }
 
 function unreadable(why: string): never {
-  throw new ConditionError('Unreadable', `the runtime's Kyma is ignored, and the last choice stays in force: ${why}`);
+  throw new ConditionError('Unreadable', `the runtime's Kyma cannot be followed: ${why}`);
 }
 
 function channelIn(value: unknown, where: string): string {
@@ -81,13 +81,13 @@ export interface Menu {
 function whyRefused(
   entry: CustomerRequest['modules'][number],
   channel: string,
-  last: ChosenModule | undefined,
+  followed: string | undefined,
   menu: Menu,
 ): string | undefined {
   const { name } = entry;
   if (menu.isMandatory(name)) return `${name} is mandatory, so its entry has no effect`;
   if (entry.isPinned) return `${name} cannot be pinned to a version here: name a channel`;
-  if (last && (last.channel ?? channel) === (entry.channel ?? channel)) return undefined;
+  if (followed === (entry.channel ?? channel)) return undefined;
   const offered = menu.channelsOf(name);
   if (offered.includes(entry.channel ?? channel)) return undefined;
   return offered.length > 0
@@ -95,7 +95,7 @@ function whyRefused(
     : `${name} is not offered to this runtime`;
 }
 
-/** The choice that follows from a request. Whatever is refused stays as it was in the last choice. */
+/** The choice that follows from a request. A module whose entry is refused stays on its last channel, or stays off. */
 export function judgeRequest(
   request: CustomerRequest,
   last: Choice,
@@ -108,12 +108,12 @@ export function judgeRequest(
     refusals.push({ message: `no module has a channel ${request.channel} here, so ${channel} stays in force` });
   const modules = request.modules.flatMap((entry): ChosenModule[] => {
     const [{ isPinned, ...chosen }, before] = [entry, last.modules.find(({ name }) => name === entry.name)];
-    const message = whyRefused(entry, channel, before, menu);
+    const followed = before && (before.channel ?? last.channel);
+    const message = whyRefused(entry, channel, followed, menu);
     if (!message) return [chosen];
     refusals.push({ module: entry.name, message });
-    if (!before) return [];
-    // `managed: false` would take a mandatory module out of the operator's hands.
-    return [menu.isMandatory(entry.name) ? { name: entry.name } : before];
+    // The rest of the entry counts, since `Ignore` and `managed: false` protect the customer's data.
+    return before ? [{ ...chosen, channel: followed === channel ? before.channel : followed }] : [];
   });
   return { choice: { channel, modules: sortedByName(modules) }, refusals };
 }

@@ -54,6 +54,8 @@ export function runtimeStatus(
         manifests.find((manifest) => moduleNameOf(manifest) === module.name),
         catalogue,
       ),
+      // Such a message tells of a version that a Rollout holds back, which the catalogue hides.
+      message: module.state === 'Ready' && !module.maintenance ? undefined : module.message,
       template: template && { ...template, metadata: { ...template.metadata, namespace: RUNTIME_KYMA.namespace } },
     }));
   const isRefused = conditionOf(kyma, CHOICE)?.status === 'False';
