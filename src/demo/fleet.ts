@@ -37,9 +37,9 @@ export class FleetView {
     this.syncs = startCache(context, GIT_SYNC);
   }
 
-  async until(isDone: () => boolean): Promise<void> {
+  async until(isDone: () => boolean | Promise<boolean>): Promise<void> {
     const deadline = Date.now() + PATIENCE_MS;
-    while (!isDone()) {
+    while (!(await isDone())) {
       const failure = [...this.syncs.store.all(), ...this.kymas.store.all(), ...this.extensions.store.all()]
         .map((object) => conditionOf(object, 'Ready'))
         .find((ready) => ready?.status !== 'True');

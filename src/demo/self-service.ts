@@ -35,6 +35,7 @@ export async function tellOfSelfService({ checkout, runtimes }: Stage, fleet: Fl
     commit,
     (kyma) => kyma.metadata.name !== CUSTOMER || conditionOf(kyma, CHOICE)?.status === 'True',
   );
+  await fleet.until(async () => (await catalogueOn(runtime)).some((row) => row.startsWith(MODULE)));
   indented(await catalogueOn(runtime));
 
   heading(`11. They enable ${MODULE} there, with no access to Git or to the control plane`);

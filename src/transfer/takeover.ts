@@ -24,7 +24,7 @@ import type { Decision, Installed, SetDecision } from '../release/decision.ts';
 import { isFrozen } from '../release/management.ts';
 import { desiredManifest, entriesOf, installedBy, moduleNameOf } from '../release/manifest.ts';
 import { resolveModules } from '../release/resolve.ts';
-import { menuOf, offersFor } from '../release/self-service/offers.ts';
+import { menuFor } from '../release/self-service/offers.ts';
 import { judgeRequest, requestIn } from '../release/self-service/request.ts';
 import { templateName } from '../release/template.ts';
 import { readRuntimeKyma } from '../self-service/runtime-kyma.ts';
@@ -125,7 +125,7 @@ async function choiceOn(
     live ? withChoice(kyma, { channel: kyma.spec?.channel ?? '', modules: [] }) : kyma,
     entriesOf(theirs),
   );
-  const menu = menuOf(offersFor(kyma, installed, shopOf(deps)), deps.catalogue);
+  const menu = menuFor(kyma, installed, shopOf(deps));
   try {
     return live ? judgeRequest(requestIn(live), presumed, menu).choice : presumed;
   } catch (error) {

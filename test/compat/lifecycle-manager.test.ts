@@ -7,6 +7,7 @@ import { withNamespace } from '../../src/api/object.ts';
 import { awaitEstablished } from '../../src/deploy/crds.ts';
 import { managementProblems } from '../../src/explain/management.ts';
 import { parseYaml } from '../../src/files/yaml/parse.ts';
+import { installOwnCrds } from '../../src/records/own-crds.ts';
 import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { AS_PROCESS } from '../support/agent.ts';
@@ -561,13 +562,16 @@ describe('self-service', () => {
     await landscape.offer('secret', { regular: '1.0.0' });
     await landscape.offer('chosen', { regular: '1.0.0' }, { kymaSelector: { matchLabels: { plan: 'gold' } } });
     await landscape.offer('warden', undefined, { mandatory: { version: '1.0.0' } });
+    await installOwnCrds(world.cluster);
+    // A channel that nobody follows is offered under a policy too.
+    await world.apply(rolloutPolicy({ modules: ['istio'], maxInFlight: 1 }));
     const runtime = await selfServing(landscape, 'shop', ['keda'], { 'kyma-project.io/runtime-id': 'r-1' });
     const own = [template('community', '1.0.0'), template('istio', '1.0.0', { link: 'https://example.com/their-own' })];
     await runtime.apply(...own);
     const untouched = await Promise.all(own.map((object) => runtime.get(object)));
     await landscape.start();
     await landscape.expectShown('shop', ['keda 1.0.0 Ready']);
-    expect(await offeredOn(runtime)).toEqual(['istio regular 1.0.0', 'keda regular 1.0.0']);
+    await expect.poll(() => offeredOn(runtime)).toEqual(['istio regular 1.0.0', 'keda regular 1.0.0']);
     expect(namesOf(await runtime.list(TEMPLATE, `${OP}/managed-by=kyma`))).toEqual(['keda-1.0.0']);
     const { metadata, status } = await runtime.get(RUNTIME_KYMA);
     expect(metadata.labels).toEqual({

@@ -93,6 +93,13 @@ class SyncOwner extends Owner {
     return sync.status?.attemptedRevision === this.repo.head ? textOf(currentReady(sync)) : undefined;
   }
 
+  /** A pass of sync may end early, to wait for a fetch. */
+  async look() {
+    await this.request();
+    const request = (await this.resource()).metadata.annotations['sluice.dev/requested-at'];
+    await expect.poll(async () => (await this.resource()).status?.lastHandledRequest).toBe(request);
+  }
+
   async approve() {
     const sync = await this.resource();
     await this.home.patch(sync, { metadata: { annotations: { 'sluice.dev/approved': sync.status.held.id } } });

@@ -1,6 +1,7 @@
 import { BaseSequencer } from 'vitest/node';
 
-const SLOW = /\/(deploy-surviving|deploy-hooks|crash|failover|demo|install|rollout|conversion|upstream)\.test\.ts$/;
+const SLOW =
+  /\/(deploy-surviving|lifecycle-manager|deploy-hooks|crash|failover|demo|install|rollout|conversion|upstream)\.test\.ts$/;
 
 function rankOf({ moduleId, project }) {
   if (project.name === 'unit') return 2;

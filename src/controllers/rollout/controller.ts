@@ -1,7 +1,7 @@
 import { type Fleet, kymaView } from '../../fleet/caches.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
-import { assignmentsOf } from '../../release/channels.ts';
+import { isSelfService } from '../../release/choice.ts';
 import { moduleNameOf } from '../../release/manifest.ts';
 import { moduleOf } from '../../release/template.ts';
 import { reconcileRollout } from './reconcile.ts';
@@ -18,7 +18,7 @@ function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
     for (const { channel } of catalogue.offers(module)) wake(module, channel);
   }
   function wakeAll(): void {
-    for (const { module, channel } of assignmentsOf(releases.store.all(), templates.store.all())) wake(module, channel);
+    for (const { module, channel } of fleet.offers()) wake(module, channel);
   }
   releases.store.onChange((before, after) => wakeModule((after ?? before)?.metadata.name));
   templates.store.onChange((before, after) => wakeModule(moduleOf(after ?? (before as NonNullable<typeof before>))));
@@ -33,6 +33,7 @@ function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
   });
   kymas.store.onChange((before, after) => {
     if (kymaView(before) === kymaView(after)) return;
+    if (after && isSelfService(after) && !(before && isSelfService(before))) wakeAll();
     const modules = new Set([
       ...manifests.store.find((after ?? before)?.metadata.name ?? '').map(moduleNameOf),
       ...[before, after].flatMap((kyma) => kyma?.spec?.modules?.map(({ name }) => name) ?? []),

@@ -6,6 +6,7 @@ import { type Fleet, followersOf, kymaView } from '../../fleet/caches.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
 import { keyOf } from '../../kube/store.ts';
 import { offerFor } from '../../release/catalogue.ts';
+import { isSelfService } from '../../release/choice.ts';
 import { isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
 import { pacingPolicy, policyToKeep, rolloutName } from '../../release/pacing.ts';
 import { advance, nextAlarm } from '../../release/rollout/advance.ts';
@@ -75,7 +76,7 @@ export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<
   if (!assigned || (!policy && !rollout)) return REST;
   const target = { module, channel, version: assigned.version };
   const members = membersOf(deps, { target, catalogue, pacing, policy, rollout });
-  const next = nextSpec(target, rollout, members);
+  const next = nextSpec(target, rollout, members, !rollout && deps.kymas.store.all().some(isSelfService));
   if (next && policy && members.some(({ version }) => version !== target.version)) await refreshKymas(deps);
   // Writing the Rollout queues this key again.
   if (next) await begin(deps, next, rollout);

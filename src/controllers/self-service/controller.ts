@@ -70,6 +70,7 @@ export function selfServiceController(
         if (deps.watches.has(key)) queue.add(key);
       });
       for (const cache of [fleet.releases, fleet.templates, pullSecret?.cache]) cache?.store.onChange(wakeAll);
+      fleet.rollouts.store.onChange((before) => before || wakeAll());
       return Promise.all([fleet.synced, runtimes.secrets.synced, pullSecret?.cache.synced]);
     },
     reconcile: (key, signal) => reconcileSelfService(deps, key, signal),

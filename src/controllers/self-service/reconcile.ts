@@ -17,7 +17,7 @@ import { keyOf } from '../../kube/store.ts';
 import { refuseNewerRecords } from '../../release/annotations.ts';
 import { CHOICE, presumedChoice } from '../../release/choice.ts';
 import { isManagedBySluice, isRemote } from '../../release/manifest.ts';
-import { menuOf, offersFor } from '../../release/self-service/offers.ts';
+import { menuFor, offersFor } from '../../release/self-service/offers.ts';
 import type { Refusal } from '../../release/self-service/request.ts';
 import { runtimeStatus } from '../../release/self-service/status.ts';
 import { RuntimeMirror } from '../../self-service/mirror.ts';
@@ -82,8 +82,8 @@ async function exchange(
   // The customer sees their modules go, and has no more say.
   if (isDeleting(kyma)) return found && show(found, kyma, []);
   await Promise.all(deps.releases.store.all().map((release) => deps.freshPolicies.pendingFor(release)));
-  const shown = offersFor(kyma, installedIn(manifests()), shopOf(deps));
-  const menu = menuOf(shown, deps.catalogue);
+  const [installed, shop] = [installedIn(manifests()), shopOf(deps)];
+  const [shown, menu] = [offersFor(kyma, installed, shop), menuFor(kyma, installed, shop)];
   const accepted = found && (await acceptRequest(deps, runtime, kyma, found, menu));
   if (!found) watch.mirror.distrust();
   const conditions = await watch.mirror.sync(runtime, [...deps.parts, ...deps.copies.partsFor(shown)], isPoll);

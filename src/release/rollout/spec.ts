@@ -54,12 +54,14 @@ function pastOfFleet({ version: target, channel }: RolloutTarget, members: Membe
 
 /**
  * The spec of a new Rollout, without its id, if the channel needs one. Pauses and aborts do not carry over. A mandatory
- * module always has a Rollout, which records the release's selector.
+ * module always has a Rollout, which records the release's selector. So does a channel that `isShown` to self-service
+ * customers, whose catalogue takes the last good version from it.
  */
 export function nextSpec(
   target: RolloutTarget,
   earlier: Rollout | undefined,
   members: Member[],
+  isShown = false,
 ): Omit<RolloutSpec, 'id'> | undefined {
   if (earlier) {
     const isWidened = isProven(earlier) && members.some(({ isNewlySelected }) => isNewlySelected);
@@ -69,7 +71,7 @@ export function nextSpec(
     return { ...target, ...pastAfter(earlier), ...(isGone && { lastGoodVersion: undefined }) };
   }
 
-  return target.channel === MANDATORY || members.some((member) => isShortOf(target.version, member))
+  return isShown || target.channel === MANDATORY || members.some((member) => isShortOf(target.version, member))
     ? { ...target, ...pastOfFleet(target, members) }
     : undefined;
 }

@@ -63,7 +63,12 @@ export function offersFor(kyma: Kyma, installed: ReadonlyMap<string, Installed>,
     .flatMap((offer) => shownOf(kyma, offer, installed.get(offer.module), shop));
 }
 
-export function menuOf(shown: ShownOffer[], catalogue: Catalogue): Menu {
+/** What a customer may choose. That includes a channel whose Rollout has yet to be made, though no version of it is shown. */
+export function menuFor(kyma: Kyma, installed: ReadonlyMap<string, Installed>, shop: Shop): Menu {
+  const { catalogue, pacing } = shop;
+  const policy: Pacing['policy'] = (module, channel) =>
+    pacing.rollout(module, channel) && pacing.policy(module, channel);
+  const shown = offersFor(kyma, installed, { ...shop, pacing: { ...pacing, policy } });
   return {
     channelsOf: (name) => shown.filter(({ module }) => module === name).map(({ channel }) => channel),
     hasChannel: (name) => shown.some(({ channel }) => channel === name),
