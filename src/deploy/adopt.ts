@@ -43,13 +43,6 @@ export function isEarlierApply({ manager = '', operation, subresource }: Managed
   return !subresource && (APPLIERS.has(manager) || (manager === 'kubectl' && operation === 'Apply'));
 }
 
-/** A pass of lifecycle-manager that was under way when it was stopped can still apply an object after its adoption. */
-export function isAppliedByKlm({ metadata }: KubeObject): boolean {
-  return (
-    metadata.managedFields?.some(({ manager, subresource }) => manager === KLM_MANAGER.modules && !subresource) ?? false
-  );
-}
-
 /** Whether a program that deploys whole apps has applied the object, as opposed to a person with kubectl. */
 export function isOtherDeployer(entry: ManagedFieldsEntry): boolean {
   return isEarlierApply(entry) && !entry.manager?.startsWith('kubectl');

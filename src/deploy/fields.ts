@@ -1,4 +1,5 @@
 import type { ManagedFieldsEntry } from '../api/generated/types.ts';
+import { KLM_MANAGER } from '../api/lifecycle-manager.ts';
 import { FIELD_MANAGER } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { isRecord, valueAt } from '../base/fields.ts';
@@ -98,4 +99,11 @@ export function withValue<T>(outer: T, path: Path, value: unknown): T {
   if (Array.isArray(outer)) return outer.toSpliced(Number(step), 1, ...(inner === undefined ? [] : [inner])) as T;
   const { [step]: _, ...others }: Record<string, unknown> = isRecord(outer) ? outer : {};
   return (inner === undefined ? others : { ...outer, [step]: inner }) as T;
+}
+
+/** A pass of lifecycle-manager that was under way when it was stopped can still apply an object after its adoption. */
+export function isAppliedByKlm({ metadata }: KubeObject): boolean {
+  return (
+    metadata.managedFields?.some(({ manager, subresource }) => manager === KLM_MANAGER.modules && !subresource) ?? false
+  );
 }

@@ -10,8 +10,7 @@ import type { Cluster } from '../kube/cluster.ts';
 import { hasCode } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { WRITE_MARK_NAMES, type WriteMarks, writeMarksOn } from '../marks/writing.ts';
-import { isAppliedByKlm } from './adopt.ts';
-import { fieldsOf, isOurApply, nodeAt } from './fields.ts';
+import { fieldsOf, isAppliedByKlm, isOurApply, nodeAt } from './fields.ts';
 import type { Kinds } from './kinds.ts';
 import { type Collection, collectionOf, inParallel } from './model.ts';
 

@@ -7,7 +7,6 @@ import { healthOf } from '../health/health.ts';
 import { ignoring, NotYetError } from '../kube/errors.ts';
 import {
   adopted,
-  isAppliedByKlm,
   isCreator,
   isEarlierApply,
   overlaid,
@@ -20,7 +19,7 @@ import { asChanges, describeChanges, differencesOf } from './changes.ts';
 import { nextConflict, whyInConflict } from './conflicts.ts';
 import type { Deployment } from './deployment.ts';
 import type { Outdated } from './drift.ts';
-import { isOurApply, type Keys, withValue } from './fields.ts';
+import { isAppliedByKlm, isOurApply, type Keys, withValue } from './fields.ts';
 import type { InventoryEntry, Run } from './inventory.ts';
 import { contentOf, hasRun, isJob, isRetried, observed, retried, TTL, withoutTtl } from './jobs.ts';
 import { liveStateOf } from './live.ts';
