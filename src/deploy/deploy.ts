@@ -6,7 +6,7 @@ import { healthRulesOf, sameRules } from '../health/rules.ts';
 import { ApiError } from '../kube/errors.ts';
 import { Applier } from './apply.ts';
 import type { Deployment, DeployOptions } from './deployment.ts';
-import { inheritRuns } from './earlier-runs.ts';
+import { forgetAdopted, inheritRuns } from './earlier-runs.ts';
 import { recordFinishedJobs } from './health.ts';
 import type { Inventory, InventoryEntry } from './inventory.ts';
 import { stageOf } from './kinds.ts';
@@ -97,9 +97,10 @@ export async function deploy(target: Target, desired: Desired[], options: Deploy
   const { inventory } = deployment;
   if (options.awaitsJobs) await recordFinishedJobs(deployment, options.request);
   recordIntent(inventory, placed);
-  await inheritRuns(deployment);
+  const { hasOrphans } = await inheritRuns(deployment);
   const { hooks, omitted } = await scheduleHooks(deployment);
   const cleared = await saveIntent(deployment);
+  if (hasOrphans && !deployment.writes.isDryRun) await forgetAdopted(deployment);
   let { results, isApplied } = await applyAndPrune(deployment, placed, hooks);
   // Apply again: a pruned object may have blocked the apply, and a pruned autoscaler frees a replica count.
   const gone = resultsOf(results, 'deleted').filter(({ id }) => !placed.objects.has(id));

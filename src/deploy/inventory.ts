@@ -321,6 +321,13 @@ export class Inventory<R extends object = object> {
     this.head = undefined;
   }
 
+  /** Another owner's inventory in the same namespace, loaded. */
+  async beside(owner: string): Promise<Inventory> {
+    const other = new Inventory(this.cluster, this.namespace, owner);
+    await other.load();
+    return other;
+  }
+
   /** The other inventories in `namespace` that deploy to the same cluster. */
   async others(namespace = this.namespace): Promise<(StoredInventory & { owner: string })[]> {
     const heads = await listHeads(this.cluster, namespace);

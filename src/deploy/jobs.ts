@@ -5,7 +5,7 @@ import { cut } from '../base/text.ts';
 import { healthOf } from '../health/health.ts';
 import type { HealthRules } from '../health/rules.ts';
 import { withValue } from './fields.ts';
-import type { Run } from './inventory.ts';
+import type { InventoryEntry, Run } from './inventory.ts';
 
 /** The TTL is withheld until the result is recorded, or the Job could vanish unseen and appear never to have run. */
 export const TTL = ['spec', 'ttlSecondsAfterFinished'];
@@ -31,6 +31,10 @@ export function contentOf(job: KubeObject): string {
 /** Whether the record of a run is final, so that its Job may be deleted. */
 export function hasRun(run: Run | undefined): boolean {
   return run?.state === 'started' || run?.state === 'succeeded' || run?.state === 'failed';
+}
+
+export function isJobWithRun({ ref, runs = {} }: InventoryEntry): boolean {
+  return isJob(ref) && Object.values(runs).some(hasRun);
 }
 
 export function hasFinished(live: KubeObject): boolean {

@@ -11,7 +11,7 @@ import { Blockers, isWaitedFor, refusalsBy } from './blockers.ts';
 import type { Candidate, Deployment, Holds, PrunePolicy } from './deployment.ts';
 import { guardsOf, whyInUse } from './guards.ts';
 import type { InventoryEntry } from './inventory.ts';
-import { hasRun, isJob } from './jobs.ts';
+import { isJobWithRun } from './jobs.ts';
 import { inStages, stageOf } from './kinds.ts';
 import { failureOf, inParallel, type Result, resultsOf } from './model.ts';
 
@@ -54,10 +54,6 @@ async function releaseIfKept(
     (nextOwner && `${nextOwner} declares it`) || (mark && `it is marked ${mark}`) || options.prune?.keep?.(live);
   if (reason) await letGo(deployment, live, nextOwner);
   return reason;
-}
-
-function isJobWithRun({ ref, runs = {} }: InventoryEntry): boolean {
-  return isJob(ref) && Object.values(runs).some(hasRun);
 }
 
 /** After this long, a person may approve a delete that is waiting for another delete. */

@@ -10,6 +10,7 @@ import { type PruneSettings, pruneLimitOf } from '../checks/holds.ts';
 import { notChecked } from '../checks/raised.ts';
 import { payloadPaths } from '../checks/unlinked.ts';
 import { assignmentsIn, declaredAt } from '../config/declared.ts';
+import { orphan } from '../deploy/earlier-runs.ts';
 import { Inventory } from '../deploy/inventory.ts';
 import type { Live } from '../deploy/live.ts';
 import { resultsOf } from '../deploy/model.ts';
@@ -88,7 +89,7 @@ export class Syncer {
     const earlier = recordIn(this.inventory).gitSyncUid;
     if (gitSyncUid && earlier && earlier !== gitSyncUid) {
       // An earlier GitSync of this name was deleted, and left its objects for good.
-      await this.inventory.erase();
+      await orphan(this.inventory);
       await this.inventory.load();
     }
     return isOvertaken;

@@ -98,6 +98,8 @@ test('one commit splits a GitSync: what moves stays as it is, and neither a Job 
   await world.agent(['--controllers', 'sync']);
   await world.follow(repo, { path: 'one' });
   await world.synced(repo.head);
+  await world.becomes({ status: 'True' });
+  await gone(world, hook);
   await world.delete(job('seed'));
   const uid = await world.uid(configMap('moved'));
   const second = { ...GIT_SYNC, metadata: { name: 'second' }, spec: { url: repo.url, path: 'two', interval: '1h' } };
@@ -120,6 +122,25 @@ test('a GitSync that is deleted first lets a peer learn which of its Jobs have r
   await world.synced(other.head, 'second');
   await expect.poll(() => world.gitSync()).toBeUndefined();
   expect(await world.list(job())).toEqual([]);
+});
+
+test('a Job that has run and gone does not run again for a GitSync that is made anew, unless all beside it is gone', async () => {
+  const { world, repo } = await syncing({ ...maps('a'), 'seed.yaml': job('seed') });
+  const inventories = () => world.list(configMap(''), 'sluice.dev/record=inventory');
+  async function remake(from, to, ...deleted) {
+    await world.delete(await world.gitSync(from));
+    await expect
+      .poll(async () => (await inventories()).map(({ data }) => data.owner))
+      .toEqual([expect.stringMatching(/^Orphaned/)]);
+    for (const object of deleted) await world.delete(object);
+    await world.follow(repo, {}, to);
+    await world.synced(repo.head, to);
+    return [(await world.list(job())).length, (await inventories()).length];
+  }
+  await world.delete(job('seed'));
+  expect(await remake('default', 'default')).toEqual([0, 1]);
+  expect(await remake('default', 'renamed')).toEqual([0, 1]);
+  expect(await remake('renamed', 'fresh', configMap('a'))).toEqual([1, 1]);
 });
 
 test('the dry runs and sluice sync hand over an object that moves to the folder of another GitSync', async () => {

@@ -6,6 +6,7 @@ import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { idOf, isDeleting, refOf } from '../../api/object.ts';
 import { parseOwner } from '../../api/owner.ts';
 import { messageOf } from '../../base/text.ts';
+import { orphan } from '../../deploy/earlier-runs.ts';
 import { isUnfinished, resultsOf } from '../../deploy/model.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
 import { hasCode } from '../../kube/errors.ts';
@@ -62,7 +63,7 @@ async function releaseObjects(deps: SyncDeps, key: string): Promise<Outcome> {
   if (await deps.context.cluster.getMetadata({ ...GIT_SYNC, namespace, name })) return REST;
   const { inventory } = deps.session(key).syncer;
   await inventory.load();
-  if (recordIn(inventory).gitSyncUid) await inventory.erase();
+  if (recordIn(inventory).gitSyncUid) await orphan(inventory);
   await deps.forget(key);
   return REST;
 }
