@@ -89,7 +89,7 @@ test('the GitSync that follows the path gives the inventory, the prune settings 
     world.apply({
       ...GIT_SYNC,
       metadata: { name: 'prod' },
-      spec: { url: 'http://127.0.0.1:1/config', path: './prod/', suspend: true, ...spec },
+      spec: { url: 'http://127.0.0.1:1/prod', path: './prod/', suspend: true, ...spec },
     });
   repo.write({ 'prod/a.yaml': null });
   await follow({ pruneLimit: { objects: 0, percent: 10 } });
@@ -114,7 +114,7 @@ test("a tenant's inventory is found in the agent's namespace, and what only sync
   const repo = new Repo({ 'keda.yaml': keda('1.0.0') });
   const owner = ownerOf(world.namespace, 'default');
   const old = configMap('old', {}, { annotations: { 'sluice.dev/owner': owner } });
-  const spec = { url: 'http://127.0.0.1:1/config', serviceAccountName: 'tenant', mode: 'Detect', suspend: true };
+  const spec = { url: 'http://127.0.0.1:1/tenant', serviceAccountName: 'tenant', mode: 'Detect', suspend: true };
   await world.apply(old, ...keda('1.1.0'), { ...GIT_SYNC, metadata: { name: 'default' }, spec });
   const inventory = new Inventory(home.cluster, home.namespace, owner);
   await inventory.load();

@@ -49,7 +49,7 @@ test('deleting an App is held, and the approval does not work a second time', as
 
 test('a commit that turns prune off in its own GitSync does not delete what it drops', async () => {
   const own = (spec) => ({
-    'sync.yaml': { ...GIT_SYNC, metadata: { name: 'default' }, spec: { url: 'http://127.0.0.1:1/config', ...spec } },
+    'sync.yaml': { ...GIT_SYNC, metadata: { name: 'default' }, spec: { url: 'http://127.0.0.1:1/self', ...spec } },
   });
   const { world, repo, sync } = await byHand({ ...maps('a', 'b'), ...own({}) });
   await sync();
