@@ -8,11 +8,20 @@ COPY src src
 RUN npm run build
 RUN npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
+# The programs that render charts and Apps, and decrypt files. Go checks each module against its checksum database.
+FROM golang:1.26-trixie AS renderers
+WORKDIR /out
+RUN CGO_ENABLED=0 GOBIN=/out go install helm.sh/helm/v4/cmd/helm@v4.2.0
+RUN CGO_ENABLED=0 GOBIN=/out go install carvel.dev/ytt/cmd/ytt@v0.52.0
+RUN CGO_ENABLED=0 GOBIN=/out go install github.com/getsops/sops/v3/cmd/sops@v3.13.1
+RUN CGO_ENABLED=0 GOBIN=/out go install cuelang.org/go/cmd/cue@v0.16.1
+
 FROM node:24-trixie-slim
 # git reads commits and with ssh fetches over SSH, ssh-keygen checks keys and signatures, and kubectl builds kustomize overlays.
 RUN apt-get update \
   && apt-get install --yes --no-install-recommends ca-certificates git kubectl openssh-client \
   && rm -rf /var/lib/apt/lists/*
+COPY --from=renderers /out /usr/local/bin
 WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/dist dist

@@ -36,7 +36,7 @@ async function copy(
   }
 }
 
-/** Follows the Dockerfile in plain folders, short of the base image, its user and Debian's packages. Gives the last stage. */
+/** Follows the Dockerfile in plain folders, short of the base image, its user and other projects' programs. Gives the last stage. */
 export async function followDockerfile(context: string, folder: string, shell: Shell): Promise<Stage> {
   const stages = new Map<string, Stage>();
   let stage: Stage = { root: folder, workdir: '/', entrypoint: [], cmd: [] };
@@ -50,7 +50,7 @@ export async function followDockerfile(context: string, folder: string, shell: S
       return mkdir(join(stage.root, stage.workdir), { recursive: true });
     },
     COPY: (rest) => copy(rest.split(/\s+/), stage, context, stages),
-    RUN: (rest) => rest.startsWith('apt-get ') || shell(rest, join(stage.root, stage.workdir)),
+    RUN: (rest) => /^apt-get | go install /.test(rest) || shell(rest, join(stage.root, stage.workdir)),
     USER() {},
     ENTRYPOINT(rest) {
       stage.entrypoint = JSON.parse(rest).map((word: string) => (word.startsWith('/') ? join(stage.root, word) : word));

@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "2"
+    sluice.dev/revision: "3"
 spec:
   group: kappctrl.k14s.io
   names:
@@ -173,30 +173,217 @@ spec:
                           subPath:
                             type: string
                       helmChart:
-                        description: For kapp-controller. Sluice's own deployer refuses it.
                         type: object
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          name:
+                            type: string
+                          version:
+                            description: "A version or a range. Default: the highest."
+                            type: string
+                          repository:
+                            type: object
+                            properties:
+                              url:
+                                type: string
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
                       imgpkgBundle:
-                        description: For kapp-controller. Sluice's own deployer refuses it.
                         type: object
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          image:
+                            type: string
+                          tagSelection:
+                            type: object
+                            properties:
+                              semver:
+                                type: object
+                                properties:
+                                  constraints:
+                                    type: string
+                                  prereleases:
+                                    type: object
+                                    properties:
+                                      identifiers:
+                                        type: array
+                                        items:
+                                          type: string
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
                 template:
                   type: array
                   items:
                     type: object
                     properties:
                       ytt:
-                        description: Sluice's own deployer takes plain YAML only.
                         type: object
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          ignoreUnknownComments:
+                            type: boolean
+                          strict:
+                            type: boolean
+                          inline:
+                            type: object
+                            properties:
+                              paths:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              pathsFrom:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                        directoryPath:
+                                          type: string
+                                    configMapRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                        directoryPath:
+                                          type: string
+                          paths:
+                            type: array
+                            items:
+                              type: string
+                          fileMarks:
+                            type: array
+                            items:
+                              type: string
+                          valuesFrom:
+                            description: Values files. A later one wins.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                secretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                configMapRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                path:
+                                  type: string
+                                downwardAPI:
+                                  type: object
+                                  properties:
+                                    items:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          fieldPath:
+                                            type: string
+                                          kubernetesVersion:
+                                            type: object
+                                            properties:
+                                              version:
+                                                type: string
+                                          kappControllerVersion:
+                                            type: object
+                                            properties:
+                                              version:
+                                                type: string
+                                          kubernetesAPIs:
+                                            type: object
+                                            properties:
+                                              groupVersions:
+                                                type: array
+                                                items:
+                                                  type: string
                       kbld:
-                        description: For kapp-controller. Sluice's own deployer refuses it.
+                        description: Applies an image lock. It resolves no tags.
                         type: object
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          paths:
+                            type: array
+                            items:
+                              type: string
                       helmTemplate:
-                        description: For kapp-controller. Sluice's own deployer refuses it.
                         type: object
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          path:
+                            type: string
+                          valuesFrom:
+                            description: Values files. A later one wins.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                secretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                configMapRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                path:
+                                  type: string
+                                downwardAPI:
+                                  type: object
+                                  properties:
+                                    items:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          fieldPath:
+                                            type: string
+                                          kubernetesVersion:
+                                            type: object
+                                            properties:
+                                              version:
+                                                type: string
+                                          kappControllerVersion:
+                                            type: object
+                                            properties:
+                                              version:
+                                                type: string
+                                          kubernetesAPIs:
+                                            type: object
+                                            properties:
+                                              groupVersions:
+                                                type: array
+                                                items:
+                                                  type: string
+                          kubernetesVersion:
+                            type: object
+                            properties:
+                              version:
+                                type: string
+                          kubernetesAPIs:
+                            type: object
+                            properties:
+                              groupVersions:
+                                type: array
+                                items:
+                                  type: string
                       kustomize:
                         description: For kapp-controller. Sluice's own deployer refuses it.
                         type: object
@@ -206,13 +393,87 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       sops:
-                        description: For kapp-controller. Sluice's own deployer refuses it.
                         type: object
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          age:
+                            type: object
+                            properties:
+                              privateKeysSecretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                          pgp:
+                            description: For kapp-controller. Sluice's own deployer refuses it.
+                            type: object
+                            properties:
+                              privateKeysSecretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                          paths:
+                            type: array
+                            items:
+                              type: string
                       cue:
-                        description: For kapp-controller. Sluice's own deployer refuses it.
                         type: object
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          paths:
+                            type: array
+                            items:
+                              type: string
+                          valuesFrom:
+                            description: Values files. A later one wins.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                secretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                configMapRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                path:
+                                  type: string
+                                downwardAPI:
+                                  type: object
+                                  properties:
+                                    items:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          fieldPath:
+                                            type: string
+                                          kubernetesVersion:
+                                            type: object
+                                            properties:
+                                              version:
+                                                type: string
+                                          kappControllerVersion:
+                                            type: object
+                                            properties:
+                                              version:
+                                                type: string
+                                          kubernetesAPIs:
+                                            type: object
+                                            properties:
+                                              groupVersions:
+                                                type: array
+                                                items:
+                                                  type: string
+                          inputExpression:
+                            type: string
+                          outputExpression:
+                            type: string
                 deploy:
                   type: array
                   items:

@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "4"
+    sluice.dev/revision: "5"
 spec:
   group: sluice.dev
   names:
@@ -123,6 +123,49 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 253
+                decryption:
+                  description: Decrypts the files that SOPS has encrypted.
+                  type: object
+                  required:
+                    - secretRef
+                  properties:
+                    secretRef:
+                      description: Each key that ends in `.agekey` holds age keys.
+                      type: object
+                      required:
+                        - name
+                      properties:
+                        name:
+                          description: A Secret in the same namespace, or for a Catalog in the agent's.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                targetNamespace:
+                  description: Puts every namespaced object there, as a kustomization's `namespace` does.
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                dependsOn:
+                  description: GitSyncs that must be Ready at their current commit before this one begins on a new commit.
+                  type: array
+                  maxItems: 100
+                  items:
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                      namespace:
+                        description: "Default: this GitSync's."
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                wait:
+                  description: "`Ready` and the commit status also wait for the objects to be healthy."
+                  type: boolean
                 hook:
                   description: Lets a Git host start a pass through POST /hooks/git.
                   type: object

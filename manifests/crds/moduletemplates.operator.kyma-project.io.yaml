@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "1"
+    sluice.dev/revision: "2"
 spec:
   group: operator.kyma-project.io
   names:
@@ -62,7 +62,7 @@ spec:
                   maxLength: 32
                   pattern: ^([a-z]{3,})?$
                 resources:
-                  description: The entry named rawManifest links to the objects to install.
+                  description: The entry named rawManifest links to the objects to install. For a chart, the entries are helmChart, helmValues and helmOverrides.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:

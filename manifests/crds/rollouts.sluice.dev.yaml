@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "3"
+    sluice.dev/revision: "4"
 spec:
   group: sluice.dev
   names:
@@ -259,6 +259,19 @@ spec:
                 waitsFor:
                   description: The evidence that is missing.
                   type: string
+                reapplying:
+                  description: The Kymas that may get the values that their changed labels select.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        type: string
+                      wasUnhealthy:
+                        description: Its module was not healthy before.
+                        type: boolean
                 borrowed:
                   description: The Kyma that stands in for an empty first wave.
                   type: string

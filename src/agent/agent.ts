@@ -13,6 +13,7 @@ import type { Access } from '../kube/kubeconfig.ts';
 import { Election, type Term } from '../kube/lease.ts';
 import { Reporter } from '../kube/reporter.ts';
 import { type Routes, serve } from '../net/server.ts';
+import { removeOrphanedFolders } from '../process/temp-folder.ts';
 import { Converters } from '../webhook/converters.ts';
 import { Webhook } from '../webhook/server.ts';
 import { createControllers, type Replica } from './controllers.ts';
@@ -95,7 +96,7 @@ export async function runAgent(access: Access, options: AgentOptions, host: Host
   const server = await serve(options.listen, replica.routes);
   try {
     log.info({ host: options.listen.host, port: (server.address() as AddressInfo).port }, 'listening');
-    await prepareCluster(context, options);
+    await Promise.all([removeOrphanedFolders(), prepareCluster(context, options)]);
     if (options.crds.webhook) {
       replica.converters = new Converters(context);
       replica.webhook = new Webhook(context, options.crds.webhook, replica.converters);

@@ -39,6 +39,10 @@ export const ANNOTATION = {
   run: 'sluice.dev/run',
   /** JSON, from each `repo:` link of an object to the digest of its payload. */
   payloads: 'sluice.dev/payloads',
+  /** On a template: the namespace of its chart's release. */
+  namespace: 'sluice.dev/namespace',
+  /** On a template: JSON that says how a Kyma's labels choose its chart's values. */
+  valueRules: 'sluice.dev/value-rules',
   /** CEL over `self`, in place of the usual health rules for one object. */
   healthyWhen: 'sluice.dev/healthy-when',
   failedWhen: 'sluice.dev/failed-when',

@@ -1,6 +1,6 @@
-import type { AppSpec, DeployStep, FetchStep, TemplateStep } from '../api/generated/types.ts';
+import type { AppSpec, DeployStep, TemplateStep } from '../api/generated/types.ts';
 import { durationMs } from '../base/duration.ts';
-import { unsupported } from '../render/ytt.ts';
+import { unsupported } from '../render/kapp.ts';
 
 export interface Settings {
   intoNs?: string;
@@ -12,23 +12,24 @@ export interface Settings {
 const WAIT_TIMEOUT = '--wait-timeout=';
 /** kapp-controller raises every shorter period to this. */
 const SHORTEST_PERIOD_MS = 30_000;
-const FETCH_KINDS = ['inline', 'git', 'http', 'image'];
+const FETCH_KINDS = ['inline', 'git', 'http', 'image', 'helmChart', 'imgpkgBundle'];
+const TEMPLATE_KINDS = ['ytt', 'helmTemplate', 'kbld', 'sops', 'cue'];
 
 /** Options that only shape kapp's output or pace, or that spell out what is done anyway. */
 const HARMLESS =
   /^--((column|debug|json|tty|logs|logs-all|kube-api-(qps|burst)|app-changes-max-to-keep|diff-(changes|context|line-numbers|mask|summary)|(apply|wait)-(check-interval|concurrency))(=.*)?|wait(=true)?)$/;
 
-function unsupportedInFetch({ path, ...step }: FetchStep): string[] {
+function unsupportedInTemplate(step: TemplateStep): string[] {
   return [
-    ...Object.keys(step).filter((kind) => !FETCH_KINDS.includes(kind)),
-    ...(step.git?.refSelection ? ['git.refSelection'] : []),
-    ...(step.image?.tagSelection ? ['image.tagSelection'] : []),
+    ...Object.keys(step).filter((kind) => !TEMPLATE_KINDS.includes(kind)),
+    ...(step.sops?.pgp ? ['sops.pgp'] : []),
   ];
 }
 
-function unsupportedInTemplate({ ytt = {}, ...others }: TemplateStep): string[] {
-  const options = Object.keys(ytt).filter((name) => name !== 'ignoreUnknownComments' && ytt[name] !== false);
-  return [...Object.keys(others), ...options.map((name) => `ytt.${name}`)];
+function requireOneKind(field: string, steps: object[], kinds: string[]): void {
+  if (steps.length === 0) throw new Error(`spec.${field} needs at least one step`);
+  const unclear = steps.findIndex((step) => kinds.filter((kind) => kind in step).length !== 1);
+  if (unclear >= 0) throw new Error(`spec.${field}[${unclear}] needs exactly one of ${kinds.join(', ')}`);
 }
 
 function unsupportedOptions(field: string, options: string[] = []): string[] {
@@ -36,7 +37,9 @@ function unsupportedOptions(field: string, options: string[] = []): string[] {
 }
 
 function unsupportedInDelete({ kapp }: DeployStep): string[] {
-  return unsupportedOptions('kapp.delete.rawOptions', kapp?.delete?.rawOptions);
+  // This has kapp delete more, such as a StatefulSet's claims. Sluice leaves those, which loses nothing.
+  const options = kapp?.delete?.rawOptions?.filter((option) => !option.startsWith('--apply-ignored'));
+  return unsupportedOptions('kapp.delete.rawOptions', options);
 }
 
 function unsupportedInDeploy(step: DeployStep): string[] {
@@ -68,15 +71,12 @@ function syncPeriodMs({ syncPeriod = '30s' }: AppSpec): number {
 export function settingsOf(spec: AppSpec): Settings {
   const { fetch = [], template = [], deploy = [] } = spec;
   const names = [
-    ...named('fetch', fetch, unsupportedInFetch),
     ...named('template', template, unsupportedInTemplate),
     ...named('deploy', deploy, unsupportedInDeploy),
   ];
   if (names.length > 0) throw unsupported(names);
-  if (fetch.length === 0) throw new Error('spec.fetch needs at least one step');
-  const unclear = fetch.findIndex((step) => FETCH_KINDS.filter((kind) => kind in step).length !== 1);
-  if (unclear >= 0) throw new Error(`spec.fetch[${unclear}] needs exactly one of ${FETCH_KINDS.join(', ')}`);
-  if (template.length === 0 || template.some(({ ytt }) => !ytt)) throw new Error('spec.template must be [{ytt: {}}]');
+  requireOneKind('fetch', fetch, FETCH_KINDS);
+  requireOneKind('template', template, TEMPLATE_KINDS);
   const kapp = deploy.length === 1 && deploy[0]?.kapp;
   if (!kapp) throw new Error('spec.deploy needs exactly one step, such as {kapp: {}}');
   const timeoutOption = kapp.rawOptions?.findLast((option) => option.startsWith(WAIT_TIMEOUT));

@@ -1,4 +1,7 @@
+import { lazy } from '../base/collections.ts';
+import type { ReadOptions } from '../config/accept.ts';
 import type { Declared } from '../config/declared.ts';
+import { fleetMembers } from '../preview/fleet.ts';
 import type { Preview } from '../preview/model.ts';
 import type { Outside } from '../preview/report.ts';
 import { compare } from '../preview/report.ts';
@@ -6,12 +9,14 @@ import { configReader } from '../render/config.ts';
 import { defaultBase, mergeBase, openCheckout, requireCommit, workingTree } from '../sources/git/checkout.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
 import type { ProposedChange } from '../sync/dry-run/change.ts';
+import { checkChartChanges } from './charts.ts';
 
 export interface DiffOptions {
   /** A folder of the checkout. */
   repo: string;
   path?: string;
   namespace: string;
+  targetNamespace?: string;
   /** The name of the GitSync that would apply the change. */
   name?: string;
   forceSemver?: boolean;
@@ -23,28 +28,34 @@ export interface DiffOptions {
   askOutside?(change: ProposedChange): Promise<Outside>;
 }
 async function previewIn(repo: LocalRepo, options: DiffOptions): Promise<Preview> {
-  const { path = '', namespace, name, forceSemver, base, head } = options;
+  const { path = '', namespace, targetNamespace, name, forceSemver, base, head } = options;
   const headId = await requireCommit(repo, head ?? 'HEAD');
   const baseId = await mergeBase(repo, base ?? (await defaultBase(repo)), head ?? 'HEAD');
   const reader = configReader();
   const readCommit = async (id: string): Promise<Declared> =>
-    reader.read((await repo.objects.commit(id)).root, { path, namespace, isBase: true });
+    reader.read((await repo.objects.commit(id)).root, { path, namespace, targetNamespace, isBase: true });
   // The head is read first, so that only the base's files that differ need reading.
   const tree = head ? (await repo.objects.commit(headId)).root : await workingTree(repo);
   const after = await reader.read(tree, {
     path,
     namespace,
+    targetNamespace,
     base: (await repo.objects.commit(baseId)).root,
   });
   const before = await readCommit(baseId);
-  const readFolder = (folder: string, home: string): Promise<Declared> =>
-    configReader().read(tree, { path: folder, namespace: home });
+  const readFolder = (other: ReadOptions): Promise<Declared> => configReader().read(tree, other);
   const change = { repo, baseId, headId, base: before, head: after, readCommit, readFolder };
   const outside = await options.askOutside?.(change);
+  const charts = await checkChartChanges(
+    before,
+    after,
+    lazy(() => fleetMembers(before, after, outside?.kymas ?? [])),
+  );
+  const findings = [...(outside?.findings ?? []), ...charts.findings];
   return compare(
     { commit: baseId, declared: before },
     { commit: head ? headId : null, declared: after },
-    { ...outside, forceSemver, sync: { namespace, name } },
+    { ...outside, findings, rendered: charts.rendered, forceSemver, sync: { namespace, name } },
   );
 }
 

@@ -8,11 +8,13 @@ import { checkForLifecycleManager, namespacesItServes } from '../checks/lifecycl
 import type { Declared } from '../config/declared.ts';
 import { declaredOfKind } from '../config/declared.ts';
 import { type Folder, joinPath } from '../files/tree.ts';
+import { chartUses } from '../preview/chart-uses.ts';
 import { firstInstallFindings } from '../preview/extensions/forecast.ts';
 import { configReader } from '../render/config.ts';
 import { diskFolder } from '../sources/disk.ts';
 import { checkoutAround, workingTree } from '../sources/git/checkout.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
+import { ChartCheck } from './charts.ts';
 
 interface Location {
   root: Folder;
@@ -39,18 +41,23 @@ async function locate(dir: string | undefined, path: string | undefined): Promis
 /** Reads and checks a folder or a file on disk, with nothing to compare it with. */
 export async function validate(
   dir: string | undefined,
-  options: { path?: string; namespace: string; for?: string },
+  options: { path?: string; namespace: string; targetNamespace?: string; for?: string },
 ): Promise<{ declared: Declared; findings: Finding[] }> {
   const { root, path, repo } = await locate(dir, options.path);
   const declared = await configReader()
-    .read(root, { path, namespace: options.namespace })
+    .read(root, { path, namespace: options.namespace, targetNamespace: options.targetNamespace })
     .finally(() => repo?.close());
-  const served = namespacesItServes(declaredOfKind(declared, KYMA).map(({ object }) => object));
+  const kymas = declaredOfKind(declared, KYMA).map(({ object }) => object);
+  const charts = declared.errors.length > 0 ? [] : await new ChartCheck().findings(chartUses(declared, kymas));
+  const served = namespacesItServes(kymas);
   const isForAll = options.for === KLM.name;
   const theirs = checkForLifecycleManager(
     declared,
     ({ object }) => isForAll || served.has(object.metadata.namespace),
     isForAll,
   );
-  return { declared, findings: findingsOf(declared, undefined, [...firstInstallFindings(declared), ...theirs]) };
+  return {
+    declared,
+    findings: findingsOf(declared, undefined, [...firstInstallFindings(declared), ...theirs, ...charts]),
+  };
 }

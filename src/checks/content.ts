@@ -1,6 +1,8 @@
 import type { Manifest, ModuleTemplate } from '../api/generated/types.ts';
 import { hashOf } from '../base/hash.ts';
 import { withoutNulls } from '../files/objects/clean.ts';
+import { chartIdentity, chartOf } from '../release/chart.ts';
+import { manifestSource } from '../release/source.ts';
 import { contentSource } from '../release/template.ts';
 
 /** What a version gives to runtimes, small enough to keep for each template in an inventory. */
@@ -9,6 +11,8 @@ export interface VersionContent {
   source?: string;
   /** A digest of the default resource, the manager and the associated resources. */
   settings: string;
+  /** A chart's. */
+  namespace?: string;
 }
 
 function settingsOf(resource: unknown, manager: unknown, associated: unknown): string {
@@ -18,14 +22,17 @@ function settingsOf(resource: unknown, manager: unknown, associated: unknown): s
 
 export function templateContent(template: ModuleTemplate): VersionContent {
   const { data, manager, associatedResources } = template.spec ?? {};
-  const source = contentSource(template);
-  return { source: source?.digest ?? source?.link, settings: settingsOf(data, manager, associatedResources) };
+  const [source, chart] = [contentSource(template), chartOf(template)];
+  const settings = settingsOf(data, manager, associatedResources);
+  return chart
+    ? { source: chartIdentity(chart), settings, namespace: chart.namespace }
+    : { source: source?.digest ?? source?.link, settings };
 }
 
-export function manifestContent({ spec }: Manifest): VersionContent {
-  const { digest, link, component, associatedResources }: Record<string, unknown> = spec?.install.source ?? {};
+export function manifestContent(manifest: Manifest): VersionContent {
+  const [{ spec }, { chart, digest, link, component, associatedResources }] = [manifest, manifestSource(manifest)];
   return {
-    source: [digest, link, component].find((value) => typeof value === 'string'),
+    source: chart ? chartIdentity(chart) : (digest ?? link ?? component),
     settings: settingsOf(spec?.resource, spec?.manager, associatedResources),
   };
 }

@@ -11,11 +11,13 @@ import { parseVersionRange } from '../olm/ranges/version-range.ts';
 import { isWindowPolicy, WINDOWS_KEY, windowsIn } from '../release/pacing.ts';
 import type { Baseline } from './baseline.ts';
 import { checkCatalogue } from './catalogue.ts';
+import { checkCharts } from './charts.ts';
 import { checkCrds, checkRemovedConversions } from './crds.ts';
 import { type FleetState, UNKNOWN_FLEET } from './fleet-state.ts';
 import { checkHooks } from './hooks.ts';
 import { checkConsents, checkMoves, movesFrom, needsConsent } from './moves.ts';
 import { error, type Raised, raise } from './raised.ts';
+import { checkSyncOrder } from './sync-order.ts';
 import { checkTemplates, templateEdits } from './templates.ts';
 
 function flawOf(configMap: ConfigMap): Pick<Finding, 'severity' | 'message'> | undefined {
@@ -83,9 +85,11 @@ export function findingsOf(
     ...checkCatalogue(declared),
     ...checkWindows(declared),
     ...checkRanges(declared),
+    ...checkSyncOrder(declared),
     ...checkConsents(declared),
     ...checkMoves(declared, baseline, fleet),
     ...checkTemplates(declared, baseline, fleet),
+    ...checkCharts(declared, baseline),
     ...checkCrds(declared, baseline, stored),
     ...checkRemovedConversions(declared, baseline),
     ...checkHooks(declared, baseline),

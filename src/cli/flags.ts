@@ -88,4 +88,8 @@ export const REF_HELP = "a branch, a tag, semver:RANGE or a full commit id (defa
 
 export const SECRET_HELP = 'the Secret with the credentials for the repository';
 
+export const DECRYPTION_HELP = 'the Secret with the age keys for files that SOPS has encrypted';
+
+export const TARGET_HELP = 'put every namespaced object in this namespace';
+
 export const VERIFY_HELP = 'apply only commits that a key in this Secret has signed';

@@ -47,15 +47,18 @@ async function awaitPass(
 ): Promise<Condition> {
   const deadline = Date.now() + durationMs(timeout);
   const requests = new Set([requestOn(requested)]);
+  let latest: Condition | undefined;
   while (Date.now() < deadline) {
     const sync = await find(cluster, namespace, requested.metadata.name);
     const [ready, handled] = [currentReady(sync), sync.status?.lastHandledRequest];
     // A request that has replaced this one is a later one, so its pass covers both.
     requests.add(requestOn(sync));
     const isNewlyHandled = requests.has(handled) && handled !== requested.status?.lastHandledRequest;
-    if (ready && (handled === requestOn(requested) || isNewlyHandled)) return ready;
+    latest = handled === requestOn(requested) || isNewlyHandled ? ready : undefined;
+    if (latest && !['Progressing', 'DependencyNotReady'].includes(latest.reason)) return latest;
     await sleep(systemClock, 100);
   }
+  if (latest) return latest;
   throw new Error(`the request is made, but no pass finished within ${timeout}: is the agent running?`);
 }
 

@@ -6,12 +6,14 @@ import { redact } from '../base/redact.ts';
 import type { Transfer } from '../release/management.ts';
 import {
   action,
+  DECRYPTION_HELP,
   PATH_HELP,
   parseAddress,
   parseDuration,
   parseName,
   REF_HELP,
   SECRET_HELP,
+  TARGET_HELP,
   VERIFY_HELP,
   withVariable,
 } from './flags.ts';
@@ -74,15 +76,17 @@ function addSyncCommands(program: Command): void {
     .option('--path <path>', PATH_HELP)
     .option('--secret <name>', SECRET_HELP)
     .option('--verify-secret <name>', VERIFY_HELP)
+    .option('--decryption-secret <name>', DECRYPTION_HELP)
+    .option('--target-namespace <name>', TARGET_HELP, parseName)
     .option('--name <name>', 'the inventory to use', parseName, 'default')
     .option('--approve <id>', 'go ahead with the set of held deletes and adoptions that has this id')
     .option(
       '--wait <duration>',
-      'repeat the pass for up to this long, while a hook or a delete is under way',
+      'repeat the pass for up to this long, until hooks and deletes are over and the objects are healthy',
       parseDuration,
     )
     .option('--retry-hooks', 'run each failed hook again')
-    .option('--override', 'sync though the GitSync of this name is suspended or in Detect mode')
+    .option('--override', 'sync though the GitSync of this name is suspended, in Detect mode, or waits for another')
     .option('--dry-run', 'say what would happen, and write nothing')
     .action(action(async () => (await import('./sync.ts')).run));
 
@@ -165,6 +169,7 @@ function addOfflineCommands(program: Command): void {
     .description('check a config folder as it is on disk; exit 0, or 2 with every error listed')
     .argument('[dir]', 'the config folder; with --path, the root of the repository')
     .option('--path <path>', PATH_HELP)
+    .option('--target-namespace <name>', TARGET_HELP, parseName)
     .addOption(new Option('--for <controller>', 'also report what this controller would refuse').choices([KLM.name]))
     .action(action(async () => (await import('./checkout.ts')).validateCommand));
   program
@@ -188,6 +193,7 @@ function addOfflineCommands(program: Command): void {
       ).conflicts('fleet'),
     )
     .option('--name <name>', 'the GitSync or inventory to judge by (default: the one that follows --path)', parseName)
+    .option('--target-namespace <name>', TARGET_HELP, parseName)
     .option('--force-semver', 'resolve Extensions as an agent with this flag does')
     .option('--exit-zero', 'exit 0 when there are changes')
     .action(

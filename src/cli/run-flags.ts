@@ -3,6 +3,7 @@ import { APP_DEPLOYERS, CONTROLLER_NAMES, SELF_SERVICE_INTERVAL } from '../agent
 import { MAINTAINER_FIELD_MANAGER } from '../api/names.ts';
 import {
   action,
+  DECRYPTION_HELP,
   PATH_HELP,
   parseAddress,
   parseControllers,
@@ -12,6 +13,7 @@ import {
   REF_HELP,
   SECRET_HELP,
   switchWithVariable,
+  TARGET_HELP,
   VERIFY_HELP,
   withVariable,
 } from './flags.ts';
@@ -27,6 +29,8 @@ function optionGroups(): Record<string, Option[]> {
       withVariable('--interval <duration>', 'how often to poll (default: 1m)').argParser(parseDuration),
       withVariable('--secret <name>', SECRET_HELP),
       withVariable('--verify-secret <name>', VERIFY_HELP),
+      withVariable('--decryption-secret <name>', DECRYPTION_HELP),
+      withVariable('--target-namespace <name>', TARGET_HELP).argParser(parseName),
       withVariable('--hook-secret <name>', 'the Secret whose key token authenticates the push hook'),
     ],
     'The agent:': [

@@ -67,7 +67,7 @@ function defaultSync(flags: Flags): GitSyncSpec | undefined {
   if (flags.repo) return specFrom(flags.repo, flags);
   const { url, ...others } = specFrom('', flags);
   if (Object.values(others).some(Boolean))
-    throw new Error('--ref, --path, --interval and the Secrets describe a repository: add --repo');
+    throw new Error('--ref, --path, --interval, --target-namespace and the Secrets describe a repository: add --repo');
   return undefined;
 }
 

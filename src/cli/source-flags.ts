@@ -11,18 +11,22 @@ export interface SourceFlags {
   secret?: string;
   verifySecret?: string;
   hookSecret?: string;
+  decryptionSecret?: string;
+  targetNamespace?: string;
 }
 
 /** Only the fields that the flags name. */
 export function specFrom(
   repo: string,
-  { ref, path, interval, secret, verifySecret, hookSecret }: SourceFlags,
+  { ref, path, interval, secret, verifySecret, hookSecret, decryptionSecret, targetNamespace }: SourceFlags,
 ): GitSyncSpec {
   return {
     url: isLocal(repo) && !repo.startsWith('file:') ? resolve(repo) : repo,
     ref: ref ? parseRef(ref) : undefined,
     path,
     interval,
+    targetNamespace,
+    decryption: decryptionSecret ? { secretRef: { name: decryptionSecret } } : undefined,
     secretRef: secret ? { name: secret } : undefined,
     verify: verifySecret ? { secretRef: { name: verifySecret } } : undefined,
     hook: hookSecret ? { secretRef: { name: hookSecret } } : undefined,

@@ -14,8 +14,17 @@ import { type SourceFlags, specFrom } from './source-flags.ts';
 
 type Flags = GlobalFlags & SourceFlags & Omit<SyncOptions, 'spec'> & { repo: string };
 
-function problemOf({ attempt, deployed }: Pass, { wait }: Flags): string | undefined {
+function whyUnhealthy({ health }: Pass, { wait }: Flags): string | undefined {
+  if (health?.state === 'failed') return `it is applied, and has failed: ${health.message}`;
+  return health?.state === 'progressing'
+    ? `it is applied, and not healthy after ${wait}: ${health.message}`
+    : undefined;
+}
+
+function problemOf(pass: Pass, flags: Flags): string | undefined {
+  const [{ attempt, deployed, obstacle }, { wait }] = [pass, flags];
   if (attempt.outcome !== 'read') return attempt.message;
+  if (obstacle) return `${obstacle.message}: to sync all the same, pass --override`;
   const { commit, declared } = attempt.revision;
   if (!deployed) return `${shortCommit(commit.id)} has errors, so nothing was changed`;
   const [[failure], [contested], [waiting]] = [
@@ -33,7 +42,7 @@ function problemOf({ attempt, deployed }: Pass, { wait }: Flags): string | undef
   const advice = wait
     ? `something still waits after ${wait}`
     : 'something has to wait, so run this again later, or with --wait';
-  return held || (waiting && `${advice}: ${resultText(waiting, declared)}`);
+  return held || (waiting && `${advice}: ${resultText(waiting, declared)}`) || whyUnhealthy(pass, flags);
 }
 
 function printPass(pass: Pass, flags: Flags): void {

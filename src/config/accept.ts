@@ -18,6 +18,8 @@ export interface ReadOptions {
   path: string;
   /** The namespace for objects that name none. */
   namespace: string;
+  /** Overrides the namespace of every object for the control plane. */
+  targetNamespace?: string;
   /** Set for the base revision of a comparison, whose custom resources are not checked against their CRDs. */
   isBase?: boolean;
   /** The root of the revision that this one is compared with, to warn of changed files that are not read. */

@@ -7,6 +7,7 @@ import { groupKind, idIn, idOf, type KubeObject, type Unstructured } from '../ap
 import { groupBy, remember } from '../base/collections.ts';
 import type { FieldPath } from '../base/fields.ts';
 import type { Item } from '../files/objects/read.ts';
+import type { EncryptedFile } from '../files/sops/encrypted.ts';
 import { hookOf } from '../marks/hooks.ts';
 import { writeMarksOn } from '../marks/writing.ts';
 import { type Assignment, assignmentsOf } from '../release/channels.ts';
@@ -49,6 +50,10 @@ export interface Declared {
   errors: Finding[];
   /** Findings of the read that are not errors. */
   notes: Finding[];
+  /** The namespace that every namespaced object was put in. */
+  targetNamespace?: string;
+  /** The files that SOPS has encrypted. In the objects, tokens stand for their values. */
+  encrypted?: EncryptedFile[];
   /** Objects that break the schema of their kind. */
   rejected: ReadonlyMap<string, DeclaredObject>;
   /** For each object that is declared more than once, the first finding that says so. */

@@ -1,11 +1,13 @@
 import type { ValidateFunction } from 'ajv';
 import { type Crd, definedKind } from '../api/builtin.ts';
 import { remember } from '../base/collections.ts';
+import { valueAt } from '../base/fields.ts';
 import type { CrdValidator } from '../crd/validator.ts';
 import type { Item } from '../files/objects/read.ts';
 import type { Problem } from '../files/problem.ts';
 import { schemaProblems } from '../files/schema/explain.ts';
 import { ownValidator } from '../files/schema/own-kinds.ts';
+import { holdsToken } from '../files/sops/tokens.ts';
 import { nameProblems } from './names.ts';
 import type { Sourced } from './sourced.ts';
 
@@ -31,7 +33,10 @@ function judge({ object, locate }: Item, isCrdDeclared: boolean, validator: CrdV
   // The repo's own CRD for one of our kinds may be newer than our schema.
   const problems = own ? schemaProblems(isCrdDeclared ? allowingUnknownFields(own) : own, object, locate) : [];
   if (problems.length === 0 && (own || validator)) problems.push(...nameProblems({ object, locate }));
-  return problems.length === 0 && validator ? validator.check(object, locate) : { problems, unchecked: [] };
+  if (problems.length > 0 || !validator) return { problems, unchecked: [] };
+  const verdict = validator.check(object, locate);
+  // The server checks an encrypted value once it is decrypted.
+  return { ...verdict, problems: verdict.problems.filter(({ path = [] }) => !holdsToken(valueAt(object, path))) };
 }
 
 /** Checks each object against the schema of its kind, ours or a CRD's, once. */

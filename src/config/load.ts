@@ -3,6 +3,7 @@ import { mebibytes, number } from '../base/text.ts';
 import { LIMITS } from '../files/limits.ts';
 import type { FileCache, ParsedFile } from '../files/objects/parsed-file.ts';
 import { LimitError } from '../files/problem.ts';
+import type { EncryptedFile } from '../files/sops/encrypted.ts';
 import type { File } from '../files/tree.ts';
 import type { YamlFile } from '../files/yaml/parse.ts';
 import { overlaid } from './kustomize/overlay.ts';
@@ -11,6 +12,7 @@ import type { Loaded, Sourced } from './sourced.ts';
 import { loadedAt } from './sourced.ts';
 
 export interface LoadedTree extends Loaded {
+  encrypted: EncryptedFile[];
   /** The objects of each kustomization that no other one includes. */
   overlays: { path: string; objects: Sourced[] }[];
 }
@@ -48,7 +50,7 @@ export class Loader {
     await pMap(unread, async (file) => this.keep(file, await this.cache.load(file)), { concurrency: 32 });
     await this.parse(unread);
     for (const leaf of leaves) if (leaf.kind === 'build') this.built.set(leaf, await this.build(leaf));
-    const loaded: LoadedTree = { objects: [], findings: [], broken: [], overlays: [] };
+    const loaded: LoadedTree = { objects: [], findings: [], broken: [], overlays: [], encrypted: [] };
     for (const source of sources) {
       const objects = this.gather(source, loaded, false);
       for (const object of objects) loaded.objects.push(object);
@@ -95,7 +97,7 @@ export class Loader {
     }
   }
 
-  private gather(source: Source, loaded: Loaded, isInOverlay: boolean): Sourced[] {
+  private gather(source: Source, loaded: LoadedTree, isInOverlay: boolean): Sourced[] {
     if (source.kind === 'overlay')
       return overlaid(
         source.sources.flatMap((inner) => this.gather(inner, loaded, true)),
@@ -107,6 +109,7 @@ export class Loader {
       loaded.findings.push(...part.findings);
       loaded.broken.push(...part.broken);
     }
+    if (part?.encrypted) loaded.encrypted.push(...part.encrypted);
     return part?.objects ?? [];
   }
 }

@@ -6,7 +6,9 @@ import { remember } from '../base/collections.ts';
 import { attempt, inFile, ReadError } from '../files/problem.ts';
 import { isWithin } from '../files/tree.ts';
 import { isAllowed } from '../marks/allow.ts';
+import { HELM_RESOURCE } from '../release/chart.ts';
 import { CatalogPayloads, type CatalogTools } from './catalog-payloads.ts';
+import { type ChartCache, ChartPayloads } from './chart-payloads.ts';
 import { type Declaration, findingAt, type Payload } from './declared.ts';
 import { duplicateFinding } from './duplicates.ts';
 import { healthRuleFindings } from './health-rules.ts';
@@ -29,19 +31,21 @@ export class PayloadReader {
   /** Files elsewhere that a kustomization or a symlink in a payload takes in, and the link to that payload. */
   private readonly borrowed = new Map<string, string>();
   private readonly catalogs: CatalogPayloads;
+  private readonly charts: ChartPayloads;
 
-  constructor(private readonly tools: CatalogTools) {
+  constructor(private readonly tools: CatalogTools & { charts: ChartCache }) {
+    this.charts = new ChartPayloads(tools);
     this.catalogs = new CatalogPayloads(tools);
   }
 
   /** Whether the file is a payload, or in one. */
   covers(file: string): boolean {
-    return isInAny(file, this.paths) || this.borrowed.has(file) || this.isOfCatalog(file);
+    return isInAny(file, this.paths) || this.borrowed.has(file) || this.hasOwnFormat(file);
   }
 
-  /** Whether the file belongs to a catalog or a bundle, which have formats of their own. */
-  isOfCatalog(file: string): boolean {
-    return isInAny(file, this.catalogs.paths);
+  /** Whether the file belongs to a catalog, a bundle or a chart, which have formats of their own. */
+  hasOwnFormat(file: string): boolean {
+    return isInAny(file, this.catalogs.paths) || isInAny(file, this.charts.paths);
   }
 
   /** Reports files that a kustomization lists for the control plane, but that stay off it because a payload uses them. */
@@ -72,14 +76,22 @@ export class PayloadReader {
     return payloads;
   }
 
-  private async follow(from: Sourced, { link }: PayloadLink): Promise<Payload[]> {
+  private async follow(from: Sourced, { link, resource = '' }: PayloadLink): Promise<Payload[]> {
     const { tree, finder, loader, findings } = this.tools;
     const target = await findPayload(tree, link, from.file);
     if (isKind(from.item.object, CATALOG)) return this.catalogs.read(link, target, from.file, from.item.object);
+    if (Object.values<string>(HELM_RESOURCE).includes(resource))
+      return remember(this.byLink, `${resource} ${link}`, () => this.charts.read(link, resource, target));
     this.paths.add(target.path);
     const payloads = await remember(this.byLink, link, async () => {
       const loaded = await loader.load(await finder.sourcesAt(target));
       findings.push(...loaded.findings, ...(await healthRuleFindings(loaded.objects)));
+      const [secret] = loaded.encrypted;
+      if (secret)
+        throw new ReadError(
+          'invalid-payload',
+          `holds the encrypted file ${secret.path}, and a module's objects go to every runtime undecrypted: take the secret out`,
+        );
       const borrowed = [...new Set(loaded.objects.map(({ file }) => file))].filter(
         (file) => !isWithin(file, target.path),
       );

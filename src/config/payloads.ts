@@ -2,7 +2,7 @@ import { isKind } from '../api/builtin.ts';
 import { CATALOG, TEMPLATE } from '../api/kinds.ts';
 import type { Unstructured } from '../api/object.ts';
 import type { FieldPath } from '../base/fields.ts';
-import { isRecord } from '../base/fields.ts';
+import { isRecord, valueAt } from '../base/fields.ts';
 import { canonicalJson, sha256 } from '../base/hash.ts';
 import { ReadError } from '../files/problem.ts';
 import { isWithin, type Located, type Tree } from '../files/tree.ts';
@@ -12,10 +12,12 @@ export const REPO_LINK = 'repo:';
 export interface PayloadLink {
   link: string;
   field: FieldPath;
+  /** The name of the template's resource. */
+  resource?: string;
 }
 
-function linkIn(link: unknown, field: FieldPath): PayloadLink[] {
-  return typeof link === 'string' && link.startsWith(REPO_LINK) ? [{ link, field }] : [];
+function linkIn(link: unknown, field: FieldPath, resource?: string): PayloadLink[] {
+  return typeof link === 'string' && link.startsWith(REPO_LINK) ? [{ link, field, resource }] : [];
 }
 
 /** The `repo:` links of an object. The object need not have passed validation. */
@@ -24,7 +26,11 @@ export function payloadLinks(object: Unstructured): PayloadLink[] {
   if (isKind(object, CATALOG)) return linkIn(isRecord(spec) && spec.source, ['spec', 'source']);
   if (!isKind(object, TEMPLATE) || !isRecord(spec) || !Array.isArray(spec.resources)) return [];
   return spec.resources.flatMap((resource: unknown, index) =>
-    linkIn(isRecord(resource) && resource.link, ['spec', 'resources', index, 'link']),
+    linkIn(
+      isRecord(resource) && resource.link,
+      ['spec', 'resources', index, 'link'],
+      String(valueAt(resource, ['name'])),
+    ),
   );
 }
 

@@ -8,9 +8,11 @@ import { type Folder, type Located, Tree } from '../files/tree.ts';
 import { CatalogCache } from '../olm/read/read.ts';
 import type { ReadOptions } from './accept.ts';
 import { Acceptor } from './accept.ts';
+import { ChartCache } from './chart-payloads.ts';
 import { type Declared, declaredOfKind, type Payload } from './declared.ts';
 import { healthRuleFindings } from './health-rules.ts';
 import { buildOverlay, type Kustomize } from './kustomize/build.ts';
+import { overlaid } from './kustomize/overlay.ts';
 import { SourceFinder } from './kustomize/walk.ts';
 import { Loader } from './load.ts';
 import { PayloadReader } from './payload-reader.ts';
@@ -19,10 +21,11 @@ import { unreachedChanges, unusedComponent } from './unreached.ts';
 
 export const MISSING_PATH = 'missing-path';
 
-function failure(path: string, code: string, message: string): Declared {
+function failure({ path, targetNamespace }: ReadOptions, code: string, message: string): Declared {
   const errors: Finding[] = [{ severity: 'error', code, message }];
   return {
     path,
+    targetNamespace,
     objects: new Map(),
     rejected: new Map(),
     duplicates: new Map(),
@@ -52,7 +55,7 @@ async function unreadFindings(
 ): Promise<Finding[]> {
   if (!base && finder.components.length === 0) return [];
   const reached = new Set([...finder.kustomizations, ...loader.reached()]);
-  const isReached = (path: string): boolean => reached.has(path) || payloads.isOfCatalog(path);
+  const isReached = (path: string): boolean => reached.has(path) || payloads.hasOwnFormat(path);
   const unused = finder.components.filter((path) => !isReached(path));
   const isToldOf = (path: string): boolean => isReached(path) || unused.includes(path);
   return [...unused.map(unusedComponent), ...(base ? await unreachedChanges(tree, start, base, isToldOf) : [])];
@@ -63,6 +66,7 @@ export class ConfigReader {
   private readonly files = new FileCache();
   private readonly listings: Listings = new WeakMap();
   private readonly catalogs = new CatalogCache();
+  private readonly charts = new ChartCache();
   private readonly digests = new WeakMap<object, string>();
   private readonly acceptor = new Acceptor();
 
@@ -70,19 +74,18 @@ export class ConfigReader {
 
   /** How many files the last `read` had to read. */
   get filesRead(): number {
-    return this.files.reads + this.catalogs.reads;
+    return this.files.reads + this.catalogs.reads + this.charts.reads;
   }
 
   async read(root: Folder, options: ReadOptions): Promise<Declared> {
     const { path } = options;
-    this.files.startRound();
-    this.catalogs.startRound();
+    for (const cache of [this.files, this.catalogs, this.charts]) cache.startRound();
     try {
       const declared = await this.declare(new Tree(root), options);
       return options.isBase ? declared : await withConversionsChecked(declared);
     } catch (error) {
-      if (error instanceof LimitError) return failure(path, 'limit-exceeded', error.message);
-      if (error instanceof ReadError) return failure(path, error.code, `path ${path} ${error.message}`);
+      if (error instanceof LimitError) return failure(options, 'limit-exceeded', error.message);
+      if (error instanceof ReadError) return failure(options, error.code, `path ${path} ${error.message}`);
       throw error;
     }
   }
@@ -105,17 +108,20 @@ export class ConfigReader {
       loader,
       findings,
       catalogs: this.catalogs,
+      charts: this.charts,
       digests: this.digests,
     });
+    const { targetNamespace } = options;
+    const placed = targetNamespace ? overlaid(loaded.objects, targetNamespace) : loaded.objects;
     const payloads = new Map<Sourced, Payload[]>();
-    for (const source of loaded.objects) {
+    for (const source of placed) {
       if (source.links.length > 0) payloads.set(source, await reader.linkedFrom(source));
     }
     findings.push(...reader.contested(loaded.overlays));
-    const sources = loaded.objects.filter(({ file }) => !reader.covers(file));
+    const sources = placed.filter(({ file }) => !reader.covers(file));
     findings.push(...(await healthRuleFindings(sources)));
     const { objects, rejected, duplicates } = await this.acceptor.accept(sources, payloads, options, findings);
-    const isOwn = ({ file = '' }: { file?: string }): boolean => !reader.isOfCatalog(file);
+    const isOwn = ({ file = '' }: { file?: string }): boolean => !reader.hasOwnFormat(file);
     const ownFindings = [...loaded.findings, ...unwalked].filter(isOwn);
     const broken = loaded.broken.filter(isOwn);
     // A file can be reached twice: under the path, and as a payload.
@@ -128,6 +134,8 @@ export class ConfigReader {
     const rejectedNames = new Set(Array.from(rejected.values(), ({ object }) => object.metadata.name));
     return {
       path: start.path,
+      targetNamespace,
+      encrypted: loaded.encrypted.filter(({ path }) => !reader.hasOwnFormat(path)),
       objects,
       rejected,
       duplicates,

@@ -6,6 +6,8 @@ import { isRecord } from '../base/fields.ts';
 import { canonicalJson, hashOf } from '../base/hash.ts';
 import { sortedBy } from '../base/text.ts';
 import type { Item } from '../files/objects/read.ts';
+import { rulesAnnotation } from '../release/chart.ts';
+import { valueRulesIn } from './chart-storage.ts';
 import type { DeclaredObject, Payload } from './declared.ts';
 import type { Sourced } from './sourced.ts';
 
@@ -40,7 +42,9 @@ export class Settler {
     const known = this.settled.get(item);
     if (known?.file === file && known.namespace === namespace && known.digests === digests) return known.declared;
     const placed = withNamespace(item.object, namespace);
-    const object = digests ? withMetadata(placed, { annotations: { [ANNOTATION.payloads]: digests } }) : placed;
+    const rules = digests && sameKind(placed, TEMPLATE) && valueRulesIn(linked.flatMap(({ objects }) => objects));
+    const annotations = digests && { [ANNOTATION.payloads]: digests, ...(rules && rulesAnnotation(rules)) };
+    const object = annotations ? withMetadata(placed, { annotations }) : placed;
     const declared = {
       id: idOf(refOf(object)),
       kind,

@@ -3,6 +3,8 @@ import { groupKind } from '../api/object.ts';
 import type { ParsedFile } from '../files/objects/parsed-file.ts';
 import type { Item } from '../files/objects/read.ts';
 import { inFile } from '../files/problem.ts';
+import type { EncryptedFile } from '../files/sops/encrypted.ts';
+import { encryptedYaml, isEncrypted } from '../files/sops/encrypted.ts';
 import { type HealthExpression, healthExpressions } from './health-rules.ts';
 import { type PayloadLink, payloadLinks } from './payloads.ts';
 import { isToolSettings } from './tool-settings.ts';
@@ -26,6 +28,8 @@ export interface Loaded {
   broken: { file: string; text?: string }[];
   /** For what kustomize built, all the files that it was given. */
   inputs?: string[];
+  /** The files whose values the objects hold tokens for. */
+  encrypted?: EncryptedFile[];
 }
 
 export function sourced(item: Item, file: string): Sourced {
@@ -52,6 +56,7 @@ export function loadedAt(file: ParsedFile, path: string, isInOverlay: boolean): 
     isInOverlay,
     objects: items.map((item) => sourced(item, path)),
     findings: problems.map((problem) => inFile(path, problem)),
+    encrypted: isEncrypted(file.parse()) ? [encryptedYaml(path, file.parse())] : undefined,
     broken: problems.length > 0 ? [{ file: path, text: file.parse().text || undefined }] : [],
   };
   LOADED.set(file, loaded);

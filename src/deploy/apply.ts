@@ -120,7 +120,7 @@ export class Applier {
     const results = await step().catch((error: unknown): Result[] => {
       if (error instanceof UnreachableError) this.lostContact = error;
       if (this.lostContact || signal.aborted) throw this.lostContact ?? error;
-      return [failureOf(desired, refusalOf(desired.object, error), error)];
+      return [failureOf(desired, refusalOf(desired.object, error, desired.secrets), error)];
     });
     for (const result of results) this.note(result);
     return results;

@@ -46,11 +46,12 @@ export function differencesOf(before: KubeObject, after: KubeObject): Difference
   return differences(asDeclared({ ...before }), asDeclared({ ...after }), '');
 }
 
-export function asChanges(found: Difference[]): FieldChange[] {
+/** An object with `secrets` shows no value, and no item's name: the earlier ones may have been secret too. */
+export function asChanges(found: Difference[], secrets?: string[]): FieldChange[] {
   const shown = (value: unknown): FieldChange['from'] =>
-    typeof value === 'number' || typeof value === 'boolean' ? value : undefined;
+    !secrets && (typeof value === 'number' || typeof value === 'boolean') ? value : undefined;
   return found.slice(0, MOST_FIELDS).map(({ path, before, after }) => ({
-    path: cut(path, 200),
+    path: cut(secrets ? path.replace(/\[(?!")[^\]]*\]/g, '[…]') : path, 200),
     change: before === undefined ? 'added' : after === undefined ? 'removed' : 'changed',
     from: shown(before),
     to: shown(after),

@@ -1,6 +1,7 @@
 import { sameKind } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
 import type { ObjectRef } from '../api/object.ts';
+import { redact } from '../base/redact.ts';
 import { messageOf } from '../base/text.ts';
 import { healthRulesOf, sameRules } from '../health/rules.ts';
 import { ApiError } from '../kube/errors.ts';
@@ -82,6 +83,11 @@ async function applyAndPrune(
   return { isApplied, results: [...applier.results, ...pruned] };
 }
 
+/** A conflict names a list's item by its key, and a Job's message may quote its arguments. */
+function withoutSecrets(result: Result, secrets: string[] | undefined): Result {
+  return secrets && result.message ? { ...result, message: redact(result.message, secrets) } : result;
+}
+
 function begin(target: Target, objects: Deployment['objects'], options: DeployOptions): Deployment {
   const inventory = options.isDryRun ? target.inventory.draft() : target.inventory;
   return { ...target, inventory, options, objects, writes: new Writes(target, objects, options.isDryRun ?? false) };
@@ -110,7 +116,8 @@ export async function deploy(target: Target, desired: Desired[], options: Deploy
   }
   if (isApplied && inventory.dropped().length === 0)
     for (const [id, entry] of inventory.entries) if (entry.isNew) inventory.amend(id, { isNew: undefined });
-  return { results: [...cleared, ...omitted, ...results], isApplied, untried: [...deployment.writes.untried.values()] };
+  const safe = results.map((result) => withoutSecrets(result, placed.objects.get(result.id)?.secrets));
+  return { results: [...cleared, ...omitted, ...safe], isApplied, untried: [...deployment.writes.untried.values()] };
 }
 
 /** Deletes some of the inventory's objects ahead of the others. */

@@ -31,6 +31,8 @@ export interface Desired {
   isShared?: boolean;
   /** Why the object must not be written yet. */
   refusal?: string;
+  /** Values in the object that no message may show. */
+  secrets?: string[];
   /** JSON to keep in the inventory once this content has been applied. */
   memo?: unknown;
 }

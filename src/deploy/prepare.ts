@@ -61,14 +61,14 @@ export function prepared({ object, hash }: Desired, owner: string): KubeObject {
   });
 }
 
-/** Why the server refused an object. For a Secret, without any value that the server or a webhook repeated. */
-export function refusalOf(object: KubeObject, error: unknown): string {
-  if (!isKind(object, SECRET)) return messageOf(error);
-  const values = Object.values(encoded(object).data ?? {});
-  return redact(
-    messageOf(error),
-    values.flatMap((value) => [value, Buffer.from(value ?? '', 'base64').toString()]),
-  );
+/** Why the server refused an object. It leaves out `secrets` and a Secret's values, which the server or a webhook may repeat. */
+export function refusalOf(object: KubeObject, error: unknown, secrets: string[] = []): string {
+  const values = isKind(object, SECRET) ? Object.values(encoded(object).data ?? {}) : [];
+  if (values.length + secrets.length === 0) return messageOf(error);
+  return redact(messageOf(error), [
+    ...secrets,
+    ...values.flatMap((value) => [value, Buffer.from(value ?? '', 'base64').toString()]),
+  ]);
 }
 
 export function ignoredPaths(object: KubeObject, ignore: string | undefined): Pattern[] {

@@ -144,7 +144,7 @@ export async function recreate<T>(
     // A Job that was put back would run again.
     if (!hasCode(error, 400, 403, 422) || runsToAnEnd(desired)) throw error;
     await restore(cluster, live).catch(() => Promise.reject(error));
-    const refusal = cut(refusalOf(desired.object, error), 400);
+    const refusal = cut(refusalOf(desired.object, error, desired.secrets), 400);
     const message = `its replacement was refused, so it has been put back as it was: ${refusal}`;
     inventory.amend(desired.id, { refusedReplacement: { key, message } });
     throw new Error(message);

@@ -138,7 +138,7 @@ export class Writer {
     const applied = await applyWithRepairs(writes, body, live);
     const object = applied && (await tidied(this.deployment, writes, body, applied));
     this.note(desired, object, { isAutoscaled, contest, ...this.takenFrom(desired, live) });
-    const fields = asChanges(differencesOf(live, object ?? overlaid(live, body)));
+    const fields = asChanges(differencesOf(live, object ?? overlaid(live, body)), desired.secrets);
     // Report no repair if another manager only took over an ignored field, or a Job only got its TTL.
     const isQuiet = isRepair && (isCurrent ? isSet(REPLICAS) : fields.length === 0);
     return {
@@ -158,7 +158,7 @@ export class Writer {
     const applied = writes.isDryRun ? predicted : await this.takeOver(live, body, stale);
     const object = applied && (await tidied(this.deployment, writes, body, applied));
     this.note(desired, object, { isAutoscaled });
-    const fields = asChanges(differencesOf(live, object ?? predicted));
+    const fields = asChanges(differencesOf(live, object ?? predicted), desired.secrets);
     return {
       object,
       result: { id: desired.id, ref: desired.ref, action: 'adopt', fields, message: describeChanges(fields) },

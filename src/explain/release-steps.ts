@@ -77,6 +77,8 @@ export function lookupSteps(
       return [blocked('release', `follow another channel, or: sluice promote ${module} --to ${channel} --version V`)];
     case 'TemplateMissing':
       return [...released, blocked('template', `commit the template of ${module}, or name a version that has one`)];
+    case 'LabelMissing':
+      return guarded('add the label to the Kyma');
     case 'TemplateAmbiguous':
       return [blocked('template', `keep one template of ${module} for channel ${channel}`)];
     case 'NotAllowed':

@@ -4,6 +4,7 @@ const MIB = 2 ** 20;
 export const LIMITS = {
   fileBytes: 16 * MIB,
   totalBytes: 256 * MIB,
+  chartBytes: 64 * MIB,
   files: 50_000,
   documents: 100_000,
   folderDepth: 64,

@@ -21,6 +21,12 @@ export class ReadError extends Error {
   }
 }
 
+/** For `catch`: bad input becomes the result, and any other error is thrown on. */
+export function asResult(error: unknown): ReadError {
+  if (error instanceof ReadError) return error;
+  throw error;
+}
+
 export function inFile(file: string, { code, message, line, hint }: Problem): Finding {
   return {
     severity: 'error',

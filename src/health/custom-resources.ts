@@ -1,3 +1,5 @@
+import { sameKind } from '../api/builtin.ts';
+import { APP, EXTENSION, GIT_SYNC } from '../api/kinds.ts';
 import { groupOf, isDeleting, type TypeMeta } from '../api/object.ts';
 import { type Fields, isRecord } from '../base/fields.ts';
 import { oneLine } from '../base/text.ts';
@@ -28,9 +30,11 @@ function saying(verdict: string, ...details: unknown[]): string {
 
 function byAbnormalCondition(conditions: Fields[]): Health | undefined {
   const found = conditions.find(
-    ({ type, status }) => status === 'True' && (type === 'Reconciling' || type === 'Stalled'),
+    ({ type, status }) => status === 'True' && ['Reconciling', 'Stalled', 'ReconcileFailed'].includes(String(type)),
   );
   if (!found) return undefined;
+  // kapp-controller's word.
+  if (found.type === 'ReconcileFailed') return { state: 'failed', message: saying('it has failed', found.message) };
   return found.type === 'Stalled'
     ? { state: 'failed', message: saying('it is stalled', found.message, found.reason) }
     : progressing(saying('it is reconciling', found.message, found.reason));
@@ -62,11 +66,14 @@ function byReadyCondition(conditions: Fields[]): Health {
   return unready ? progressing(saying('it is not ready', unready.message, unready.reason)) : READY;
 }
 
+const ALWAYS_REPORTING = [APP, EXTENSION, GIT_SYNC];
+
 /** Judges by the conventions of kstatus and of Kyma's modules. A status that follows neither counts as ready. */
 export function customResourceHealth(live: LiveObject): Health {
   const { status, metadata } = live;
   if (isDeleting(live)) return progressing('it is being deleted');
-  if (!isRecord(status)) return READY;
+  if (!isRecord(status))
+    return ALWAYS_REPORTING.some((kind) => sameKind(kind, live)) ? progressing('it has no status yet') : READY;
   const { observedGeneration: observed } = status;
   if (typeof observed === 'number' && observed !== (metadata.generation ?? observed))
     return progressing(`its status is about generation ${observed}, not ${metadata.generation}`);

@@ -10,23 +10,28 @@ import { messageOf } from '../base/text.ts';
 import { REPO_LINK } from '../config/payloads.ts';
 import { type Desired, desiredOf } from '../deploy/model.ts';
 import { LIMITS } from '../files/limits.ts';
+import { ReadError } from '../files/problem.ts';
 import type { RuntimePullSecret } from '../fleet/copies.ts';
 import type { Probes } from '../fleet/probes.ts';
 import type { Runtimes } from '../fleet/runtimes.ts';
 import type { Context } from '../kube/context.ts';
 import { secretsOf } from '../kube/secrets.ts';
 import { keyOf } from '../kube/store.ts';
-import { loadPayload } from '../records/payloads.ts';
+import type { ChartSource } from '../release/chart.ts';
+import { moduleNameOf } from '../release/manifest.ts';
 import { manifestSource } from '../release/source.ts';
 import { RenderCache } from '../render/cache.ts';
 import { plainObjects, renderPlain } from '../render/plain.ts';
+import { MISSING_PROGRAM } from '../render/program.ts';
 import { withImages, withPullSecret } from '../render/workloads.ts';
 import type { Artifact } from '../sources/artifact.ts';
 import { openUrl } from '../sources/http.ts';
 import { OciClient } from '../sources/oci/client.ts';
 import type { ComponentFacts } from '../sources/oci/ocm.ts';
 import { openComponent } from '../sources/oci/ocm.ts';
+import type { RegistryCredentials } from '../sources/oci/pull-secret.ts';
 import { pullSecret } from '../sources/oci/pull-secret.ts';
+import { ModuleCharts, payloadAt } from './charts.ts';
 
 export interface OcmSettings {
   registry: string;
@@ -41,18 +46,28 @@ export interface ModuleContent extends Partial<ComponentFacts> {
   digest: string;
   /** A hash of the content's `Origin`. */
   origin: string;
+  /** For a chart: a hash of the values that it was rendered with. */
+  variant?: string;
+}
+
+interface CachedContent extends ModuleContent {
+  size: number;
+  /** It holds generated values, such as a password, which no two runtimes may share. */
+  isGenerated?: boolean;
 }
 
 /** Everything that determines a module's content, and nothing else. */
 type Origin =
   | { kind: 'link'; link: string; digest?: string; version?: string }
+  | { kind: 'chart'; chart: ChartSource; module: string; version?: string }
   | { kind: 'ocm'; registry: string; component: string; version: string; localizeImages?: true };
 
 function originOf(manifest: Manifest, registry: string | undefined): Origin {
-  const [{ template, link, digest, component, localizeImages }, version] = [
+  const [{ template, link, digest, component, localizeImages, chart }, version] = [
     manifestSource(manifest),
     manifest.spec?.version,
   ];
+  if (chart) return { kind: 'chart', chart, module: moduleNameOf(manifest), version };
   if (link && !component) return { kind: 'link', link, digest, version };
   if (registry && component && version) return { kind: 'ocm', registry, component, version, localizeImages };
   const missing = [
@@ -63,7 +78,7 @@ function originOf(manifest: Manifest, registry: string | undefined): Origin {
   // The link's images may be the public ones, so it does not stand in for a component that is already installed.
   const lack = link
     ? `this version came from OCM component ${component}:`
-    : `ModuleTemplate ${template} has no resource named rawManifest: add one, or`;
+    : `ModuleTemplate ${template} has no resource named rawManifest or helmChart: add one, or`;
   throw new ConditionError('NoContent', `${lack} set ${missing.join(' and ')}`);
 }
 
@@ -94,59 +109,101 @@ function tailored(content: ModuleContent, manifest: Manifest): ModuleContent {
 }
 
 function describeOrigin(origin: Origin): string {
-  return origin.kind === 'link' ? origin.link : `OCM component ${origin.component}:${origin.version}`;
+  if (origin.kind === 'ocm') return `OCM component ${origin.component}:${origin.version}`;
+  return origin.kind === 'link' ? origin.link : origin.chart.link;
+}
+
+function unavailable(origin: Origin, error: unknown): ConditionError {
+  const [source, cause] = [describeOrigin(origin), messageOf(error)];
+  if (origin.kind !== 'chart' || !(error instanceof ReadError))
+    return new ConditionError('ContentUnavailable', redact(`cannot read ${source} (${cause})`));
+  if (error.code === MISSING_PROGRAM) return new ConditionError('ContentUnavailable', cause);
+  return new ConditionError('RenderFailed', redact(`${source} does not render (${error.code}): ${cause}`));
 }
 
 /** A failure is remembered, twice as long each time, so that a dead link costs the whole fleet few requests. */
 const FAILURES = { firstMs: 2000, maxMs: 120_000 };
 
-/** The objects of each module version, fetched and rendered once for the whole fleet. */
+/** The objects of each module version, fetched once for the whole fleet, and rendered once for each set of values. */
 export class ModuleContents {
-  private readonly cache: RenderCache<ModuleContent>;
+  private readonly cache: RenderCache<CachedContent>;
+  private readonly charts: ModuleCharts;
+  private readonly credentials?: RegistryCredentials;
   private client?: OciClient;
 
   constructor(
     private readonly context: Context,
     readonly ocm: OcmSettings | undefined,
   ) {
-    this.cache = new RenderCache({
-      sizeOf: ({ objects }) => JSON.stringify(objects.map(({ object }) => object)).length,
-      failures: { ...FAILURES, clock: context.clock },
-    });
+    const failures = { ...FAILURES, clock: context.clock };
+    this.credentials = ocm?.secret ? pullSecret(secretsOf(context.cluster, context.namespace), ocm.secret) : undefined;
+    this.cache = new RenderCache({ sizeOf: ({ size }) => size, failures });
+    this.charts = new ModuleCharts(context, this.credentials, failures);
   }
 
-  /** False during a slow download, so that no worker waits for it. The Manifest is queued when the download ends. */
+  /** False during a slow download or render, so that no worker waits for it. The Manifest is queued when that ends. */
   async hasArrived(manifest: Manifest, downloads: Probes): Promise<boolean> {
-    const [key, origin] = [keyOf(manifest), canonicalJson(originOf(manifest, this.ocm?.registry))];
-    if (!this.cache.has(origin)) return downloads.hasAnswered(key, origin, async () => void (await this.of(manifest)));
+    const [key, shared, own] = [keyOf(manifest), this.cacheKey(manifest), this.cacheKey(manifest, keyOf(manifest))];
+    const wanted = this.cache.peek(shared)?.isGenerated ? own : shared;
+    if (!this.cache.has(wanted)) {
+      const load = async (): Promise<void> => void (await this.load(manifest, wanted === own ? key : undefined));
+      if (!(await downloads.hasAnswered(key, wanted, load))) return false;
+      return wanted === own || !this.cache.peek(shared)?.isGenerated || this.hasArrived(manifest, downloads);
+    }
     downloads.forget(key);
     return true;
   }
 
   async of(manifest: Manifest): Promise<ModuleContent> {
-    const origin = originOf(manifest, this.ocm?.registry);
-    const content = await this.cache.get(canonicalJson(origin), async () => {
-      try {
-        const { objects, ...facts } = await this.read(origin);
-        // Installing nothing would prune everything that the last version had.
-        if (objects.length === 0) throw new Error('it holds no objects');
-        return { ...facts, origin: hashOf(origin), objects: objects.map((object) => desiredOf(object)) };
-      } catch (error) {
-        throw new ConditionError(
-          'ContentUnavailable',
-          redact(`cannot read ${describeOrigin(origin)} (${messageOf(error)})`),
-        );
-      }
-    });
-    return tailored(content, manifest);
+    const shared = await this.load(manifest);
+    return tailored(shared.isGenerated ? await this.load(manifest, keyOf(manifest)) : shared, manifest);
   }
 
-  private async read(origin: Origin): Promise<{ objects: Unstructured[]; digest: string } & Partial<ComponentFacts>> {
-    const { cluster, namespace, hosts, signal } = this.context;
-    if (origin.kind === 'link' && origin.link.startsWith(REPO_LINK)) {
-      if (!origin.digest) throw new Error('a repo: link works only in a template that sync has applied');
-      return { objects: await loadPayload(cluster, namespace, origin.digest), digest: origin.digest };
-    }
+  private cacheKey(manifest: Manifest, audience?: string): string {
+    return canonicalJson([originOf(manifest, this.ocm?.registry), manifestSource(manifest).inputs, audience]);
+  }
+
+  private load(manifest: Manifest, audience?: string): Promise<CachedContent> {
+    const origin = originOf(manifest, this.ocm?.registry);
+    return this.cache.get(this.cacheKey(manifest, audience), async () => {
+      try {
+        const content = await (origin.kind === 'chart' ? this.render(origin, manifest, audience) : this.plain(origin));
+        // Installing nothing would prune everything that the last version had.
+        if (content.objects.length === 0) throw new Error('it holds no objects');
+        return { ...content, origin: hashOf(origin) };
+      } catch (error) {
+        throw unavailable(origin, error);
+      }
+    });
+  }
+
+  private async render(
+    origin: Origin & { kind: 'chart' },
+    manifest: Manifest,
+    audience?: string,
+  ): Promise<Omit<CachedContent, 'origin'>> {
+    const { inputs = { matched: [], fields: {} } } = manifestSource(manifest);
+    const { digest, rendered } = await this.charts.render(origin, inputs, audience);
+    return {
+      digest,
+      variant: rendered.digest,
+      objects: rendered.objects,
+      size: rendered.size,
+      isGenerated: rendered.isGenerated,
+    };
+  }
+
+  private async plain(origin: Exclude<Origin, { kind: 'chart' }>): Promise<Omit<CachedContent, 'origin'>> {
+    const { objects, ...facts } = await this.read(origin);
+    return { ...facts, objects: objects.map((object) => desiredOf(object)), size: JSON.stringify(objects).length };
+  }
+
+  private async read(
+    origin: Exclude<Origin, { kind: 'chart' }>,
+  ): Promise<{ objects: Unstructured[]; digest: string } & Partial<ComponentFacts>> {
+    const { hosts, signal } = this.context;
+    if (origin.kind === 'link' && origin.link.startsWith(REPO_LINK))
+      return { objects: await payloadAt(this.context, origin), digest: origin.digest ?? '' };
     const artifact: Artifact & Partial<ComponentFacts> = await (origin.kind === 'ocm'
       ? openComponent(this.clientOf(origin.registry), origin.component, origin.version)
       : openUrl({ url: origin.link, hosts, signal, maxBytes: LIMITS.fileBytes }));
@@ -162,9 +219,8 @@ export class ModuleContents {
 
   /** Made at first use, so that a mistyped registry stops only the modules that need it. */
   private clientOf(registry: string): OciClient {
-    const { cluster, namespace, hosts, signal } = this.context;
-    const credentials = this.ocm?.secret ? pullSecret(secretsOf(cluster, namespace), this.ocm.secret) : undefined;
-    this.client ??= new OciClient(registry, { credentials, hosts, signal });
+    const { hosts, signal } = this.context;
+    this.client ??= new OciClient(registry, { credentials: this.credentials, hosts, signal });
     return this.client;
   }
 }

@@ -33,7 +33,8 @@ export async function targetOf(
     ownerMark(manifest.kind, manifest.metadata.namespace, manifest.metadata.name),
   );
   await inventory.load();
-  const { defaultNamespace = MODULE_NAMESPACE } = manifestSource(manifest);
+  const source = manifestSource(manifest);
+  const defaultNamespace = source.chart?.namespace ?? source.defaultNamespace ?? MODULE_NAMESPACE;
   return targetIn(cluster, inventory, { clock, signal, defaultNamespace, ownership: 'shared' });
 }
 
@@ -45,8 +46,16 @@ async function finish({ inventory }: ModuleTarget, results: Result[], reason: st
 }
 
 /** Modules count on namespaces that they do not ship, such as kyma-system. */
-async function ensureNamespaces({ cluster, inventory }: ModuleTarget, objects: Desired[]): Promise<void> {
-  const needed = new Set([MODULE_NAMESPACE, ...objects.flatMap(({ object }) => object.metadata.namespace || [])]);
+async function ensureNamespaces(
+  { cluster, inventory }: ModuleTarget,
+  objects: Desired[],
+  ofChart = MODULE_NAMESPACE,
+): Promise<void> {
+  const needed = new Set([
+    MODULE_NAMESPACE,
+    ofChart,
+    ...objects.flatMap(({ object }) => object.metadata.namespace || []),
+  ]);
   for (const { object } of objects) if (isKind(object, NAMESPACE)) needed.delete(object.metadata.name);
   await Promise.all([...needed.add(inventory.namespace)].map((name) => ensureNamespace(cluster, name)));
 }
@@ -87,7 +96,7 @@ export async function install(
   content: ModuleContent,
   tell: Tell,
 ): Promise<Health> {
-  const [{ inventory }, { origin, digest }] = [target, content];
+  const [{ inventory }, { origin, digest, variant }] = [target, content];
   const isGoingBack = isRollback(manifest, content, inventory);
   noteApplying(inventory, manifest);
   const { version, previous = version } = installedBy(manifest);
@@ -98,15 +107,23 @@ export async function install(
   const objects = content.objects.map((item) =>
     sameKind(item.ref, CRD) && keptCrds.includes(item.ref.name) ? { ...item, marks: { apply: 'once' as const } } : item,
   );
-  await ensureNamespaces(target, objects);
+  await ensureNamespaces(target, objects, manifestSource(manifest).chart?.namespace);
   const request = manifest.metadata.annotations?.[ANNOTATION.requestedAt];
-  const isUnchanged = inventory.record.content?.digest === digest;
-  const options = { prune: {}, awaitsJobs: true, isRollback: isGoingBack, isUnchanged, revision: digest, request };
+  const isUnchanged = inventory.record.content?.digest === digest && inventory.record.content.variant === variant;
+  const options = {
+    prune: {},
+    awaitsJobs: true,
+    isRollback: isGoingBack,
+    isUnchanged,
+    revision: variant ?? digest,
+    request,
+  };
   const { results, isApplied } = await deploy(target, objects, options);
   const rejected = resultsOf(results, 'failed').filter(({ isTransient }) => !isTransient);
   if (rejected.length > 0 || isApplied)
     inventory.amendRecord({ rejection: cut(summaryOf(rejected), 400) || undefined });
-  if (isApplied) inventory.amendRecord({ content: { origin, digest, version, imagesHash: imagesHashOf(content) } });
+  if (isApplied)
+    inventory.amendRecord({ content: { origin, digest, variant, version, imagesHash: imagesHashOf(content) } });
   const left = [
     summaryOf(resultsOf(results, 'released')),
     ...(found ?? []).map((name) => `CRD ${name}: objects were stored in its newer version`),

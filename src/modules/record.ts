@@ -33,7 +33,7 @@ export interface ModuleRecord {
   /** The last refused version change, so that an edit to the rest of the spec does not count as a new change. */
   refused?: string;
   /** The content of the last complete apply. */
-  content?: Pick<ModuleContent, 'origin' | 'digest'> & { version?: string; imagesHash?: string };
+  content?: Pick<ModuleContent, 'origin' | 'digest' | 'variant'> & { version?: string; imagesHash?: string };
   /** The fault that the module already had before this version was applied. Cleared once the module is healthy. */
   excuse?: string;
   /** Why the last pass could not apply the module. Transient errors are not recorded. */
@@ -64,11 +64,17 @@ export function noteApplying(inventory: ModuleInventory, manifest: Manifest): vo
  * Whether this apply downgrades from the last fully applied version, or returns to that version after a failed upgrade.
  * The Manifest cannot tell, since it may have been through versions that never reached the runtime.
  */
-export function isRollback({ spec }: Manifest, { digest }: ModuleContent, inventory: ModuleInventory): boolean {
+export function isRollback(
+  { spec }: Manifest,
+  { digest, variant }: ModuleContent,
+  inventory: ModuleInventory,
+): boolean {
   const [{ content, applied }, version] = [inventory.record, spec?.version ?? ''];
   const from = content && (content.version ?? applied?.version);
   if (from === undefined) return false;
-  return from === version ? content?.digest === digest : direction(from, version) === 'downgrade';
+  // New values for the version that runs are an upgrade, as they are for helm.
+  const isRevalued = applied?.version === version && content?.variant !== variant;
+  return from === version ? content?.digest === digest && !isRevalued : direction(from, version) === 'downgrade';
 }
 
 function moveOf({ metadata, spec }: Manifest): string {

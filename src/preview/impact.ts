@@ -59,9 +59,13 @@ function effectOfSet(
   { version: to }: SetDecision,
   waves: string | undefined,
 ): Effect | undefined {
-  const { module, has, isReapplied, atHead: { waitsFor, stoppedBy, unproven } = {} } = prediction;
+  const { module, has, isReapplied, hasNewValues, atHead: { waitsFor, stoppedBy, unproven } = {} } = prediction;
   const from = has?.installed;
   if (stoppedBy) return { outcome: 'held', from, to, reason: stoppedBy };
+  if (hasNewValues) {
+    const reason = [`${module} ${to} is applied with the values that the new labels select`, waitsFor];
+    return { outcome: 'reapply', from, to, reason: reason.filter(Boolean).join('; ') };
+  }
   if (isReapplied) return { outcome: 'reapply', from, to, reason: `${module} ${to} is applied with new content` };
   if (from === to) return undefined;
   if (waitsFor) return { outcome: 'waiting', from, to, reason: waitsFor };

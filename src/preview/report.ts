@@ -20,6 +20,7 @@ import { holdingOf, impactOf, versionCounts } from './impact.ts';
 import type { ChangedObject, Preview } from './model.ts';
 import { rolloutFindings } from './rollout-findings.ts';
 import { type ModulePrediction, simulate } from './simulate.ts';
+import type { Comparison } from './warnings.ts';
 import { BASE_INVALID, fleetElsewhere, reviewerFindings } from './warnings.ts';
 import type { SyncChoice } from './which-sync.ts';
 
@@ -40,6 +41,7 @@ export interface Outside extends ResolveOptions, Partial<FleetExport> {
   /** What the stored objects say of tightened CRDs. */
   stored?: StoredVerdicts;
   findings?: Raised[];
+  rendered?: Comparison['rendered'];
   sync?: SyncChoice;
   /** Sync's own dry run. Its holds are in `findings`, and replace the holds predicted from the revisions. */
   plan?: SyncPlan;
@@ -130,6 +132,7 @@ export function compare(from: ComparedRevision, to: ComparedRevision, outside: O
       ({ before, after }) => !base.rejected.has(before?.id ?? '') && !to.declared.rejected.has(after?.id ?? ''),
     ),
     predictions,
+    rendered: outside.rendered,
     usage: members.length > 0 || outside.kymas ? usageOf(members, predictions) : undefined,
   };
   const served = namespacesItServes(members.flatMap(({ after }) => after ?? []));

@@ -1,13 +1,15 @@
 import type { Kyma, Manifest, ModuleTemplate } from '../api/generated/types.ts';
 import { groupBy, remember } from '../base/collections.ts';
+import { hashOf } from '../base/hash.ts';
 import { isSameContent, templateContent, type VersionContent, withComponent } from '../checks/content.ts';
 import type { Declared } from '../config/declared.ts';
 import { windowsOnly, withoutConsent } from '../release/as-theirs.ts';
+import { chartInputs } from '../release/chart.ts';
 import type { Decision, Installed, SetDecision } from '../release/decision.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
 import { installedBy } from '../release/manifest.ts';
 import { type Gate, gateFor, isStopped, type Pacing } from '../release/pacing.ts';
-import { resolveModules } from '../release/resolve.ts';
+import { isUpdate, resolveModules } from '../release/resolve.ts';
 import { templateName } from '../release/template.ts';
 import { ControlPlane, type Follower, type LiveState } from './control-plane.ts';
 import type { FleetMember } from './fleet.ts';
@@ -60,6 +62,8 @@ export interface ModulePrediction {
   atHead?: Prediction;
   /** The module keeps its version, but gets different content. */
   isReapplied?: boolean;
+  /** The content is the same, and the Kyma's labels select other values for it. */
+  hasNewValues?: boolean;
   /** lifecycle-manager uninstalls a module whose template the Kyma may not have. */
   isGatedOut?: boolean;
 }
@@ -113,7 +117,13 @@ function subjectOf(member: FleetMember, base: ControlPlane): Subject {
     const manifest = manifestFrom(before, state, rollout);
     subject.manifests.set(module, manifest);
     // lifecycle-manager compares by major.minor.patch, also within a channel.
-    subject.installed.set(module, { ...installedBy(manifest), ...(isTheirs && { channel: undefined }) });
+    const template = base.catalogue.template(templateName(module, state.version));
+    const inputs = template && chartInputs(before.metadata, template);
+    subject.installed.set(module, {
+      ...installedBy(manifest),
+      inputs: inputs && hashOf(inputs),
+      ...(isTheirs && { channel: undefined }),
+    });
   }
   return subject;
 }
@@ -164,8 +174,10 @@ function predictionsIn(subjects: Subject[], base: ControlPlane, head: ControlPla
       decision?.action === 'set' && decision.version === has?.version;
     const isGatedOut = has && !isOurs(kyma) && is?.action === 'hold' && is.reason === 'NotAllowed';
     const template = isKept(was) ? was.template.metadata.name : has && templateName(module, has.version);
-    const isReapplied = template !== undefined && isKept(is) && changesContent(template, is);
-    return { kyma, isNew: !subject.before, module, has, template, atBase, atHead, isReapplied, isGatedOut };
+    const isEdited = template !== undefined && isKept(is) && changesContent(template, is);
+    const hasNewValues = !isEdited && isKept(is) && isUpdate(kyma, is, subject.installed.get(module));
+    const [isNew, isReapplied] = [!subject.before, isEdited || hasNewValues];
+    return { kyma, isNew, module, has, template, atBase, atHead, isReapplied, hasNewValues, isGatedOut };
   }
   return subjects.flatMap((subject, index) => {
     const kyma = subject.after ?? subject.before;

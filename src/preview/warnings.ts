@@ -29,6 +29,8 @@ export interface Comparison {
   predictions: ModulePrediction[];
   /** Absent when no Kyma is known. */
   usage?: Usage;
+  /** What charts render to, by their template's hash. */
+  rendered?: ReadonlyMap<string, KubeObject[]>;
 }
 
 function stillFollowing(amount: number | undefined): string {
@@ -97,12 +99,10 @@ function invalidBase({ base }: Comparison): Raised[] {
   return errors > 0 ? [{ finding: warning(BASE_INVALID, message) }] : [];
 }
 
-function crdsOf(template: DeclaredObject<KubeObject> | undefined): Crd[] {
-  return (template?.payloads ?? []).flatMap(({ objects }) => crdsIn(objects));
-}
-
 /** Predicts the upgrades that runtimes will refuse over a CRD change, if both versions' content is in the repo. */
-function moduleCrdFindings({ base, head, moves }: Comparison): Raised[] {
+function moduleCrdFindings({ base, head, moves, rendered }: Comparison): Raised[] {
+  const crdsOf = (template: DeclaredObject<KubeObject> | undefined): Crd[] =>
+    template ? crdsIn(rendered?.get(template.hash) ?? template.payloads.flatMap(({ objects }) => objects)) : [];
   return moves.flatMap(({ namespace, module, type, from = '', to = '' }) => {
     const before = crdsOf(declaredAt(base, TEMPLATE, templateName(module, from), namespace));
     const template = declaredAt(head, TEMPLATE, templateName(module, to), namespace);

@@ -1,7 +1,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { isatty } from 'node:tty';
-import { execa, type Options } from 'execa';
+import { execa, type Options, type Result } from 'execa';
 import { mebibytes } from '../base/text.ts';
+import type { UsageLimits } from './usage.ts';
+import { watchUsage } from './usage.ts';
 
 export interface ProgramOptions {
   cwd?: string;
@@ -11,6 +13,8 @@ export interface ProgramOptions {
   /** With a signal the program runs in a process group of its own, so that aborting also ends whatever it has started. */
   signal?: AbortSignal;
   timeoutMs?: number;
+  /** Enforced on Linux only. */
+  usage?: UsageLimits;
   /** The limit for standard output, and separately for standard error. */
   maxBytes?: number;
   /**
@@ -31,6 +35,8 @@ export interface ProgramResult {
 export class ProgramMissingError extends Error {}
 
 export class OutputLimitError extends Error {}
+
+export class UsageLimitError extends Error {}
 
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
 const LAST_WORDS_MS = 200;
@@ -75,8 +81,26 @@ export async function runProgram(
   // A browser that the program has opened may hold its standard error for hours.
   if (terminal) running.once('exit', () => setTimeout(() => running.stderr?.destroy(), LAST_WORDS_MS).unref());
   signal?.addEventListener('abort', endGroup);
-  const result = await running.finally(() => signal?.removeEventListener('abort', endGroup));
+  let excess: string | undefined;
+  function stop(limit: string): void {
+    excess = limit;
+    running.kill('SIGKILL');
+  }
+  const endWatch = options.usage && running.pid ? watchUsage(running.pid, options.usage, stop) : undefined;
+  const result = await running.finally(() => {
+    endWatch?.();
+    signal?.removeEventListener('abort', endGroup);
+  });
   signal?.throwIfAborted();
+  if (excess) throw new UsageLimitError(`${program} used more than the limit of ${excess}`);
+  return resultOf(program, result, { timeoutMs, maxBytes });
+}
+
+function resultOf(
+  program: string,
+  result: Result,
+  { timeoutMs, maxBytes }: { timeoutMs?: number; maxBytes: number },
+): ProgramResult {
   if (result.code === 'ENOENT') throw new ProgramMissingError(`the ${program} program is not on PATH: install it`);
   if (result.isMaxBuffer) throw new OutputLimitError(`the answer is past the limit of ${mebibytes(maxBytes)}`);
   if (result.timedOut) throw new Error(`${program} ran past the limit of ${(timeoutMs ?? 0) / 1000} s`);

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { lstat, mkdtemp, readdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { access, constants, lstat, mkdtemp, readdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { hostname, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { remember } from '../base/collections.ts';
 import { sha256 } from '../base/hash.ts';
 
@@ -45,10 +46,30 @@ async function sweep(root: string): Promise<void> {
     if (name.startsWith('sluice-')) await removeIfOrphaned(join(root, name)).catch(() => {});
 }
 
-/** The first call also removes the folders that killed processes have left. */
-export async function createTempFolder(purpose: string): Promise<TempFolder> {
-  const root = await realpath(tmpdir());
+/** `memory` is for secrets. A system with no file system in memory uses its disk for them too. */
+type Medium = 'disk' | 'memory';
+
+const MEMORY = '/dev/shm';
+
+/** The first call for each medium also removes the folders that killed processes have left there. */
+async function rootOf(medium: Medium): Promise<string> {
+  const isInMemory =
+    medium === 'memory' &&
+    (await access(MEMORY, constants.W_OK).then(
+      () => true,
+      () => false,
+    ));
+  const root = await realpath(isInMemory ? MEMORY : tmpdir());
   await remember(sweeps, root, () => sweep(root));
+  return root;
+}
+
+export async function removeOrphanedFolders(): Promise<void> {
+  await Promise.allSettled([rootOf('disk'), rootOf('memory')]);
+}
+
+export async function createTempFolder(purpose: string, medium: Medium = 'disk'): Promise<TempFolder> {
+  const root = await rootOf(medium);
   const path = await mkdtemp(join(root, `sluice-${purpose}-`));
   const [socket, pending] = [ownerSocket(path), join(path, '.owner')];
   const server = createServer((probe) => probe.destroy()).unref();
@@ -61,9 +82,21 @@ export async function createTempFolder(purpose: string): Promise<TempFolder> {
 }
 
 /** A folder that exists only while `use` runs. */
-export async function withTempFolder<T>(purpose: string, use: (folder: string) => Promise<T>): Promise<T> {
-  const { path, remove } = await createTempFolder(purpose);
+export async function withTempFolder<T>(
+  purpose: string,
+  use: (folder: string) => Promise<T>,
+  medium?: Medium,
+): Promise<T> {
+  const { path, remove } = await createTempFolder(purpose, medium);
   return use(path).finally(remove);
+}
+
+/** Writes files, by their paths, into a new folder. They are many and small, so synchronous calls are much faster. */
+export function writeFiles(root: string, files: ReadonlyMap<string, Uint8Array>): void {
+  const paths = Array.from(files.keys(), (path) => join(root, path));
+  if (!paths.every((path) => path.startsWith(`${root}/`))) throw new Error("a file's path leads out of its folder");
+  for (const folder of new Set([root, ...paths.map(dirname)])) mkdirSync(folder, { recursive: true });
+  for (const [path, bytes] of files) writeFileSync(join(root, path), bytes);
 }
 
 /** Writes keys, or other text that a program wants in files, into a temporary folder. */

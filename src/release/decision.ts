@@ -11,6 +11,8 @@ export interface Installed {
   movedBy?: string;
   /** A Rollout has set this version, and none of it has been written to the runtime yet. */
   isPending?: boolean;
+  /** A hash of what the Kyma gave to the chart's values. */
+  inputs?: string;
   isFrozen?: boolean;
   isMandatory?: boolean;
 }

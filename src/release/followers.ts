@@ -4,6 +4,7 @@ import { RELEASE } from '../api/kinds.ts';
 import { LABEL } from '../api/names.ts';
 import { canonicalJson } from '../base/hash.ts';
 import { channelsOf, consentsOf, offersOf } from './channels.ts';
+import { chartOf } from './chart.ts';
 import { operatorModules } from './choice.ts';
 import { channelOf } from './lookup.ts';
 import { isRetired } from './resolve.ts';
@@ -68,6 +69,7 @@ function templateView(template: ModuleTemplate | undefined): string {
     moduleOf(template),
     versionOf(template),
     contentSource(template),
+    chartOf(template),
     consentsOf(template),
     allowedOn(template),
     labels?.[LABEL.beta],

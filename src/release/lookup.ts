@@ -4,6 +4,7 @@ import { isEmptySelector, matchesSelector } from '../api/selector.ts';
 import { listSome } from '../base/text.ts';
 import type { Catalogue } from './catalogue.ts';
 import { type ChannelOffer, MANDATORY } from './channels.ts';
+import { whyLabelsLack } from './chart.ts';
 import { isLabelled } from './management.ts';
 import { templateName } from './template.ts';
 
@@ -19,6 +20,7 @@ export interface LookupFailure {
     | 'TemplateMissing'
     | 'TemplateAmbiguous'
     | 'NotAllowed'
+    | 'LabelMissing'
     | 'DowngradeHeld';
   message: string;
 }
@@ -68,6 +70,11 @@ export function isSelected(kyma: Kyma, release: ModuleReleaseMeta | undefined): 
   return !selector || (!isEmptySelector(selector) && matchesSelector(selector, kyma.metadata.labels));
 }
 
+export function missingLabel(kyma: Kyma, template: ModuleTemplate): LookupFailure | undefined {
+  const message = whyLabelsLack(kyma.metadata, template);
+  return message ? { reason: 'LabelMissing', message } : undefined;
+}
+
 /** Why this Kyma may not have the template, if it may not. */
 export function gate(
   kyma: Kyma,
@@ -77,6 +84,6 @@ export function gate(
   const lacking = [LABEL.beta, LABEL.internal].find((label) => isLabelled(template, label) && !isLabelled(kyma, label));
   if (lacking)
     return { reason: 'NotAllowed', message: `${template.metadata.name} is only for Kymas labelled ${lacking}=true` };
-  if (isSelected(kyma, release)) return undefined;
+  if (isSelected(kyma, release)) return missingLabel(kyma, template);
   return { reason: 'NotAllowed', message: `this Kyma does not match the kymaSelector of ${release?.metadata.name}` };
 }

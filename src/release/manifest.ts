@@ -37,7 +37,7 @@ export function manifestTerms(manifest: Manifest): string[] {
 
 export function installedBy(manifest: Manifest): Installed {
   const { labels, annotations } = manifest.metadata;
-  const movedBy = annotations?.[ANNOTATION.rollout];
+  const [movedBy, inputs] = [annotations?.[ANNOTATION.rollout], manifest.spec?.install.source.inputs];
   return {
     version: manifest.spec?.version ?? '',
     channel: labels?.[LABEL.channel],
@@ -45,6 +45,7 @@ export function installedBy(manifest: Manifest): Installed {
     isPending: movedBy !== undefined && !hasBegun(manifest),
     previous: annotations?.[ANNOTATION.previousVersion],
     isMandatory: labels?.[LABEL.mandatory] === 'true',
+    inputs: inputs ? hashOf(inputs) : undefined,
     isFrozen: isFrozen(manifest),
   };
 }

@@ -1,6 +1,7 @@
 import type { Kyma, ModuleEntry, Rollout, RolloutPolicy } from '../api/generated/types.ts';
 import { matchesSelector } from '../api/selector.ts';
 import type { Catalogue } from './catalogue.ts';
+import { hasNewValues } from './chart.ts';
 import type { Decision, Installed, SetDecision } from './decision.ts';
 import { gate } from './lookup.ts';
 import {
@@ -98,6 +99,17 @@ function firstInstall(kyma: Kyma, decision: SetDecision, paced: Gate, catalogue:
   return nowhereToGo(decision, decision.version, 'this Kyma can have no earlier version');
 }
 
+/** One edit of labels can change the values of a whole fleet, so it waits for a window and a place as a version does. */
+function paceValues(kyma: Kyma, decision: SetDecision, pacing: Pacing): Decision {
+  const { policy, rollout } = gateFor(pacing, decision);
+  const waiting = (why: string): Decision =>
+    wait(decision, 'Rollout', `the new values of ${decision.module} wait: ${why}`);
+  if (rollout && isStopped(rollout)) return waiting('its rollout has stopped');
+  if (isPaused(rollout, policy)) return waiting('its rollout or its policy is paused');
+  const hasPlace = !policy || rollout?.status?.reapplying?.some(({ name }) => name === kyma.metadata.name);
+  return windowWait(kyma, decision, pacing) ?? (hasPlace ? decision : waiting('maxInFlight has no place for them yet'));
+}
+
 /** Delays a version change until the window and the Rollout allow it, and keeps new Kymas off unproven versions. */
 export function pace(
   kyma: Kyma,
@@ -108,7 +120,10 @@ export function pace(
 ): Decision {
   // A Kyma often exists before its runtime, and the version for its first install can change meanwhile.
   const hasNothing = !installed || (installed.isPending && !installed.previous);
-  if (!hasNothing && installed.version === decision.version) return decision;
+  if (!hasNothing && installed.version === decision.version)
+    return !installed.isPending && hasNewValues(kyma, decision.template, installed.inputs)
+      ? paceValues(kyma, decision, pacing)
+      : decision;
   const paced = gateFor(pacing, decision);
   if (hasNothing) return firstInstall(kyma, decision, paced, catalogue);
   const hasStopped = paced.rollout && isStopped(paced.rollout);

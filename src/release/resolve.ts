@@ -5,9 +5,10 @@ import { namesOf } from '../base/collections.ts';
 import { sortedBy } from '../base/text.ts';
 import type { Catalogue } from './catalogue.ts';
 import { consentsOf, consentText, MANDATORY } from './channels.ts';
+import { hasNewValues } from './chart.ts';
 import { awaitsChoice, entryOf } from './choice.ts';
 import type { Decision, Installed } from './decision.ts';
-import { channelOf, gate, isSelected, type LookupFailure, lookUp } from './lookup.ts';
+import { channelOf, gate, isSelected, type LookupFailure, lookUp, missingLabel } from './lookup.ts';
 import { pace, rollback } from './pace.ts';
 import { type Pacing, wait } from './pacing.ts';
 import { compareCore, direction } from './version.ts';
@@ -72,7 +73,12 @@ export function resolveModule(
   const paced = back ?? (decision.action === 'set' ? pace(kyma, decision, installed, catalogue, pacing) : decision);
   // A Kyma that switched channels keeps the old channel's version for now, so the old Rollout may still roll it back.
   const isBetweenChannels = paced.action !== 'set' && paced.channel && paced.channel !== installed?.channel;
-  return (isBetweenChannels && rollback(entry, installed?.channel, installed, catalogue, pacing)) || paced;
+  const final = (isBetweenChannels && rollback(entry, installed?.channel, installed, catalogue, pacing)) || paced;
+  // A rollback passes no gate, but the earlier version's values may read a label that has gone since.
+  const obstacle = final.action === 'set' && final !== decision && missingLabel(kyma, final.template);
+  return obstacle
+    ? { module: final.module, channel: final.channel, action: 'hold', state: 'Error', ...obstacle }
+    : final;
 }
 
 /** A module that is installed, though neither the spec nor a mandatory release asks for it. */
@@ -82,11 +88,16 @@ function decideLeftover(module: string, { version, isMandatory }: Installed, cat
   return { module, channel: MANDATORY, action: 'hold', state: 'Warning', reason: 'ReleaseMissing', message };
 }
 
+/** Whether the decision gives the module another version, or its chart other values. */
+export function isUpdate(kyma: Kyma, decision: Decision, installed: Installed | undefined): boolean {
+  if (decision.action !== 'set') return false;
+  return decision.version !== installed?.version || hasNewValues(kyma, decision.template, installed.inputs);
+}
+
 /** A frozen Manifest keeps its version, and its module stays. */
-function unlessFrozen(decision: Decision, installed: Installed | undefined): Decision {
-  const isChange =
-    decision.action === 'uninstall' || (decision.action === 'set' && decision.version !== installed?.version);
-  if (!installed?.isFrozen || !isChange) return decision;
+function unlessFrozen(kyma: Kyma, decision: Decision, installed: Installed | undefined): Decision {
+  if (!installed?.isFrozen || (decision.action !== 'uninstall' && !isUpdate(kyma, decision, installed)))
+    return decision;
   const { module, channel } = decision;
   const version = decision.action === 'set' ? decision.version : installed.version;
   const message = `${module} stays on ${installed.version}: label ${LABEL.frozen} freezes its Manifest`;
@@ -125,7 +136,7 @@ export function resolveModules(
   for (const [module, current] of installed)
     if (!wanted.has(module)) decisions.push(decideLeftover(module, current, catalogue));
   const allowed = pacing
-    ? decisions.map((decision) => unlessFrozen(decision, installed.get(decision.module)))
+    ? decisions.map((decision) => unlessFrozen(kyma, decision, installed.get(decision.module)))
     : decisions;
   return sortedBy(allowed, ({ module }) => module);
 }

@@ -3,6 +3,8 @@ import { KLM, klmManifestName } from '../api/lifecycle-manager.ts';
 import { ANNOTATION, FINALIZER } from '../api/names.ts';
 import type { Fields } from '../base/fields.ts';
 import { canonicalJson } from '../base/hash.ts';
+import type { ChartInputs, ChartSource } from './chart.ts';
+import { chartInputs, chartOf } from './chart.ts';
 import type { SetDecision } from './decision.ts';
 import { hasBegun, installationOf, operationOf } from './installed.ts';
 import { isClaimed } from './management.ts';
@@ -22,6 +24,9 @@ export interface ManifestSource {
   template?: string;
   link?: string;
   digest?: string;
+  /** In place of a link. */
+  chart?: ChartSource;
+  inputs?: ChartInputs;
   /** The OCM component. With it, the link is not read. */
   component?: string;
   /** Images are rewritten to the references in the component's descriptor. */
@@ -89,11 +94,16 @@ export function desiredSource(
   current?: Manifest,
 ): ManifestSource {
   const [{ template, module, component }, was] = [decision, current && manifestSource(current)];
-  const [link, isTheirWay] = [contentSource(template), isClaimed(kyma)];
+  const [link, chart, isTheirWay] = [contentSource(template), chartOf(template), isClaimed(kyma)];
   return {
     template: template.metadata.name,
-    ...link,
-    ...shapeOf(decision, link !== undefined, settings, current),
+    ...(chart ? { chart, inputs: chartInputs(kyma.metadata, template) } : link),
+    ...shapeOf(
+      chart ? { ...decision, component: undefined } : decision,
+      !chart && link !== undefined,
+      settings,
+      current,
+    ),
     labelAs: was?.labelAs ?? (isTheirWay ? klmManifestName(kyma.metadata.name, module, component) : undefined),
     // Another namespace would mean deleting the objects and making them anew, so the first one stays.
     defaultNamespace: was ? was.defaultNamespace : isTheirWay ? KLM.defaultNamespace : undefined,

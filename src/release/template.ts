@@ -21,8 +21,8 @@ export function versionOf({ spec, metadata }: ModuleTemplate): string | undefine
 /** Where a version's objects are. A `repo:` link comes with the digest under which sync stored its payload. */
 export type ContentSource = { link: string; digest?: string };
 
-export function contentSource(template: ModuleTemplate): ContentSource | undefined {
-  const link = template.spec?.resources?.find(({ name }) => name === 'rawManifest')?.link;
+export function contentSource(template: ModuleTemplate, resource = 'rawManifest'): ContentSource | undefined {
+  const link = template.spec?.resources?.find(({ name }) => name === resource)?.link;
   if (!link) return undefined;
   const digest = storedDigest(template, link);
   return digest ? { link, digest } : { link };

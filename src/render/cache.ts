@@ -61,6 +61,12 @@ export class RenderCache<T extends Digested> {
     }
   }
 
+  /** The cached render, unless it has failed. */
+  peek(key: string): T | undefined {
+    const result = this.results.peek(key);
+    return result && 'rendered' in result ? result.rendered : undefined;
+  }
+
   /** Whether `get` would answer without rendering. */
   has(key: string): boolean {
     return this.results.has(key);

@@ -1,18 +1,26 @@
-import { mkdir, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { Unstructured } from '../api/object.ts';
 import { hashOf, sha256 } from '../base/hash.ts';
 import { redact } from '../base/redact.ts';
 import { cut, mebibytes } from '../base/text.ts';
 import type { Kustomize } from '../config/kustomize/build.ts';
 import { TREE_FOLDER } from '../config/kustomize/build.ts';
+import type { ChartInput } from '../config/kustomize/helm-charts.ts';
 import type { InputFiles } from '../config/kustomize/inputs.ts';
+import { digestOfFiles } from '../files/contents.ts';
 import { LIMITS } from '../files/limits.ts';
 import { ReadError } from '../files/problem.ts';
+import { asDocuments } from '../files/yaml/print.ts';
 import { OutputLimitError, ProgramMissingError, runProgram } from '../process/program.ts';
-import { withTempFolder } from '../process/temp-folder.ts';
+import { withTempFolder, writeFiles } from '../process/temp-folder.ts';
 import { RenderCache } from './cache.ts';
+import { helmTemplate, letClockMove } from './helm.ts';
+import { objectsInOutput } from './output.ts';
+import { inTurn } from './program.ts';
+import { compareRenders, refuseUnstable } from './stability.ts';
 
-// Plugins and Helm are off unless a flag turns them on.
+// Plugins, Helm among them, are off unless a flag turns them on.
 const COMMANDS = [
   ['kustomize', 'build'],
   ['kubectl', 'kustomize'],
@@ -30,11 +38,20 @@ async function writeAll(root: string, files: InputFiles): Promise<void> {
       if (error.code !== 'EEXIST') throw error;
     });
   }
-  for (const [path, content] of files) {
-    if ('linkTo' in content) continue;
-    await mkdir(dirname(join(root, path)), { recursive: true });
-    await writeFile(join(root, path), content);
-  }
+  const contents = new Map<string, Uint8Array>();
+  for (const [path, content] of files)
+    if (!('linkTo' in content)) contents.set(path, 'chart' in content ? await chartOutput(content) : content);
+  writeFiles(root, contents);
+}
+
+function chartOutput({ chart, request }: ChartInput): Promise<Uint8Array> {
+  const once = async (): Promise<Unstructured[]> => objectsInOutput(await helmTemplate(chart, request));
+  return inTurn(`overlay ${request.namespace}`, async () => {
+    const first = await once();
+    await letClockMove(chart);
+    refuseUnstable(compareRenders(first, await once()));
+    return asDocuments(first);
+  });
 }
 
 /** Some builds of kubectl give the error as a log line, with a time. The message is quoted, or else indented. */
@@ -83,7 +100,16 @@ async function buildIn(root: string): Promise<Uint8Array> {
 }
 
 function digestOfInputs(files: InputFiles): string {
-  return hashOf(Array.from(files, ([path, content]) => [path, 'linkTo' in content ? content : sha256(content)]));
+  const ofChart = ({ chart, request }: ChartInput): unknown => [
+    digestOfFiles(chart),
+    { ...request, values: request.values.map(sha256) },
+  ];
+  return hashOf(
+    Array.from(files, ([path, content]) => [
+      path,
+      'linkTo' in content ? content : 'chart' in content ? ofChart(content) : sha256(content),
+    ]),
+  );
 }
 
 /** Runs the real kustomize, or the one in kubectl, on a copy of an overlay's files, and again only when one of them changes. */

@@ -5,7 +5,7 @@ import { LIMITS } from '../files/limits.ts';
 import { isManifest } from '../files/manifests.ts';
 import { readObjects } from '../files/objects/read.ts';
 import { ReadError } from '../files/problem.ts';
-import type { Folder } from '../files/tree.ts';
+import type { Folder, Located } from '../files/tree.ts';
 import { Tree } from '../files/tree.ts';
 import type { FoundFile, Selector } from '../files/walk.ts';
 import { childrenOf, Walker } from '../files/walk.ts';
@@ -39,12 +39,18 @@ function everyManifest(tree: Tree): Selector<never> {
   return selector;
 }
 
-async function manifestsIn(root: Folder, subPath: string): Promise<FoundFile[]> {
-  const walker = new Walker(new Tree(root, 'what was fetched'), [], 'it');
-  const start = await walker.tree.find(subPath).catch((error: unknown) => {
+export async function locateIn(root: Folder, subPath = ''): Promise<{ tree: Tree; start: Located }> {
+  const tree = new Tree(root, 'what was fetched');
+  const start = await tree.find(subPath).catch((error: unknown) => {
     throw new Error(`${subPath} ${messageOf(error)}`);
   });
   if (!start) throw new Error(`${subPath} does not exist`);
+  return { tree, start };
+}
+
+async function manifestsIn(root: Folder, subPath: string): Promise<FoundFile[]> {
+  const { tree, start } = await locateIn(root, subPath);
+  const walker = new Walker(tree, [], 'it');
   if (start.entry.kind === 'file' && !isManifest(subPath)) return [];
   const files = await walker.walk(start, everyManifest(walker.tree));
   refuseErrors(walker.findings);

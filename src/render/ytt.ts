@@ -1,57 +1,66 @@
 import { CST } from 'yaml';
-import type { Unstructured } from '../api/object.ts';
-import { describe, groupOf, type KubeObject, refOf } from '../api/object.ts';
-import { listSome } from '../base/text.ts';
+import { type Files, movedTo } from '../files/contents.ts';
+import { readObjects } from '../files/objects/read.ts';
+import { ReadError } from '../files/problem.ts';
 import { lexemes } from '../files/yaml/lexer.ts';
-import type { YamlFile } from '../files/yaml/parse.ts';
-import { plainObjects } from './plain.ts';
+import { parseYaml, type YamlFile } from '../files/yaml/parse.ts';
+import { outputOf, RENDER_FAILED, type RenderOptions } from './program.ts';
 
-const KAPP = 'kapp.k14s.io';
-const DELETE_STRATEGY = `${KAPP}/delete-strategy`;
-/** kapp annotations that are safe to ignore: they only affect display, or turn off what Sluice never does. */
-const HARMLESS = /\/(disable-(original|default-.*|label-scoping)|deploy-logs.*)$/;
 const LIBRARY = /(^|\/)_ytt_lib\/|\.lib\.ya?ml$/;
 
-/** The line of the first comment that ytt would run. */
-function directiveLine(text: string): number | undefined {
-  if (!text.includes('#@')) return undefined;
-  let [line, previous] = [1, ''];
+function hasDirective(text: string): boolean {
+  if (!text.includes('#@')) return false;
+  let previous = '';
   for (const lexeme of lexemes(text)) {
-    if (lexeme.startsWith('#@') && previous !== CST.SCALAR) return line;
-    line += lexeme.split('\n').length - 1;
+    if (lexeme.startsWith('#@') && previous !== CST.SCALAR) return true;
     previous = lexeme;
   }
-  return undefined;
+  return false;
 }
 
-function instructionsToKapp(object: KubeObject): string[] {
-  const { annotations = {}, labels = {} } = object.metadata;
-  if (`${KAPP}/config` in labels) return [`kapp's Config in ${describe(refOf(object))}`];
-  return Object.keys(annotations)
-    .filter((name) => name.startsWith(`${KAPP}/`) && !HARMLESS.test(name))
-    .filter((name) => name !== DELETE_STRATEGY || annotations[name] !== 'orphan')
-    .map((name) => `the annotation ${name} on ${describe(refOf(object))}`);
+/** False for a file that ytt would pass through as it is. */
+export function isForYtt(path: string, { text }: YamlFile): boolean {
+  return LIBRARY.test(path) || hasDirective(text);
 }
 
-function isKappConfig({ value }: { value: unknown }): boolean {
-  return groupOf(String((value as Partial<KubeObject>).apiVersion)) === KAPP;
+export interface YttRequest {
+  /** Each is a folder's files, or the output of an earlier step. */
+  inputs: (Files | Uint8Array)[];
+  values: Uint8Array[];
+  fileMarks?: string[];
+  strict?: boolean;
+  ignoreUnknownComments?: boolean;
 }
 
-/** What `ytt` makes of a file that has nothing for it to do. Any other file fails. */
-export function untemplatedObjects(path: string, yaml: YamlFile): Unstructured[] {
-  if (LIBRARY.test(path)) throw unsupported([`the ytt library ${path}`]);
-
-  const line = directiveLine(yaml.text);
-  if (line) throw unsupported([`the ytt directive (#@) at ${path}:${line}`]);
-  if (yaml.documents.some(isKappConfig)) throw unsupported([`kapp's Config in ${path}`]);
-  const objects = plainObjects(path, yaml);
-  const instructions = objects.flatMap(instructionsToKapp);
-  if (instructions.length > 0) throw unsupported(instructions);
-  return objects;
+/** ytt takes JSON for data. But an App with no template deploys it, and a first template must not prune those objects. */
+function marksForJson(files: Files): string[] {
+  return [...files].flatMap(([path, bytes]) => {
+    const { items, problems } =
+      /^[^:*]*\.json$/i.test(path) && !LIBRARY.test(path) ? readObjects(parseYaml(bytes)) : { items: [], problems: [] };
+    return items.length > 0 && problems.length === 0 ? [`${path}:type=yaml-plain`] : [];
+  });
 }
 
-export function unsupported(names: string[]): Error {
-  return new Error(
-    `Sluice's deployer does not support ${listSome(names)}: use plain YAML, or run kapp-controller to deploy this App`,
+/** ytt reads `NAME=PATH` and URLs in its arguments, so it gets only paths that are made up here. */
+export function ytt(
+  { inputs, values, fileMarks = [], strict, ignoreUnknownComments }: YttRequest,
+  options: RenderOptions,
+): Promise<Buffer> {
+  const folders = inputs.flatMap((input, index) =>
+    input instanceof Uint8Array ? [] : [...movedTo(`input-${index}`, input)],
   );
+  const valuesFiles = values.map((bytes, index): [string, Uint8Array] => [`values-${index + 1}.yml`, bytes]);
+  const marks = [...inputs.flatMap((input) => (input instanceof Uint8Array ? [] : marksForJson(input))), ...fileMarks];
+  const args = [
+    ...inputs.flatMap((input, index) =>
+      input instanceof Uint8Array ? '--file=-' : input.size > 0 ? `--file=input-${index}` : [],
+    ),
+    ...valuesFiles.map(([name]) => `--data-values-file=${name}`),
+    ...marks.map((mark) => `--file-mark=${mark}`),
+    ...(strict ? ['--strict'] : []),
+    ...(ignoreUnknownComments ? ['--ignore-unknown-comments'] : []),
+  ];
+  const [input, second] = inputs.filter((one) => one instanceof Uint8Array);
+  if (second) throw new ReadError(RENDER_FAILED, 'paths names "-" twice');
+  return outputOf({ ...options, program: 'ytt', args, input, files: new Map([...folders, ...valuesFiles]) });
 }

@@ -7,6 +7,7 @@ import { Budget } from './tar/budget.ts';
 import { isGzip } from './tar/format.ts';
 import { MemoryFolder } from './tar/memory-folder.ts';
 import { readTar } from './tar/read.ts';
+import { isZip, readZip } from './zip.ts';
 
 export interface ArchivedFile {
   path: string;
@@ -44,10 +45,10 @@ export async function filesOf(tar: Buffer): Promise<ArchivedFile[]> {
   return members?.filter((member) => member.kind === 'file') ?? [];
 }
 
-/** A tar or a tar.gz as a folder in memory. Nothing for bytes that are no archive. */
+/** A tar, a tar.gz or a zip as a folder in memory. Nothing for bytes that are no archive. */
 export async function unpack(bytes: Buffer): Promise<Folder | undefined> {
   const budget = archiveBudget();
-  const members = await readTar([bytes], { budget });
+  const members = isZip(bytes) ? readZip(bytes, budget) : await readTar([bytes], { budget });
   if (!members) return undefined;
   const files = new MemoryFolder(budget);
   for (const member of members) files.add(member);

@@ -1,4 +1,4 @@
-import type { Entry, Folder } from '../files/tree.ts';
+import { type File, type Folder, withEntries } from '../files/tree.ts';
 import type { Commit } from './git/objects.ts';
 /** What every source gives. Only `files` has to download the content, so polling an unchanged source is cheap. */
 export interface Artifact {
@@ -7,12 +7,13 @@ export interface Artifact {
   files(): Promise<Folder>;
 }
 
-/** A folder in memory. A name may hold slashes, which then only show in messages. */
-export function folderOf(files: Iterable<[name: string, bytes: Uint8Array]>): Folder {
-  const entries = new Map<string, Entry>();
-  for (const [name, bytes] of files)
-    entries.set(name, { kind: 'file', read: async (maxBytes) => (bytes.length > maxBytes ? undefined : bytes) });
-  return { kind: 'folder', list: async () => entries };
+export function fileOf(bytes: Uint8Array): File {
+  return { kind: 'file', read: async (maxBytes) => (bytes.length > maxBytes ? undefined : bytes) };
+}
+
+/** A folder in memory, from the paths of its files. */
+export function folderOf(files: Iterable<[path: string, bytes: Uint8Array]>): Folder {
+  return withEntries(undefined, new Map(Array.from(files, ([path, bytes]) => [path, fileOf(bytes)])));
 }
 
 export function commitArtifact({ id, root }: Commit): Artifact {

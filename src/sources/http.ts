@@ -18,7 +18,7 @@ export interface Download extends Pick<HttpRequest, 'url' | 'hosts' | 'signal' |
 
 const TIMEOUT_MS = 60_000;
 
-async function download({ authorize, sha256: expected, ...request }: Download): Promise<Buffer> {
+export async function download({ authorize, sha256: expected, ...request }: Download): Promise<Buffer> {
   const { status, body } = await httpRequest({ ...request, authorization: await authorize?.(), timeoutMs: TIMEOUT_MS });
   if (status !== 200) throw new Error(`the server answered HTTP ${status}`);
   if (expected && sha256(body) !== expected)
@@ -26,11 +26,13 @@ async function download({ authorize, sha256: expected, ...request }: Download): 
   return body;
 }
 
-async function filesIn(bytes: Buffer, { archive }: Download): Promise<Folder> {
+async function filesIn(bytes: Buffer, { archive, url }: Download): Promise<Folder> {
   const folder = archive && (await unpack(bytes));
   if (folder) return folder;
-  if (archive === 'required') throw new Error('http.subPath is set, but the download is neither a tar nor a tar.gz');
-  return folderOf([['download.yaml', bytes]]);
+  if (archive === 'required') throw new Error('http.subPath is set, but the download is no tar, tar.gz or zip');
+  // A template step may name the file.
+  const name = /[\w.-]+\.(ya?ml|json)$/.exec(new URL(url).pathname)?.[0];
+  return folderOf([[name ?? 'download.yaml', bytes]]);
 }
 
 export async function openUrl(source: Download): Promise<Artifact> {

@@ -13,7 +13,7 @@ import type { Cluster } from '../kube/cluster.ts';
 import { ignoring } from '../kube/errors.ts';
 import { isPayload } from '../records/payloads.ts';
 import { isSameRepository } from '../sources/git/address.ts';
-import type { SyncContent } from './revisions.ts';
+import type { SyncContent } from './desired.ts';
 import { ownerOf } from './syncer.ts';
 
 /** Another GitSync, and what it declares now. `declared` is absent if its repository could not be read. */

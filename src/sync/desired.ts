@@ -12,6 +12,7 @@ import { nodeAt, ourFields } from '../deploy/fields.ts';
 import { type Desired, desiredOf, inCollections, inParallel } from '../deploy/model.ts';
 import { ifUnserved, readOne } from '../deploy/read.ts';
 import type { Target } from '../deploy/target.ts';
+import { holdsToken } from '../files/sops/tokens.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { ignoring } from '../kube/errors.ts';
 import { payloadSecrets } from '../records/payloads.ts';
@@ -55,6 +56,17 @@ function pacingNeeds(declared: Declared): (object: KubeObject) => string[] {
   };
 }
 
+/** The objects of a commit, or of a working tree. */
+export interface SyncContent {
+  declared: Declared;
+  desired: Desired[];
+}
+
+/** Marks an object that holds tokens. It stays declared, and is not applied until `Decryptor` has opened it. */
+export function unlessSealed(item: Desired): Desired {
+  return holdsToken(item.object) ? { ...item, secrets: [], marks: { apply: 'never' } } : item;
+}
+
 interface Expanded {
   object: Desired;
   secrets: Desired[];
@@ -76,7 +88,7 @@ export class DesiredState {
     const [objects, secrets] = [[] as Desired[], new Map<string, Desired>()];
     const pacingOf = pacingNeeds(declared);
     for (const entry of declared.objects.values()) {
-      const expanded = remember(this.byObject, entry, () => this.expand(entry));
+      const expanded = remember(this.byObject, entry, () => this.expand(entry, Boolean(declared.encrypted?.length)));
       const [{ object }, pacing] = [expanded, pacingOf(entry.object)];
       objects.push(pacing.length > 0 ? { ...object, needs: [...(object.needs ?? []), ...pacing] } : object);
       for (const secret of expanded.secrets) secrets.set(secret.id, secret);
@@ -84,12 +96,13 @@ export class DesiredState {
     return [...secrets.values(), ...objects];
   }
 
-  private expand(entry: DeclaredObject): Expanded {
+  private expand(entry: DeclaredObject, maybeSealed: boolean): Expanded {
     const { object, hash, payloads } = entry;
     const secrets = payloads.flatMap((payload) => stored(payload, object.metadata.namespace ?? this.namespace));
     const memo = memoOf(object, hash);
     const needs = [...secrets.map(({ id }) => id), ...templatesOf(entry)];
-    return { secrets, object: Object.assign(desiredOf(object, hash), { memo, needs }) };
+    const desired = Object.assign(desiredOf(object, hash), { memo, needs });
+    return { secrets, object: maybeSealed ? unlessSealed(desired) : desired };
   }
 }
 

@@ -10,7 +10,7 @@ import type { Cluster } from '../kube/cluster.ts';
 import { keepFollowedChannels, prunePolicy } from './holds.ts';
 import { recordIn, requestOf, type SyncRecord } from './record.ts';
 
-export interface Enforcement extends Pick<DeployOptions, 'howToRetry' | 'isUnchanged'> {
+export interface Enforcement extends Pick<DeployOptions, 'howToRetry' | 'isUnchanged' | 'awaitsJobs'> {
   /** The cluster with the agent's own rights, for reading the fleet. */
   cluster: Cluster;
   target: Target<SyncRecord>;
@@ -35,7 +35,7 @@ async function attempt(
   enforcement: Enforcement,
   approved: ReadonlySet<string>,
 ): Promise<Enforced & { keys: string[] }> {
-  const { cluster, target, baseline, mode, limit, claims, howToRetry, isUnchanged } = enforcement;
+  const { cluster, target, baseline, mode, limit, claims, howToRetry, isUnchanged, awaitsJobs } = enforcement;
   const request = requestOf(recordIn(target.inventory), enforcement.requestedAt);
   const { desired, releases, held } = await keepFollowedChannels(cluster, enforcement.desired, baseline, approved);
   const prune = limit && { ...prunePolicy(cluster, limit, releases), claims };
@@ -45,6 +45,7 @@ async function attempt(
     request,
     howToRetry,
     isUnchanged,
+    awaitsJobs,
     isDryRun: mode === 'Detect',
   });
   const results = [...deployed.results, ...held];

@@ -77,7 +77,7 @@ async function readPayloadUse(
     if (ofCatalogs) ofCatalogs.forEach(add);
     else unsure.add(namespace);
     for await (const { items } of cluster.pages(MANIFEST, { namespace }))
-      for (const { spec } of items) add(String(spec?.install.source.digest));
+      for (const { spec } of items) add(JSON.stringify(spec?.install.source));
     for (const { metadata } of await cluster.list(TEMPLATE, { namespace, metadataOnly: true })) {
       if (stays({ ...TEMPLATE, namespace, name: metadata.name })) add(metadata.annotations?.[ANNOTATION.payloads]);
     }

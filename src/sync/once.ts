@@ -4,14 +4,17 @@ import { GIT_SYNC } from '../api/kinds.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { sleep, systemClock } from '../base/clock.ts';
 import { durationMs } from '../base/duration.ts';
+import { finderOf } from '../checks/sync-order.ts';
 import type { Declared } from '../config/declared.ts';
-import { afterRetry } from '../deploy/model.ts';
+import { afterRetry, isUnfinished } from '../deploy/model.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { ignoring } from '../kube/errors.ts';
 import { secretsOf } from '../kube/secrets.ts';
 import { DEFAULT_HOSTS } from '../net/hosts.ts';
 import { installOwnCrds } from '../records/own-crds.ts';
 import { siblingClaims } from './claims.ts';
+import { dependencyObstacle } from './dependencies.ts';
 import { isUnderWay } from './results.ts';
 import { type Attempt, Revisions } from './revisions.ts';
 import { type Pass, Syncer } from './syncer.ts';
@@ -48,10 +51,16 @@ async function readOwner({ cluster, options }: Run): Promise<GitSync | undefined
   throw new Error(`GitSync ${name} ${state}: to sync all the same, pass --override`);
 }
 
-/** Takes the prune settings and the signature check from the GitSync. */
+/** Takes the prune settings from the GitSync, and its keys and target namespace unless flags name others. */
 function withGuards(given: GitSyncSpec, owner: GitSync | undefined, dryRun: boolean | undefined): GitSyncSpec {
-  const { prune, pruneLimit, verify } = owner?.spec ?? {};
-  return { ...given, prune, pruneLimit, verify: given.verify ?? verify, mode: dryRun ? 'Detect' : 'Apply' };
+  const { prune, pruneLimit, wait, verify, decryption, targetNamespace } = owner?.spec ?? {};
+  return {
+    ...given,
+    ...{ prune, pruneLimit, wait, mode: dryRun ? 'Detect' : 'Apply' },
+    verify: given.verify ?? verify,
+    decryption: given.decryption ?? decryption,
+    targetNamespace: given.targetNamespace ?? targetNamespace,
+  };
 }
 
 async function fetchAndPrepare({ options, cluster, revisions, signal }: Run, spec: GitSyncSpec): Promise<Attempt> {
@@ -71,7 +80,7 @@ async function readSibling(
   owner: GitSync | undefined,
   peer: GitSync,
 ): Promise<Declared | undefined> {
-  const revisions = new Revisions(peer.metadata.namespace ?? '');
+  const revisions = new Revisions(peer.metadata.namespace ?? '', false);
   const access = {
     signal,
     readSecret: secretsOf(cluster, options.namespace),
@@ -83,8 +92,21 @@ async function readSibling(
     peer.spec.path,
     owner && isDeepStrictEqual(peer.spec.ref, owner.spec.ref) ? spec.ref : peer.spec.ref,
   ];
-  const attempt = await revisions.fetch({ ...spec, path, ref }, access).finally(() => revisions.close());
+  const attempt = await revisions
+    .fetch({ ...spec, path, ref, targetNamespace: peer.spec.targetNamespace }, access)
+    .finally(() => revisions.close());
   return attempt.outcome === 'read' ? attempt.revision.declared : undefined;
+}
+
+async function listSyncs(cluster: Cluster, namespace: string): Promise<GitSync[]> {
+  if (!(await cluster.discovery.find(GIT_SYNC))) return [];
+  return (await cluster.list(GIT_SYNC).catch(ignoring(403))) ?? cluster.list(GIT_SYNC, { namespace });
+}
+
+function mayGetFurther({ deployed, obstacle, health }: Pass): boolean {
+  const results = deployed?.results ?? [];
+  const isBecomingHealthy = health?.state === 'progressing' && !results.some(isUnfinished);
+  return obstacle?.status === 'Unknown' || isUnderWay(results) || isBecomingHealthy;
 }
 
 /** Makes one pass. The results include the writes of the `earlier` pass. */
@@ -99,7 +121,11 @@ async function makePass(run: Run, earlier?: Pass): Promise<Pass> {
   const siblings = { url: owner?.spec.url ?? spec.url, read: (peer: GitSync) => readSibling(run, spec, owner, peer) };
   const claims =
     attempt.outcome === 'read' ? await siblingClaims(cluster, syncer.inventory, attempt.revision, siblings) : undefined;
+  const findSync = finderOf(options.wait || owner?.spec.dependsOn ? await listSyncs(cluster, options.namespace) : []);
+  const isOrdered = owner && attempt.outcome === 'read' && !options.override;
   const pass = await syncer.pass(attempt, spec, {
+    obstacle: isOrdered ? dependencyObstacle(owner, attempt.revision.commit.id, findSync) : undefined,
+    findSync: options.wait ? findSync : undefined,
     actor: cluster,
     claims,
     signal,
@@ -117,7 +143,7 @@ async function makePasses(run: Run): Promise<Pass> {
   const { options, signal } = run;
   const deadline = systemClock.now() + (options.wait && !options.dryRun ? durationMs(options.wait) : 0);
   let pass = await makePass(run);
-  for (let pause = PAUSE_MS.first; isUnderWay(pass.deployed?.results ?? []); pause *= 2) {
+  for (let pause = PAUSE_MS.first; mayGetFurther(pass); pause *= 2) {
     const left = deadline - systemClock.now();
     if (left <= 0) break;
     await sleep(systemClock, Math.min(pause, PAUSE_MS.longest, left), signal);

@@ -1,18 +1,12 @@
 import type { GitSyncSpec } from '../api/generated/types.ts';
 import { redact } from '../base/redact.ts';
 import { messageOf } from '../base/text.ts';
-import type { Declared } from '../config/declared.ts';
-import type { Desired } from '../deploy/model.ts';
 import { configReader } from '../render/config.ts';
+import { MISSING_PROGRAM } from '../render/program.ts';
 import { type Fetched, Fetcher, type FetchOptions } from '../sources/git/fetcher.ts';
 import type { Commit } from '../sources/git/objects.ts';
-import { DesiredState } from './desired.ts';
-
-/** The objects of a commit, or of a working tree. */
-export interface SyncContent {
-  declared: Declared;
-  desired: Desired[];
-}
+import { Decryptor } from './decryption.ts';
+import { DesiredState, type SyncContent } from './desired.ts';
 
 /** The content of one folder of one commit. */
 export interface Revision extends SyncContent {
@@ -27,11 +21,16 @@ export type Attempt = Exclude<Fetched, { outcome: 'fetched' }> | { outcome: 'rea
 export class Revisions {
   private readonly fetcher = new Fetcher();
   private readonly reader = configReader();
+  private readonly decryptor = new Decryptor();
   private readonly desired: DesiredState;
   private latest?: Revision;
   private turn: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly namespace: string) {
+  /** Without `decrypts`, the revisions tell what is declared, and cannot be applied. */
+  constructor(
+    private readonly namespace: string,
+    private readonly decrypts = true,
+  ) {
     this.desired = new DesiredState(namespace);
   }
 
@@ -58,10 +57,17 @@ export class Revisions {
     const fetched = await this.fetcher.fetch(spec, options);
     if (fetched.outcome !== 'fetched') return fetched;
     const [{ commit }, path] = [fetched, spec.path ?? ''];
-    if (this.latest?.commit.id !== commit.id || this.latest.path !== path) {
-      const declared = await this.reader.read(commit.root, { path, namespace: this.namespace });
+    const { targetNamespace } = spec;
+    const { errors = [], targetNamespace: was } = this.latest?.declared ?? {};
+    // The program may have been installed since.
+    const mayPassNow = errors.some(({ code }) => code === MISSING_PROGRAM);
+    if (this.latest?.commit.id !== commit.id || this.latest.path !== path || was !== targetNamespace || mayPassNow) {
+      const declared = await this.reader.read(commit.root, { path, namespace: this.namespace, targetNamespace });
       this.latest = { commit, path, declared, desired: this.desired.of(declared), filesRead: this.reader.filesRead };
     }
-    return { outcome: 'read', revision: this.latest };
+    return {
+      outcome: 'read',
+      revision: this.decrypts ? await this.decryptor.open(this.latest, spec, options) : this.latest,
+    };
   }
 }

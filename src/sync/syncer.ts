@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Component } from '../api/conditions.ts';
 import type { ChannelChange, Finding, GitSyncSpec, PruneLimit } from '../api/generated/types.ts';
 import { GIT_SYNC } from '../api/kinds.ts';
 import { ownerMark } from '../api/owner.ts';
@@ -8,6 +9,7 @@ import { findingsOf, isError, modulesInQuestion } from '../checks/findings.ts';
 import { type FleetState, UNKNOWN_FLEET } from '../checks/fleet-state.ts';
 import { type PruneSettings, pruneLimitOf } from '../checks/holds.ts';
 import { notChecked } from '../checks/raised.ts';
+import type { FindSync } from '../checks/sync-order.ts';
 import { payloadPaths } from '../checks/unlinked.ts';
 import { assignmentsIn, declaredAt } from '../config/declared.ts';
 import { orphan } from '../deploy/earlier-runs.ts';
@@ -17,17 +19,20 @@ import { resultsOf } from '../deploy/model.ts';
 import { storedVerdicts } from '../deploy/stored.ts';
 import type { Target } from '../deploy/target.ts';
 import { readFleetState } from '../fleet/state.ts';
+import type { Health } from '../health/model.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Context } from '../kube/context.ts';
 import { ignoring } from '../kube/errors.ts';
 import { targetIn } from '../records/target.ts';
 import type { Commit } from '../sources/git/objects.ts';
 import { lastApplied } from './baseline.ts';
+import type { SyncContent } from './desired.ts';
 import { withKymasFirst, withWebhooks } from './desired.ts';
 import { type Enforced, type Enforcement, enforce } from './enforce.ts';
+import { syncHealth } from './health.ts';
 import { isSamePointer, pointerTo, recordAfter, recordIn, type SyncRecord } from './record.ts';
 import { untriedFindings } from './results.ts';
-import type { Attempt, Revision, SyncContent } from './revisions.ts';
+import type { Attempt, Revision } from './revisions.ts';
 import { unlinkedPayloads } from './unlinked.ts';
 
 const FLEET_HIDDEN =
@@ -46,6 +51,10 @@ export interface Pass {
   record: SyncRecord;
   /** The channels that moved in this very pass. */
   changes?: ChannelChange[];
+  /** The dependency for which the attempt waits. */
+  obstacle?: Component;
+  /** Of the deployed objects. */
+  health?: Health;
 }
 
 export interface PassOptions extends Pick<Enforcement, 'approval' | 'claims' | 'requestedAt' | 'howToRetry'> {
@@ -56,10 +65,14 @@ export interface PassOptions extends Pick<Enforcement, 'approval' | 'claims' | '
   gitSyncUid?: string;
   /** The last revision that passed every check. Drift is repaired from it while the attempt cannot be applied. */
   lastGood?: Revision;
+  /** Holds back a commit that is not in force yet. A failure also holds back one that is. */
+  obstacle?: Component;
+  /** The other GitSyncs. Without it, health is not judged. */
+  findSync?: FindSync;
 }
 
 /** What a pass takes from a GitSync, apart from where to fetch. */
-type SyncSettings = PruneSettings & Pick<GitSyncSpec, 'mode' | 'serviceAccountName'>;
+type SyncSettings = PruneSettings & Pick<GitSyncSpec, 'mode' | 'serviceAccountName' | 'wait'>;
 
 export function ownerOf(namespace: string | undefined, name: string): string {
   return ownerMark(GIT_SYNC.kind, namespace, name);
@@ -98,9 +111,11 @@ export class Syncer {
   async pass(attempt: Attempt, spec: SyncSettings, options: PassOptions): Promise<Pass> {
     this.inventory.isRestricted = spec.serviceAccountName !== undefined;
     const revision = attempt.outcome === 'read' ? attempt.revision : undefined;
-    const { findings, deployed } = revision
-      ? await this.apply(revision, spec, { ...options, limit: this.limitOf(revision, spec) })
-      : { findings: [], deployed: undefined };
+    const obstacle = revision && spec.mode !== 'Detect' ? this.obstacleTo(revision, options) : undefined;
+    const { findings, deployed } =
+      revision && !obstacle
+        ? await this.apply(revision, spec, { ...options, limit: this.limitOf(revision, spec) })
+        : { findings: [], deployed: undefined };
     const changes = deployed && spec.mode !== 'Detect' ? this.record(deployed) : undefined;
     const kept = deployed ? undefined : await this.keepInForce(spec, options);
     if (spec.mode !== 'Detect') await this.inventory.save();
@@ -111,6 +126,8 @@ export class Syncer {
       isAccepted: deployed !== undefined,
       record: recordIn(this.inventory),
       changes,
+      obstacle,
+      health: spec.mode === 'Detect' ? undefined : await this.health(deployed ?? kept, options),
     };
   }
 
@@ -144,6 +161,20 @@ export class Syncer {
     });
     await this.inventory.save();
     return enforced;
+  }
+
+  private obstacleTo(revision: Revision, { obstacle }: PassOptions): Component | undefined {
+    const hasBegun = isSamePointer(recordIn(this.inventory).inForce, pointerTo(revision));
+    return hasBegun && obstacle?.status !== 'False' ? undefined : obstacle;
+  }
+
+  private async health(
+    deployed: DeployedRevision | undefined,
+    { actor, findSync }: PassOptions,
+  ): Promise<Health | undefined> {
+    if (!deployed || !findSync) return undefined;
+    const applied = { inventory: this.inventory, desired: deployed.revision.desired };
+    return syncHealth(actor, applied, `${this.namespace}/${this.name}`, findSync);
   }
 
   private target({ actor, live, signal }: PassOptions): Target<SyncRecord> {
@@ -187,7 +218,7 @@ export class Syncer {
 
   private async deploy(
     content: SyncContent,
-    options: PassOptions & Pick<Enforcement, 'limit' | 'baseline' | 'mode' | 'isUnchanged'>,
+    options: PassOptions & Pick<Enforcement, 'limit' | 'baseline' | 'mode' | 'isUnchanged' | 'awaitsJobs'>,
   ): Promise<Enforced> {
     const { cluster, namespace } = this.context;
     const desired = this.plain.has(content) ? content.desired : await withWebhooks(cluster, namespace, content.desired);
@@ -206,13 +237,17 @@ export class Syncer {
     if (findings.some(isError)) return { findings };
     if (mode !== 'Detect') await this.begin(revision, options);
     const isUnchanged = recordIn(this.inventory).history[0]?.revision === revision.commit.id;
-    const enforced = await this.deploy(revision, { ...options, baseline, mode, isUnchanged }).catch(
-      async (error: unknown) => {
-        // Save what was applied before the error, since the next commit is checked against it.
-        if (mode !== 'Detect') await this.inventory.save().catch(() => {});
-        throw error;
-      },
-    );
+    const enforced = await this.deploy(revision, {
+      ...options,
+      baseline,
+      mode,
+      isUnchanged,
+      awaitsJobs: spec.wait,
+    }).catch(async (error: unknown) => {
+      // Save what was applied before the error, since the next commit is checked against it.
+      if (mode !== 'Detect') await this.inventory.save().catch(() => {});
+      throw error;
+    });
     const gaps = untriedFindings(enforced).map(({ finding }) => finding);
     return { findings: [...findings, ...gaps], deployed: { revision, ...enforced } };
   }

@@ -13,8 +13,8 @@ import type { Cluster } from '../kube/cluster.ts';
 import { isTransient } from '../kube/errors.ts';
 import { isStoredPackage, packagesIn } from '../olm/stored.ts';
 import { isPayload, readStored } from '../records/payloads.ts';
+import type { SyncContent } from './desired.ts';
 import { recordIn, type SyncRecord } from './record.ts';
-import type { SyncContent } from './revisions.ts';
 
 /** A payload that is gone or damaged must not keep the commit that drops it from being applied. */
 async function storedObjects(cluster: Cluster, { namespace = '', name }: ObjectRef): Promise<Unstructured[]> {

@@ -77,9 +77,10 @@ function asTheyRender({ catalogue, settings }: Fleet, ours: Manifest): Rendered 
   const [module, was] = [moduleNameOf(ours), manifestSource(ours)];
   const component = catalogue.release(module)?.spec?.ocmComponentName;
   if (!component) throw new Error('lifecycle-manager needs spec.ocmComponentName in its ModuleReleaseMeta');
+  if (was.chart && !settings.prefersOcm) throw new Error('it is a Helm chart, which lifecycle-manager cannot install');
   const source = {
     ...was,
-    ...(settings.prefersOcm && { component, localizeImages: true as const }),
+    ...(settings.prefersOcm && { chart: undefined, component, localizeImages: true as const }),
     pullSecret: settings.pullSecret,
     labelAs: klmManifestName(kymaNameOf(ours), module, component),
     defaultNamespace: KLM.defaultNamespace,

@@ -7,10 +7,12 @@ import { inventoryOwners } from '../../src/deploy/inventory.ts';
 import { appProgress } from '../../src/olm/app-progress.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { app, inline } from '../support/apps.ts';
+import { needProgram } from '../support/needs.ts';
 import { configMap, crd, deployment, maps as mapFiles, namespace, widget } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
 import { Registry, tarOf } from '../support/registry.ts';
 import { loopbackServer, Repo } from '../support/repo.ts';
+import { service } from '../support/workloads.ts';
 import { World } from '../support/world.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -101,7 +103,7 @@ test('an App deploys, prunes and deletes only what is its own, with only its own
       await put(from(a, b));
       await put(from(a, { secretRef: { name: 'absent' } }), 'ReconcileFailed', 'there is no Secret');
       await put(from(), 'ReconcileFailed', 'an empty set is refused');
-      await put(app('inline', maps('in-a'), { template: [{ kbld: {} }] }), 'ReconcileFailed', 'kbld');
+      await put(app('inline', maps('in-a'), { template: [{ jsonnet: {} }] }), 'ReconcileFailed', 'jsonnet');
       expect(await exists('in-b')).toBe(true);
       await put(from(a));
       expect([await exists('in-a'), await exists('in-b')]).toEqual([true, false]);
@@ -366,4 +368,39 @@ test('with an external deployer the agent has nothing to do with Apps or their C
   expect(paths).toContain('gitsyncs.sluice.dev');
   expect(paths).not.toContain('kappctrl');
   expect(await world.get(configMap('sluice-agent'))).toBeUndefined();
+});
+
+test("a change to a Secret or ConfigMap that an App reads wakes it, and the server's refusal shows no value", async (context) => {
+  needProgram(context, 'ytt');
+  const apps = await stage();
+  const { world } = apps;
+  await apps.start();
+  const web =
+    '#@ load("@ytt:data", "data")\n---\napiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: #@ data.values.spec\n';
+  const shows =
+    '#@ load("@ytt:data", "data")\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: shown}\ndata: #@ data.values.facts\n';
+  const items = [{ name: 'facts.version', kubernetesVersion: {} }];
+  const valuesFrom = [
+    { configMapRef: { name: 'values' } },
+    { secretRef: { name: 'values' } },
+    { downwardAPI: { items } },
+  ];
+  const withPort = (port) => configMap('values', { 'v.yml': `spec: {ports: [{port: ${port}}]}` });
+  await world.apply(withPort(80));
+  await world.secret('values', { 'v.yml': '{}' });
+  await apps.put(
+    app(
+      'shop',
+      { inline: { paths: { 'web.yml': web, 'shows.yml': shows } } },
+      { template: [{ ytt: { valuesFrom } }], syncPeriod: '1h' },
+    ),
+  );
+  expect((await world.get(configMap('shown'))).data).toEqual({ version: expect.stringMatching(/^1\.\d+\.\d+$/) });
+  await world.apply(withPort(81));
+  await expect.poll(async () => (await world.get(service('web'))).spec.ports[0].port).toBe(81);
+  await world.secret('values', { 'v.yml': 'spec: {type: planted-value}' });
+  await apps.is('shop', 'ReconcileFailed', 'Unsupported value: "\\*\\*\\*"');
+  expect(JSON.stringify([await apps.get('shop'), await world.list({ apiVersion: 'v1', kind: 'Event' })])).not.toContain(
+    'planted',
+  );
 });

@@ -13,10 +13,10 @@ import { verdictOn } from '../../src/apps/verdict.ts';
 import { canonicalJson } from '../../src/base/hash.ts';
 import { asYaml } from '../../src/base/text.ts';
 import { pausedStatus, statusFor } from '../../src/controllers/app/status.ts';
-import { parseYaml } from '../../src/files/yaml/parse.ts';
 import { DEFAULT_HOSTS } from '../../src/net/hosts.ts';
-import { untemplatedObjects } from '../../src/render/ytt.ts';
 import { app, inline } from '../support/apps.ts';
+import { usePath } from '../support/charts.ts';
+import { scratchFolder } from '../support/files.ts';
 import { hostOf } from '../support/git-fetcher.ts';
 import { makeSshKey, serveSsh } from '../support/git-ssh.ts';
 import { needShared } from '../support/needs.ts';
@@ -26,8 +26,8 @@ import { loopbackServer, Repo } from '../support/repo.ts';
 const HEAD = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n';
 const signal = new AbortController().signal;
 
-function read(fetch, content = new AppContent({ hosts: DEFAULT_HOSTS })) {
-  return content.of(app('a', fetch), signal);
+async function read(fetch, content = new AppContent({ hosts: DEFAULT_HOSTS })) {
+  return (await content.of(app('a', fetch), signal)).objects;
 }
 
 async function served(body, fields) {
@@ -35,8 +35,8 @@ async function served(body, fields) {
   return { http: { url, ...fields } };
 }
 
-function plainObjects(path, bytes) {
-  return untemplatedObjects(path, parseYaml(bytes));
+async function plainObjects(path, text) {
+  return (await read({ inline: { paths: { [path]: text } } })).map(({ object }) => object);
 }
 
 function header(fields) {
@@ -51,13 +51,10 @@ function tarWith(fields) {
 }
 
 test.for([
-  [{ fetch: [{ helmChart: {} }] }, 'spec.fetch[0].helmChart'],
-  [{ fetch: [{ inline: {} }, { imgpkgBundle: {} }] }, 'spec.fetch[1].imgpkgBundle'],
-  [{ fetch: [{ git: { refSelection: {} } }] }, 'git.refSelection'],
-  [{ fetch: [{ image: { tagSelection: {} } }] }, 'image.tagSelection'],
   [{ fetch: [{ git: {}, http: {} }] }, 'exactly one of'],
-  [{ template: [{ ytt: {} }, { kbld: {} }] }, 'spec.template[1].kbld'],
-  [{ template: [{ ytt: { paths: ['config'] } }] }, 'ytt.paths'],
+  [{ template: [{ ytt: {} }, { jsonnet: {} }] }, 'spec.template[1].jsonnet'],
+  [{ template: [{ sops: { pgp: {} } }] }, 'sops.pgp'],
+  [{ template: [{ ytt: {}, kbld: {} }] }, 'spec.template[0] needs exactly one of'],
   [{ template: [] }, 'spec.template'],
   [{ deploy: [{ kapp: { mapNs: ['a=b'] } }] }, 'kapp.mapNs'],
   [{ deploy: [{ kapp: { rawOptions: ['--diff-changes=true', '--diff-run'] } }] }, 'rawOptions --diff-run:'],
@@ -69,13 +66,12 @@ test.for([
 });
 
 test.for([
-  [`${HEAD}data:\n  a: #@ data.values.a\n`, 'directive (#@) at a.yaml:5'],
-  ['#@ load("@ytt:data", "data")\n', 'directive (#@) at a.yaml:1'],
+  [`${HEAD}data:\n  a: #@ data.values.a\n`, 'spec.template[0]: ytt'],
   ['apiVersion: kapp.k14s.io/v1alpha1\nkind: Config\n', "kapp's Config"],
   [yaml(configMap('a', {}, { annotations: { 'kapp.k14s.io/versioned': '' } })), 'kapp.k14s.io/versioned'],
   [`${HEAD}data: [`, 'a.yaml:4'],
-])('a file that needs ytt or kapp, or is broken, is never deployed as it is: %j', ([text, name]) => {
-  expect(() => plainObjects('a.yaml', Buffer.from(text))).toThrow(name);
+])('a file that needs ytt or kapp, or is broken, is never deployed as it is: %j', async ([text, name]) => {
+  await expect(plainObjects('a.yaml', text)).rejects.toThrow(name);
 });
 
 test.for([
@@ -83,16 +79,17 @@ test.for([
   `${HEAD}data:\n  a: |\n    #@ y\n`,
   `${HEAD}data:\n  a: x#@y # and #@ y\n`,
   JSON.stringify(configMap('a', { a: '\n#@ y' })),
-])('#@ in a value is text: %j', (text) => {
-  expect(plainObjects('a.yaml', Buffer.from(text))[0].data.a).toContain('#@');
+])('#@ in a value is text, and needs no ytt: %j', async (text) => {
+  usePath(scratchFolder());
+  expect((await plainObjects('a.yaml', text))[0].data.a).toContain('#@');
 });
 
-test('minified JSON reads as the same object in YAML does, and a key twice is refused in it', () => {
+test('minified JSON reads as the same object in YAML does, and a key twice is refused in it', async () => {
   const object = configMap('a', { on: 'yes', text: 'one\ntwo\u2028', 443: 'a', 80: 'b' });
   const json = asYaml(canonicalJson(object));
-  const objectsOf = (text) => plainObjects('a.json', Buffer.from(text));
-  expect(objectsOf(json)).toEqual(objectsOf(`${json} # for the YAML parser`));
-  expect(() => objectsOf(json.replace('"text"', '"on"'))).toThrow('a.json:1');
+  const objectsOf = (text) => plainObjects('a.json', text);
+  expect(await objectsOf(json)).toEqual(await objectsOf(`${json} # for the YAML parser`));
+  await expect(objectsOf(json.replace('"text"', '"on"'))).rejects.toThrow('a.json:1');
 });
 
 test.for([

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { canonicalJson, sha256 } from '../../src/base/hash.ts';
 import { parseYaml } from '../../src/files/yaml/parse.ts';
 import { contentFiles } from '../../src/olm/content-files.ts';
-import { untemplatedObjects } from '../../src/render/ytt.ts';
+import { plainObjects } from '../../src/render/plain.ts';
 import { crd, largeCrd } from '../support/objects.ts';
 
 test('an object that fits a Secret is stored as its JSON', () => {
@@ -14,7 +14,7 @@ test('a CRD of 1.2 MB fits a Secret, and is read back as it was', () => {
   const [[name, bytes]] = contentFiles([large]);
   expect(canonicalJson(large).length).toBeGreaterThan(1_200_000);
   expect(bytes.length).toBeLessThan(2 ** 20);
-  expect(untemplatedObjects(name, parseYaml(bytes))).toEqual([large]);
+  expect(plainObjects(name, parseYaml(bytes))).toEqual([large]);
 });
 
 test('an object past a limit is refused by name', () => {

@@ -21,7 +21,7 @@ rules:
   # What Apps and GitSyncs refer to in their own namespaces, and the content of an Extension's App.
   - apiGroups: [""]
     resources: [configmaps, secrets]
-    verbs: [get, list, create, update, patch, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
   # What a tenant's sync looks at before it changes or deletes a release.
   - apiGroups: [operator.kyma-project.io]
     resources: [kymas, manifests, modulereleasemetas, moduletemplates]

@@ -30,10 +30,12 @@ function statusName({ sync, rollout }: Notice): string {
   return cut(`sluice/${keyOf(sync)}${rollout ? `/${rollout.name}` : ''}`, 255);
 }
 
-/** Deletes that are still under way are no failure, and neither is a wait for evidence. */
+const UNDER_WAY = new Set(['Pruning', 'RunningHooks', 'Progressing', 'DependencyNotReady']);
+
+/** What is still under way is no failure, and neither is a wait for evidence. */
 function stateOf({ isReady, reason, rollout }: Notice, failure: string): string {
   if (rollout ? rollout.reason === 'Completed' : isReady) return 'success';
-  return (rollout ? rollout.reason === 'WaitingForEvidence' : reason === 'Pruning') ? 'pending' : failure;
+  return (rollout ? rollout.reason === 'WaitingForEvidence' : UNDER_WAY.has(reason)) ? 'pending' : failure;
 }
 
 function descriptionOf(news: Notice): string {

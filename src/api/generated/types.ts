@@ -3,6 +3,7 @@
 export type SchemaDocument =
   | App
   | Catalog
+  | ChartOverride
   | Conversion
   | Extension
   | GitSync
@@ -114,18 +115,8 @@ export interface FetchStep {
   git?: GitFetch;
   http?: HttpFetch;
   image?: ImageFetch;
-  /**
-   * For kapp-controller. Sluice's own deployer refuses it.
-   */
-  helmChart?: {
-    [k: string]: unknown;
-  };
-  /**
-   * For kapp-controller. Sluice's own deployer refuses it.
-   */
-  imgpkgBundle?: {
-    [k: string]: unknown;
-  };
+  helmChart?: HelmChartFetch;
+  imgpkgBundle?: BundleFetch;
 }
 export interface InlineFetch {
   paths?: {
@@ -173,25 +164,31 @@ export interface ImageFetch {
   secretRef?: LocalName;
   subPath?: string;
 }
-export interface TemplateStep {
+export interface HelmChartFetch {
+  name?: string;
   /**
-   * Sluice's own deployer takes plain YAML only.
+   * A version or a range. Default: the highest.
    */
-  ytt?: {
-    [k: string]: unknown;
+  version?: string;
+  repository?: {
+    url?: string;
+    secretRef?: LocalName;
   };
+}
+export interface BundleFetch {
+  image?: string;
+  tagSelection?: VersionSelection;
+  secretRef?: LocalName;
+}
+export interface TemplateStep {
+  ytt?: YttStep;
   /**
-   * For kapp-controller. Sluice's own deployer refuses it.
+   * Applies an image lock. It resolves no tags.
    */
   kbld?: {
-    [k: string]: unknown;
+    paths?: string[];
   };
-  /**
-   * For kapp-controller. Sluice's own deployer refuses it.
-   */
-  helmTemplate?: {
-    [k: string]: unknown;
-  };
+  helmTemplate?: HelmTemplateStep;
   /**
    * For kapp-controller. Sluice's own deployer refuses it.
    */
@@ -204,18 +201,72 @@ export interface TemplateStep {
   jsonnet?: {
     [k: string]: unknown;
   };
+  sops?: SopsStep;
+  cue?: CueStep;
+}
+export interface YttStep {
+  ignoreUnknownComments?: boolean;
+  strict?: boolean;
+  inline?: InlineFetch;
+  paths?: string[];
+  fileMarks?: string[];
   /**
-   * For kapp-controller. Sluice's own deployer refuses it.
+   * Values files. A later one wins.
    */
-  sops?: {
-    [k: string]: unknown;
+  valuesFrom?: ValuesSource[];
+}
+export interface ValuesSource {
+  secretRef?: LocalName;
+  configMapRef?: LocalName;
+  path?: string;
+  downwardAPI?: {
+    items?: DownwardItem[];
+  };
+}
+export interface DownwardItem {
+  name?: string;
+  fieldPath?: string;
+  kubernetesVersion?: GivenVersion;
+  kappControllerVersion?: GivenVersion;
+  kubernetesAPIs?: GivenApis;
+}
+export interface GivenVersion {
+  version?: string;
+}
+export interface GivenApis {
+  groupVersions?: string[];
+}
+export interface HelmTemplateStep {
+  name?: string;
+  namespace?: string;
+  path?: string;
+  /**
+   * Values files. A later one wins.
+   */
+  valuesFrom?: ValuesSource[];
+  kubernetesVersion?: GivenVersion;
+  kubernetesAPIs?: GivenApis;
+}
+export interface SopsStep {
+  age?: {
+    privateKeysSecretRef?: LocalName;
   };
   /**
    * For kapp-controller. Sluice's own deployer refuses it.
    */
-  cue?: {
-    [k: string]: unknown;
+  pgp?: {
+    privateKeysSecretRef?: LocalName;
   };
+  paths?: string[];
+}
+export interface CueStep {
+  paths?: string[];
+  /**
+   * Values files. A later one wins.
+   */
+  valuesFrom?: ValuesSource[];
+  inputExpression?: string;
+  outputExpression?: string;
 }
 export interface DeployStep {
   kapp?: {
@@ -338,6 +389,50 @@ export interface Condition {
   message: string;
   observedGeneration?: number;
   lastTransitionTime: string;
+}
+/**
+ * One entry of a chart's overrides file, which is a list. Every entry that matches a Kyma applies, in order.
+ */
+export interface ChartOverride {
+  selector?: LabelSelector;
+  /**
+   * Values for the chart, on top of those of earlier entries.
+   */
+  values?: {
+    [k: string]: unknown;
+  };
+  /**
+   * The Kubernetes version that the chart sees. Default: 1.34.0.
+   */
+  kubeVersion?: string;
+  /**
+   * API versions that the chart sees, besides the built-in ones and those of earlier entries.
+   */
+  apiVersions?: string[];
+  /**
+   * Annotations to add to rendered objects.
+   */
+  annotate?: ChartAnnotation[];
+}
+export interface LabelSelector {
+  matchLabels?: {
+    [k: string]: string;
+  };
+  matchExpressions?: {
+    key: string;
+    /**
+     * In, NotIn, Exists or DoesNotExist.
+     */
+    operator: string;
+    values?: string[];
+  }[];
+}
+export interface ChartAnnotation {
+  kind: string;
+  name: string;
+  annotations: {
+    [k: string]: string;
+  };
 }
 /**
  * How the versions of one CRD turn into each other. It is named after the CRD.
@@ -519,6 +614,26 @@ export interface GitSyncSpec {
     secretRef: SecretRef;
   };
   /**
+   * Decrypts the files that SOPS has encrypted.
+   */
+  decryption?: {
+    secretRef: SecretRef;
+  };
+  /**
+   * Puts every namespaced object there, as a kustomization's `namespace` does.
+   */
+  targetNamespace?: string;
+  /**
+   * GitSyncs that must be Ready at their current commit before this one begins on a new commit.
+   *
+   * @maxItems 100
+   */
+  dependsOn?: SyncDependency[];
+  /**
+   * `Ready` and the commit status also wait for the objects to be healthy.
+   */
+  wait?: boolean;
+  /**
    * Lets a Git host start a pass through POST /hooks/git.
    */
   hook?: {
@@ -577,6 +692,13 @@ export interface GitRef {
    * The highest tag in this range, such as `>=1.2.0 <2.0.0`.
    */
   semver?: string;
+}
+export interface SyncDependency {
+  name: string;
+  /**
+   * Default: this GitSync's.
+   */
+  namespace?: string;
 }
 /**
  * One receiver.
@@ -821,19 +943,6 @@ export interface Manager {
   name: string;
   namespace?: string;
 }
-export interface LabelSelector {
-  matchLabels?: {
-    [k: string]: string;
-  };
-  matchExpressions?: {
-    key: string;
-    /**
-     * In, NotIn, Exists or DoesNotExist.
-     */
-    operator: string;
-    values?: string[];
-  }[];
-}
 export interface ManifestStatus {
   state: State;
   conditions?: Condition[];
@@ -902,7 +1011,7 @@ export interface TemplateSpec {
    */
   channel?: string;
   /**
-   * The entry named rawManifest links to the objects to install.
+   * The entry named rawManifest links to the objects to install. For a chart, the entries are helmChart, helmValues and helmOverrides.
    */
   resources?: {
     name: string;
@@ -1274,6 +1383,10 @@ export interface RolloutStatus {
    */
   waitsFor?: string;
   /**
+   * The Kymas that may get the values that their changed labels select.
+   */
+  reapplying?: Reapplication[];
+  /**
    * The Kyma that stands in for an empty first wave.
    */
   borrowed?: string;
@@ -1332,6 +1445,13 @@ export interface RolloutCounts {
 export interface KeptPolicy {
   name: string;
   spec: RolloutPolicySpec;
+}
+export interface Reapplication {
+  name: string;
+  /**
+   * Its module was not healthy before.
+   */
+  wasUnhealthy?: boolean;
 }
 export interface RolloutFailure {
   name: string;

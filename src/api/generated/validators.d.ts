@@ -3,6 +3,7 @@ import type { ValidateFunction } from 'ajv';
 
 export const App: ValidateFunction;
 export const Catalog: ValidateFunction;
+export const ChartOverride: ValidateFunction;
 export const Conversion: ValidateFunction;
 export const Extension: ValidateFunction;
 export const GitSync: ValidateFunction;

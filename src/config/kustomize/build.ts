@@ -3,7 +3,9 @@ import { groupKind, type Unstructured } from '../../api/object.ts';
 import { valueAt } from '../../base/fields.ts';
 import type { FileCache, ParsedFile } from '../../files/objects/parsed-file.ts';
 import type { Item } from '../../files/objects/read.ts';
+import { readObjects } from '../../files/objects/read.ts';
 import { inFile, ReadError } from '../../files/problem.ts';
+import { ENCRYPTED } from '../../files/sops/encrypted.ts';
 import type { Tree } from '../../files/tree.ts';
 import { type Loaded, type Sourced, sourced } from '../sourced.ts';
 import { type InputFiles, Inputs } from './inputs.ts';
@@ -37,12 +39,13 @@ function traced({ object }: Item, fallback: string, inputs: Inputs): Sourced {
   const { annotations: { [ORIGIN]: origin = '', ...annotations } = {}, ...rest } = object.metadata;
   const metadata = Object.keys(annotations).length > 0 ? { ...rest, annotations } : rest;
   const named = /^(?:path|configuredIn): ['"]?(.*?)['"]?$/m.exec(origin)?.[1];
-  const file = named ? posix.relative(`/${TREE_FOLDER}`, `/${named}`) : fallback;
+  const source = named ? posix.relative(`/${TREE_FOLDER}`, `/${named}`) : fallback;
+  const file = inputs.charts.get(source) ?? source;
   const locate: Item['locate'] = (path) => {
-    const source = sourceItem(object, inputs.parsed.get(file));
-    const { line = 1, typed } = source?.locate(path) ?? {};
+    const item = sourceItem(object, inputs.parsed.get(file));
+    const { line = 1, typed } = item?.locate(path) ?? {};
     // Quote the source text only if no overlay has replaced the value.
-    return { line, typed: source && valueAt(source.object, path) === valueAt(object, path) ? typed : undefined };
+    return { line, typed: item && valueAt(item.object, path) === valueAt(object, path) ? typed : undefined };
   };
   return sourced({ object: { ...object, metadata }, locate }, file);
 }
@@ -70,9 +73,15 @@ export async function buildOverlay(
   try {
     await inputs.addFolder(folder);
     if (inputs.findings.length > 0) return failed();
+    const { encrypted, splitsValues } = inputs;
+    if (encrypted[0] && splitsValues)
+      throw new ReadError(
+        ENCRYPTED,
+        `${splitsValues} has a replacement whose source has a delimiter, which cannot split an encrypted value: this overlay has ${encrypted[0].path}`,
+      );
     const output = await kustomize(path, withWrapper(inputs.files, folder.path));
     const built = await cache.load({ kind: 'file', read: async () => output });
-    const { items, problems } = built.objects;
+    const { items, problems } = encrypted[0] ? readObjects({ ...built.parse(), isSealed: true }) : built.objects;
     inputs.findings.push(
       ...problems.map(({ code, message, line }) =>
         inFile(path, { code, message: `in ${builtAt(built, line)} that this overlay builds, ${message}` }),
@@ -80,7 +89,13 @@ export async function buildOverlay(
     );
     return problems.length > 0
       ? failed()
-      : { objects: items.map((item) => traced(item, path, inputs)), findings: [], broken: [], inputs: inputs.reached };
+      : {
+          objects: items.map((item) => traced(item, path, inputs)),
+          findings: [],
+          broken: [],
+          inputs: inputs.reached,
+          encrypted,
+        };
   } catch (error) {
     if (!(error instanceof ReadError)) throw error;
     inputs.findings.push(inFile(path, error));

@@ -1,16 +1,41 @@
 import { posix } from 'node:path';
 import type { Finding } from '../../api/generated/types.ts';
+import type { FieldPath, Fields } from '../../base/fields.ts';
+import { formatPath, isRecord, valueAt } from '../../base/fields.ts';
 import { redact } from '../../base/redact.ts';
 import { mebibytes, number } from '../../base/text.ts';
 import { LIMITS } from '../../files/limits.ts';
 import { kustomizationIn } from '../../files/manifests.ts';
 import type { FileCache, ParsedFile } from '../../files/objects/parsed-file.ts';
-import { inFile, LimitError, ReadError } from '../../files/problem.ts';
+import { attempt, inFile, LimitError, ReadError } from '../../files/problem.ts';
+import type { EncryptedFile } from '../../files/sops/encrypted.ts';
+import {
+  asEncrypted,
+  ENCRYPTED,
+  encryptedYaml,
+  isEncrypted,
+  sealed,
+  sealedVariables,
+} from '../../files/sops/encrypted.ts';
+import { hiddenFromKustomize } from '../../files/sops/rules.ts';
+import { tokenFor } from '../../files/sops/tokens.ts';
 import { type File, type Folder, joinPath, type Located, type Tree } from '../../files/tree.ts';
+import type { YamlDocument, YamlFile } from '../../files/yaml/parse.ts';
+import { parseYaml } from '../../files/yaml/parse.ts';
+import { asDocuments } from '../../files/yaml/print.ts';
+import type { ChartInput } from './helm-charts.ts';
+import { chartEntries, chartInput } from './helm-charts.ts';
 import { findReferenced } from './kustomization.ts';
 import { type Reference, type Role, referencesIn } from './references.ts';
 
-export type InputFiles = Map<string, Uint8Array | { linkTo: string }>;
+export type InputFiles = Map<string, Uint8Array | { linkTo: string } | ChartInput>;
+
+/** A kustomization has a list of replacements, and a file that it names has a list or just one. */
+function sourcesOfReplacements(value: unknown): unknown[] {
+  return [valueAt(value, ['replacements']) ?? value]
+    .flat()
+    .map((replacement) => valueAt(replacement, ['source', 'options']));
+}
 
 /** Collects all that kustomize may see of the tree, so that it can reach neither the host's files nor the network. */
 export class Inputs {
@@ -19,6 +44,11 @@ export class Inputs {
   /** The files by their real paths, where `files` may have a path through a symlink. */
   readonly reached: string[] = [];
   readonly findings: Finding[] = [];
+  readonly encrypted: EncryptedFile[] = [];
+  /** The kustomization that each chart's output stands for. */
+  readonly charts = new Map<string, string>();
+  /** The first kustomization with a replacement that takes a part of a value. */
+  splitsValues?: string;
   private bytes = 0;
 
   constructor(
@@ -37,25 +67,73 @@ export class Inputs {
 
   /** `folder` is where the file's own references start. */
   private async addFile(path: string, file: File, role: Role, folder: string): Promise<void> {
-    if (role !== 'data' && this.parsed.has(path)) return;
-    if (role === 'data') {
-      const bytes = await file.read(LIMITS.fileBytes);
-      if (!bytes) throw new ReadError('limit-exceeded', `is past the limit of ${mebibytes(LIMITS.fileBytes)}`);
-      return this.keep(path, bytes);
-    }
+    if (role === 'data' || role === 'variables') return this.addData(path, file, role);
+    if (this.parsed.has(path)) return;
     const parsed = await this.cache.load(file);
+    const yaml = parsed.parse();
     this.parsed.set(path, parsed);
-    this.keep(path, Buffer.from(parsed.parse().text));
-    this.findings.push(...parsed.parse().problems.map((problem) => inFile(path, problem)));
-    for (const { value, locate } of role === 'config' ? parsed.parse().documents : []) {
-      for (const reference of referencesIn(value)) {
-        await this.follow(folder, reference).catch((error: unknown) => {
-          if (!(error instanceof ReadError)) throw error;
-          const message = redact(`${reference.path} ${error.message}`);
-          this.findings.push(inFile(path, { code: error.code, message, line: locate(reference.field).line }));
-        });
-      }
+    this.findings.push(...yaml.problems.map((problem) => inFile(path, problem)));
+    if (isEncrypted(yaml)) return this.addEncrypted(path, yaml, role);
+    this.keep(path, Buffer.from(yaml.text));
+    if (JSON.stringify(yaml.documents.map(({ value }) => sourcesOfReplacements(value))).includes('"delimiter"'))
+      this.splitsValues ??= path;
+    for (const document of role === 'config' ? yaml.documents : []) {
+      for (const reference of referencesIn(document.value))
+        await this.blaming(path, document, reference.field, reference.path, this.follow(folder, reference));
+      if (isRecord(document.value) && 'helmCharts' in document.value) await this.addCharts(path, folder, document);
     }
+  }
+
+  private async blaming(
+    path: string,
+    { locate }: YamlDocument,
+    field: FieldPath,
+    what: string,
+    step: Promise<unknown>,
+  ): Promise<void> {
+    await attempt(this.findings, step, ({ code, message }) =>
+      inFile(path, { code, message: redact(`${what} ${message}`), line: locate(field).line }),
+    );
+  }
+
+  private async addData(path: string, file: File, role: Role): Promise<void> {
+    const bytes = await file.read(LIMITS.fileBytes);
+    if (!bytes) throw new ReadError('limit-exceeded', `is past the limit of ${mebibytes(LIMITS.fileBytes)}`);
+    const encrypted = asEncrypted(path, bytes);
+    if (!encrypted) return this.keep(path, bytes);
+    const isWhole = role === 'data';
+    if (!isWhole && encrypted.format !== 'dotenv')
+      throw new ReadError(ENCRYPTED, 'is encrypted whole: encrypt it with --input-type dotenv --output-type dotenv');
+    this.encrypted.push({ ...encrypted, isWhole });
+    this.keep(path, Buffer.from(isWhole ? tokenFor(encrypted.text) : sealedVariables(encrypted.text)));
+  }
+
+  private addEncrypted(path: string, yaml: YamlFile, role: Role): void {
+    if (role === 'config') throw new ReadError(ENCRYPTED, "is encrypted, and kustomize's own settings must be plain");
+    const tokens = sealed(parseYaml(Buffer.from(yaml.text), 'kustomize'));
+    this.findings.push(...hiddenFromKustomize(tokens).map((problem) => inFile(path, problem)));
+    this.encrypted.push(encryptedYaml(path, yaml));
+    this.keep(path, asDocuments(tokens.documents.map(({ value }) => value)));
+  }
+
+  /** Replaces `helmCharts` by a resource for each chart's output. */
+  private async addCharts(path: string, folder: string, document: YamlDocument): Promise<void> {
+    const { helmCharts, helmGlobals, resources, ...rest } = document.value as Fields;
+    const outputs: string[] = [];
+    for (const { entry, field } of chartEntries(document.value as Fields)) {
+      const name = `.helm-chart-${outputs.length}.yaml`;
+      outputs.push(name);
+      this.charts.set(joinPath(folder, name), path);
+      const input = chartInput(this.tree, folder, document.value as Fields, entry, (real) => this.reached.push(real));
+      await this.blaming(
+        path,
+        document,
+        field,
+        formatPath(field),
+        input.then((chart) => this.files.set(joinPath(folder, name), chart)),
+      );
+    }
+    this.keep(path, asDocuments([{ ...rest, resources: [resources ?? [], outputs].flat() }]));
   }
 
   private async follow(folder: string, { path, role }: Reference): Promise<void> {

@@ -2,8 +2,8 @@ import type { FieldPath } from '../../base/fields.ts';
 import { isRecord } from '../../base/fields.ts';
 import { parseYaml } from '../../files/yaml/parse.ts';
 
-/** `config` is the settings of a generator or transformer, which can name further files. `data` is not YAML. */
-export type Role = 'yaml' | 'config' | 'data';
+/** `config` is the settings of a generator or transformer, which can name further files. `data` and `variables` are not YAML. */
+export type Role = 'yaml' | 'config' | 'data' | 'variables';
 
 export interface Reference {
   path: string;
@@ -14,7 +14,8 @@ export interface Reference {
 const FIELDS: Record<Role, string> = {
   yaml: 'resources bases components crds configurations patchesStrategicMerge path paths targetFilePath',
   config: 'generators transformers validators',
-  data: 'files envs env',
+  data: 'files',
+  variables: 'envs env',
 };
 const ROLES = new Map(
   Object.entries(FIELDS).flatMap(([role, fields]) => fields.split(' ').map((field) => [field, role as Role])),
@@ -22,7 +23,7 @@ const ROLES = new Map(
 
 /** Inside these fields, keys such as `path` are field paths or users' own keys, and name no file. */
 const NO_FILES_INSIDE = new Set(
-  'metadata labels commonLabels commonAnnotations annotations options generatorOptions fieldSpecs fieldSpec fields target targets source vars valuesInline'.split(
+  'metadata labels commonLabels commonAnnotations annotations options generatorOptions fieldSpecs fieldSpec fields target targets source vars helmCharts'.split(
     ' ',
   ),
 );

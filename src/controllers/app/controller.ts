@@ -56,8 +56,7 @@ function queuedController(deps: AppDeps): Controller {
 }
 
 function deployingController(deps: AppDeps): Controller {
-  const { apps, context } = deps;
-  const queue = new Queue(context.clock, { firstMs: 250, maxMs: 60_000 });
+  const { apps, context, queue } = deps;
   return {
     name: 'app',
     workers: 16,

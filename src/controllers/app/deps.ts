@@ -6,8 +6,10 @@ import { remember } from '../../base/collections.ts';
 import { RemoteClusters } from '../../fleet/clients.ts';
 import { Cascades } from '../../kube/cascade.ts';
 import type { Context } from '../../kube/context.ts';
+import { Queue } from '../../kube/queue.ts';
 import { ServedObjects } from '../../kube/served-objects.ts';
 import { keyOf } from '../../kube/store.ts';
+import { InputWatches } from './inputs.ts';
 import { KappController } from './kapp-controller.ts';
 import { statusFor } from './status.ts';
 
@@ -17,6 +19,8 @@ export class AppDeps {
   readonly kapp?: KappController;
   readonly cascades: Cascades;
   readonly remotes: RemoteClusters;
+  readonly queue: Queue;
+  readonly inputs: InputWatches;
   private readonly contents = new Map<string, AppContent>();
   /** Apps that have not succeeded since they failed. A new generation takes the failure out of the status. */
   private readonly failing = new Set<string>();
@@ -26,6 +30,8 @@ export class AppDeps {
     yieldsToKapp: boolean,
   ) {
     this.apps = new ServedObjects(context, APP);
+    this.queue = new Queue(context.clock, { firstMs: 250, maxMs: 60_000 });
+    this.inputs = new InputWatches(context, (key) => this.queue.add(key));
     this.cascades = new Cascades(context.cluster);
     this.remotes = new RemoteClusters(context, context.hosts);
     this.kapp = yieldsToKapp ? new KappController(context) : undefined;
@@ -39,6 +45,7 @@ export class AppDeps {
     const content = this.contents.get(key);
     this.contents.delete(key);
     this.failing.delete(key);
+    this.inputs.forget(key);
     await content?.close();
   }
 

@@ -7,6 +7,7 @@ import { inventoryOf } from '../../apps/record.ts';
 import { type Settings, settingsOf } from '../../apps/spec.ts';
 import type { Verdict } from '../../apps/verdict.ts';
 import { jitter } from '../../base/backoff.ts';
+import { redact } from '../../base/redact.ts';
 import { messageOf } from '../../base/text.ts';
 import type { Desired } from '../../deploy/model.ts';
 import { inNamespace } from '../../deploy/model.ts';
@@ -27,16 +28,17 @@ const STANDING_DOWN: Outcome = { next: 'check', afterMs: 60_000 };
 async function deployApp(deps: AppDeps, app: App, settings: Settings, signal: AbortSignal): Promise<Verdict> {
   const { context, apps } = deps;
   const destination = await destinationOf(context, deps.remotes, app, signal);
-  const desired = intoNamespace(await deps.content(app).of(app, signal), settings.intoNs);
+  const { objects, notes, secrets } = await deps.content(app).of(app, signal, destination.cluster);
+  const desired = intoNamespace(objects, settings.intoNs);
   const inventory = await inventoryOf(context, app);
   signal.throwIfAborted();
   await deps.cascades.prepare(app);
   await addFinalizer(context.cluster, apps.cacheOf(keyOf(app)), apps.get(keyOf(app)) ?? app, FINALIZER.prune);
   await followMove(context, app, inventory, destination.server);
-  return rollOut(context, app, targetOf(app, destination, inventory, { ...context, signal }), {
-    ...settings,
-    desired,
-  });
+  const target = targetOf(app, destination, inventory, { ...context, signal });
+  const { type, message } = await rollOut(context, app, target, { ...settings, desired });
+  const said = [message, ...(type === 'ReconcileSucceeded' ? notes : [])].filter(Boolean).join('; ');
+  return { type, message: redact(said, secrets) || undefined };
 }
 
 function after({ type }: Verdict, settings: Settings | undefined): Outcome {
@@ -48,6 +50,7 @@ function after({ type }: Verdict, settings: Settings | undefined): Outcome {
 
 async function keepDeployed(deps: AppDeps, app: App, signal: AbortSignal): Promise<Outcome> {
   if (app.status?.observedGeneration !== app.metadata.generation) await deps.report(app, { type: 'Reconciling' });
+  deps.inputs.follow(app);
   let settings: Settings | undefined;
   let verdict: Verdict;
   try {

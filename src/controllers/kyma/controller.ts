@@ -2,6 +2,7 @@ import { currentReady } from '../../api/conditions.ts';
 import type { Kyma, Manifest, Rollout } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
+import { namesOf } from '../../base/collections.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import { type Fleet, followersOf, kymasMatching, kymaView, type Shard } from '../../fleet/caches.ts';
 import type { Controller } from '../../kube/controller.ts';
@@ -70,10 +71,11 @@ function affectedBy(fleet: Fleet, before: Rollout | undefined, after: Rollout | 
     moduleNameOf(manifest) === module && installedBy(manifest).channel === channel;
   if (gateView(before) !== gateView(after))
     return [...followers(() => true), ...fleet.manifests.store.all().filter(isFromHere).map(kymaNameOf)];
-  const known = new Set(before && progressOf(before)?.admitted?.map(({ name }) => name));
-  const admitted = ((after && progressOf(after)?.admitted) ?? [])
-    .map(({ name }) => name)
-    .filter((name) => !known.has(name));
+  const admitted = (['admitted', 'reapplying'] as const).flatMap((list) => {
+    const [was, is = []] = [before, after].map((rollout) => namesOf((rollout && progressOf(rollout)?.[list]) ?? []));
+    const known = new Set(was);
+    return is.filter((name) => !known.has(name));
+  });
   if (openView(before) === openView(after)) return admitted;
   const isPaced = pacingPolicy(fleet.pacing(), module, channel) !== undefined;
   return [

@@ -21,17 +21,17 @@ import {
   managementRecordOf,
 } from '../../release/management.ts';
 import { isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
-import { resolveModules } from '../../release/resolve.ts';
+import { isUpdate, resolveModules } from '../../release/resolve.ts';
 import { converge } from './converge.ts';
 import { restoreChoice } from './self-service.ts';
 import { gather, mayHaveMovedShard } from './shards.ts';
 import { kymaStatus, waitingStatus } from './status.ts';
 
-/** Whether any module of the Kyma is not yet on its target version, so that a policy or a window can matter. */
+/** Whether any module of the Kyma lacks its target version or values, so that a policy or a window can matter. */
 export function isWaiting(fleet: Fleet, kyma: Kyma): boolean {
   const installed = installedIn(fleet.manifests.store.find(kyma.metadata.name));
-  return resolveModules(kyma, installed, fleet.catalogue).some(
-    (decision) => decision.action === 'set' && decision.version !== installed.get(decision.module)?.version,
+  return resolveModules(kyma, installed, fleet.catalogue).some((decision) =>
+    isUpdate(kyma, decision, installed.get(decision.module)),
   );
 }
 

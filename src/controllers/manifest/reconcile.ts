@@ -99,7 +99,8 @@ async function applyAndJudge(
   const unfinished = await install(target, manifest, content, eventsOn(deps, manifest)).finally(() =>
     status.saw(inventory.record),
   );
-  const isWhole = inventory.record.content?.origin === content.origin;
+  const isWhole =
+    inventory.record.content?.origin === content.origin && inventory.record.content.variant === content.variant;
   const health = isWhole ? await moduleHealth(target, manifest, unfinished) : unfinished;
   if (health.state === 'ready') inventory.amendRecord({ excuse: undefined });
   await inventory.save();

@@ -1,10 +1,12 @@
 import { type Component, conditionOf, failed, fine, pending } from '../../api/conditions.ts';
 import type { Rollout } from '../../api/generated/types.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { namesOf } from '../../base/collections.ts';
 import { count, listSome, number } from '../../base/text.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
 import { progressOf } from '../../release/pacing.ts';
 import type { Member, Progress, Situation } from '../../release/rollout/model.ts';
+import { reapplying } from '../../release/rollout/reapplying.ts';
 
 function completion(what: string, { counts }: Progress): string {
   const { total = 0, done = 0, failed: failures = 0, skipped = 0 } = counts ?? {};
@@ -51,9 +53,15 @@ function component({ rollout: { metadata, spec }, policy, members }: Situation, 
 }
 
 export function rolloutStatus(situation: Situation, progress: Progress): StatusReport<Rollout> {
+  const [own, places] = [component(situation, progress), reapplying(situation, progress)];
+  const values = places.length > 0 ? `; new values are under way on ${listSome(namesOf(places))}` : '';
   return {
-    components: [component(situation, progress)],
-    fields: { ...progress, observedGeneration: situation.rollout.metadata.generation },
+    components: [{ ...own, message: own.message + values }],
+    fields: {
+      ...progress,
+      reapplying: places.length > 0 ? places : undefined,
+      observedGeneration: situation.rollout.metadata.generation,
+    },
   };
 }
 

@@ -1,6 +1,8 @@
+import { currentReady } from '../../api/conditions.ts';
 import type { GitSync } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import { dependenciesOf } from '../../checks/sync-order.ts';
 import { inventoryOwners } from '../../deploy/inventory.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
@@ -12,6 +14,11 @@ import { fetchForPeers } from './peers.ts';
 import { reconcileSync } from './reconcile.ts';
 import { SyncDeps } from './session.ts';
 
+/** What a GitSync's dependents wait for. */
+function readinessOf(sync: GitSync | undefined): string | undefined {
+  return sync && `${currentReady(sync)?.status} ${sync.status?.appliedRevision} ${sync.status?.attemptedRevision}`;
+}
+
 function onChange(deps: SyncDeps, before: GitSync | undefined, after: GitSync | undefined): void {
   const key = keyOf((after ?? before) as GitSync);
   const [was, is] = [before?.metadata, after?.metadata];
@@ -21,6 +28,8 @@ function onChange(deps: SyncDeps, before: GitSync | undefined, after: GitSync | 
   );
   if (isNewSpec && before) deps.interrupt(key);
   if (isNewSpec || isAsked) deps.queues.poll.add(key);
+  if (readinessOf(before) !== readinessOf(after))
+    for (const other of deps.syncs.all()) if (dependenciesOf(other).includes(key)) deps.queues.poll.add(keyOf(other));
 }
 
 /** Keeps the cluster equal to each GitSync's repository. */

@@ -1,11 +1,13 @@
 import { NAMESPACE } from '../../api/builtin.ts';
-import { conditionOf, failed, pending, statusText, sumUp } from '../../api/conditions.ts';
+import { conditionOf, currentReady, failed, pending, statusText, sumUp } from '../../api/conditions.ts';
 import type { GitSync } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { idOf, isDeleting, refOf } from '../../api/object.ts';
 import { parseOwner } from '../../api/owner.ts';
 import { messageOf } from '../../base/text.ts';
+import type { FindSync } from '../../checks/sync-order.ts';
+import { dependenciesOf } from '../../checks/sync-order.ts';
 import { orphan } from '../../deploy/earlier-runs.ts';
 import { isUnfinished, resultsOf } from '../../deploy/model.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
@@ -14,6 +16,7 @@ import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalize
 import type { StatusReport } from '../../kube/reporter.ts';
 import { secretsOf } from '../../kube/secrets.ts';
 import { keyOf } from '../../kube/store.ts';
+import { dependencyObstacle } from '../../sync/dependencies.ts';
 import { recordIn } from '../../sync/record.ts';
 import { commitOf, type Pass, type PassOptions } from '../../sync/syncer.ts';
 import { intervalOf } from './fetch.ts';
@@ -74,7 +77,7 @@ const RECHECK_MS = 15_000;
 async function report(deps: SyncDeps, sync: GitSync, status: StatusReport<GitSync>, pass?: Pass): Promise<void> {
   const { cluster, reporter } = deps.context;
   await reporter.status(deps.syncs.cacheOf(keyOf(sync)), sync, status);
-  const [before, ready] = [conditionOf(sync, 'Ready'), sumUp(status.components)];
+  const [before, ready] = [conditionOf(sync, 'Ready'), sumUp(status.summed ?? status.components)];
   const commit = pass && commitOf(pass);
   const hasChanged = before?.reason !== ready.reason || (commit && commit.id !== sync.status?.attemptedRevision);
   if (!hasChanged || sync.spec.suspend) return;
@@ -127,6 +130,17 @@ async function makePass(session: Session, sync: GitSync, polled: Fetch, options:
   }
 }
 
+/** No worker waits for a dependency or for health: the GitSync is queued again. */
+function nextLook(deps: SyncDeps, sync: GitSync, { deployed, obstacle, health }: Pass): Outcome {
+  // A dependency on the same repository may not have seen this commit yet.
+  for (const key of obstacle?.status === 'Unknown' ? dependenciesOf(sync) : [])
+    if (deps.sessions.has(key) && currentReady(deps.syncs.get(key) ?? sync)?.status === 'True')
+      deps.queues.poll.add(key);
+  const awaitsHealth = sync.spec.wait && (health?.state === 'progressing' || health?.state === 'failed');
+  const isOpen = obstacle || awaitsHealth || deployed?.results.some(isUnfinished);
+  return isOpen ? { next: 'retry', withinMs: Math.min(RECHECK_MS, intervalOf(sync)) } : REST;
+}
+
 async function applyLatest(deps: SyncDeps, sync: GitSync, signal: AbortSignal): Promise<Outcome> {
   const key = keyOf(sync);
   const session = deps.session(key);
@@ -140,9 +154,17 @@ async function applyLatest(deps: SyncDeps, sync: GitSync, signal: AbortSignal): 
 
   const { attempt } = polled;
   const mayPrune = attempt.outcome === 'read' && attempt.revision.declared.errors.length === 0;
+  const findSync: FindSync = (other) => deps.syncs.get(other);
+  const obstacle =
+    attempt.outcome === 'read' ? dependencyObstacle(sync, attempt.revision.commit.id, findSync) : undefined;
   const { claims, waitMs } = mayPrune ? await peerClaims(deps, sync, attempt.revision) : {};
   if (waitMs) return { next: 'check', afterMs: waitMs };
-  const pass = await makePass(session, sync, polled, { ...session.passOptions(sync, signal), claims });
+  const pass = await makePass(session, sync, polled, {
+    ...session.passOptions(sync, signal),
+    claims,
+    obstacle,
+    findSync,
+  });
   session.trimWatches();
   const { results = [], revision } = pass.deployed ?? {};
   const written = results.filter((result) => !isUnfinished(result)).length;
@@ -154,8 +176,7 @@ async function applyLatest(deps: SyncDeps, sync: GitSync, signal: AbortSignal): 
   // A request counts as handled only by a fetch that began after it.
   await report(deps, sync, syncStatus({ ...polled.sync, status: sync.status }, pass), pass);
   await spendApproval(deps, sync, pass);
-
-  return results.some(isUnfinished) ? { next: 'retry', withinMs: Math.min(RECHECK_MS, intervalOf(sync)) } : REST;
+  return nextLook(deps, sync, pass);
 }
 
 async function act(deps: SyncDeps, found: GitSync, signal: AbortSignal): Promise<Outcome> {

@@ -6,6 +6,7 @@ import { count, cut, listSome, shortCommit, sortedBy } from '../../base/text.ts'
 import { isError, placeOf } from '../../checks/findings.ts';
 import type { Declared } from '../../config/declared.ts';
 import { type Result, resultsOf, type Unfinished } from '../../deploy/model.ts';
+import type { Health } from '../../health/model.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
 import type { Enforced } from '../../sync/enforce.ts';
 import { heldCount, isBeingDeleted, isHeldAdoption, resultText } from '../../sync/results.ts';
@@ -131,6 +132,7 @@ function checked(pass: Pass, omission: string | undefined): Component[] {
   const commit = shortCommit(commitOf(pass)?.id ?? '');
   const fetched = fine('Fetched', 'Fetched', `fetched ${commit}`);
   if (attempt.outcome === 'unverified') return [fetched, failed('Valid', 'VerificationFailed', attempt.message)];
+  if (pass.obstacle) return [fetched, pass.obstacle];
   const errors = listSome(findings.filter(isError).map(findingText), SHOWN, '; ');
   const unchecked = findings
     .filter(({ code, severity }) => code === 'not-checked' && severity === 'warning')
@@ -142,6 +144,14 @@ function checked(pass: Pass, omission: string | undefined): Component[] {
       ? fine('Valid', 'Valid', `${commit} has no errors${unchecked}`)
       : failed('Valid', 'InvalidCommit', `${commit} is refused: ${errors}${unchecked}`),
   ];
+}
+
+function healthy(health: Health): Component {
+  if (health.state === 'ready') return fine('Healthy', 'Healthy', 'every object is healthy');
+  if (health.state === 'warning') return fine('Healthy', 'Warning', health.message);
+  return health.state === 'failed'
+    ? failed('Healthy', 'Unhealthy', health.message)
+    : pending('Healthy', 'Progressing', health.message);
 }
 
 function seen({ metadata }: GitSync): Pick<GitSyncStatus, 'observedGeneration' | 'lastHandledRequest'> {
@@ -158,9 +168,11 @@ export function syncStatus(sync: GitSync, pass: Pass): StatusReport<GitSync> {
   const components = checked(pass, omission);
   if (deployed) components.push(isDetecting ? detected(deployed) : applied(deployed));
   if (omission) components.push(pending('Applied', 'NotRepairing', omission));
+  const health = pass.health ? [healthy(pass.health)] : [];
   return {
     isQuiet: isDetecting,
-    components,
+    components: [...components, ...health],
+    summed: [...components, ...health.filter(({ status }) => sync.spec.wait && status !== 'True')],
     fields: {
       ...seen(sync),
       appliedRevision: record.history[0]?.revision,

@@ -22,6 +22,7 @@ const SET_BY_TOOLS = {
     ANNOTATION.hash,
     ANNOTATION.owner,
     ANNOTATION.payloads,
+    ANNOTATION.valueRules,
     ANNOTATION.run,
   ],
 };

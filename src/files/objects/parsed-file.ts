@@ -1,6 +1,7 @@
 import { mebibytes } from '../../base/text.ts';
 import { BlobCache } from '../blob-cache.ts';
 import { LIMITS } from '../limits.ts';
+import { sealed } from '../sops/encrypted.ts';
 import { parseYaml, type YamlFile } from '../yaml/parse.ts';
 import { type ObjectFile, readObjects } from './read.ts';
 
@@ -35,7 +36,7 @@ export class ParsedFile {
   }
 
   get objects(): ObjectFile {
-    this.parsedObjects ??= readObjects(this.parse());
+    this.parsedObjects ??= readObjects(sealed(this.parse()));
     return this.parsedObjects;
   }
 
@@ -43,7 +44,7 @@ export class ParsedFile {
   get kustomizeObjects(): ObjectFile {
     const { isDialectSensitive, text } = this.parse();
     if (!isDialectSensitive) return this.objects;
-    this.parsedForKustomize ??= readObjects(parseYaml(Buffer.from(text), 'kustomize'));
+    this.parsedForKustomize ??= readObjects(sealed(parseYaml(Buffer.from(text), 'kustomize')));
     return this.parsedForKustomize;
   }
 }

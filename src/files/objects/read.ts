@@ -6,6 +6,7 @@ import type { Problem } from '../problem.ts';
 import { builtinErrors } from '../schema/builtin-kinds.ts';
 import { meantField, schemaProblems } from '../schema/explain.ts';
 import { misspeltOwnKind, ownValidator } from '../schema/own-kinds.ts';
+import { encryptionProblem } from '../sops/rules.ts';
 import type { YamlDocument, YamlFile } from '../yaml/parse.ts';
 import { asDeclared, withoutNulls } from './clean.ts';
 import { markErrors, withHookName } from './marks.ts';
@@ -80,7 +81,8 @@ export function readObjects(yaml: YamlFile, read = toItem): ObjectFile {
   const file: ObjectFile = { items: [], problems: [...yaml.problems] };
   for (const document of yaml.documents.flatMap(expandList)) {
     if (file.problems.length >= LIMITS.problemsPerFile) break;
-    const result = read(document);
+    const problem = encryptionProblem(yaml, document);
+    const result = problem ? [problem] : read(document);
     if (Array.isArray(result)) file.problems.push(...result);
     else file.items.push(result);
   }

@@ -28,6 +28,8 @@ export interface YamlFile {
   documents: YamlDocument[];
   problems: Problem[];
   isDialectSensitive?: boolean;
+  /** Tokens stand for encrypted values in the documents. */
+  isSealed?: boolean;
 }
 
 export function lineAt(text: string, offset: number): number {

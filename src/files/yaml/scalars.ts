@@ -42,4 +42,5 @@ export function kustomizeValue(text: string): string | number | boolean | null {
 }
 
 /** Whose reading of unquoted values applies: kustomize's for the resources of a kustomization, else kubectl's. */
-export type Dialect = 'kubectl' | 'kustomize';
+/** `helm` is for what a chart or template prints: values are read as by kubectl, and of two equal keys the last wins. */
+export type Dialect = 'kubectl' | 'kustomize' | 'helm';

@@ -114,7 +114,7 @@ export class ValueBuilder {
       kustomize: isAnnotation ? node.source : kustomizeValue(node.source),
     };
     if (!Object.is(values.kubectl, values.kustomize)) this.isDialectSensitive = true;
-    return values[this.dialect];
+    return this.dialect === 'kustomize' ? values.kustomize : values.kubectl;
   }
 
   private mapping(node: YAMLMap.Parsed, depth: number): Record<string, unknown> {
@@ -126,7 +126,7 @@ export class ValueBuilder {
         continue;
       }
       const name = this.key(key, depth);
-      if (own.has(name))
+      if (own.has(name) && this.dialect !== 'helm')
         throw invalid(key, `the key "${cut(name, 80)}" appears twice: remove one, or put --- between two objects`);
       this.fields.push(name);
       own.set(name, this.value(value, depth, name));

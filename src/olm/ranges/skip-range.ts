@@ -28,8 +28,8 @@ export function parseSkipRange(text: string): (version: string) => boolean {
 }
 
 /** For trying one parsed version against many ranges. */
-export function skipRangeTest(text: string): Test {
-  return parseAlternatives(text, { name: 'skipRange', example: '>=1.2.0 <2.0.0', or: /(?<!\S)\|\|(?!\S)/, read });
+export function skipRangeTest(text: string, name = 'skipRange'): Test {
+  return parseAlternatives(text, { name, example: '>=1.2.0 <2.0.0', or: /(?<!\S)\|\|(?!\S)/, read });
 }
 
 function read(alternative: string): Test[] | string {

@@ -29,7 +29,7 @@ const ACTIONS = ['delete', 'update', 'create'];
 function contentOf(object: Unstructured | undefined, brief: boolean): unknown {
   if (!object) return {};
   const { name: _name, namespace: _namespace, annotations: all, ...metadata } = object.metadata;
-  const { [ANNOTATION.payloads]: _digests, ...annotations } = all ?? {};
+  const { [ANNOTATION.payloads]: _digests, [ANNOTATION.valueRules]: _rules, ...annotations } = all ?? {};
   const rest = Object.keys(annotations).length > 0 ? { ...metadata, annotations } : metadata;
   const content = concealed({ ...object, metadata: Object.keys(rest).length > 0 ? rest : undefined });
   return brief ? Object.assign({}, content, { apiVersion: undefined, kind: undefined }) : content;

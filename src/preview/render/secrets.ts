@@ -1,5 +1,6 @@
 import { isRecord, mapValues } from '../../base/fields.ts';
 import { canonicalJson, sha256 } from '../../base/hash.ts';
+import { holdsToken } from '../../files/sops/tokens.ts';
 
 /** Stands for a secret value. It can be compared with another, and holds nothing to print. */
 export class Hidden {
@@ -19,9 +20,9 @@ function spellsSecret(text: string): boolean {
   return /\bkind[\\"' ]*:[\\"'\s]*Secret(List)?\b/.test(text) && /\b(data|stringData)[\\"' ]*:/.test(text);
 }
 
-/** A copy in which the values of every Secret, at any depth, are `Hidden`. */
+/** A copy in which the values of every Secret, at any depth, and all encrypted values are `Hidden`. */
 export function concealed(value: unknown, withinSecret = false): unknown {
-  if (typeof value === 'string') return spellsSecret(value) ? new Hidden(value) : value;
+  if (typeof value === 'string') return spellsSecret(value) || holdsToken(value) ? new Hidden(value) : value;
   if (Array.isArray(value)) return value.map((item) => concealed(item, withinSecret));
   if (!isRecord(value)) return value;
   const secret = withinSecret || (typeof value.kind === 'string' && SECRET_KIND.test(value.kind));

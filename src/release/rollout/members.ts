@@ -4,6 +4,7 @@ import { isDeleting } from '../../api/object.ts';
 import { matchesSelector } from '../../api/selector.ts';
 import type { Catalogue } from '../catalogue.ts';
 import { channelsOf, MANDATORY } from '../channels.ts';
+import { hasNewValues } from '../chart.ts';
 import { awaitsChoice, entryOf } from '../choice.ts';
 import type { Decision, Installed } from '../decision.ts';
 import { hasBegun, installationOf } from '../installed.ts';
@@ -159,6 +160,17 @@ function hasFailedAnywhere({ target: { module, channel, version }, catalogue, pa
   return channels.some((one) => hasFailed(pacing.rollout(module, one), version));
 }
 
+function newValuesOf(
+  kyma: Kyma,
+  decision: Decision,
+  installed: Installed | undefined,
+  pacing: Pacing,
+): Member['newValues'] {
+  if (decision.action !== 'set' || decision.version !== installed?.version) return undefined;
+  if (!hasNewValues(kyma, decision.template, installed.inputs)) return undefined;
+  return windowWait(kyma, decision, pacing) ? 'blocked' : 'due';
+}
+
 /** A follower's part in its channel's rollout, if it has one. `isElsewhere` is for a Kyma of another agent's shard. */
 export function memberOf(
   kyma: Kyma,
@@ -180,6 +192,7 @@ export function memberOf(
       ? standing && withModule(kyma, manifest, installed, standing, around)
       : withoutModule(kyma, decision, around);
   if (!member) return undefined;
+  member.newValues = newValuesOf(kyma, decision, installed, around.pacing);
   member.isSpared = member.stage === 'waiting' && hasFailedAnywhere(around);
   // Only the agent of the Kyma's shard writes its Manifest.
   member.isUnattended ||= isElsewhere && member.version !== target.version;

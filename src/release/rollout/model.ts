@@ -25,6 +25,8 @@ export interface Member {
   /** The version that its Manifest is set to. Absent while it lacks a mandatory module. */
   version?: string;
   previous?: string;
+  /** It has the target, and its labels now select other values. `blocked` waits for a window. */
+  newValues?: 'due' | 'blocked';
   /** Its runtime has the target, whatever its Manifest is set to. */
   runsTarget?: boolean;
   /** A Rollout set `version`. */
@@ -53,7 +55,7 @@ export interface Member {
   message?: string;
 }
 
-export type Progress = Omit<RolloutStatus, 'conditions' | 'observedGeneration'> &
+export type Progress = Omit<RolloutStatus, 'conditions' | 'observedGeneration' | 'reapplying'> &
   Required<Pick<RolloutStatus, 'phase' | 'wave'>>;
 
 /** Copies a status field by field. A step makes a dozen copies, and chained spreads are ten times slower in Node. */

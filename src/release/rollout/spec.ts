@@ -55,7 +55,7 @@ function pastOfFleet({ version: target, channel }: RolloutTarget, members: Membe
 /**
  * The spec of a new Rollout, without its id, if the channel needs one. Pauses and aborts do not carry over. A mandatory
  * module always has a Rollout, which records the release's selector. So does a channel that `isShown` to self-service
- * customers, whose catalogue takes the last good version from it.
+ * customers, whose catalogue takes the last good version from it, and one in which new values wait for a place.
  */
 export function nextSpec(
   target: RolloutTarget,
@@ -71,7 +71,9 @@ export function nextSpec(
     return { ...target, ...pastAfter(earlier), ...(isGone && { lastGoodVersion: undefined }) };
   }
 
-  return isShown || target.channel === MANDATORY || members.some((member) => isShortOf(target.version, member))
+  return isShown ||
+    target.channel === MANDATORY ||
+    members.some((member) => member.newValues || isShortOf(target.version, member))
     ? { ...target, ...pastOfFleet(target, members) }
     : undefined;
 }

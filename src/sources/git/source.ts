@@ -13,6 +13,11 @@ export interface GitAccess {
   isInteractive?: boolean;
 }
 
+export interface WantedRef extends GitRef {
+  /** Chooses among the names of the repository's tags. */
+  pickTag?(tags: string[]): string;
+}
+
 /** A repository that sync follows. */
 export interface GitSource {
   /** The commit that the ref names now. Its tree can be read until the next call. */
@@ -59,12 +64,13 @@ export const NO_DEFAULT_BRANCH = 'it has no default branch: push a commit, or na
 
 /** The commit that a ref names, given the remote's refs with annotated tags peeled, and the branch that HEAD names. */
 export function resolveRef(
-  { branch, tag, semver }: GitRef,
+  { branch, semver, pickTag, ...rest }: WantedRef,
   refs: ReadonlyMap<string, string>,
   head = 'HEAD',
 ): RemoteRef {
   const [anyId] = refs.values();
   if (anyId?.length === 64) throw new Error('its object ids are SHA-256, and Sluice fetches only SHA-1 repositories');
+  const tag = pickTag?.([...refs.keys()].flatMap((name) => /^refs\/tags\/(.*)/.exec(name)?.[1] ?? [])) ?? rest.tag;
   const tagRef = semver ? highestTag(semver, refs.keys()) : tag && `refs/tags/${tag}`;
   const names = tagRef ? [tagRef] : [head, 'HEAD'];
   for (const name of branch ? [`refs/heads/${branch}`, `refs/tags/${branch}`] : names) {

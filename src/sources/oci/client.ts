@@ -29,6 +29,7 @@ type PullOptions = Pick<PatientRequest, 'method' | 'maxBytes' | 'headers' | 'con
 
 const TIMEOUT_MS = 60_000;
 const MANIFEST_BYTES = 4 * 2 ** 20;
+const MAX_TAG_PAGES = 200;
 const TOKEN_BYTES = 2 ** 20;
 /** How long a token lives if the token service does not say. */
 const TOKEN_SECONDS = 60;
@@ -82,6 +83,29 @@ export class OciClient {
 
     // Some registries and proxies refuse HEAD, or state no digest.
     return (await this.manifest(repository, reference)).digest;
+  }
+
+  async has(repository: string, digest: string): Promise<boolean> {
+    const response = await this.send(this.fullName(repository), manifestPath(digest), {
+      ...MANIFEST_OPTIONS,
+      method: 'HEAD',
+    });
+    if (response.status === 200 || response.status === 404) return response.status === 200;
+    throw await this.failure(repository, `manifest ${digest}`, response);
+  }
+
+  async tags(repository: string): Promise<string[]> {
+    const pages: unknown[] = [];
+    for (let query: string | undefined = ''; query !== undefined; ) {
+      if (pages.length === MAX_TAG_PAGES) throw new Error(`its tags are past the limit of ${MAX_TAG_PAGES} pages`);
+      const { body, headers } = await this.get(repository, `tags/list${query}`, 'such repository', {
+        maxBytes: MANIFEST_BYTES,
+      });
+      pages.push(jsonObject(body, 'the list of tags').tags ?? []);
+      // Only the link's query is used, so that the next page comes from the same place.
+      query = /<[^>?]*(\?[^>]*)>;\s*rel="?next/.exec(String(headers.link))?.[1];
+    }
+    return pages.flat().map(String);
   }
 
   /** `reference` is a tag or a digest. */

@@ -106,6 +106,11 @@ export async function imageDigest(reference: string, options: ImageOptions): Pro
   return new OciClient(registry, options).resolve(repository, version);
 }
 
+export function listTags(reference: string, options: ImageOptions): Promise<string[]> {
+  const { registry, repository } = parseReference(reference);
+  return new OciClient(registry, options).tags(repository);
+}
+
 export function atDigest(reference: string, digest: string): string {
   return `${reference.trim().replace(/@.*/, '')}@${digest}`;
 }

@@ -26,3 +26,8 @@ export function parseReference(text: string): ImageReference {
   const registry = isLoopback(new URL(origin).hostname) ? `http://${first}` : origin;
   return { registry, repository: path.join('/'), version: digest ?? tag };
 }
+
+/** `HOST/NAME`, as it was written. */
+export function withoutVersion(reference: string): string {
+  return reference.trim().replace(/^oci:\/\/|(:[^:/@]+)?(@.*)?$/gi, '');
+}

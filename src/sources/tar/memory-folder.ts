@@ -1,5 +1,6 @@
 import { cut } from '../../base/text.ts';
 import type { Entry, Folder } from '../../files/tree.ts';
+import { fileOf } from '../artifact.ts';
 import type { Budget } from './budget.ts';
 import { entryError, type TarEntry } from './read.ts';
 
@@ -13,7 +14,7 @@ function folderOf(children: Children): Folder {
 function entryOf(node: Node): Entry {
   if (node instanceof Map) return folderOf(node);
   if (node.kind === 'symlink') return { kind: 'symlink', target: async () => node.target };
-  return { kind: 'file', read: async (maxBytes) => (node.bytes.length > maxBytes ? undefined : node.bytes) };
+  return fileOf(node.bytes);
 }
 
 /** What unpacking onto a disk would leave there. It follows no symlink. */

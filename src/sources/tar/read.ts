@@ -28,7 +28,7 @@ export function entryError(path: string, problem: string): Error {
   return new Error(`the entry ${JSON.stringify(cut(path, 200))} ${problem}`);
 }
 
-function pathOf(written: string, { isBlob }: TarOptions): string {
+export function pathOf(written: string, { isBlob }: Pick<TarOptions, 'isBlob'>): string {
   if (written.startsWith('/') && !isBlob) throw entryError(written, 'has an absolute path');
   const parts = posix
     .normalize(`./${written}`)

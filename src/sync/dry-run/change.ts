@@ -1,5 +1,6 @@
 import { shortCommit } from '../../base/text.ts';
 import type { Raised } from '../../checks/raised.ts';
+import type { ReadOptions } from '../../config/accept.ts';
 import type { Declared } from '../../config/declared.ts';
 import { changedObjects, completed } from '../../preview/report.ts';
 import { isSamePath } from '../../preview/which-sync.ts';
@@ -17,7 +18,7 @@ export interface ProposedChange {
   head: Declared;
   readCommit(id: string): Promise<Declared>;
   /** Another folder of the head. */
-  readFolder(path: string, namespace: string): Promise<Declared>;
+  readFolder(options: ReadOptions): Promise<Declared>;
 }
 
 /** The id comes from the cluster, so check that Git cannot read it as an option or a branch. */
@@ -32,7 +33,7 @@ function merged({ base, head }: ProposedChange, later: Declared): Declared {
     if (after && head.objects.has(after.id)) objects.set(after.id, after);
     if (before && !after) objects.delete(before.id);
   }
-  return { ...head, objects };
+  return { ...head, objects, encrypted: [...(head.encrypted ?? []), ...(later.encrypted ?? [])] };
 }
 
 function differs(severity: 'info' | 'warning', message: string): Raised[] {

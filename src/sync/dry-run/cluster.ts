@@ -7,9 +7,10 @@ import type { Previous } from '../../checks/baseline.ts';
 import { conversionFor, crdsInQuestion } from '../../checks/crds.ts';
 import { modulesInQuestion } from '../../checks/findings.ts';
 import { notChecked, type Raised, raise, warning } from '../../checks/raised.ts';
-import type { DeclaredObject } from '../../config/declared.ts';
+import type { Declared, DeclaredObject } from '../../config/declared.ts';
 import { isBuiltinCrd } from '../../crd/own.ts';
 import { storedObjects, storedVerdicts } from '../../deploy/stored.ts';
+import { holdsToken } from '../../files/sops/tokens.ts';
 import { listFleet } from '../../fleet/export.ts';
 import { readFleetState } from '../../fleet/state.ts';
 import type { Cluster } from '../../kube/cluster.ts';
@@ -64,6 +65,12 @@ export function askFleet(flags: KubeconfigFlags): Promise<Outside> {
   return withCluster(flags, fleetIn);
 }
 
+function sealedFindings({ encrypted = [] }: Declared, changed: DeclaredObject[]): Raised[] {
+  const amount = encrypted.length > 0 ? changed.filter(({ object }) => holdsToken(object)).length : 0;
+  const message = `${count(amount, 'object')} with encrypted values had no dry run, since a preview decrypts nothing`;
+  return amount > 0 ? [notChecked(message)] : [];
+}
+
 /** What `--cluster` adds to a preview. It writes nothing. */
 export function askCluster(flags: KubeconfigFlags & SyncFlags, change: ProposedChange): Promise<Outside> {
   const { base, head } = change;
@@ -95,7 +102,7 @@ export function askCluster(flags: KubeconfigFlags & SyncFlags, change: ProposedC
       running: state?.running,
       baseline,
       stored,
-      findings: [...findings, ...fleet.findings],
+      findings: [...findings, ...sealedFindings(head, changed), ...fleet.findings],
     };
   });
 }

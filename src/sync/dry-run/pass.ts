@@ -21,7 +21,7 @@ import { DEFAULT_SYNC, following } from '../../preview/which-sync.ts';
 import { targetIn } from '../../records/target.ts';
 import type { Siblings } from '../claims.ts';
 import { siblingClaims } from '../claims.ts';
-import { DesiredState, withWebhooks } from '../desired.ts';
+import { DesiredState, unlessSealed, withWebhooks } from '../desired.ts';
 import { recordIn } from '../record.ts';
 import { isHeldAdoption, stepsOf, untriedFindings } from '../results.ts';
 import { ownerOf, Syncer } from '../syncer.ts';
@@ -147,7 +147,12 @@ async function withoutForbidden(cluster: Cluster, deployed: Deployed): Promise<D
 function siblingsIn(change: ProposedChange, { spec }: GitSync): Siblings {
   return {
     url: spec.url,
-    read: (peer) => change.readFolder(peer.spec.path ?? '', peer.metadata.namespace ?? ''),
+    read: (peer) =>
+      change.readFolder({
+        path: peer.spec.path ?? '',
+        namespace: peer.metadata.namespace ?? '',
+        targetNamespace: peer.spec.targetNamespace,
+      }),
     // A GitSync that names no ref follows the default branch, which may be the one that the other names.
     isAffected: ({ spec: { ref } }) => !ref || !spec.ref || isDeepStrictEqual(ref, spec.ref),
   };
@@ -161,6 +166,9 @@ async function wholePass(
 ): Promise<DryRun> {
   const found = await findSync(cluster, flags, change);
   const { name, gitSync, syncer } = found;
+  const wanted = gitSync?.spec.targetNamespace;
+  if (wanted && !change.head.targetNamespace)
+    throw new Error(`GitSync ${name} puts its objects in ${wanted}: pass --target-namespace ${wanted}`);
   const { inForce } = recordIn(syncer.inventory);
   const { declared, findings: notes } = await onceMerged(change, name, inForce);
   const { actor, findings: gaps } = await actorFor(cluster, found);
@@ -203,7 +211,7 @@ async function changesAlone(
   changed: DeclaredObject[],
 ): Promise<Raised[]> {
   const { namespace, name = DEFAULT_SYNC } = flags;
-  const plain = changed.map(({ object, hash }) => desiredOf(object, hash));
+  const plain = changed.map(({ object, hash }) => unlessSealed(desiredOf(object, hash)));
   const desired =
     (await withWebhooks(cluster, namespace, plain).catch(ignoring(403))) ??
     plain.filter(({ ref }) => !sameKind(ref, CRD));

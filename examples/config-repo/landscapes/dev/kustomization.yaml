@@ -2,6 +2,8 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - ../../crds/runtimeprofiles.yaml
+  - ../../modules/gateway/templates
+  - ../../modules/gateway/dev/module-release-meta.yaml
   - ../../modules/keda/templates
   - ../../modules/keda/dev/module-release-meta.yaml
   - ../../modules/telemetry/templates

@@ -1,0 +1,7 @@
+- values:
+    clusterName: ${kyma.name}
+- selector:
+    matchLabels:
+      size: large
+  values:
+    replicaCount: 6

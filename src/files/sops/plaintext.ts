@@ -1,0 +1,61 @@
+import { isUtf8 } from 'node:buffer';
+import { isRecord, mapValues, valueAt } from '../../base/fields.ts';
+import { ReadError } from '../problem.ts';
+import { parseYaml } from '../yaml/parse.ts';
+import { ENCRYPTED, type EncryptedFile, sealed, variablesIn } from './encrypted.ts';
+import { holdsToken, pathsWhere, replaceTokens, tokenFor } from './tokens.ts';
+
+/** The value of each token. Bytes that are not text have only the token in base64. */
+export type Plaintexts = ReadonlyMap<string, unknown>;
+
+function inBase64(value: string | Buffer): string {
+  return Buffer.from(value).toString('base64');
+}
+
+function valuesOf({ text, format, isWhole }: EncryptedFile, decrypted: Buffer): [string, unknown][] {
+  if (isWhole) return [[tokenFor(text), decrypted]];
+  if (format === 'dotenv') {
+    const plain = variablesIn(decrypted.toString());
+    return Array.from(variablesIn(text), ([name, value]) => [tokenFor(value), plain.get(name)]);
+  }
+  const plain = parseYaml(decrypted).documents.filter(({ value }) => Object.keys(value ?? {}).length > 0);
+  return sealed(parseYaml(Buffer.from(text))).documents.flatMap(({ value }, index) =>
+    pathsWhere(value, holdsToken).map((path): [string, unknown] => [
+      String(valueAt(value, path)),
+      valueAt(plain[index]?.value, path),
+    ]),
+  );
+}
+
+export function plaintextsOf(file: EncryptedFile, decrypted: Buffer): Plaintexts {
+  const plaintexts = new Map<string, unknown>();
+  for (const [token, value] of valuesOf(file, decrypted)) {
+    // The parser's own message could show a key of a secret's text.
+    if (value === undefined)
+      throw new ReadError(ENCRYPTED, 'it decrypts to a value that Kubernetes cannot hold, such as a number past 2^53');
+    const bytes = Buffer.isBuffer(value) ? value : Buffer.from(String(value));
+    plaintexts.set(inBase64(token), inBase64(bytes));
+    plaintexts.set(token, value === bytes ? (isUtf8(bytes) ? bytes.toString() : undefined) : value);
+  }
+  return plaintexts;
+}
+
+/** A copy with the plaintext in place of each token, and the values that were put in. */
+export function revealed<T>(object: T, plaintexts: Plaintexts): { object: T; secrets: string[] } {
+  const secrets = new Set<string>();
+  function plaintextOf(token: string): unknown {
+    if (!plaintexts.has(token)) return token;
+    const value = plaintexts.get(token);
+    if (value === undefined)
+      throw new ReadError(ENCRYPTED, 'an encrypted file that is not text can go only into a Secret');
+    secrets.add(String(value));
+    return value;
+  }
+  function reveal(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map(reveal);
+    if (isRecord(value)) return mapValues(value, reveal);
+    if (typeof value !== 'string') return value;
+    return plaintexts.has(value) ? plaintextOf(value) : replaceTokens(value, (token) => String(plaintextOf(token)));
+  }
+  return { object: reveal(object) as T, secrets: [...secrets] };
+}

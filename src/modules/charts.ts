@@ -1,0 +1,78 @@
+import type { Unstructured } from '../api/object.ts';
+import { hashOf } from '../base/hash.ts';
+import { storedSettings } from '../config/chart-storage.ts';
+import { REPO_LINK } from '../config/payloads.ts';
+import { LIMITS } from '../files/limits.ts';
+import type { Context } from '../kube/context.ts';
+import { loadPayload } from '../records/payloads.ts';
+import type { ChartInputs, ChartSource } from '../release/chart.ts';
+import { type ChartSettings, chartRequest } from '../release/chart-values.ts';
+import type { ContentSource } from '../release/template.ts';
+import { RenderCache, type RenderCacheOptions } from '../render/cache.ts';
+import { type Chart, ChartRenderer, chartFromPayload, type RenderedChart } from '../render/chart.ts';
+import { chartFiles, chartFolder, openOciChart } from '../sources/chart.ts';
+import { openUrl } from '../sources/http.ts';
+import type { RegistryCredentials } from '../sources/oci/pull-secret.ts';
+
+interface Loaded {
+  /** Of the chart and its values files. */
+  digest: string;
+  chart: Chart;
+  settings: ChartSettings;
+}
+
+/** The objects that sync has stored for a `repo:` link. */
+export function payloadAt({ cluster, namespace }: Context, { link, digest }: ContentSource): Promise<Unstructured[]> {
+  if (digest) return loadPayload(cluster, namespace, digest);
+  throw new Error(
+    link.startsWith(REPO_LINK)
+      ? 'a repo: link works only in a template that sync has applied'
+      : 'values must be a repo: link',
+  );
+}
+
+/** Each version's chart and values, fetched once, and rendered once for each set of values. */
+export class ModuleCharts {
+  private readonly loaded: RenderCache<Loaded>;
+  private readonly renderer: ChartRenderer;
+
+  constructor(
+    private readonly context: Context,
+    private readonly credentials: RegistryCredentials | undefined,
+    failures: RenderCacheOptions<Loaded>['failures'],
+  ) {
+    const sizeOf = ({ chart }: Loaded): number =>
+      [...chart.files.values()].reduce((sum, { length }) => sum + length, 0);
+    this.loaded = new RenderCache({ sizeOf, failures });
+    this.renderer = new ChartRenderer({ signal: context.signal });
+  }
+
+  async render(
+    { chart: source, module, version }: { chart: ChartSource; module: string; version?: string },
+    inputs: ChartInputs,
+    audience?: string,
+  ): Promise<{ digest: string; rendered: RenderedChart }> {
+    const { digest, chart, settings } = await this.loaded.get(hashOf([source, version]), () => this.load(source));
+    const request = chartRequest(settings, inputs, module, source.namespace);
+    return { digest, rendered: await this.renderer.render(chart, request, audience) };
+  }
+
+  private async load({ values, overrides, ...source }: ChartSource): Promise<Loaded> {
+    const parts = [values, overrides].filter((part) => part !== undefined);
+    const stored = await Promise.all(parts.map(async (part) => payloadAt(this.context, part)));
+    const chart = await this.fetch(source);
+    const digest =
+      parts.length > 0 ? `${chart.digest} with values ${hashOf(parts.map((part) => part.digest))}` : chart.digest;
+    return { digest, chart, settings: storedSettings(stored.flat()) };
+  }
+
+  private async fetch(source: ContentSource): Promise<Chart> {
+    const [{ link }, { hosts, signal }] = [source, this.context];
+    if (link.startsWith(REPO_LINK)) return chartFromPayload(source.digest ?? '', await payloadAt(this.context, source));
+    const isOci = /^oci:/i.test(link);
+    const { digest, files } = await (isOci
+      ? openOciChart(link, { hosts, signal, credentials: this.credentials })
+      : openUrl({ url: link, hosts, signal, maxBytes: LIMITS.fileBytes, archive: 'allowed' }));
+    return { digest, files: await chartFiles(isOci ? await files() : await chartFolder(await files())) };
+  }
+}

@@ -1,0 +1,75 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { AS_PROCESS } from '../support/agent.ts';
+import { configMap, yaml } from '../support/objects.ts';
+import { Repo } from '../support/repo.ts';
+import { ageKey, PLANTED } from '../support/sops.ts';
+import { secret, service } from '../support/workloads.ts';
+import { World } from '../support/world.ts';
+
+function filesBelow(folder) {
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return entries.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'latin1'));
+}
+
+test('an encrypted file syncs, a wrong key or an edit changes nothing, and the value is seen only in its object', async (context) => {
+  const [{ key, encrypt }, other] = [ageKey(context), ageKey(context)];
+  const world = await World.on();
+  const text = encrypt(secret('db', { password: PLANTED }));
+  const repo = await new Repo({ 'db.yaml': text, 'plain.yaml': configMap('plain', { a: '1' }) }).serve();
+  await world.secret('keys', { 'a.agekey': other.key });
+  const agent = await world.agent(
+    ['--controllers', 'sync', '--repo', repo.url, '--interval', '250ms', '--decryption-secret', 'keys'],
+    undefined,
+    AS_PROCESS,
+  );
+  const seen = [];
+  async function says(reason, cause) {
+    await world.becomes({ reason, message: expect.stringContaining(cause) });
+    seen.push(await world.gitSync());
+  }
+  const password = async () => atob((await world.get(secret('db')))?.data.password ?? '');
+  await says('InvalidCommit', 'db.yaml: none of the age keys opens it');
+  expect(await world.deployed('ConfigMap')).toEqual([]);
+
+  await world.secret('keys', { 'a.agekey': other.key, 'b.agekey': key });
+  await says('Synced', '2 objects');
+  const good = repo.head;
+  expect(await password()).toBe(PLANTED);
+  await world.patch(secret('db'), { stringData: { password: 'drifted' } });
+  await expect.poll(password).toBe(PLANTED);
+
+  repo.commit({ 'db.yaml': text.replace('name: db', 'name: stolen'), 'plain.yaml': configMap('plain', { a: '2' }) });
+  await says('InvalidCommit', 'changed after it was encrypted');
+  expect([await world.deployed('Secret'), (await world.get(configMap('plain'))).data]).toEqual([['db'], { a: '1' }]);
+
+  // The server quotes a type that it does not know.
+  repo.commit({
+    'db.yaml': text,
+    'web.yaml': encrypt(yaml(service('web', {}, { type: PLANTED })), { only: '^type$' }),
+  });
+  await says('ApplyFailed', 'Unsupported value: "***"');
+  const source = ['--repo', repo.folder];
+  const commands = [
+    ['sync', ...source, '--dry-run'],
+    ['sync', ...source, '--dry-run', '-o', 'json'],
+    ['status'],
+    ['diff', good, ...source, '--cluster'],
+  ];
+  for (const args of commands) seen.push(await world.sluice(args));
+  expect(seen.at(-1)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('1 object with encrypted values had no dry run'),
+  });
+
+  const inventories = (await world.list(configMap('any'), 'sluice.dev/record')).map(({ binaryData }) =>
+    gunzipSync(Buffer.from(binaryData.chunk, 'base64')).toString(),
+  );
+  const events = await world.list({ apiVersion: 'v1', kind: 'Event' });
+  await agent.stop('SIGKILL');
+  const everything = JSON.stringify([seen, inventories, events, agent.logs, filesBelow(agent.home)]);
+  expect([inventories.length, events.length > 0]).toEqual([1, true]);
+  for (const form of [PLANTED, btoa(PLANTED), 'AGE-SECRET-KEY']) expect(everything).not.toContain(form);
+});
