@@ -49,7 +49,7 @@ export class Settler {
       id: idOf(refOf(object)),
       kind,
       object,
-      hash: hashOf(inOrder(object)),
+      hash: hashOf(item.stableHash ? [item.stableHash, namespace] : inOrder(object)),
       file,
       locate: item.locate,
       payloads,

@@ -51,6 +51,10 @@ export function hookOf(object: Marked): Hook | undefined {
   };
 }
 
+export function isTest(object: Marked): boolean {
+  return /^\s*test(-success|-failure)?\s*$/.test(object.metadata.annotations?.[`${HELM}/hook`] ?? '');
+}
+
 /** The Helm release of an object, by the label that charts give it, or that older charts did. */
 export function releaseOf({ metadata: { labels } }: Marked): string | undefined {
   return labels?.['app.kubernetes.io/instance'] ?? labels?.release;

@@ -1,10 +1,9 @@
 import { mkdir, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Unstructured } from '../api/object.ts';
 import { hashOf, sha256 } from '../base/hash.ts';
 import { redact } from '../base/redact.ts';
 import { cut, mebibytes } from '../base/text.ts';
-import type { Kustomize } from '../config/kustomize/build.ts';
+import type { Built, Kustomize } from '../config/kustomize/build.ts';
 import { TREE_FOLDER } from '../config/kustomize/build.ts';
 import type { ChartInput } from '../config/kustomize/helm-charts.ts';
 import type { InputFiles } from '../config/kustomize/inputs.ts';
@@ -12,13 +11,14 @@ import { digestOfFiles } from '../files/contents.ts';
 import { LIMITS } from '../files/limits.ts';
 import { ReadError } from '../files/problem.ts';
 import { asDocuments } from '../files/yaml/print.ts';
+import { isTest } from '../marks/hooks.ts';
 import { OutputLimitError, ProgramMissingError, runProgram } from '../process/program.ts';
 import { withTempFolder, writeFiles } from '../process/temp-folder.ts';
 import { RenderCache } from './cache.ts';
 import { helmTemplate, letClockMove } from './helm.ts';
 import { objectsInOutput } from './output.ts';
 import { inTurn } from './program.ts';
-import { compareRenders, refuseUnstable } from './stability.ts';
+import { compareRenders, refuseUnstable, stableDesired } from './stability.ts';
 
 // Plugins, Helm among them, are off unless a flag turns them on.
 const COMMANDS = [
@@ -38,20 +38,22 @@ async function writeAll(root: string, files: InputFiles): Promise<void> {
       if (error.code !== 'EEXIST') throw error;
     });
   }
-  const contents = new Map<string, Uint8Array>();
-  for (const [path, content] of files)
-    if (!('linkTo' in content)) contents.set(path, 'chart' in content ? await chartOutput(content) : content);
-  writeFiles(root, contents);
+  writeFiles(root, new Map([...files].filter((file): file is [string, Uint8Array] => file[1] instanceof Uint8Array)));
 }
 
-function chartOutput({ chart, request }: ChartInput): Promise<Uint8Array> {
-  const once = async (): Promise<Unstructured[]> => objectsInOutput(await helmTemplate(chart, request));
-  return inTurn(`overlay ${request.namespace}`, async () => {
-    const first = await once();
-    await letClockMove(chart);
-    refuseUnstable(compareRenders(first, await once()));
-    return asDocuments(first);
-  });
+/** The files with each chart's output in place of the chart. */
+async function withChartsRendered(files: InputFiles): Promise<InputFiles> {
+  const rendered: InputFiles = new Map();
+  for (const [path, content] of files) {
+    if (!('chart' in content)) {
+      rendered.set(path, content);
+      continue;
+    }
+    const output = await inTurn('overlays', () => helmTemplate(content.chart, content.request));
+    // A chart's tests are never applied, and often have random names.
+    rendered.set(path, asDocuments((await objectsInOutput(output)).filter((object) => !isTest(object))));
+  }
+  return rendered;
 }
 
 /** Some builds of kubectl give the error as a log line, with a time. The message is quoted, or else indented. */
@@ -75,7 +77,7 @@ function complaint(stderr: string, root: string): string {
   return cut(redact(unquoted.replace(/^error: /i, '').trim()), 400);
 }
 
-async function buildIn(root: string): Promise<Uint8Array> {
+async function buildIn(root: string): Promise<Buffer> {
   // With no protocol allowed, git cannot fetch a base even if kustomize takes a path for one.
   const env = { HOME: root, GIT_ALLOW_PROTOCOL: 'none' };
   const options = { cwd: root, env, timeoutMs: TIMEOUT_MS, maxBytes: LIMITS.fileBytes };
@@ -112,14 +114,29 @@ function digestOfInputs(files: InputFiles): string {
   );
 }
 
+function build(files: InputFiles): Promise<Buffer> {
+  return withTempFolder('kustomize', (root) => writeAll(root, files).then(() => buildIn(root)));
+}
+
+/** Charts are rendered twice, and judged after the overlay, since a patch is what marks a generated field as ignored. */
+async function stableBuild(files: InputFiles): Promise<Built> {
+  const charts = [...files.values()].flatMap((content) => ('chart' in content ? content.chart : []));
+  const first = await withChartsRendered(files);
+  const output = await build(first);
+  await Promise.all(charts.map(letClockMove));
+  const second = charts.length > 0 ? await withChartsRendered(files) : first;
+  if (first === second || digestOfInputs(first) === digestOfInputs(second)) return { output };
+  const compared = compareRenders(await objectsInOutput(output), await objectsInOutput(await build(second)));
+  refuseUnstable(compared);
+  const generated = compared.filter(({ differing }) => differing.length > 0).map(stableDesired);
+  return { output, stableHashes: new Map(generated.map(({ id, hash }) => [id, hash])) };
+}
+
 /** Runs the real kustomize, or the one in kubectl, on a copy of an overlay's files, and again only when one of them changes. */
 export function cachedKustomize(): Kustomize {
-  const cache = new RenderCache<{ digest: string; output: Uint8Array }>({ sizeOf: ({ output }) => output.length });
-  return async (overlay, files) => {
+  const cache = new RenderCache<Built & { digest: string }>({ sizeOf: ({ output }) => output.length });
+  return (overlay, files) => {
     const digest = digestOfInputs(files);
-    const build = (root: string): Promise<Uint8Array> => writeAll(root, files).then(() => buildIn(root));
-    return (
-      await cache.get(overlay, async () => ({ digest, output: await withTempFolder('kustomize', build) }), { digest })
-    ).output;
+    return cache.get(overlay, async () => ({ digest, ...(await stableBuild(files)) }), { digest });
   };
 }

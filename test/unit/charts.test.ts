@@ -271,3 +271,15 @@ test('one owner never has every slot, and owners take turns', async () => {
   }
   expect(started).toEqual(['a', 'b', 'a', 'c', 'a']);
 });
+
+test("a patch can mark what an overlay's chart generates, and the object's hash is then the same at each read", async (context) => {
+  for (const program of ['helm', 'kubectl']) needProgram(context, program);
+  const files = chart({ 'a.yaml': `${HEAD}data: { a: {{ randAlpha 20 }} }` }, { folder: 'charts/shop' });
+  const overlay = (more) => ({ ...files, 'kustomization.yaml': yaml({ helmCharts: [{ name: 'shop' }], ...more }) });
+  expect((await read(overlay())).findings).toMatchObject([{ code: 'unstable-render' }]);
+  const marked = overlay({ commonAnnotations: { 'sluice.dev/ignore': 'data.a' } });
+  const [first, second] = await Promise.all(
+    [1, 2].map(async () => [...(await read(marked)).declared.objects.values()][0]),
+  );
+  expect([first.hash, first.object.data.a === second.object.data.a]).toEqual([second.hash, false]);
+});

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { groupKind, type Unstructured } from '../../api/object.ts';
+import { groupKind, idOf, refOf, type Unstructured } from '../../api/object.ts';
 import { valueAt } from '../../base/fields.ts';
 import type { FileCache, ParsedFile } from '../../files/objects/parsed-file.ts';
 import type { Item } from '../../files/objects/read.ts';
@@ -11,8 +11,14 @@ import { type Loaded, type Sourced, sourced } from '../sourced.ts';
 import { type InputFiles, Inputs } from './inputs.ts';
 import type { Build } from './walk.ts';
 
-/** Runs `kustomize build` on these files alone, and resolves to its output. Throws a ReadError if it refuses them. */
-export type Kustomize = (overlay: string, files: InputFiles) => Promise<Uint8Array>;
+export interface Built {
+  output: Uint8Array;
+  /** By id, for the objects in which a chart has generated an ignored field: a hash that leaves that field out. */
+  stableHashes?: ReadonlyMap<string, string>;
+}
+
+/** Runs `kustomize build` on these files alone. Throws a ReadError if it refuses them. */
+export type Kustomize = (overlay: string, files: InputFiles) => Promise<Built>;
 
 /** The files are copied into this folder, under a kustomization of ours that turns on origin annotations. */
 export const TREE_FOLDER = 'tree';
@@ -35,7 +41,7 @@ function sourceItem(built: Unstructured, file: ParsedFile | undefined): Item | u
   return candidates.sort((a, b) => b.object.metadata.name.length - a.object.metadata.name.length)[0];
 }
 
-function traced({ object }: Item, fallback: string, inputs: Inputs): Sourced {
+function traced({ object }: Item, fallback: string, inputs: Inputs, hashes: Built['stableHashes']): Sourced {
   const { annotations: { [ORIGIN]: origin = '', ...annotations } = {}, ...rest } = object.metadata;
   const metadata = Object.keys(annotations).length > 0 ? { ...rest, annotations } : rest;
   const named = /^(?:path|configuredIn): ['"]?(.*?)['"]?$/m.exec(origin)?.[1];
@@ -47,7 +53,7 @@ function traced({ object }: Item, fallback: string, inputs: Inputs): Sourced {
     // Quote the source text only if no overlay has replaced the value.
     return { line, typed: item && valueAt(item.object, path) === valueAt(object, path) ? typed : undefined };
   };
-  return sourced({ object: { ...object, metadata }, locate }, file);
+  return sourced({ object: { ...object, metadata }, locate, stableHash: hashes?.get(idOf(refOf(object))) }, file);
 }
 
 /** Names the object at a line of kustomize's output. */
@@ -79,7 +85,7 @@ export async function buildOverlay(
         ENCRYPTED,
         `${splitsValues} has a replacement whose source has a delimiter, which cannot split an encrypted value: this overlay has ${encrypted[0].path}`,
       );
-    const output = await kustomize(path, withWrapper(inputs.files, folder.path));
+    const { output, stableHashes } = await kustomize(path, withWrapper(inputs.files, folder.path));
     const built = await cache.load({ kind: 'file', read: async () => output });
     const { items, problems } = encrypted[0] ? readObjects({ ...built.parse(), isSealed: true }) : built.objects;
     inputs.findings.push(
@@ -90,7 +96,7 @@ export async function buildOverlay(
     return problems.length > 0
       ? failed()
       : {
-          objects: items.map((item) => traced(item, path, inputs)),
+          objects: items.map((item) => traced(item, path, inputs, stableHashes)),
           findings: [],
           broken: [],
           inputs: inputs.reached,

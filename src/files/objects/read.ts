@@ -15,6 +15,8 @@ import { markErrors, withHookName } from './marks.ts';
 export interface Item {
   object: Unstructured;
   locate: YamlDocument['locate'];
+  /** Stands for the object in its hash, where the object differs at each read. */
+  stableHash?: string;
 }
 
 export interface ObjectFile {
