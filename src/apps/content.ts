@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { App, FetchStep, TemplateStep } from '../api/generated/types.ts';
+import { LABEL } from '../api/names.ts';
 import { lazy, remember } from '../base/collections.ts';
 import { hashOf } from '../base/hash.ts';
 import { messageOf } from '../base/text.ts';
@@ -55,13 +56,20 @@ async function untemplated(root: Folder, subPath: string | undefined): Promise<D
     .map((object) => desiredOf(object));
 }
 
+/** False for a file that no template step makes anything of. */
+function hasContent([path, bytes]: [string, Uint8Array]): boolean {
+  if (/(^|\/)(readme|licen[cs]e|notice|\.git)[^/]*$|\.md$/i.test(path)) return false;
+  return /^[ \t]*(#@|(?!---|\.\.\.)[^\s#])/m.test(new TextDecoder().decode(bytes.subarray(0, 2 ** 20)));
+}
+
 async function filesOfStep({ step, subPath, files }: Fetched): Promise<Files> {
   const { tree, start } = await locateIn(await files(), subPath);
   const { path, entry } = start;
   const read = await readFiles(
     entry.kind === 'file' ? new Map([[posix.basename(path), { path, entry }]]) : await listFiles(tree, { path, entry }),
   );
-  if (read.size === 0 && !step.inline) throw new Error('it gives no files: an empty set is refused');
+  if (!step.inline && ![...read].some(hasContent))
+    throw new Error('it gives no file with any content: an empty set is refused');
   return read;
 }
 
@@ -81,9 +89,9 @@ export class AppContent {
     const fetched: Fetched[] = [];
     for (const [index, step] of (app.spec.fetch ?? []).entries())
       fetched.push(await inField(`spec.fetch[${index}]`, this.open(app, index, step, signal)));
-    const plain = app.spec.template?.every(hasNoOptions) ? await this.plainObjects(fetched) : undefined;
+    const plain = (app.spec.template ?? []).every(hasNoOptions) ? await this.plainObjects(app, fetched) : undefined;
     const result = plain
-      ? { objects: plain, notes: [], secrets: [] }
+      ? { objects: plain, passwords: [], notes: [], secrets: [] }
       : await this.render(app, fetched, signal, destination);
     if (result.objects.length > 0) return result;
     throw new Error(
@@ -113,7 +121,7 @@ export class AppContent {
     return step.image || step.imgpkgBundle ? this.signIns.invalid.unlessKnown(`${purpose} ${digest}`, read) : read();
   }
 
-  private async plainObjects(fetched: Fetched[]): Promise<Desired[] | undefined> {
+  private async plainObjects(app: App, fetched: Fetched[]): Promise<Desired[] | undefined> {
     const steps: (Desired[] | undefined)[] = [];
     for (const [index, one] of fetched.entries()) {
       const { digest, files, subPath } = one;
@@ -121,7 +129,10 @@ export class AppContent {
         this.once(one, 'plain', async () => ({ digest, objects: await untemplated(await files(), subPath) }));
       const { objects } = await inField(`spec.fetch[${index}]`, this.plain.get(String(index), read, { digest }));
       if (!objects) return undefined;
-      steps.push(objects);
+      // An Extension keeps its bundle in Secrets only because it may hold some.
+      const isSecret =
+        one.step.inline?.pathsFrom?.some(({ secretRef }) => secretRef) && !app.metadata.labels?.[LABEL.extension];
+      steps.push(isSecret ? objects.map((item) => ({ ...item, secrets: [] })) : objects);
     }
     // An empty answer would otherwise prune all that this step gave before.
     const empty = steps.findIndex((objects, index) => objects?.length === 0 && !fetched[index]?.step.inline);

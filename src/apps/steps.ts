@@ -11,6 +11,7 @@ import { asDocuments } from '../files/yaml/print.ts';
 import { cue } from '../render/cue.ts';
 import { factsOf, helmTemplate } from '../render/helm.ts';
 import { kbld } from '../render/kbld.ts';
+import type { RenderOptions } from '../render/program.ts';
 import { RENDER_FAILED } from '../render/program.ts';
 import { decrypt } from '../render/sops.ts';
 import { ytt } from '../render/ytt.ts';
@@ -25,7 +26,7 @@ export interface Stage {
 }
 
 /** What all steps of one render share, and add to. */
-export interface Run {
+export interface Run extends RenderOptions {
   app: App;
   signal: AbortSignal;
   /** Values that no message may show. */
@@ -33,29 +34,34 @@ export interface Run {
   /** For the App's status. */
   notes: Set<string>;
   /** The charts that were rendered. */
-  charts: Files[];
+  charts: { chart: Files; values: Uint8Array[] }[];
 }
 
 function failure(message: string): ReadError {
   return new ReadError(RENDER_FAILED, message);
 }
 
-/** Each value and each line of a secret file, since a program's error may quote either. */
+/** A run of letters and digits that is unlikely to be a word of a program's own. */
+const WORD = /(?=[a-z]*[A-Z\d]|[a-z]{12})[A-Za-z\d]{6,}/g;
+
+function leavesOf(value: unknown): string[] {
+  if (typeof value === 'number') return [String(value), value.toExponential().replace(/e\+(\d)$/, 'e+0$1')];
+  if (typeof value === 'string') return [value];
+  return typeof value === 'object' ? Object.values(value ?? {}).flatMap(leavesOf) : [];
+}
+
+/** Each value and line of a secret file, and the odd words in it, since a program's error may quote any of them. */
 export function secretsInFile(bytes: Uint8Array): string[] {
-  const leaves = (value: unknown): string[] =>
-    typeof value === 'object'
-      ? Object.values(value ?? {}).flatMap(leaves)
-      : typeof value === 'boolean'
-        ? []
-        : [String(value)];
+  const { documents, problems } = parseYaml(bytes, 'helm');
+  const values = documents.flatMap(({ value }) => leavesOf(value));
   const lines = Buffer.from(bytes)
     .toString()
     .split('\n')
-    .map((line) => line.trim());
-  return [
-    ...parseYaml(bytes, 'helm').documents.flatMap(({ value }) => leaves(value)),
-    ...lines.filter((line) => line !== '---'),
-  ];
+    .map((line) => line.trim())
+    .filter((line) => line !== '---');
+  // The parser gives no values for a broken file, and none for a template's code.
+  const unparsed = lines.filter((line) => problems.length > 0 || line.includes('#@'));
+  return [...values, ...lines, ...[...values, ...unparsed].flatMap((text) => text.match(WORD) ?? [])];
 }
 
 /** The files at or below a path, or for `-` the last step's output. */
@@ -98,8 +104,8 @@ async function runHelm(
     throw failure(`there is no Chart.yaml in ${path || 'the fetched files'}: set path, or subPath`);
   const { lookups } = await factsOf(chart);
   if (lookups.length > 0) run.notes.add(`lookup finds nothing in ${listSome(lookups, 2)}`);
-  run.charts.push(chart);
   const [{ kubeVersion, apiVersions }, values] = [ready, valuesIn(stage, ready)];
+  run.charts.push({ chart, values });
   const release = { release: name || metadata.name, namespace: namespace || (metadata.namespace ?? '') };
   return helmTemplate(chart, { ...release, values, kubeVersion, apiVersions, flags: ['--include-crds'] }, run);
 }
@@ -130,8 +136,9 @@ async function decrypted(path: string, bytes: Uint8Array, keys: string[], run: R
 }
 
 /** As in kapp-controller, `a.sops.yml` becomes `a.yml`. */
-async function runSops({ paths = [''] }: SopsStep, { ageKeys }: ReadyStep, stage: Stage, run: Run): Promise<Files> {
+async function runSops(options: SopsStep, { ageKeys }: ReadyStep, stage: Stage, run: Run): Promise<Files> {
   if (stage.output) throw failure('sops decrypts files, so it must come before the steps that print objects');
+  const paths = options.paths?.length ? options.paths : [''];
   for (const path of paths) inputAt(stage, path);
   const files = new Map(stage.files);
   for (const [path, bytes] of stage.files) {

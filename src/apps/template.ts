@@ -1,21 +1,26 @@
 import type { App } from '../api/generated/types.ts';
 import type { Unstructured } from '../api/object.ts';
+import { hashOf, sha256 } from '../base/hash.ts';
 import { redact } from '../base/redact.ts';
-import { count, messageOf } from '../base/text.ts';
+import { messageOf } from '../base/text.ts';
 import type { Desired } from '../deploy/model.ts';
 import type { Files } from '../files/contents.ts';
+import { digestOfFiles } from '../files/contents.ts';
 import { ReadError } from '../files/problem.ts';
 import { hookOf } from '../marks/hooks.ts';
-import { letClockMove } from '../render/helm.ts';
+import { later } from '../render/helm.ts';
 import { refuseKappConfig, withoutKappInstructions } from '../render/kapp.ts';
 import { objectsInDocument, objectsInOutput } from '../render/output.ts';
 import { inTurn, RENDER_FAILED } from '../render/program.ts';
-import { compareRenders, stableDesired, withDifferencesIgnored } from '../render/stability.ts';
+import { compareRenders } from '../render/stability.ts';
+import type { Generated, Password } from './generated.ts';
+import { withGenerated } from './generated.ts';
 import type { ReadyStep } from './step-inputs.ts';
 import { type Run, runStep, type Stage, secretsInFile } from './steps.ts';
 
 export interface AppObjects {
   objects: Desired[];
+  passwords: Password[];
   /** What the App's user should know of how they were made. */
   notes: string[];
   /** Values that no message may show. */
@@ -43,15 +48,21 @@ async function runSteps(files: Files, steps: ReadyStep[], run: Run): Promise<Uns
   return withoutKappInstructions(objects.filter((object) => hookOf(object)?.runs.length !== 0));
 }
 
-/** A chart is rendered twice. What differs, such as a generated password, is set once, and not anew at each restart. */
-async function stableObjects(files: Files, steps: ReadyStep[], run: Run): Promise<Desired[]> {
+/** A chart is rendered twice, to tell what it generates. */
+async function stableObjects(files: Files, steps: ReadyStep[], run: Run): Promise<Generated> {
   const first = await runSteps(files, steps, run);
-  await Promise.all(run.charts.map(letClockMove));
-  const compared = compareRenders(first, run.charts.length > 0 ? await runSteps(files, steps, run) : first);
-  const generated = compared.flatMap(({ differing }) => differing).length;
-  if (generated > 0)
-    run.notes.add(`the chart generates ${count(generated, 'field')} anew each time, so the first values stay`);
-  return compared.map(withDifferencesIgnored).map(stableDesired);
+  const inputs = hashOf(run.charts.map(({ chart, values }) => [digestOfFiles(chart), values.map(sha256)]));
+  const [again] = await Promise.all(run.charts.map(({ chart }) => later(chart)));
+  const second = run.charts.length > 0 ? await runSteps(files, steps, { ...run, ...again, charts: [] }) : first;
+  if (run.charts.length > 0 && first.length > 0 && first.every(hookOf))
+    throw new ReadError(RENDER_FAILED, 'the chart gives nothing but hooks: an empty set is refused');
+  return withGenerated(compareRenders(first, second), inputs);
+}
+
+/** Only the objects that hold a secret do without the server's words when they are refused. */
+function withSecrets(item: Desired, secrets: string[]): Desired {
+  const text = secrets.length > 0 ? JSON.stringify(item.object) : '';
+  return text && redact(text, secrets) !== redact(text) ? { ...item, secrets } : item;
 }
 
 /** Runs an App's template steps in order. `secret` are the fetched files that came from Secrets. */
@@ -64,11 +75,15 @@ export function templated(
   const secrets = [fetched, ...steps].flatMap(({ secret }) => secret).flatMap(secretsInFile);
   const run: Run = { app, signal, secrets, notes: new Set(), charts: [] };
   return inTurn(`apps in ${app.metadata.namespace}`, async () => {
-    const objects = await stableObjects(fetched.files, steps, run).catch((error: unknown) => {
+    const { objects, passwords, notes } = await stableObjects(fetched.files, steps, run).catch((error: unknown) => {
       throw reworded(error, (message) => redact(message, secrets));
     });
     const distinct = [...new Set(secrets)];
-    const marked = distinct.length > 0 ? objects.map((item) => ({ ...item, secrets: distinct })) : objects;
-    return { objects: marked, notes: [...run.notes], secrets: distinct };
+    return {
+      objects: objects.map((item) => withSecrets(item, distinct)),
+      passwords,
+      notes: [...run.notes, ...notes],
+      secrets: distinct,
+    };
   });
 }

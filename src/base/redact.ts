@@ -1,3 +1,5 @@
+import { unicodeEscape } from './text.ts';
+
 const USER_INFO = /(:\/\/)(?:[^/\s:[]+:(?!\d+\/)\S*|[^/\s]*)@/g;
 const QUERY = /(:\/\/[^\s?"']*)\?[^\s"']*/g;
 /** A shorter secret also occurs inside ordinary words, and the gaps in those words would reveal it. */
@@ -6,7 +8,10 @@ const SHORTEST_SECRET = 3;
 /** The forms in which a server may repeat a value: whole, in base64, escaped as in JSON, or line by line. */
 function formsOf(secret: string): string[] {
   const encoded = secret.trim().length < SHORTEST_SECRET ? [] : [Buffer.from(secret).toString('base64')];
-  return [secret, ...encoded, JSON.stringify(secret).slice(1, -1), ...secret.split('\n')];
+  const json = JSON.stringify(secret).slice(1, -1);
+  // Go escapes more than JavaScript does.
+  const inGo = [/[<>&\u2028\u2029]/g, /[^ -~]/g].map((escaped) => json.replace(escaped, unicodeEscape));
+  return [secret, ...encoded, json, ...inGo, secret.replaceAll("'", "\\'"), ...secret.split('\n')];
 }
 
 /**

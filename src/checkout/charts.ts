@@ -4,11 +4,12 @@ import { ANNOTATION } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { groupBy, remember } from '../base/collections.ts';
 import { hashOf } from '../base/hash.ts';
-import { count, listSome } from '../base/text.ts';
+import { count, listSome, messageOf } from '../base/text.ts';
 import { error, info, type Raised, raise, warning } from '../checks/raised.ts';
 import { storedSettings } from '../config/chart-storage.ts';
 import { assignmentsIn, type Declared, type DeclaredObject, declaredAt, declaredOfKind } from '../config/declared.ts';
-import { asResult, ReadError } from '../files/problem.ts';
+import { REPO_LINK } from '../config/payloads.ts';
+import { ReadError } from '../files/problem.ts';
 import { type ChartUse, chartUses } from '../preview/chart-uses.ts';
 import type { FleetMember } from '../preview/fleet.ts';
 import { movesBetween } from '../release/channels.ts';
@@ -90,15 +91,23 @@ export class ChartCheck {
       namespace,
     );
     try {
-      const rendered = await this.renderer.render(
+      return await this.renderer.render(
         await remember(this.charts, digest, () => chartFromPayload(digest, stored)),
         request,
       );
-      return rendered.objects.length > 0 ? rendered : new ReadError(RENDER_FAILED, 'it gives no objects');
     } catch (cause) {
-      return asResult(cause);
+      return cause instanceof ReadError ? cause : new ReadError('limit-exceeded', messageOf(cause));
     }
   }
+}
+
+function remoteCharts(base: Declared, head: Declared): Raised[] {
+  return declaredOfKind(head, TEMPLATE).flatMap((template) => {
+    const chart = chartOf(template.object);
+    if (!chart || chart.link.startsWith(REPO_LINK) || base.objects.get(template.id)?.hash === template.hash) return [];
+    const message = `the chart of ${template.object.metadata.name} was not rendered, since a preview downloads nothing`;
+    return [raise(template, chartField(template), info('not-checked', message))];
+  });
 }
 
 export interface ChartChanges {
@@ -135,5 +144,5 @@ export async function checkChartChanges(
       const objects = template && (await check.objects(template, uses.get(template)?.[0]));
       if (objects) rendered.set(template.hash, objects);
     }
-  return { findings, rendered };
+  return { findings: [...findings, ...remoteCharts(base, head)], rendered };
 }

@@ -5,14 +5,13 @@ import { idIn } from '../api/object.ts';
 import { type Declared, type DeclaredObject, declaredAt, declaredOfKind } from '../config/declared.ts';
 import { REPO_LINK } from '../config/payloads.ts';
 import { isAllowed } from '../marks/allow.ts';
-import { chartOf, HELM_RESOURCE } from '../release/chart.ts';
+import { chartOf, HELM_RESOURCE, NAMESPACE_CHANGED, whyNamespaceStays } from '../release/chart.ts';
 import { templateName } from '../release/template.ts';
 import type { Baseline, Previous } from './baseline.ts';
 import { movesFrom } from './moves.ts';
 import { error, type Raised, raise } from './raised.ts';
 
 const NAMESPACE_FIELD = ['metadata', 'annotations', ANNOTATION.namespace];
-const MOVED = 'namespace-changed';
 
 function whyMisplaced({ name, link }: { name: string; link: string }, hasChart: boolean): string | undefined {
   const meant = Object.values(HELM_RESOURCE).find((known) => known.toLowerCase() === name.toLowerCase());
@@ -43,17 +42,21 @@ function checkTemplate(template: DeclaredObject<ModuleTemplate>): Raised[] {
   ];
 }
 
-/** A forgotten annotation would make every runtime delete the module in one namespace, and start it empty in another. */
 function checkNamespaces(declared: Declared, baseline: Baseline): Raised[] {
-  return movesFrom(baseline, declared).flatMap(({ namespace, module, channel, from, to }) => {
+  return movesFrom(baseline, declared).flatMap(({ namespace, module, channel, type, from, to }) => {
     const template = to && declaredAt(declared, TEMPLATE, templateName(module, to), namespace);
     const id = idIn(TEMPLATE, templateName(module, from ?? ''), namespace);
     const earlier = (declared.objects.get(id) ?? baseline.get(id)) as Previous<ModuleTemplate> | undefined;
-    const was = earlier && (chartOf(earlier.object)?.namespace ?? earlier.content?.namespace);
-    const is = template && chartOf(template.object)?.namespace;
-    if (!template || !was || !is || was === is || isAllowed(earlier.object, MOVED)) return [];
-    const message = `${channel} moves ${module} from namespace ${was} to ${is}, which deletes it and installs it anew: set annotation ${ANNOTATION.namespace}: ${was}, or ${ANNOTATION.allow}: ${MOVED}`;
-    return [raise(template, NAMESPACE_FIELD, error(MOVED, message))];
+    if (!template || !earlier) return [];
+    const why = whyNamespaceStays(
+      chartOf(earlier.object)?.namespace ?? earlier.content?.namespace,
+      chartOf(template.object)?.namespace,
+    );
+    // A move that was allowed may be taken back.
+    if (!why || (type !== 'upgrade' && isAllowed(earlier.object, NAMESPACE_CHANGED))) return [];
+    return [
+      raise(template, NAMESPACE_FIELD, error(NAMESPACE_CHANGED, `${channel} cannot go to ${module} ${to}: ${why}`)),
+    ];
   });
 }
 

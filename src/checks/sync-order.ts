@@ -4,7 +4,7 @@ import { type Declared, declaredOfKind } from '../config/declared.ts';
 import { error, type Raised, raise } from './raised.ts';
 
 /** GitSyncs by `NAMESPACE/NAME`. */
-export type FindSync = (key: string) => GitSync | undefined;
+type FindSync = (key: string) => GitSync | undefined;
 
 function keyOf({ metadata }: GitSync): string {
   return `${metadata.namespace}/${metadata.name}`;
@@ -20,10 +20,10 @@ export function dependenciesOf({ metadata, spec }: GitSync): string[] {
 }
 
 /** The shortest chain of dependencies from a GitSync to the one with this key, with both ends. */
-export function chainTo(key: string, from: GitSync, find: FindSync): string[] | undefined {
+export function chainTo(key: string, from: GitSync, find: FindSync, awaited = dependenciesOf): string[] | undefined {
   const [chains, seen] = [[{ sync: from, keys: [keyOf(from)] }], new Set<string>()];
   for (const { sync, keys } of chains)
-    for (const next of dependenciesOf(sync)) {
+    for (const next of awaited(sync)) {
       if (next === key) return [...keys, next];
       const found = seen.has(next) ? undefined : find(next);
       seen.add(next);

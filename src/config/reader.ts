@@ -1,5 +1,6 @@
 import type { Finding } from '../api/generated/types.ts';
-import { CONVERSION } from '../api/kinds.ts';
+import { CONVERSION, GIT_SYNC } from '../api/kinds.ts';
+import { groupKind } from '../api/object.ts';
 import { canonicalJson } from '../base/hash.ts';
 import type { Listings } from '../files/manifests.ts';
 import { FileCache } from '../files/objects/parsed-file.ts';
@@ -61,6 +62,18 @@ async function unreadFindings(
   return [...unused.map(unusedComponent), ...(base ? await unreachedChanges(tree, start, base, isToldOf) : [])];
 }
 
+/** A GitSync stays where it is declared. One that moved itself would be deleted, and could not take the move back. */
+function inTarget(sources: Sourced[], namespace: string): Sourced[] {
+  const isSync = ({ kind }: Sourced): boolean => kind === groupKind(GIT_SYNC);
+  return [
+    ...sources.filter(isSync),
+    ...overlaid(
+      sources.filter((source) => !isSync(source)),
+      namespace,
+    ),
+  ];
+}
+
 /** Turns trees into declared states. Parsed files are cached, so the next read parses only the files that differ. */
 export class ConfigReader {
   private readonly files = new FileCache();
@@ -112,7 +125,7 @@ export class ConfigReader {
       digests: this.digests,
     });
     const { targetNamespace } = options;
-    const placed = targetNamespace ? overlaid(loaded.objects, targetNamespace) : loaded.objects;
+    const placed = targetNamespace ? inTarget(loaded.objects, targetNamespace) : loaded.objects;
     const payloads = new Map<Sourced, Payload[]>();
     for (const source of placed) {
       if (source.links.length > 0) payloads.set(source, await reader.linkedFrom(source));

@@ -18,8 +18,8 @@ import {
   type Result,
 } from './model.ts';
 import type { Placed } from './place.ts';
-import { refusalOf } from './prepare.ts';
 import { readOne } from './read.ts';
+import { refusalOf } from './refusal.ts';
 import type { ScheduledHook } from './schedule.ts';
 import { Writer, writeJob } from './write.ts';
 

@@ -5,6 +5,7 @@ import { sortedBy } from '../base/text.ts';
 import { healthOf } from '../health/health.ts';
 import { type Health, progressing, READY, worstOf } from '../health/model.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import type { Deployment } from './deployment.ts';
 import type { InventoryEntry, Run } from './inventory.ts';
 import { observed } from './jobs.ts';
 import { collectionOf, inParallel, type Result, resultsOf, summaryOf } from './model.ts';
@@ -59,10 +60,17 @@ export function unfinishedHealth(results: Result[]): Health {
 }
 
 /** Puts the results of finished Jobs in the inventory. It must come before judging, since only those results count. */
-export async function recordFinishedJobs({ cluster, inventory }: Target, request: string | undefined): Promise<void> {
+export async function recordFinishedJobs(
+  { cluster, inventory, objects }: Target & Partial<Pick<Deployment, 'objects'>>,
+  request: string | undefined,
+): Promise<void> {
   for (const { ref, runs, health } of inventory.declared()) {
     const live = runs?.job?.state === 'running' && (await readOne(cluster, ref));
     if (live && runs?.job)
-      inventory.amend(idOf(ref), { runs: { job: { ...runs.job, ...observed(runs.job.key, live, health, request) } } });
+      inventory.amend(idOf(ref), {
+        runs: {
+          job: { ...runs.job, ...observed(runs.job.key, live, health, request, objects?.get(idOf(ref))?.secrets) },
+        },
+      });
   }
 }

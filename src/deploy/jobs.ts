@@ -1,6 +1,7 @@
 import { groupKind, type KubeObject, type TypeMeta } from '../api/object.ts';
 import { valueAt } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
+import { redact } from '../base/redact.ts';
 import { cut } from '../base/text.ts';
 import { healthOf } from '../health/health.ts';
 import type { HealthRules } from '../health/rules.ts';
@@ -47,9 +48,11 @@ export function observed(
   live: KubeObject,
   rules: HealthRules | undefined,
   request: string | undefined,
+  secrets?: string[],
 ): Run {
   const health = healthOf(live, rules);
-  if (health.state === 'failed') return { key, state: 'failed', message: cut(health.message, 300), request };
+  if (health.state === 'failed')
+    return { key, state: 'failed', message: cut(redact(health.message, secrets), 300), request };
   return { key, state: health.state === 'progressing' ? 'running' : 'succeeded' };
 }
 

@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import { CRD, NAMESPACE, sameKind } from '../api/builtin.ts';
 import { describe, idOf, type KubeObject, type ObjectRef, refOf, withNamespace } from '../api/object.ts';
 import { groupBy } from '../base/collections.ts';
+import type { FieldPath } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome, sortedBy } from '../base/text.ts';
 import { ApiError, isTransient } from '../kube/errors.ts';
@@ -31,7 +32,9 @@ export interface Desired {
   isShared?: boolean;
   /** Why the object must not be written yet. */
   refusal?: string;
-  /** Values in the object that no message may show. */
+  /** Fields that a chart generates. Even if ignored, such a field is written where the live object lacks it. */
+  generated?: FieldPath[];
+  /** Values in the object that no message may show. Even with none listed, the server's words about it are left out. */
   secrets?: string[];
   /** JSON to keep in the inventory once this content has been applied. */
   memo?: unknown;

@@ -1,6 +1,7 @@
 import { CRD, crdsIn, definedKind, sameKind } from '../api/builtin.ts';
 import { groupKind } from '../api/object.ts';
 import { messageOf } from '../base/text.ts';
+import { isCustomResource } from '../health/custom-resources.ts';
 import { ApiError } from '../kube/errors.ts';
 import {
   type Collection,
@@ -47,7 +48,10 @@ function unplaced(item: Desired, error: ApiError | undefined): Result[] {
   const { apiVersion, kind } = item.ref;
   if (error) return [failureOf(item, `the API ${apiVersion} does not answer: ${messageOf(error)}`, error)];
   if (isNeverApplied(item)) return [];
-  return [failureOf(item, `the cluster does not serve ${kind} in ${apiVersion}: install its CRD, or declare it too`)];
+  const advice = isCustomResource(item.ref)
+    ? 'install its CRD, or declare it too'
+    : 'its Kubernetes version lacks this API';
+  return [failureOf(item, `the cluster does not serve ${kind} in ${apiVersion}: ${advice}`)];
 }
 
 /** Gives each object its final namespace and id, and fails duplicates and kinds that are not served. */

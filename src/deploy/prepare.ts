@@ -2,7 +2,6 @@ import { isKind, SECRET, type Secret } from '../api/builtin.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
 import { type KubeObject, withMetadata } from '../api/object.ts';
 import { isRecord, mapValues, valueAt } from '../base/fields.ts';
-import { redact } from '../base/redact.ts';
 import { messageOf } from '../base/text.ts';
 import { type Path, type Pattern, parsePaths, pathsOf } from '../marks/paths.ts';
 import { KAPP } from '../marks/read.ts';
@@ -59,16 +58,6 @@ export function prepared({ object, hash }: Desired, owner: string): KubeObject {
     labels: { [LABEL.deployed]: 'true' },
     annotations: { [ANNOTATION.owner]: owner, [ANNOTATION.hash]: hash },
   });
-}
-
-/** Why the server refused an object. It leaves out `secrets` and a Secret's values, which the server or a webhook may repeat. */
-export function refusalOf(object: KubeObject, error: unknown, secrets: string[] = []): string {
-  const values = isKind(object, SECRET) ? Object.values(encoded(object).data ?? {}) : [];
-  if (values.length + secrets.length === 0) return messageOf(error);
-  return redact(messageOf(error), [
-    ...secrets,
-    ...values.flatMap((value) => [value, Buffer.from(value ?? '', 'base64').toString()]),
-  ]);
 }
 
 export function ignoredPaths(object: KubeObject, ignore: string | undefined): Pattern[] {

@@ -13,7 +13,8 @@ import type { Deployment } from './deployment.ts';
 import { withValue } from './fields.ts';
 import { hasFinished, isJob, runsToAnEnd } from './jobs.ts';
 import type { Desired } from './model.ts';
-import { prepared, refusalOf } from './prepare.ts';
+import { prepared } from './prepare.ts';
+import { refusalOf } from './refusal.ts';
 import type { Target } from './target.ts';
 
 /** The server has no reason code for an immutable field, and each kind words the error differently. */

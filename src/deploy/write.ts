@@ -111,7 +111,11 @@ export class Writer {
       ...(isAutoscaled || hasLostReplicas(declared, replaced) ? [REPLICAS] : []),
       ...(keepsTtl ? [TTL] : []),
     ];
-    const body = leaving(declared, isNew ? withoutEarlierApplies(live) : live, left);
+    const absent = (desired.generated ?? []).filter((path) => valueAt(live, path) === undefined);
+    const body = absent.reduce(
+      (sent, path) => withValue(sent, path, valueAt(declared, path)),
+      leaving(declared, isNew ? withoutEarlierApplies(live) : live, left),
+    );
     // Preconditions: copied live values must not overwrite newer ones, and a deleted Job must not be recreated.
     const guard = left.length > 0 ? 'resourceVersion' : isJob(live) && 'uid';
     return { body: guard ? withValue(body, ['metadata', guard], live.metadata[guard]) : body, isAutoscaled };
@@ -263,7 +267,9 @@ export async function writeJob(
     ? writer.replace(item.desired, live, 'it has failed, and runs again with its new spec')
     : bringAbout(writer, item, live, before));
   if (!object || writes.isDryRun) return result;
-  const seen: Run = options.awaitsJobs ? observed(key, object, health, options.request) : { key, state: 'started' };
+  const seen: Run = options.awaitsJobs
+    ? observed(key, object, health, options.request, outdated.desired.secrets)
+    : { key, state: 'started' };
   const isSameRun = hasRun(before) && live?.metadata.uid === object.metadata.uid;
   const run = isSameRun ? before : { ...seen, attempt: before?.attempt };
   const lacksTtl = valueAt(declared, TTL) !== undefined && valueAt(object, TTL) === undefined;

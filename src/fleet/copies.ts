@@ -9,7 +9,7 @@ import { describe, refOf, withMetadata } from '../api/object.ts';
 import { hashOf } from '../base/hash.ts';
 import { awaitEstablished } from '../deploy/crds.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
-import { refusalOf } from '../deploy/prepare.ts';
+import { refusalOf } from '../deploy/refusal.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Context } from '../kube/context.ts';
 import { startCache } from '../kube/context.ts';

@@ -48,6 +48,8 @@ export interface ModuleContent extends Partial<ComponentFacts> {
   origin: string;
   /** For a chart: a hash of the values that it was rendered with. */
   variant?: string;
+  /** For a chart: a hash of the objects, without what it generates. */
+  output?: string;
 }
 
 interface CachedContent extends ModuleContent {
@@ -187,6 +189,7 @@ export class ModuleContents {
     return {
       digest,
       variant: rendered.digest,
+      output: hashOf(rendered.objects.map(({ hash }) => hash).sort()),
       objects: rendered.objects,
       size: rendered.size,
       isGenerated: rendered.isGenerated,

@@ -1,4 +1,5 @@
 import { CRD, crdsIn, isKind, NAMESPACE, sameKind } from '../api/builtin.ts';
+import { ConditionError } from '../api/conditions.ts';
 import type { Manifest } from '../api/generated/types.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { ownerMark } from '../api/owner.ts';
@@ -15,6 +16,7 @@ import type { Target } from '../deploy/target.ts';
 import { MODULE_NAMESPACE, type Runtime } from '../fleet/runtimes.ts';
 import { type Health, READY } from '../health/model.ts';
 import { targetIn } from '../records/target.ts';
+import { NAMESPACE_CHANGED, whyNamespaceStays } from '../release/chart.ts';
 import { installedBy } from '../release/manifest.ts';
 import { manifestSource } from '../release/source.ts';
 import { direction } from '../release/version.ts';
@@ -79,6 +81,16 @@ export async function checkCrdUpgrade(
   refuseUnsafeCrds({ ...upgrade, stored }, `ModuleTemplate ${template}`);
 }
 
+/** A Kyma also changes version through its channel or a pin, which no check of a commit sees. A move may be taken back. */
+export function checkNamespace({ inventory: { record } }: ModuleTarget, manifest: Manifest): void {
+  const [{ chart, allow }, version] = [manifestSource(manifest), manifest.spec?.version ?? ''];
+  const why = whyNamespaceStays(record.namespace, chart?.namespace);
+  const isBack =
+    chart?.namespace === record.formerNamespace && direction(record.applied?.version ?? '', version) === 'downgrade';
+  if (why && !isBack && !allow?.includes(NAMESPACE_CHANGED))
+    throw new ConditionError('NamespaceChanged', `${version} is not applied: ${why}`);
+}
+
 /** The CRDs that a downgrade leaves alone: the server refuses to drop a stored version, as objects would be lost. */
 async function crdsToKeep({ cluster }: ModuleTarget, content: ModuleContent): Promise<string[]> {
   const kept: string[] = [];
@@ -96,7 +108,7 @@ export async function install(
   content: ModuleContent,
   tell: Tell,
 ): Promise<Health> {
-  const [{ inventory }, { origin, digest, variant }] = [target, content];
+  const [{ inventory }, { origin, digest, variant, output }] = [target, content];
   const isGoingBack = isRollback(manifest, content, inventory);
   noteApplying(inventory, manifest);
   const { version, previous = version } = installedBy(manifest);
@@ -123,7 +135,7 @@ export async function install(
   if (rejected.length > 0 || isApplied)
     inventory.amendRecord({ rejection: cut(summaryOf(rejected), 400) || undefined });
   if (isApplied)
-    inventory.amendRecord({ content: { origin, digest, variant, version, imagesHash: imagesHashOf(content) } });
+    inventory.amendRecord({ content: { origin, digest, variant, output, version, imagesHash: imagesHashOf(content) } });
   const left = [
     summaryOf(resultsOf(results, 'released')),
     ...(found ?? []).map((name) => `CRD ${name}: objects were stored in its newer version`),

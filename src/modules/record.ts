@@ -5,6 +5,7 @@ import { hashOf } from '../base/hash.ts';
 import type { Inventory } from '../deploy/inventory.ts';
 import type { Target } from '../deploy/target.ts';
 import type { HealthRules } from '../health/rules.ts';
+import { manifestSource } from '../release/source.ts';
 import { direction } from '../release/version.ts';
 import type { ModuleContent } from './content.ts';
 
@@ -33,7 +34,10 @@ export interface ModuleRecord {
   /** The last refused version change, so that an edit to the rest of the spec does not count as a new change. */
   refused?: string;
   /** The content of the last complete apply. */
-  content?: Pick<ModuleContent, 'origin' | 'digest' | 'variant'> & { version?: string; imagesHash?: string };
+  content?: Pick<ModuleContent, 'origin' | 'digest' | 'variant' | 'output'> & { version?: string; imagesHash?: string };
+  /** Where the chart's release is, and where it was before an allowed move. */
+  namespace?: string;
+  formerNamespace?: string;
   /** The fault that the module already had before this version was applied. Cleared once the module is healthy. */
   excuse?: string;
   /** Why the last pass could not apply the module. Transient errors are not recorded. */
@@ -57,7 +61,9 @@ function askedBy(manifest: Manifest): Applied {
 export function noteApplying(inventory: ModuleInventory, manifest: Manifest): void {
   const [before, applied] = [inventory.record, askedBy(manifest)];
   const keptCrds = before.applied?.version === applied.version ? before.keptCrds : undefined;
-  inventory.amendRecord({ applied, keptCrds, refused: undefined });
+  const { namespace } = manifestSource(manifest).chart ?? {};
+  const formerNamespace = namespace === before.namespace ? before.formerNamespace : before.namespace;
+  inventory.amendRecord({ applied, keptCrds, refused: undefined, namespace, formerNamespace });
 }
 
 /**
@@ -103,11 +109,16 @@ export function imagesHashOf({ images }: ModuleContent): string | undefined {
   return images && hashOf(images);
 }
 
+export function contentChanged(was: string, is: string): string {
+  return `this version's content was ${was} and is now ${is}, so nothing is applied: release it as a new version, or under a new link`;
+}
+
 /** Refuses new content under an old link, which would reach every runtime and bypass windows, rollouts and checks. */
 export function whyRepublished(now: ModuleContent, { record: { content } }: ModuleInventory): string | undefined {
   if (content?.origin !== now.origin) return undefined;
-  if (content.digest !== now.digest)
-    return `this version's content was ${content.digest} and is now ${now.digest}, so nothing is applied: release it as a new version, or under a new link`;
+  if (content.digest !== now.digest) return contentChanged(content.digest, now.digest);
+  if (content.variant === now.variant && content.output !== now.output)
+    return 'this chart renders other objects than it did, as when it reads the date or helm has changed, so nothing is applied: release it as a new version';
   return content.imagesHash === imagesHashOf(now)
     ? undefined
     : "this version's descriptor names other images than it did, so nothing is applied: release it as a new version";

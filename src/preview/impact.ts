@@ -79,6 +79,7 @@ function effectOf(prediction: ModulePrediction, waves: string | undefined): Effe
   const [from, decision] = [prediction.has?.installed, prediction.atHead?.decision];
   switch (decision?.action) {
     case 'set':
+      if (prediction.refusal) return { outcome: 'broken', from, to: decision.version, reason: prediction.refusal };
       return effectOfSet(prediction, decision, waves);
     case 'hold':
       if (isGatedOut)

@@ -3,14 +3,16 @@ import { groupBy, remember } from '../base/collections.ts';
 import { hashOf } from '../base/hash.ts';
 import { isSameContent, templateContent, type VersionContent, withComponent } from '../checks/content.ts';
 import type { Declared } from '../config/declared.ts';
+import { isAllowed } from '../marks/allow.ts';
 import { windowsOnly, withoutConsent } from '../release/as-theirs.ts';
-import { chartInputs } from '../release/chart.ts';
+import { chartInputs, chartOf, NAMESPACE_CHANGED, whyNamespaceStays } from '../release/chart.ts';
 import type { Decision, Installed, SetDecision } from '../release/decision.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
 import { installedBy } from '../release/manifest.ts';
 import { type Gate, gateFor, isStopped, type Pacing } from '../release/pacing.ts';
 import { isUpdate, resolveModules } from '../release/resolve.ts';
-import { templateName } from '../release/template.ts';
+import { templateName, versionOf } from '../release/template.ts';
+import { direction } from '../release/version.ts';
 import { ControlPlane, type Follower, type LiveState } from './control-plane.ts';
 import type { FleetMember } from './fleet.ts';
 import { type ModuleState, manifestFrom, reportedStates } from './manifests.ts';
@@ -64,6 +66,8 @@ export interface ModulePrediction {
   isReapplied?: boolean;
   /** The content is the same, and the Kyma's labels select other values for it. */
   hasNewValues?: boolean;
+  /** Why the runtime will refuse the version. */
+  refusal?: string;
   /** lifecycle-manager uninstalls a module whose template the Kyma may not have. */
   isGatedOut?: boolean;
 }
@@ -164,6 +168,21 @@ function contentChanges(base: ControlPlane): (from: string, to: SetDecision) => 
   };
 }
 
+function whyRefused(
+  from: string | undefined,
+  to: Decision | undefined,
+  { catalogue }: ControlPlane,
+): string | undefined {
+  const earlier = from === undefined ? undefined : catalogue.template(from);
+  if (!earlier || to?.action !== 'set' || earlier === to.template) return undefined;
+  const why = whyNamespaceStays(chartOf(earlier)?.namespace, chartOf(to.template)?.namespace);
+  const consenting =
+    why && direction(versionOf(earlier) ?? '', to.version) === 'downgrade' ? [earlier, to.template] : [to.template];
+  return why && !consenting.some((template) => isAllowed(template, NAMESPACE_CHANGED))
+    ? `${to.module} ${to.version} is refused: ${why}`
+    : undefined;
+}
+
 function predictionsIn(subjects: Subject[], base: ControlPlane, head: ControlPlane): ModulePrediction[] {
   const [before, after] = [predictAll(subjects, 'before', base), predictAll(subjects, 'after', head)];
   const changesContent = contentChanges(base);
@@ -177,7 +196,19 @@ function predictionsIn(subjects: Subject[], base: ControlPlane, head: ControlPla
     const isEdited = template !== undefined && isKept(is) && changesContent(template, is);
     const hasNewValues = !isEdited && isKept(is) && isUpdate(kyma, is, subject.installed.get(module));
     const [isNew, isReapplied] = [!subject.before, isEdited || hasNewValues];
-    return { kyma, isNew, module, has, template, atBase, atHead, isReapplied, hasNewValues, isGatedOut };
+    return {
+      kyma,
+      isNew,
+      module,
+      has,
+      template,
+      atBase,
+      atHead,
+      isReapplied,
+      hasNewValues,
+      isGatedOut,
+      refusal: whyRefused(template, is, base),
+    };
   }
   return subjects.flatMap((subject, index) => {
     const kyma = subject.after ?? subject.before;

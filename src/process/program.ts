@@ -13,7 +13,7 @@ export interface ProgramOptions {
   /** With a signal the program runs in a process group of its own, so that aborting also ends whatever it has started. */
   signal?: AbortSignal;
   timeoutMs?: number;
-  /** Enforced on Linux only. */
+  /** Memory is limited on Linux only. */
   usage?: UsageLimits;
   /** The limit for standard output, and separately for standard error. */
   maxBytes?: number;
@@ -51,7 +51,15 @@ function attachment({ env, input = '', signal, terminal }: ProgramOptions): Opti
   return { env, stdin: terminal.hasInput ? 'inherit' : 'ignore', stderr: isatty(2) ? 'inherit' : ['pipe', 'inherit'] };
 }
 
-/** Runs a program with no shell. It fails if the program is missing, passes a limit or is ended by a signal. */
+const NOT_FOUND = 127;
+
+/** The kernel's limit lies above ours. It ends a program that loops after this process has been killed. */
+function commandOf(program: string, args: string[], { usage }: ProgramOptions): [string, string[]] {
+  if (!usage) return [program, args];
+  return ['/bin/sh', ['-c', `ulimit -t ${usage.cpuSeconds + 2}; exec "$@"`, 'sh', program, ...args]];
+}
+
+/** Runs a program, whose arguments no shell interprets. It fails if the program is missing, passes a limit or is ended by a signal. */
 export async function runProgram(
   program: string,
   args: string[],
@@ -59,7 +67,7 @@ export async function runProgram(
 ): Promise<ProgramResult> {
   const { cwd, signal, timeoutMs, terminal, maxBytes = MAX_OUTPUT_BYTES } = options;
   signal?.throwIfAborted();
-  const running = execa(program, args, {
+  const running = execa(...commandOf(program, args, options), {
     ...attachment(options),
     cwd,
     extendEnv: false,
@@ -93,6 +101,8 @@ export async function runProgram(
   });
   signal?.throwIfAborted();
   if (excess) throw new UsageLimitError(`${program} used more than the limit of ${excess}`);
+  if (result.code === 'ENOENT' || (options.usage && result.exitCode === NOT_FOUND))
+    throw new ProgramMissingError(`the ${program} program is not on PATH: install it`);
   return resultOf(program, result, { timeoutMs, maxBytes });
 }
 
@@ -101,7 +111,6 @@ function resultOf(
   result: Result,
   { timeoutMs, maxBytes }: { timeoutMs?: number; maxBytes: number },
 ): ProgramResult {
-  if (result.code === 'ENOENT') throw new ProgramMissingError(`the ${program} program is not on PATH: install it`);
   if (result.isMaxBuffer) throw new OutputLimitError(`the answer is past the limit of ${mebibytes(maxBytes)}`);
   if (result.timedOut) throw new Error(`${program} ran past the limit of ${(timeoutMs ?? 0) / 1000} s`);
   if (result.exitCode === undefined)

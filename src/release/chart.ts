@@ -48,6 +48,14 @@ export function chartIdentity({ values, overrides, namespace, ...chart }: ChartS
   return hashOf([namespace, [chart, values, overrides].map((part) => part?.digest ?? part?.link)]);
 }
 
+export const NAMESPACE_CHANGED = 'namespace-changed';
+
+/** A forgotten annotation would delete the module in one namespace, and start it empty in another. */
+export function whyNamespaceStays(was: string | undefined, is: string | undefined): string | undefined {
+  if (!was || !is || was === is) return undefined;
+  return `it would move from namespace ${was} to ${is}, which deletes it and installs it anew: give the template the annotation ${ANNOTATION.namespace}: ${was}, or ${ANNOTATION.allow}: ${NAMESPACE_CHANGED}`;
+}
+
 interface ValueRules {
   values: ValueRule;
   overrides: ValueRule[];

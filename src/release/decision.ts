@@ -24,6 +24,8 @@ export type Decision = { module: string; channel?: string } & (
       isMandatory: boolean;
       component?: string;
       movedBy?: string;
+      /** A rollback, or a first install in place of an unproven version. */
+      isReturn?: boolean;
     } & ResolvedTemplate)
   /** Whatever is installed stays. */
   | ({ action: 'hold'; state: 'Warning' | 'Error'; wanted?: string } & LookupFailure)

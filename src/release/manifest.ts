@@ -37,7 +37,7 @@ export function manifestTerms(manifest: Manifest): string[] {
 
 export function installedBy(manifest: Manifest): Installed {
   const { labels, annotations } = manifest.metadata;
-  const [movedBy, inputs] = [annotations?.[ANNOTATION.rollout], manifest.spec?.install.source.inputs];
+  const [movedBy, inputs] = [annotations?.[ANNOTATION.rollout], manifest.spec?.install?.source.inputs];
   return {
     version: manifest.spec?.version ?? '',
     channel: labels?.[LABEL.channel],

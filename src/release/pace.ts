@@ -1,6 +1,7 @@
 import type { Kyma, ModuleEntry, Rollout, RolloutPolicy } from '../api/generated/types.ts';
 import { matchesSelector } from '../api/selector.ts';
 import type { Catalogue } from './catalogue.ts';
+import { offerFor } from './catalogue.ts';
 import { hasNewValues } from './chart.ts';
 import type { Decision, Installed, SetDecision } from './decision.ts';
 import { gate } from './lookup.ts';
@@ -13,6 +14,7 @@ import {
   isRollingBack,
   isStopped,
   type Pacing,
+  pacingPolicy,
   progressOf,
   wait,
   wasMovedBy,
@@ -37,7 +39,7 @@ function goBack(entry: ModuleEntry, { spec }: Rollout, version: string | undefin
   const template = version && catalogue.template(templateName(module, version));
   if (template) {
     const [isMandatory, component] = [release?.mandatory !== undefined, release?.ocmComponentName];
-    return { module, channel, action: 'set', entry, version, template, isMandatory, component };
+    return { module, channel, action: 'set', entry, version, template, isMandatory, component, isReturn: true };
   }
   const why = version ? `there is no ModuleTemplate ${templateName(module, version)}` : 'no earlier version is known';
   return nowhereToGo(spec, spec.version, why);
@@ -100,14 +102,25 @@ function firstInstall(kyma: Kyma, decision: SetDecision, paced: Gate, catalogue:
 }
 
 /** One edit of labels can change the values of a whole fleet, so it waits for a window and a place as a version does. */
-function paceValues(kyma: Kyma, decision: SetDecision, pacing: Pacing): Decision {
-  const { policy, rollout } = gateFor(pacing, decision);
-  const waiting = (why: string): Decision =>
-    wait(decision, 'Rollout', `the new values of ${decision.module} wait: ${why}`);
-  if (rollout && isStopped(rollout)) return waiting('its rollout has stopped');
+function paceValues(kyma: Kyma, decision: SetDecision, catalogue: Catalogue, pacing: Pacing): Decision {
+  const { module } = decision;
+  const channel = decision.channel ?? pacingChannelOfPin(kyma, decision.entry);
+  const [policy, rollout] = [pacingPolicy(pacing, module, channel), pacing.rollout(module, channel)];
+  const waiting = (why: string): Decision => wait(decision, 'Rollout', `the new values of ${module} wait: ${why}`);
   if (isPaused(rollout, policy)) return waiting('its rollout or its policy is paused');
-  const hasPlace = !policy || rollout?.status?.reapplying?.some(({ name }) => name === kyma.metadata.name);
-  return windowWait(kyma, decision, pacing) ?? (hasPlace ? decision : waiting('maxInFlight has no place for them yet'));
+  // A Kyma that has a place may change its values again, which is how bad ones are taken back.
+  const hasPlace = rollout?.status?.reapplying?.some(({ name }) => name === kyma.metadata.name);
+  if (!hasPlace && rollout && isStopped(rollout)) return waiting('its rollout has stopped');
+  const isOpen = hasPlace || !policy || !offerFor(catalogue, module, channel);
+  return (
+    windowWait(kyma, decision, pacing) ??
+    (isOpen ? decision : waiting('maxInFlight or an earlier wave leaves no place for them yet'))
+  );
+}
+
+/** A pin follows no channel for its version. Its values are paced with the channel that it would follow. */
+export function pacingChannelOfPin(kyma: Kyma, entry: ModuleEntry): string {
+  return entry.channel || (kyma.spec?.channel ?? '');
 }
 
 /** Delays a version change until the window and the Rollout allow it, and keeps new Kymas off unproven versions. */
@@ -122,7 +135,7 @@ export function pace(
   const hasNothing = !installed || (installed.isPending && !installed.previous);
   if (!hasNothing && installed.version === decision.version)
     return !installed.isPending && hasNewValues(kyma, decision.template, installed.inputs)
-      ? paceValues(kyma, decision, pacing)
+      ? paceValues(kyma, decision, catalogue, pacing)
       : decision;
   const paced = gateFor(pacing, decision);
   if (hasNothing) return firstInstall(kyma, decision, paced, catalogue);

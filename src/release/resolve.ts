@@ -74,8 +74,12 @@ export function resolveModule(
   // A Kyma that switched channels keeps the old channel's version for now, so the old Rollout may still roll it back.
   const isBetweenChannels = paced.action !== 'set' && paced.channel && paced.channel !== installed?.channel;
   const final = (isBetweenChannels && rollback(entry, installed?.channel, installed, catalogue, pacing)) || paced;
-  // A rollback passes no gate, but the earlier version's values may read a label that has gone since.
-  const obstacle = final.action === 'set' && final !== decision && missingLabel(kyma, final.template);
+  // A rollback passes no gate, but a version that this Kyma has not had may read a label that it lacks.
+  const obstacle =
+    final.action === 'set' &&
+    final !== decision &&
+    final.version !== installed?.previous &&
+    missingLabel(kyma, final.template);
   return obstacle
     ? { module: final.module, channel: final.channel, action: 'hold', state: 'Error', ...obstacle }
     : final;

@@ -27,6 +27,8 @@ export interface ManifestSource {
   /** In place of a link. */
   chart?: ChartSource;
   inputs?: ChartInputs;
+  /** What the previous version's chart last had. */
+  earlier?: { version: string; inputs: ChartInputs };
   /** The OCM component. With it, the link is not read. */
   component?: string;
   /** Images are rewritten to the references in the component's descriptor. */
@@ -87,6 +89,26 @@ function shapeOf(
   return { ...shape, previous: last && canonicalJson(last) !== canonicalJson(shape) ? last : undefined };
 }
 
+/** A rollback is not paced, so it returns to the values that ran. It must not bring what labels have selected since. */
+function inputsOf(
+  kyma: Kyma,
+  { template, version, isReturn }: SetDecision,
+  current: Manifest | undefined,
+): Pick<ManifestSource, 'inputs' | 'earlier'> {
+  const [was, running] = [current ? manifestSource(current) : {}, current?.spec?.version ?? ''];
+  const isMove = current !== undefined && running !== version && hasReached(current, running);
+  const inputs =
+    isReturn && was.earlier?.version === version
+      ? was.earlier.inputs
+      : isReturn && running === version
+        ? was.inputs
+        : undefined;
+  return {
+    inputs: inputs ?? chartInputs(kyma.metadata, template),
+    earlier: isMove ? was.inputs && { version: running, inputs: was.inputs } : was.earlier,
+  };
+}
+
 export function desiredSource(
   kyma: Kyma,
   decision: SetDecision,
@@ -97,7 +119,8 @@ export function desiredSource(
   const [link, chart, isTheirWay] = [contentSource(template), chartOf(template), isClaimed(kyma)];
   return {
     template: template.metadata.name,
-    ...(chart ? { chart, inputs: chartInputs(kyma.metadata, template) } : link),
+    ...(chart ? { chart } : link),
+    ...inputsOf(kyma, decision, current),
     ...shapeOf(
       chart ? { ...decision, component: undefined } : decision,
       !chart && link !== undefined,

@@ -38,8 +38,8 @@ export function storedDigest({ metadata }: KubeObject, link: string): string | u
   }
 }
 
-/** The CRD finding codes that a template allows. Undefined for none, so that most Manifests omit the field. */
+/** The codes that a template allows, of those that count on runtimes. Undefined for none, so that most Manifests omit the field. */
 export function allowedOn(template: ModuleTemplate): string[] | undefined {
-  const codes = allowedCodes(template).filter((code) => code.startsWith('crd-'));
+  const codes = allowedCodes(template).filter((code) => /^(crd-|namespace-changed$)/.test(code));
   return codes.length > 0 ? codes : undefined;
 }

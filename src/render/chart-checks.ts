@@ -14,7 +14,7 @@ export interface ChartFacts {
 }
 
 const MAX_SUBCHART_DEPTH = 10;
-const TEMPLATE = /(^|\/)templates\/(?!NOTES\.txt$)/;
+const TEMPLATE = /(^|\/)(templates\/(?!NOTES\.txt$)|values\.yaml$)/;
 const SCHEMA_KEYWORDS = new Set(['$ref', '$dynamicRef', '$recursiveRef', '$schema']);
 /** Helm carries these metaschemas, and loads any other address, whether on the network or on the disk. */
 const BUILT_IN = /^https?:\/\/json-schema\.org\/(draft-0[467]\/|draft\/(2019-09|2020-12)\/)?schema#?$/;
@@ -31,13 +31,13 @@ async function withSubcharts(files: Files, depth = 0): Promise<[string, Uint8Arr
   return all;
 }
 
-function outsideAddress(schema: unknown, own: unknown): string | undefined {
+/** Even the schema's own `$id` counts as outside, since some drafts ignore an `$id`, and helm then loads the address. */
+function outsideAddress(schema: unknown): string | undefined {
   if (!isRecord(schema) && !Array.isArray(schema)) return undefined;
   for (const [key, value] of Object.entries(schema)) {
     const isAddress = SCHEMA_KEYWORDS.has(key) && typeof value === 'string';
-    const isLocal =
-      isAddress && (BUILT_IN.test(value) || (key !== '$schema' && ['', own].includes(value.split('#')[0])));
-    const found = isAddress && !isLocal ? value : outsideAddress(value, own);
+    const isLocal = isAddress && (BUILT_IN.test(value) || (key !== '$schema' && value.startsWith('#')));
+    const found = isAddress && !isLocal ? value || '""' : outsideAddress(value);
     if (found) return found;
   }
   return undefined;
@@ -50,12 +50,11 @@ function checkSchema(path: string, text: string): void {
   } catch {
     throw new ReadError('invalid-chart', `${path} is not valid JSON`);
   }
-  const own = isRecord(schema) && /^https?:/.test(String(schema.$id)) ? String(schema.$id).split('#')[0] : '';
-  const address = outsideAddress(schema, own);
+  const address = outsideAddress(schema);
   if (!address) return;
   throw new ReadError(
     NEEDS_NETWORK,
-    `${path} refers to ${cut(redact(address), 200)}, and a render reads nothing outside its chart: copy that schema in, or remove the file`,
+    `${path} refers to ${cut(redact(address), 200)}, and a render reads nothing outside its chart: copy that schema in and refer to it with #, or remove the file`,
   );
 }
 
@@ -69,16 +68,36 @@ function wordsOfActions(text: string): Set<string> {
   return new Set(actions.flatMap((action) => action.replace(/"[^"]*"|`[^`]*`/g, '').match(/[\w.$]+/g) ?? []));
 }
 
+/** Without a network helm answers `getHostByName` with nothing, and no error. Returns the words of the file's actions. */
+export function refuseNetwork(what: string, bytes: Uint8Array): Set<string> {
+  const words = wordsOfActions(new TextDecoder().decode(bytes));
+  if (!words.has('getHostByName')) return words;
+  throw new ReadError(
+    NEEDS_NETWORK,
+    `${what} calls getHostByName, and a render has no network: give the address itself`,
+  );
+}
+
 /** Refuses a chart that would make helm use the network, or that would silently get no answer from it. */
 export async function inspectChart(chart: Files): Promise<ChartFacts> {
   const facts: ChartFacts = { lookups: [], usesClock: false };
   for (const [path, bytes] of await withSubcharts(chart)) {
     if (/(^|[/\\])values\.schema\.json$/.test(path)) checkSchema(path, new TextDecoder().decode(bytes));
-    const words = TEMPLATE.test(path) ? wordsOfActions(new TextDecoder().decode(bytes)) : undefined;
-    if (words?.has('getHostByName'))
-      throw new ReadError(NEEDS_NETWORK, `${path} calls getHostByName, and a render has no network: make it a value`);
-    if (words?.has('lookup')) facts.lookups.push(path);
-    facts.usesClock ||= words?.has('now') ?? false;
+    if (!TEMPLATE.test(path)) continue;
+    // A value is a template too where the chart calls `tpl` on it, but not if it is commented out.
+    const isValues = path.endsWith('values.yaml');
+    const words = refuseNetwork(
+      path,
+      isValues
+        ? Buffer.from(
+            Buffer.from(bytes)
+              .toString()
+              .replace(/^\s*#.*/gm, ''),
+          )
+        : bytes,
+    );
+    if (words.has('lookup')) facts.lookups.push(path);
+    facts.usesClock ||= words.has('now');
   }
   return facts;
 }

@@ -7,10 +7,11 @@ import { storedChart } from '../config/chart-storage.ts';
 import type { Desired } from '../deploy/model.ts';
 import type { Files } from '../files/contents.ts';
 import { ReadError } from '../files/problem.ts';
+import { hookOf } from '../marks/hooks.ts';
 import type { ChartRequest } from '../release/chart-values.ts';
 import { chartInArchive } from '../sources/chart.ts';
 import { RenderCache } from './cache.ts';
-import { factsOf, helmTemplate, letClockMove } from './helm.ts';
+import { factsOf, helmTemplate, later } from './helm.ts';
 import { objectsInDocument, objectsInOutput } from './output.ts';
 import { inTurn, RENDER_FAILED, type RenderOptions } from './program.ts';
 import { compareRenders, refuseUnstable, stableDesired } from './stability.ts';
@@ -49,9 +50,11 @@ function annotated(objects: Unstructured[], { annotate = [] }: ChartRequest): Un
   }, objects);
 }
 
-/** Charts with subcharts often ship one CRD twice, which helm accepts. */
+/** helm accepts a CRD that two subcharts ship, and a hook for deletes that has another object's name. */
 function withoutCopies(objects: Unstructured[]): Unstructured[] {
-  return Array.from(groupBy(objects, (object) => idOf(refOf(object))).values(), (copies) => {
+  return Array.from(groupBy(objects, (object) => idOf(refOf(object))).values(), (all) => {
+    const running = all.filter((object) => hookOf(object)?.runs.length !== 0);
+    const copies = running.length > 0 ? running : all.slice(0, 1);
     const [first] = copies as [Unstructured];
     if (copies.length === 1 || new Set(copies.map(canonicalJson)).size === 1) return first;
     throw new ReadError(RENDER_FAILED, `the chart renders ${describe(refOf(first))} twice, with different content`);
@@ -84,11 +87,15 @@ export class ChartRenderer {
       size += known ? BYTES_PER_OBJECT : text.length;
       return objects;
     };
-    const once = async (): Promise<Unstructured[]> =>
-      withoutCopies(await objectsInOutput(await helmTemplate(files, { ...request, values }, this.options), read));
+    const once = async (options?: RenderOptions): Promise<Unstructured[]> =>
+      withoutCopies(
+        await objectsInOutput(await helmTemplate(files, { ...request, values }, { ...this.options, ...options }), read),
+      );
     const first = annotated(await once(), request);
-    await letClockMove(files);
-    const compared = compareRenders(first, annotated(await once(), request));
+    // Installing nothing would prune everything that the last version had.
+    if (first.every(hookOf))
+      throw new ReadError(RENDER_FAILED, `it gives ${first.length > 0 ? 'nothing but hooks' : 'no objects'}`);
+    const compared = compareRenders(first, annotated(await once(await later(files)), request));
     refuseUnstable(compared);
     return {
       objects: compared.map((one) => remember(this.desired, one.object, () => stableDesired(one))),

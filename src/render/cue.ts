@@ -10,12 +10,19 @@ export interface CueRequest {
   outputExpression?: string;
 }
 
+function isCue(bytes: Uint8Array): boolean {
+  return /^package \w+\s*$/m.test(Buffer.from(bytes).toString());
+}
+
 /** What `cue export` prints. Modules must be among the files, since no registry is asked. */
 export function cue(
   { files, paths, values, inputExpression, outputExpression }: CueRequest,
   options: RenderOptions,
 ): Promise<Buffer> {
-  const valuesFiles = values.map((bytes, index): [string, Uint8Array] => [`sluice-values-${index + 1}.yaml`, bytes]);
+  const valuesFiles = values.map((bytes, index): [string, Uint8Array] => [
+    `sluice-values-${index + 1}.${isCue(bytes) ? 'cue' : 'yaml'}`,
+    bytes,
+  ]);
   const args = [
     ...['export', '--out=yaml'],
     ...(inputExpression ? [`--path=${inputExpression}`] : []),

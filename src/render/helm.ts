@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { remember } from '../base/collections.ts';
 import { type Files, movedTo } from '../files/contents.ts';
-import { type ChartFacts, inspectChart } from './chart-checks.ts';
+import { type ChartFacts, inspectChart, refuseNetwork } from './chart-checks.ts';
 import { outputOf, type RenderOptions } from './program.ts';
 
 export interface HelmRequest {
@@ -26,7 +26,7 @@ export function factsOf(chart: Files): Promise<ChartFacts> {
 function advised(said: string): string {
   if (/function "(expand)?env" not defined/.test(said)) return `${said}: a chart cannot read the environment`;
   return said.includes('missing in charts/ directory')
-    ? `${said}: subcharts must be in the chart's charts/ folder`
+    ? `${said}: subcharts must be in the chart's charts/ folder, and not be ignored by Git`
     : said;
 }
 
@@ -34,6 +34,7 @@ function advised(said: string): string {
 export async function helmTemplate(chart: Files, request: HelmRequest, options: RenderOptions = {}): Promise<Buffer> {
   const { release, namespace, kubeVersion = KUBE_VERSION, apiVersions = [], flags } = request;
   await factsOf(chart);
+  for (const bytes of request.values) refuseNetwork('a value', bytes);
   const values = request.values.map((bytes, index): [string, Uint8Array] => [`values-${index + 1}.yaml`, bytes]);
   const args = [
     'template',
@@ -50,7 +51,9 @@ export async function helmTemplate(chart: Files, request: HelmRequest, options: 
   );
 }
 
-/** Call between two renders that are compared, which would otherwise read the same second from the clock. */
-export async function letClockMove(chart: Files): Promise<void> {
-  if ((await factsOf(chart)).usesClock) await setTimeout(1000);
+/** Gives the options for a second render, in which a chart that reads the clock finds another second and another date. */
+export async function later(chart: Files): Promise<RenderOptions> {
+  if (!(await factsOf(chart)).usesClock) return {};
+  await setTimeout(1000);
+  return { timeZone: new Date().getUTCHours() < 11 ? 'Etc/GMT+12' : 'Etc/GMT-14' };
 }

@@ -41,7 +41,7 @@ export function kbld(documents: unknown[]): { documents: unknown[]; unpinned: st
     if (Array.isArray(value)) return value.map((item) => replaced(item));
     if (isRecord(value)) return mapValues(value, replaced);
     if (name !== 'image' || typeof value !== 'string') return value;
-    const image = String(replacements.get(value) ?? value);
+    const image = String(replacements.get(value) || value);
     if (image && !image.includes('@')) unpinned.add(image);
     return image;
   }

@@ -1,5 +1,6 @@
 import { mkdir, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { Unstructured } from '../api/object.ts';
 import { hashOf, sha256 } from '../base/hash.ts';
 import { redact } from '../base/redact.ts';
 import { cut, mebibytes } from '../base/text.ts';
@@ -15,8 +16,9 @@ import { isTest } from '../marks/hooks.ts';
 import { OutputLimitError, ProgramMissingError, runProgram } from '../process/program.ts';
 import { withTempFolder, writeFiles } from '../process/temp-folder.ts';
 import { RenderCache } from './cache.ts';
-import { helmTemplate, letClockMove } from './helm.ts';
+import { helmTemplate, later } from './helm.ts';
 import { objectsInOutput } from './output.ts';
+import type { RenderOptions } from './program.ts';
 import { inTurn } from './program.ts';
 import { compareRenders, refuseUnstable, stableDesired } from './stability.ts';
 
@@ -41,17 +43,30 @@ async function writeAll(root: string, files: InputFiles): Promise<void> {
   writeFiles(root, new Map([...files].filter((file): file is [string, Uint8Array] => file[1] instanceof Uint8Array)));
 }
 
+function refuseMoved(objects: Unstructured[], { overlayNamespace, request }: ChartInput): void {
+  const other = [request.namespace, ...objects.map(({ metadata }) => metadata.namespace)].find(
+    (name) => name && name !== overlayNamespace,
+  );
+  if (!overlayNamespace || !other) return;
+  throw new ReadError(
+    'invalid-kustomization',
+    `the chart of ${request.release} has objects for ${other}, which kustomize before 5.8 moves to ${overlayNamespace} and later leaves: set namespace on the chart's entry alone`,
+  );
+}
+
 /** The files with each chart's output in place of the chart. */
-async function withChartsRendered(files: InputFiles): Promise<InputFiles> {
+async function withChartsRendered(files: InputFiles, options?: RenderOptions): Promise<InputFiles> {
   const rendered: InputFiles = new Map();
   for (const [path, content] of files) {
     if (!('chart' in content)) {
       rendered.set(path, content);
       continue;
     }
-    const output = await inTurn('overlays', () => helmTemplate(content.chart, content.request));
+    const output = await inTurn('overlays', () => helmTemplate(content.chart, content.request, options));
     // A chart's tests are never applied, and often have random names.
-    rendered.set(path, asDocuments((await objectsInOutput(output)).filter((object) => !isTest(object))));
+    const objects = (await objectsInOutput(output)).filter((object) => !isTest(object));
+    refuseMoved(objects, content);
+    rendered.set(path, asDocuments(objects));
   }
   return rendered;
 }
@@ -102,8 +117,9 @@ async function buildIn(root: string): Promise<Buffer> {
 }
 
 function digestOfInputs(files: InputFiles): string {
-  const ofChart = ({ chart, request }: ChartInput): unknown => [
+  const ofChart = ({ chart, request, overlayNamespace }: ChartInput): unknown => [
     digestOfFiles(chart),
+    overlayNamespace,
     { ...request, values: request.values.map(sha256) },
   ];
   return hashOf(
@@ -123,8 +139,8 @@ async function stableBuild(files: InputFiles): Promise<Built> {
   const charts = [...files.values()].flatMap((content) => ('chart' in content ? content.chart : []));
   const first = await withChartsRendered(files);
   const output = await build(first);
-  await Promise.all(charts.map(letClockMove));
-  const second = charts.length > 0 ? await withChartsRendered(files) : first;
+  const options = Object.assign({}, ...(await Promise.all(charts.map(later))));
+  const second = charts.length > 0 ? await withChartsRendered(files, options) : first;
   if (first === second || digestOfInputs(first) === digestOfInputs(second)) return { output };
   const compared = compareRenders(await objectsInOutput(output), await objectsInOutput(await build(second)));
   refuseUnstable(compared);

@@ -24,8 +24,8 @@ const HOMES = {
   sops: 'https://getsops.io',
 };
 
-/** docs/limits.md states these. The largest public charts need a tenth of the time and half of the memory. */
-const USAGE: UsageLimits = { cpuSeconds: 15, memoryBytes: 512 * 2 ** 20 };
+/** docs/limits.md states these. kube-prometheus-stack, among the largest public charts, needs 0.7 s and 110 MiB. */
+const USAGE: UsageLimits = { cpuSeconds: 10, memoryBytes: 512 * 2 ** 20 };
 const OUTPUT_BYTES = 32 * 2 ** 20;
 /** For a system that does not tell a process's usage, and for a program that waits. */
 const TIMEOUT_MS = 60_000;
@@ -43,6 +43,8 @@ export interface RenderOptions {
   /** Values that no message may show. With any, the program's files are kept in memory where the system can. */
   secrets?: string[];
   limits?: UsageLimits;
+  /** By default UTC, whatever the machine's. */
+  timeZone?: string;
 }
 
 export interface Invocation extends RenderOptions {
@@ -72,7 +74,13 @@ export function runRenderer(invocation: Invocation): Promise<ProgramResult> {
     const cwd = `${root}/work`;
     writeFiles(cwd, files);
     // Go's collector works harder as it nears this size, so that only memory in use counts.
-    const env = { HOME: root, TMPDIR: root, GOMEMLIMIT: String(limits.memoryBytes * 0.75), ...invocation.env };
+    const env = {
+      HOME: root,
+      TMPDIR: root,
+      TZ: invocation.timeZone ?? 'UTC',
+      GOMEMLIMIT: String(limits.memoryBytes * 0.75),
+      ...invocation.env,
+    };
     const options = { cwd, env, input, signal, usage: limits, timeoutMs: TIMEOUT_MS, maxBytes: OUTPUT_BYTES };
     const result = await runProgram(program, args, options);
     return { ...result, errors: redact(result.errors.replaceAll(`${cwd}/`, ''), secrets) };

@@ -18,8 +18,13 @@ export function ageKeysIn(texts: Iterable<string>): string[] {
 }
 
 /** Checks the file's MAC too. Nothing that sops says is passed on, since it may quote the plaintext. */
-export async function decrypt(file: EncryptedFile, keys: string[], signal?: AbortSignal): Promise<Buffer> {
-  const args = [`--config=${devNull}`, 'decrypt', `--input-type=${file.format}`, `--output-type=${file.format}`];
+export async function decrypt(
+  file: EncryptedFile,
+  keys: string[],
+  signal?: AbortSignal,
+  format = file.format,
+): Promise<Buffer> {
+  const args = [`--config=${devNull}`, 'decrypt', `--input-type=${file.format}`, `--output-type=${format}`];
   const [input, env] = [Buffer.from(withAgeKeysOnly(file)), { SOPS_AGE_KEY: keys.join('\n') }];
   const { ok, exitCode, output } = await runRenderer({
     program: 'sops',

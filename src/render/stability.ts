@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ANNOTATION } from '../api/names.ts';
-import { describe, idOf, type KubeObject, refOf, withMetadata } from '../api/object.ts';
+import { describe, idOf, type KubeObject, refOf } from '../api/object.ts';
 import { type FieldPath, formatPath, isRecord, valueAt } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome } from '../base/text.ts';
@@ -17,6 +17,7 @@ export const UNSTABLE_RENDER = 'unstable-render';
 /** An object of the first of two renders, and the fields in which the second differs. */
 export interface Compared {
   object: KubeObject;
+  other?: KubeObject;
   differing: FieldPath[];
 }
 
@@ -34,7 +35,7 @@ export function compareRenders(first: KubeObject[], second: KubeObject[]): Compa
   return first.map((object, index) => {
     if (object === second[index] || hookOf(object)?.runs.length === 0) return { object, differing: [] };
     const other = others.get(idOf(refOf(object)));
-    if (other) return { object, differing: differingPaths(sendable(object), sendable(other)) };
+    if (other) return { object, other, differing: differingPaths(sendable(object), sendable(other)) };
     throw new ReadError(
       UNSTABLE_RENDER,
       `each render gives the ${object.kind} ${stem(object)} another name, so none can be tracked: give it a fixed name`,
@@ -66,22 +67,10 @@ export function refuseUnstable(compared: Compared[]): void {
   );
 }
 
-/** Marks each field that differs, so that it keeps the value that its object was created with. */
-export function withDifferencesIgnored(compared: Compared): Compared {
-  const { object } = compared;
-  const pointers = unexcused(compared).map((path) =>
-    path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join(''),
-  );
-  if (pointers.length === 0) return compared;
-  const ignore = [object.metadata.annotations?.[ANNOTATION.ignore] ?? [], pointers].flat().join('\n');
-  return { ...compared, object: withMetadata(object, { annotations: { [ANNOTATION.ignore]: ignore } }) };
-}
-
 /** The hash leaves out what differs, so that the next render, as after a restart, writes nothing. */
 export function stableDesired({ object, differing }: Compared): Desired {
   const blank = (rest: KubeObject, path: FieldPath): KubeObject =>
     valueAt(rest, path) === undefined ? rest : withValue(rest, path, '');
-  return differing.length > 0
-    ? desiredOf(object, hashOf(differing.reduce(blank, sendable(object))))
-    : desiredOf(object);
+  if (differing.length === 0) return desiredOf(object);
+  return { ...desiredOf(object, hashOf(differing.reduce(blank, sendable(object)))), generated: differing };
 }

@@ -1,5 +1,6 @@
 import { CST } from 'yaml';
 import { type Files, movedTo } from '../files/contents.ts';
+import { isManifest } from '../files/manifests.ts';
 import { readObjects } from '../files/objects/read.ts';
 import { ReadError } from '../files/problem.ts';
 import { lexemes } from '../files/yaml/lexer.ts';
@@ -32,12 +33,14 @@ export interface YttRequest {
   ignoreUnknownComments?: boolean;
 }
 
-/** ytt takes JSON for data. But an App with no template deploys it, and a first template must not prune those objects. */
+/** ytt takes a JSON file, or one named `.YAML`, for data. But an App with no template deploys it, and a first template must not prune it. */
 function marksForJson(files: Files): string[] {
-  return [...files].flatMap(([path, bytes]) => {
-    const { items, problems } =
-      /^[^:*]*\.json$/i.test(path) && !LIBRARY.test(path) ? readObjects(parseYaml(bytes)) : { items: [], problems: [] };
-    return items.length > 0 && problems.length === 0 ? [`${path}:type=yaml-plain`] : [];
+  const skipped = [...files].filter(([path]) => isManifest(path) && !/\.ya?ml$/.test(path) && !LIBRARY.test(path));
+  return skipped.flatMap(([path, bytes]) => {
+    const { items, problems } = readObjects(parseYaml(bytes));
+    if (items.length === 0 || problems.length > 0) return [];
+    if (/[:*]/.test(path)) throw new ReadError(RENDER_FAILED, `ytt would skip ${path}: rename it to end in .yaml`);
+    return [`${path}:type=yaml-plain`];
   });
 }
 

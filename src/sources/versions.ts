@@ -9,7 +9,7 @@ function highest(names: Iterable<string>, isWanted: (version: SemVer) => boolean
     const version = parseVersion(name.replace(/^v/, ''));
     return version && isWanted(version) ? [{ name, version }] : [];
   });
-  return versions.sort((a, b) => a.version.compare(b.version)).at(-1)?.name;
+  return versions.sort((a, b) => a.version.compare(b.version) || a.version.compareBuild(b.version)).at(-1)?.name;
 }
 
 /** The tag that vendir would select. Its constraints have the grammar of a `skipRange`. */

@@ -41,7 +41,7 @@ export function droppedBy(content: SyncContent | undefined, inventory: Inventory
 /** The other GitSyncs that applying this content creates or points elsewhere, as when one GitSync is split in two. */
 export function comingPeers(content: SyncContent | undefined, inventory: Inventory, existing: GitSync[]): GitSync[] {
   const sourceOf = ({ metadata, spec }: GitSync): string =>
-    canonicalJson([metadata.namespace, metadata.name, spec.url, spec.ref ?? {}, spec.path ?? '']);
+    canonicalJson([metadata.namespace, metadata.name, spec.url, spec.ref ?? {}, spec.path ?? '', spec.targetNamespace]);
   const known = new Set(existing.map(sourceOf));
   return (content?.desired ?? [])
     .filter(({ id, hash, ref }) => sameKind(ref, GIT_SYNC) && inventory.entries.get(id)?.hash !== hash)

@@ -1,11 +1,12 @@
 import pMap from 'p-map';
 import type { Finding, GitSyncSpec } from '../api/generated/types.ts';
+import { describe } from '../api/object.ts';
 import { hashOf } from '../base/hash.ts';
 import { messageOf } from '../base/text.ts';
 import type { Desired } from '../deploy/model.ts';
 import { asResult, inFile, ReadError } from '../files/problem.ts';
 import type { EncryptedFile } from '../files/sops/encrypted.ts';
-import { type Plaintexts, plaintextsOf, revealed } from '../files/sops/plaintext.ts';
+import { outputFormat, type Plaintexts, plaintextsOf, revealed } from '../files/sops/plaintext.ts';
 import type { ReadSecret } from '../kube/secrets.ts';
 import { writeMarksOn } from '../marks/writing.ts';
 import { MISSING_PROGRAM } from '../render/program.ts';
@@ -34,9 +35,13 @@ function refused<T extends SyncContent>(content: T, errors: Finding[]): T {
   return { ...content, declared: { ...content.declared, errors } };
 }
 
-function opened(item: Desired, plaintexts: Plaintexts): Desired {
-  // The hash stays that of the ciphertext, so that it tells nothing about the value.
-  return item.secrets ? { ...item, ...revealed(item.object, plaintexts), marks: writeMarksOn(item.object) } : item;
+function opened(item: Desired, plaintexts: Plaintexts): Desired | ReadError {
+  try {
+    // The hash stays that of the ciphertext, so that it tells nothing about the value.
+    return item.secrets ? { ...item, ...revealed(item.object, plaintexts), marks: writeMarksOn(item.object) } : item;
+  } catch (error) {
+    return new ReadError(DECRYPTION_FAILED, `in ${describe(item.ref)}, ${asResult(error).message}`);
+  }
 }
 
 /** Puts the plaintext into the objects of one sync. Each file is decrypted once for each set of keys. */
@@ -60,7 +65,10 @@ export class Decryptor {
     const missing = failures.find(({ code }) => code === MISSING_PROGRAM);
     if (failures.length > 0) return refused(content, missing ? [missing] : failures);
     const plaintexts = new Map(results.flatMap((result) => [...(result as Plaintexts)]));
-    const result = { ...content, desired: content.desired.map((item) => opened(item, plaintexts)) };
+    const desired = content.desired.map((item) => opened(item, plaintexts));
+    const unfit = desired.flatMap((item) => (item instanceof ReadError ? [inFile(content.declared.path, item)] : []));
+    if (unfit.length > 0) return refused(content, unfit);
+    const result = { ...content, desired };
     this.last = { content, keys: hashOf(keys), opened: result };
     return result;
   }
@@ -75,7 +83,7 @@ export class Decryptor {
       const id = hashOf([file.text, file.format, file.isWhole, keys]);
       const result: Plaintexts | ReadError =
         earlier.get(id) ??
-        (await decrypt(file, keys, signal)
+        (await decrypt(file, keys, signal, outputFormat(file))
           .then((plain) => plaintextsOf(file, plain))
           .catch(asResult));
       if (!(result instanceof ReadError && result.code === MISSING_PROGRAM)) kept.set(id, result);

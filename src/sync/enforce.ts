@@ -20,6 +20,8 @@ export interface Enforcement extends Pick<DeployOptions, 'howToRetry' | 'isUncha
   /** Absent to delete nothing. */
   limit?: Deletes['limit'];
   claims?: Claims;
+  /** The reason to hold every delete. */
+  holdsAll?: string;
   /** The id of a set of held deletes to go ahead with. */
   approval?: string;
   /** The GitSync's annotation. A new value runs each failed hook again. */
@@ -38,7 +40,7 @@ async function attempt(
   const { cluster, target, baseline, mode, limit, claims, howToRetry, isUnchanged, awaitsJobs } = enforcement;
   const request = requestOf(recordIn(target.inventory), enforcement.requestedAt);
   const { desired, releases, held } = await keepFollowedChannels(cluster, enforcement.desired, baseline, approved);
-  const prune = limit && { ...prunePolicy(cluster, limit, releases), claims };
+  const prune = limit && { ...prunePolicy(cluster, limit, releases, enforcement.holdsAll), claims };
   const deployed = await deploy(target, desired, {
     prune,
     approved,

@@ -101,7 +101,12 @@ async function otherReleases(
 }
 
 /** Decides which of one pass's deletes wait. `staying` are the releases whose held channels still need their templates. */
-export function prunePolicy(cluster: Cluster, limit: Deletes['limit'], staying: ModuleReleaseMeta[]): PrunePolicy {
+export function prunePolicy(
+  cluster: Cluster,
+  limit: Deletes['limit'],
+  staying: ModuleReleaseMeta[],
+  holdsAll?: string,
+): PrunePolicy {
   // The metadata that the deployer has read does not show these kinds' specs.
   const whole = async ({ ref, live }: Candidate): Promise<KubeObject> =>
     ((isCatalogue(ref) || sameKind(ref, GIT_SYNC) || sameKind(ref, APP)) && (await cluster.get(refOf(live)))) || live;
@@ -117,7 +122,7 @@ export function prunePolicy(cluster: Cluster, limit: Deletes['limit'], staying: 
       const dropped = candidates.map(({ ref }) => ref);
       const declared = inventory.declared().filter(({ ref }) => !isPayload(ref));
       const added = declared.filter(({ isNew }) => isNew).length;
-      return holdsOf({
+      const { own, all } = holdsOf({
         objects: await inParallel(candidates, whole),
         unread,
         kept: declared.length - added,
@@ -129,6 +134,7 @@ export function prunePolicy(cluster: Cluster, limit: Deletes['limit'], staying: 
           releases: [...staying, ...(await otherReleases(cluster, dropped, inventory))],
         },
       });
+      return { own, all: holdsAll ?? all };
     },
   };
 }

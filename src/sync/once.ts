@@ -4,7 +4,6 @@ import { GIT_SYNC } from '../api/kinds.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { sleep, systemClock } from '../base/clock.ts';
 import { durationMs } from '../base/duration.ts';
-import { finderOf } from '../checks/sync-order.ts';
 import type { Declared } from '../config/declared.ts';
 import { afterRetry, isUnfinished } from '../deploy/model.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
@@ -52,11 +51,11 @@ async function readOwner({ cluster, options }: Run): Promise<GitSync | undefined
 }
 
 /** Takes the prune settings from the GitSync, and its keys and target namespace unless flags name others. */
-function withGuards(given: GitSyncSpec, owner: GitSync | undefined, dryRun: boolean | undefined): GitSyncSpec {
+function withGuards({ spec: given, dryRun, wait: duration }: SyncOptions, owner: GitSync | undefined): GitSyncSpec {
   const { prune, pruneLimit, wait, verify, decryption, targetNamespace } = owner?.spec ?? {};
   return {
     ...given,
-    ...{ prune, pruneLimit, wait, mode: dryRun ? 'Detect' : 'Apply' },
+    ...{ prune, pruneLimit, wait: wait || duration !== undefined, mode: dryRun ? 'Detect' : 'Apply' },
     verify: given.verify ?? verify,
     decryption: given.decryption ?? decryption,
     targetNamespace: given.targetNamespace ?? targetNamespace,
@@ -113,7 +112,7 @@ function mayGetFurther({ deployed, obstacle, health }: Pass): boolean {
 async function makePass(run: Run, earlier?: Pass): Promise<Pass> {
   const { options, cluster, syncer, signal } = run;
   const owner = await readOwner(run);
-  const spec = withGuards(options.spec, owner, options.dryRun);
+  const spec = withGuards(options, owner);
   // Load the inventory before fetching, so that our first write fails if someone syncs a newer commit meanwhile.
   const isOvertaken = await syncer.open();
   if (options.retryHooks && !earlier) syncer.requestRetry();
@@ -121,11 +120,13 @@ async function makePass(run: Run, earlier?: Pass): Promise<Pass> {
   const siblings = { url: owner?.spec.url ?? spec.url, read: (peer: GitSync) => readSibling(run, spec, owner, peer) };
   const claims =
     attempt.outcome === 'read' ? await siblingClaims(cluster, syncer.inventory, attempt.revision, siblings) : undefined;
-  const findSync = finderOf(options.wait || owner?.spec.dependsOn ? await listSyncs(cluster, options.namespace) : []);
+  const neighbours = {
+    syncs: options.wait || owner?.spec.dependsOn ? await listSyncs(cluster, options.namespace) : [],
+  };
   const isOrdered = owner && attempt.outcome === 'read' && !options.override;
   const pass = await syncer.pass(attempt, spec, {
-    obstacle: isOrdered ? dependencyObstacle(owner, attempt.revision.commit.id, findSync) : undefined,
-    findSync: options.wait ? findSync : undefined,
+    obstacle: isOrdered ? dependencyObstacle({ sync: owner, commit: attempt.revision.commit }, neighbours) : undefined,
+    neighbours: options.wait ? neighbours : undefined,
     actor: cluster,
     claims,
     signal,

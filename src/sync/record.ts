@@ -18,6 +18,8 @@ export interface SyncRecord {
   inForce?: Pointer;
   /** The GitSync that has used this inventory. Deleting it erases the inventory. `sluice sync` sets no UID. */
   gitSyncUid?: string;
+  /** The `targetNamespace` of the last pass that left nothing to delete. */
+  targetNamespace?: string;
   /** How many approvals have been used. */
   approvals?: number;
   /** How often `sluice sync --retry-hooks` has been run. */

@@ -9,12 +9,12 @@ import { findingsOf, isError, modulesInQuestion } from '../checks/findings.ts';
 import { type FleetState, UNKNOWN_FLEET } from '../checks/fleet-state.ts';
 import { type PruneSettings, pruneLimitOf } from '../checks/holds.ts';
 import { notChecked } from '../checks/raised.ts';
-import type { FindSync } from '../checks/sync-order.ts';
 import { payloadPaths } from '../checks/unlinked.ts';
 import { assignmentsIn, declaredAt } from '../config/declared.ts';
 import { orphan } from '../deploy/earlier-runs.ts';
 import { Inventory } from '../deploy/inventory.ts';
 import type { Live } from '../deploy/live.ts';
+import type { Desired } from '../deploy/model.ts';
 import { resultsOf } from '../deploy/model.ts';
 import { storedVerdicts } from '../deploy/stored.ts';
 import type { Target } from '../deploy/target.ts';
@@ -26,6 +26,7 @@ import { ignoring } from '../kube/errors.ts';
 import { targetIn } from '../records/target.ts';
 import type { Commit } from '../sources/git/objects.ts';
 import { lastApplied } from './baseline.ts';
+import type { Neighbours } from './dependencies.ts';
 import type { SyncContent } from './desired.ts';
 import { withKymasFirst, withWebhooks } from './desired.ts';
 import { type Enforced, type Enforcement, enforce } from './enforce.ts';
@@ -68,7 +69,7 @@ export interface PassOptions extends Pick<Enforcement, 'approval' | 'claims' | '
   /** Holds back a commit that is not in force yet. A failure also holds back one that is. */
   obstacle?: Component;
   /** The other GitSyncs. Without it, health is not judged. */
-  findSync?: FindSync;
+  neighbours?: Neighbours;
 }
 
 /** What a pass takes from a GitSync, apart from where to fetch. */
@@ -117,7 +118,7 @@ export class Syncer {
         ? await this.apply(revision, spec, { ...options, limit: this.limitOf(revision, spec) })
         : { findings: [], deployed: undefined };
     const changes = deployed && spec.mode !== 'Detect' ? this.record(deployed) : undefined;
-    const kept = deployed ? undefined : await this.keepInForce(spec, options);
+    const kept = deployed ? undefined : await this.keepInForce(spec, options, obstacle !== undefined);
     if (spec.mode !== 'Detect') await this.inventory.save();
     return {
       attempt,
@@ -170,11 +171,10 @@ export class Syncer {
 
   private async health(
     deployed: DeployedRevision | undefined,
-    { actor, findSync }: PassOptions,
+    { actor, neighbours }: PassOptions,
   ): Promise<Health | undefined> {
-    if (!deployed || !findSync) return undefined;
-    const applied = { inventory: this.inventory, desired: deployed.revision.desired };
-    return syncHealth(actor, applied, `${this.namespace}/${this.name}`, findSync);
+    if (!deployed || !neighbours) return undefined;
+    return syncHealth(actor, this.inventory, deployed.revision, `${this.namespace}/${this.name}`, neighbours);
   }
 
   private target({ actor, live, signal }: PassOptions): Target<SyncRecord> {
@@ -224,7 +224,17 @@ export class Syncer {
     const desired = this.plain.has(content) ? content.desired : await withWebhooks(cluster, namespace, content.desired);
     if (desired === content.desired) this.plain.add(content);
     const target = this.target(options);
-    return enforce({ ...options, cluster, target, desired: await withKymasFirst(target, desired, options.baseline) });
+    const isMoving = recordIn(this.inventory).targetNamespace !== content.declared.targetNamespace;
+    const holdsAll = isMoving
+      ? 'targetNamespace has changed, so what is deleted starts anew in another namespace'
+      : undefined;
+    return enforce({
+      ...options,
+      holdsAll,
+      cluster,
+      target,
+      desired: await withKymasFirst(target, desired, options.baseline),
+    });
   }
 
   private async apply(
@@ -265,10 +275,20 @@ export class Syncer {
   }
 
   /** Repairs drift from the last good commit, unless someone has synced another since. It deletes nothing. */
-  private async keepInForce(spec: SyncSettings, options: PassOptions): Promise<DeployedRevision | undefined> {
+  private async keepInForce(
+    spec: SyncSettings,
+    options: PassOptions,
+    isWaiting: boolean,
+  ): Promise<DeployedRevision | undefined> {
     const { lastGood } = options;
     if (!lastGood || !isSamePointer(pointerTo(lastGood), recordIn(this.inventory).inForce)) return undefined;
-    return (await this.apply(lastGood, spec, { ...options, approval: undefined })).deployed;
+    // A dependency cannot become Ready until it has the objects that the waiting commit moves to it, so let go of those.
+    const hasMoved = ({ id }: Desired): boolean => options.claims?.get(id)?.isCertain === true;
+    const staying =
+      isWaiting && options.claims?.size
+        ? { ...lastGood, desired: lastGood.desired.filter((item) => !hasMoved(item)) }
+        : lastGood;
+    return (await this.apply(staying, spec, { ...options, approval: undefined })).deployed;
   }
 
   private record({ revision, results, isApplied }: DeployedRevision): ChannelChange[] {
@@ -277,7 +297,9 @@ export class Syncer {
       isApplied && resultsOf(results, 'failed').length === 0
         ? recordAfter(before, revision.commit, assignmentsIn(revision.declared), this.context.clock.now())
         : { record: before, changes: [] };
-    this.inventory.setRecord(record);
+    const { targetNamespace } = revision.declared;
+    const hasArrived = targetNamespace !== record.targetNamespace && this.inventory.dropped().length === 0;
+    this.inventory.setRecord(hasArrived ? { ...record, targetNamespace } : record);
     return changes;
   }
 }

@@ -7,12 +7,13 @@ import { inventoryOwners } from '../../src/deploy/inventory.ts';
 import { appProgress } from '../../src/olm/app-progress.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { app, inline } from '../support/apps.ts';
+import { chart } from '../support/charts.ts';
 import { needProgram } from '../support/needs.ts';
 import { configMap, crd, deployment, maps as mapFiles, namespace, widget } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
 import { Registry, tarOf } from '../support/registry.ts';
 import { loopbackServer, Repo } from '../support/repo.ts';
-import { service } from '../support/workloads.ts';
+import { secret, service } from '../support/workloads.ts';
 import { World } from '../support/world.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -399,8 +400,46 @@ test("a change to a Secret or ConfigMap that an App reads wakes it, and the serv
   await world.apply(withPort(81));
   await expect.poll(async () => (await world.get(service('web'))).spec.ports[0].port).toBe(81);
   await world.secret('values', { 'v.yml': 'spec: {type: planted-value}' });
-  await apps.is('shop', 'ReconcileFailed', 'Unsupported value: "\\*\\*\\*"');
+  await apps.is('shop', 'ReconcileFailed', 'in words that may quote a secret: spec.type has an unsupported value');
   expect(JSON.stringify([await apps.get('shop'), await world.list({ apiVersion: 'v1', kind: 'Event' })])).not.toContain(
     'planted',
   );
+});
+
+test("a chart's password outlives new values and a restart wherever it is used, and its checksum follows the values", async (context) => {
+  needProgram(context, 'helm');
+  const apps = await stage();
+  const agent = await apps.start();
+  const all = `{{ $password := randAlphaNum 20 }}
+apiVersion: v1
+kind: Secret
+metadata: { name: db }
+stringData:
+  password: {{ $password | quote }}
+  url: "db://{{ $password }}@{{ .Values.host }}"
+  {{- if .Values.admin }}
+  admin: {{ randAlphaNum 20 | quote }}
+  {{- end }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: { name: sum }
+data: { sum: "{{ print $password .Values.host | sha256sum }}" }
+`;
+  const template = [{ helmTemplate: { valuesFrom: [{ path: 'mine.yml' }] } }];
+  async function put(values) {
+    await apps.put(
+      app('shop', { inline: { paths: chart({ 'all.yaml': all }, { 'mine.yml': values }) } }, { template }),
+    );
+    const [{ data }, sum] = [await apps.world.get(secret('db')), await apps.world.get(configMap('sum'))];
+    return { ...Object.fromEntries(Object.entries(data).map(([key, value]) => [key, atob(value)])), ...sum.data };
+  }
+  const { password, sum } = await put('host: old');
+  const second = await put('{ host: new, admin: true }');
+  expect(second).toMatchObject({ password, url: `db://${password}@new`, admin: expect.stringMatching(/^\w{20}$/) });
+  expect(second.sum).not.toBe(sum);
+  await agent.stop();
+  await apps.start();
+  await apps.edit('shop', { syncPeriod: '1h' });
+  expect(await put('{ host: new, admin: true }')).toEqual(second);
 });

@@ -7,6 +7,7 @@ import { currentReady } from '../../src/api/conditions.ts';
 import { ROLLOUT } from '../../src/api/kinds.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { chart, chartVersion, NOTE, packaged, spyOnHelm } from '../support/charts.ts';
+import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
 import { needProgram } from '../support/needs.ts';
 import { configMap, deployment, kyma, release, rolloutPolicy, yaml } from '../support/objects.ts';
@@ -35,7 +36,7 @@ async function stage(files, labels) {
   const [agent, runtimes] = [await start(), {}];
   for (const name of Object.keys(labels)) runtimes[name] = await proxiedRuntime(world, name);
   await world.synced(repo.head);
-  const label = (name, own) => world.apply(kyma(name, 'regular', ['keda'], own));
+  const label = (name, own, entry = 'keda') => world.apply(kyma(name, 'regular', [entry], own));
   for (const [name, own] of Object.entries(labels)) await label(name, own);
   const notes = () =>
     Promise.all(Object.values(runtimes).map(async (runtime) => (await runtime.get(configMap('note')))?.data));
@@ -116,7 +117,7 @@ test('new labels reach a runtime within maxInFlight, not while paused, and not p
   for (const name of ['a', 'b']) await says(name, 'is paused');
   await world.apply(rolloutPolicy({ maxInFlight: 1 }));
   await expect.poll(sizes).toEqual(['broken', 'small']);
-  await says('b', 'maxInFlight has no place');
+  await says('b', 'leaves no place');
   expect((await rollout()).reapplying).toEqual([{ name: 'a' }]);
 
   await label('b', { size: 'large' });
@@ -235,4 +236,74 @@ test('renders that hang hold no worker, and delay no other module', async (conte
       ),
     )
     .toBe(true);
+});
+
+function sized(version, link = 'repo:chart', annotations = {}) {
+  return chartVersion(version, link, { values: { note: { version } }, overrides: BY_LABELS, annotations });
+}
+
+const FIRST = { ...chart(TEMPLATES, { folder: 'chart' }), ...sized('1.0.0'), ...released('1.0.0') };
+
+test('new values wait for earlier waves, also on a pinned Kyma', async (context) => {
+  needProgram(context, 'helm');
+  const small = { size: 'small' };
+  const { world, label, notes, isReady } = await stage(FIRST, { canary: { ...CANARY, ...small }, pinned: small });
+  const [pin, sizes] = [{ name: 'keda', version: '1.0.0' }, async () => (await notes()).map((note) => note?.size)];
+  await isReady('1.0.0');
+  await label('pinned', small, pin);
+  await world.apply(rolloutPolicy({ waves: [CANARY_WAVE] }));
+  await label('canary', { ...CANARY, size: 'broken' });
+  await expect.poll(sizes).toEqual(['broken', 'small']);
+  await label('pinned', { size: 'large' }, pin);
+  await expect.poll(async () => (await world.module('pinned', 'keda')).message).toContain('leaves no place');
+  expect(await sizes()).toEqual(['broken', 'small']);
+  await label('canary', { ...CANARY, size: 'large' });
+  await expect.poll(sizes).toEqual(['large', 'large']);
+});
+
+test('a rollback returns to the values that ran, not to those that labels have selected since', async (context) => {
+  needProgram(context, 'helm');
+  const { world, repo, label, notes, isReady } = await stage(FIRST, { a: { ...CANARY, size: 'small' } });
+  await isReady('1.0.0');
+  repo.commit({ ...sized('1.1.0'), ...released('1.1.0'), 'policy.yaml': rolloutPolicy({ maxInFlight: 1 }) });
+  await isReady('1.1.0');
+  await world.sluice(['rollout', 'pause', 'keda']);
+  await label('a', { ...CANARY, size: 'broken' });
+  await expect.poll(async () => (await world.module('a', 'keda')).message).toContain('is paused');
+  await world.sluice(['rollout', 'abort', 'keda']);
+  await expect.poll(notes).toMatchObject([{ version: '1.0.0', size: 'small' }]);
+});
+
+test('a later wave does not get other bytes than the canary did', async (context) => {
+  needProgram(context, 'helm');
+  let archive = readFileSync(packaged(chart(TEMPLATES)));
+  const { url } = await loopbackServer((_, response) => response.end(archive));
+  const labels = { canary: { ...CANARY, size: 'small' }, prod: { size: 'large' } };
+  const { world, repo, agent, start, notes, rollout, isReady } = await stage(FIRST, labels);
+  await isReady('1.0.0');
+  const policy = rolloutPolicy({ waves: [{ ...CANARY_WAVE, soak: '1h' }] });
+  repo.commit({ ...sized('1.1.0', `${url}/shop.tgz`), ...released('1.1.0'), 'policy.yaml': policy });
+  await expect.poll(rollout).toMatchObject({ version: '1.1.0', soakUntil: expect.any(String) });
+  await agent.stop();
+  archive = readFileSync(packaged(chart({ ...TEMPLATES, 'new.yaml': yaml(configMap('unreviewed')) })));
+  await world.sluice(['rollout', 'expedite', 'keda']);
+  await start();
+  await expect.poll(async () => currentReady((await world.manifests('prod'))[0])?.reason).toBe('ContentChanged');
+  expect((await notes())[1].version).toBe('1.0.0');
+});
+
+test('a pin to a version in another namespace is refused on the runtime, and in the preview', async (context) => {
+  needProgram(context, 'helm');
+  const files = { ...FIRST, ...sized('2.0.0', 'repo:chart', { 'sluice.dev/namespace': 'elsewhere' }) };
+  const { world, label, notes, isReady } = await stage(files, { a: { size: 'small' } });
+  await isReady('1.0.0');
+  const pin = { name: 'keda', version: '2.0.0' };
+  const preview = new Repo({ ...files, 'kyma.yaml': kyma('a', 'regular', ['keda'], { size: 'small' }) });
+  preview.write({ 'kyma.yaml': kyma('a', 'regular', [pin], { size: 'small' }) });
+  expect((await sluice(['diff', 'HEAD', '--repo', preview.folder, '-o', 'json'])).json().impact).toMatchObject([
+    { outcome: 'broken', reason: expect.stringContaining('to elsewhere') },
+  ]);
+  await label('a', { size: 'small' }, pin);
+  await expect.poll(async () => currentReady((await world.manifests('a'))[0])?.reason).toBe('NamespaceChanged');
+  expect(await notes()).toMatchObject([{ version: '1.0.0' }]);
 });

@@ -9,7 +9,7 @@ const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, 
 const keda = [template('keda', '1.0.0'), release('keda', { regular: '1.0.0' })];
 const dataOf = async (world, name) => (await world.get(configMap(name)))?.data;
 
-test("server defaults and another manager's fields cause no writes, and finding no drift costs no request", async () => {
+test("server defaults and another manager's fields cause no writes, and a quiet pass reads only for health", async () => {
   const app = deployment('app', 'app:1');
   app.spec.template.spec.containers[0].resources = { requests: { cpu: 0.5, memory: '1024Mi' } };
   const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'app' }, spec: { ports: [{ port: 80 }] } };
@@ -19,6 +19,7 @@ test("server defaults and another manager's fields cause no writes, and finding 
   const { world, proxy, agent } = await syncing(files, {}, 'sync', undefined, inject('servers')[1]);
   await agent.afterMorePasses('sync', 4);
   proxy.forget();
+  const passes = agent.passes('sync').length;
   await world.apply({
     apiVersion: 'apps/v1',
     kind: 'Deployment',
@@ -28,7 +29,10 @@ test("server defaults and another manager's fields cause no writes, and finding 
   await agent.afterMorePasses('sync', 4);
   expect(proxy.writes).toEqual([]);
   const asked = proxy.requests.filter(({ isWatch }) => !isWatch).map(({ path }) => path.split('/').at(-1));
-  expect(asked.filter((name) => !/^sluice-(inventory|agent)/.test(name))).toEqual([]);
+  // The one read of each pass is for the condition Healthy.
+  const others = asked.filter((name) => !/^sluice-(inventory|agent)/.test(name));
+  expect([...new Set(others)]).toEqual(['app']);
+  expect(others.length).toBeLessThanOrEqual(agent.passes('sync').length - passes + 1);
   expect((await world.get(app)).spec.replicas).toBe(5);
 });
 

@@ -41,6 +41,12 @@ test('an encrypted file syncs, a wrong key or an edit changes nothing, and the v
   await world.patch(secret('db'), { stringData: { password: 'drifted' } });
   await expect.poll(password).toBe(PLANTED);
 
+  await world.secret('keys', { 'b.agekey': other.key });
+  await says('InvalidCommit', 'none of the age keys opens it');
+  await world.patch(secret('db'), { stringData: { password: 'drifted' } });
+  await expect.poll(password).toBe(PLANTED);
+  await world.secret('keys', { 'b.agekey': key });
+
   repo.commit({ 'db.yaml': text.replace('name: db', 'name: stolen'), 'plain.yaml': configMap('plain', { a: '2' }) });
   await says('InvalidCommit', 'changed after it was encrypted');
   expect([await world.deployed('Secret'), (await world.get(configMap('plain'))).data]).toEqual([['db'], { a: '1' }]);
@@ -50,7 +56,7 @@ test('an encrypted file syncs, a wrong key or an edit changes nothing, and the v
     'db.yaml': text,
     'web.yaml': encrypt(yaml(service('web', {}, { type: PLANTED })), { only: '^type$' }),
   });
-  await says('ApplyFailed', 'Unsupported value: "***"');
+  await says('ApplyFailed', 'in words that may quote a secret: spec.type has an unsupported value');
   const source = ['--repo', repo.folder];
   const commands = [
     ['sync', ...source, '--dry-run'],

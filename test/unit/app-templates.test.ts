@@ -99,7 +99,7 @@ test.for([
 ])('a template that %s is refused', async ([name, text, cause], context) => {
   needProgram(context, 'ytt');
   if (name === 'loops for ever') context.skip(process.platform !== 'linux', 'only Linux tells what a process uses');
-  const limits = { cpuSeconds: name === 'loops for ever' ? 1 : 15, memoryBytes: 2 ** 29 };
+  const limits = { cpuSeconds: name === 'loops for ever' ? 1 : 10, memoryBytes: 2 ** 29 };
   await expect(ytt({ inputs: [new Map([['a.yml', Buffer.from(text)]])], values: [] }, { limits })).rejects.toThrow(
     new RegExp(cause),
   );
@@ -122,9 +122,13 @@ test('sops decrypts before ytt, and no error shows a value of an encrypted file 
   const content = () => contentWith({ keys: { 'key.txt': key }, values: { 'v.yml': `a: ${PLANTED}` } });
   const sops = { sops: { age: { privateKeysSecretRef: { name: 'keys' } } } };
   const encrypted = encrypt(secret('s', { a: PLANTED }), { only: '' });
-  expect([...(await render(files({ 's.sops.yml': encrypted }), [sops, { ytt: {} }], content()))]).toEqual([
-    secret('s', { a: PLANTED }),
-  ]);
+  expect([
+    ...(await render(
+      files({ 's.sops.yml': encrypted }),
+      [{ sops: { ...sops.sops, paths: [] } }, { ytt: {} }],
+      content(),
+    )),
+  ]).toEqual([secret('s', { a: PLANTED })]);
   await expect(render(files({ 's.sops.yml': encrypted }))).rejects.toThrow(
     'is encrypted, and nothing decrypts this file',
   );
@@ -173,10 +177,9 @@ test('a chart comes from an index by version or by range, is rendered once for i
   const first = await of('1.0.0', kept);
   const earlier = runs().length;
   expect([(await of('1.0.0', kept))[0], runs().length]).toEqual([first[0], earlier]);
-  expect([first[1].data.v, first[0].metadata.annotations, first.notes]).toEqual([
+  expect([first[1].data.v, first.notes]).toEqual([
     '1.0.0',
-    { 'sluice.dev/ignore': '/data/p' },
-    [expect.stringContaining('generates 1 field')],
+    ['the chart generates data.p of Secret db, which keep their first values'],
   ]);
   const latest = await of(undefined);
   expect([latest[1].data.v, latest.hashes[0]]).toEqual(['1.1.0', first.hashes[0]]);
@@ -270,4 +273,16 @@ test('cue exports with values, and asks no registry for a module', async (contex
   const module = 'module: "a.example.com/a@v0"\nlanguage: version: "v0.9.0"\ndeps: "b.localhost/b@v0": v: "v0.1.0"\n';
   const imports = files({ 'cue.mod/module.cue': module, 'a.cue': 'package a\nimport "b.localhost/b"\nb\n' });
   await expect(render(imports, [{ cue: {} }])).rejects.toThrow(/cue failed: .*b.localhost/);
+});
+
+test('a source that has lost its content is refused, even though another still gives objects', async (context) => {
+  needProgram(context, 'ytt');
+  const { url } = await loopbackServer((_, response) => response.end('# Moved.\n---\n'));
+  const fetch = [files({ 'a.yml': `#@ a = 1\n---\n${HEAD}` }), { http: { url: `${url}/b.yml` } }];
+  await expect(render(fetch)).rejects.toThrow(/fetch\[1\].*empty set is refused/);
+});
+
+test('of tags that differ only in their build, the highest is selected in any order', () => {
+  const tags = ['1.0.0+build.2', '1.0.0+build.10', '1.0.0+build.1'];
+  for (const order of [tags, tags.toReversed()]) expect(selectedTag(order, { semver: {} })).toBe('1.0.0+build.10');
 });

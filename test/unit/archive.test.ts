@@ -50,7 +50,7 @@ test.each([
   ],
   ['more than the limit of 256 MiB', rawTar({ path: 'large', size: 257 * MIB })],
   ['gzip inside gzip', gzipSync(gzipSync(rawTar(FILE)))],
-  ['is zip, which is not supported', Buffer.from('PK\x03\x04')],
+  ['cannot unpack the zip archive', Buffer.from('PK\x03\x04')],
   ['damaged gzip', gzipSync(rawTar(FILE)).subarray(0, -9)],
   ['damaged tar: it is cut short', rawTar(FILE, FILE).subarray(0, 1024)],
   ['Truncated input', rawTar(FILE).subarray(0, 514)],

@@ -81,11 +81,13 @@ test.for([
   ],
   ['reads the environment', '{{ env "HOME" }}', 'cannot read the environment'],
   ['asks for a name', '{{ getHostByName "localhost" }}', 'calls getHostByName'],
+  ['gives only a hook', HEAD.replace('a }', 'a, annotations: { helm.sh/hook: pre-install } }'), 'nothing but hooks'],
+  ['reads the date', `${HEAD}data: { day: "{{ now | date "2006-01-02" }}" }`, 'data.day of ConfigMap a'],
   ['prints no object', 'a: b', 'in shop/templates/a.yaml, this document has no apiVersion'],
 ])('a chart that %s is refused', async ([name, text, cause], context) => {
   needProgram(context, 'helm');
   if (/ever|end$/.test(name)) context.skip(process.platform !== 'linux', 'only Linux tells what a process uses');
-  const limits = { cpuSeconds: name === 'loops for ever' ? 1 : 15, memoryBytes: 256 * 2 ** 20 };
+  const limits = { cpuSeconds: name === 'loops for ever' ? 1 : 10, memoryBytes: 256 * 2 ** 20 };
   await expect(render(chart({ 'a.yaml': text }), {}, { limits })).rejects.toThrow(new RegExp(cause));
 });
 
@@ -98,6 +100,7 @@ test("a schema that refers to a server or a file is refused before helm runs, al
   for (const files of [
     withSchema({ $ref: url }),
     withSchema({ $schema: url }),
+    withSchema({ $id: url, $ref: `${url}#/a` }),
     withSchema({ $ref: 'other.json' }),
     chart({}, inner),
   ])
@@ -251,6 +254,9 @@ test("an overlay's helmCharts are rendered from the repository, patched, and not
     objects: [{ metadata: { name: 'note-x', namespace: 'there' }, data: { size: 'default', a: 'file', b: 'inline' } }],
   });
   expect((await read(overlay([{ ...entry, valuesMerge: 'merge' }]))).objects[0].data.b).toBe('file');
+  expect((await read(overlay([{ ...entry, namespace: 'other' }]))).findings[0].message).toContain(
+    'has objects for other',
+  );
   const remote = await read(overlay([{ name: 'other', repo: 'https://charts.example.com', version: '1.0.0' }]));
   expect(remote.findings).toMatchObject([
     { file: 'kustomization.yaml', message: expect.stringContaining('charts/other-1.0.0/other, which does not exist') },
@@ -282,4 +288,12 @@ test("a patch can mark what an overlay's chart generates, and the object's hash 
     [1, 2].map(async () => [...(await read(marked)).declared.objects.values()][0]),
   );
   expect([first.hash, first.object.data.a === second.object.data.a]).toEqual([second.hash, false]);
+});
+
+test("the preview shows a new version's values, and says that it has not rendered a chart to download", async () => {
+  const repo = new Repo({ 'a.yaml': kyma('shop', 'regular', []) });
+  repo.write(chartVersion('1.0.0', 'https://charts.example.com/shop.tgz', { values: { replicas: 'seven' } }));
+  const { stdout } = await sluice(['diff', 'HEAD', '--repo', repo.folder]);
+  expect(stdout).toMatch(/replicas: seven/);
+  expect(stdout).toContain('was not rendered, since a preview downloads nothing');
 });

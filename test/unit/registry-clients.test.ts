@@ -94,7 +94,8 @@ test("an App's unchanged image is polled with one HEAD", async (context) => {
   const { registry, image } = await setUp(context);
   const content = new AppContent(OPTIONS);
   const poll = async () =>
-    (await content.of({ metadata: {}, spec: { fetch: [{ image: { url: image } }] } }, OPTIONS.signal))[0].object;
+    (await content.of({ metadata: {}, spec: { fetch: [{ image: { url: image } }] } }, OPTIONS.signal)).objects[0]
+      .object;
   await poll();
   registry.calls = [];
   expect(await poll()).toMatchObject(configMap('a'));

@@ -172,3 +172,27 @@ test('a preview names the keys that changed, and shows neither ciphertext nor it
   expect([code, stdout]).toEqual([1, expect.stringMatching(/changed: .*hidden/)]);
   expect(stdout).not.toMatch(/kept|ENC|sop[sn][0-9a-f]|planted/);
 });
+
+test("a generator's file with CRLF opens, and one that is damaged or that kustomize would edit is refused", async (context) => {
+  const { key, encrypt } = ageKey(context);
+  needProgram(context, 'kubectl');
+  const variables = encrypt(`TOKEN=${PLANTED}\n`, { type: 'dotenv' });
+  const overlay = (text, more) => ({
+    'kustomization.yaml': yaml({ secretGenerator: [{ name: 'made', envs: ['a.env'] }], ...more }),
+    'a.env': text,
+  });
+  const { objects } = await opened(overlay(variables.replaceAll('\n', '\r\n')), key);
+  expect(objects[0].data).toEqual({ TOKEN: btoa(PLANTED) });
+  const source = { kind: 'Secret', fieldPath: 'data.TOKEN', options: { delimiter: '-' } };
+  for (const [files, cause] of [
+    [overlay(variables.replace(/^sops_.*\n/gm, '')), 'is not a whole file of SOPS'],
+    [overlay(variables, { replacements: [{ source, targets: [] }] }), 'cannot edit the encrypted values of a.env'],
+  ])
+    expect(await opened(files, key)).toEqual({ objects: [], errors: [expect.stringContaining(cause)] });
+});
+
+test('a line separator cannot hide a key service in a comment', async (context) => {
+  const { key, encrypt } = ageKey(context);
+  const { errors } = await opened({ 'a.yaml': `# a\u2028# b\n${encrypt(secret('a', { a: PLANTED }))}` }, key);
+  expect(errors).toEqual([expect.stringContaining('line separator')]);
+});

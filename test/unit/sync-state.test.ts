@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { isCurrent, step } from '../../src/controllers/sync/state.ts';
 
-const revision = (id) => ({ commit: { id }, path: '' });
+const revision = (id) => ({ commit: { id }, path: '', declared: { errors: [] } });
 const read = (id) => ({ outcome: 'read', revision: revision(id) });
 const pointer = (commit) => ({ commit, path: '' });
 const sync = (generation, uid = 'a') => ({ metadata: { uid, generation } });

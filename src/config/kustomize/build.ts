@@ -5,7 +5,6 @@ import type { FileCache, ParsedFile } from '../../files/objects/parsed-file.ts';
 import type { Item } from '../../files/objects/read.ts';
 import { readObjects } from '../../files/objects/read.ts';
 import { inFile, ReadError } from '../../files/problem.ts';
-import { ENCRYPTED } from '../../files/sops/encrypted.ts';
 import type { Tree } from '../../files/tree.ts';
 import { type Loaded, type Sourced, sourced } from '../sourced.ts';
 import { type InputFiles, Inputs } from './inputs.ts';
@@ -79,12 +78,8 @@ export async function buildOverlay(
   try {
     await inputs.addFolder(folder);
     if (inputs.findings.length > 0) return failed();
-    const { encrypted, splitsValues } = inputs;
-    if (encrypted[0] && splitsValues)
-      throw new ReadError(
-        ENCRYPTED,
-        `${splitsValues} has a replacement whose source has a delimiter, which cannot split an encrypted value: this overlay has ${encrypted[0].path}`,
-      );
+    const { encrypted } = inputs;
+    inputs.refuseEditsOfEncrypted();
     const { output, stableHashes } = await kustomize(path, withWrapper(inputs.files, folder.path));
     const built = await cache.load({ kind: 'file', read: async () => output });
     const { items, problems } = encrypted[0] ? readObjects({ ...built.parse(), isSealed: true }) : built.objects;

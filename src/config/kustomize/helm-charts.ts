@@ -13,6 +13,8 @@ import { findReferenced } from './kustomization.ts';
 /** A file whose content is what `helm template` makes of a chart. */
 export interface ChartInput {
   chart: Files;
+  /** The kustomization's own `namespace`. */
+  overlayNamespace?: string;
   request: {
     release: string;
     namespace: string;
@@ -29,18 +31,9 @@ const FLAGS = new Map([
   ['skipHooks', '--no-hooks'],
 ]);
 
-const TEXTS = [
-  'name',
-  'version',
-  'repo',
-  'releaseName',
-  'namespace',
-  'valuesFile',
-  'kubeVersion',
-  'nameTemplate',
-] as const;
+const TEXTS = ['name', 'version', 'repo', 'releaseName', 'namespace', 'valuesFile', 'kubeVersion'] as const;
 
-type Entry = Partial<Record<(typeof TEXTS)[number] | 'valuesMerge', string>> & {
+type Entry = Partial<Record<(typeof TEXTS)[number] | 'valuesMerge' | 'nameTemplate', string>> & {
   additionalValuesFiles?: string[];
   apiVersions?: string[];
   valuesInline?: Fields;
@@ -52,6 +45,7 @@ const RULES: [fields: readonly string[], test: (value: unknown) => boolean, expe
   [TEXTS, isText, 'text: put it in quotes'],
   [['valuesMerge'], (value) => /^(merge|override|replace)$/.test(String(value)), 'merge, override or replace'],
   [['additionalValuesFiles', 'apiVersions'], (value) => Array.isArray(value) && value.every(isText), 'a list of text'],
+  [['nameTemplate'], (value) => /^[\w.-]+$/.test(String(value)), 'a plain name, as for releaseName'],
   [['valuesInline'], isRecord, 'a mapping'],
   [[...FLAGS.keys(), 'debug', 'devel'], (value) => typeof value === 'boolean', 'true or false'],
 ];
@@ -127,5 +121,5 @@ export async function chartInput(
     apiVersions: entry.apiVersions,
     flags: [...FLAGS].flatMap(([field, flag]) => (entry[field] ? [flag] : [])),
   };
-  return { chart: await readFiles(listed), request };
+  return { chart: await readFiles(listed), request, overlayNamespace: String(kustomization.namespace ?? '') };
 }

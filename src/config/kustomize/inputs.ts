@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { CONFIG_MAP, SECRET } from '../../api/builtin.ts';
 import type { Finding } from '../../api/generated/types.ts';
 import type { FieldPath, Fields } from '../../base/fields.ts';
 import { formatPath, isRecord, valueAt } from '../../base/fields.ts';
@@ -7,6 +8,7 @@ import { mebibytes, number } from '../../base/text.ts';
 import { LIMITS } from '../../files/limits.ts';
 import { kustomizationIn } from '../../files/manifests.ts';
 import type { FileCache, ParsedFile } from '../../files/objects/parsed-file.ts';
+import { expandList } from '../../files/objects/read.ts';
 import { attempt, inFile, LimitError, ReadError } from '../../files/problem.ts';
 import type { EncryptedFile } from '../../files/sops/encrypted.ts';
 import {
@@ -17,8 +19,8 @@ import {
   sealed,
   sealedVariables,
 } from '../../files/sops/encrypted.ts';
-import { hiddenFromKustomize } from '../../files/sops/rules.ts';
-import { tokenFor } from '../../files/sops/tokens.ts';
+import { editsEncrypted, hiddenFromKustomize, kindsEditedBy } from '../../files/sops/rules.ts';
+import { holdsToken, tokenFor } from '../../files/sops/tokens.ts';
 import { type File, type Folder, joinPath, type Located, type Tree } from '../../files/tree.ts';
 import type { YamlDocument, YamlFile } from '../../files/yaml/parse.ts';
 import { parseYaml } from '../../files/yaml/parse.ts';
@@ -30,13 +32,6 @@ import { type Reference, type Role, referencesIn } from './references.ts';
 
 export type InputFiles = Map<string, Uint8Array | { linkTo: string } | ChartInput>;
 
-/** A kustomization has a list of replacements, and a file that it names has a list or just one. */
-function sourcesOfReplacements(value: unknown): unknown[] {
-  return [valueAt(value, ['replacements']) ?? value]
-    .flat()
-    .map((replacement) => valueAt(replacement, ['source', 'options']));
-}
-
 /** Collects all that kustomize may see of the tree, so that it can reach neither the host's files nor the network. */
 export class Inputs {
   readonly files: InputFiles = new Map();
@@ -47,8 +42,9 @@ export class Inputs {
   readonly encrypted: EncryptedFile[] = [];
   /** The kustomization that each chart's output stands for. */
   readonly charts = new Map<string, string>();
-  /** The first kustomization with a replacement that takes a part of a value. */
-  splitsValues?: string;
+  /** The file that edits the values of each kind, and a file that has encrypted ones. */
+  private readonly edited = new Map<string, string>();
+  private readonly encryptedKinds = new Map<string, string>();
   private bytes = 0;
 
   constructor(
@@ -65,9 +61,21 @@ export class Inputs {
     await this.addFile(joinPath(path, name), file.entry, 'config', path);
   }
 
+  /** Call once all files are added. */
+  refuseEditsOfEncrypted(): void {
+    for (const [edited, by] of this.edited)
+      for (const [kind, file] of this.encryptedKinds)
+        if (editsEncrypted(edited, kind))
+          throw new ReadError(
+            ENCRYPTED,
+            `${by} has vars or a replacement with a delimiter, which cannot edit the encrypted values of ${file}: encrypt the whole value as it is needed`,
+          );
+  }
+
   /** `folder` is where the file's own references start. */
-  private async addFile(path: string, file: File, role: Role, folder: string): Promise<void> {
-    if (role === 'data' || role === 'variables') return this.addData(path, file, role);
+  private async addFile(path: string, file: File, role: Role, folder: string, field: FieldPath = []): Promise<void> {
+    if (role === 'data' || role === 'variables')
+      return this.addData(path, file, role, field.includes('secretGenerator') ? SECRET.kind : CONFIG_MAP.kind);
     if (this.parsed.has(path)) return;
     const parsed = await this.cache.load(file);
     const yaml = parsed.parse();
@@ -75,8 +83,7 @@ export class Inputs {
     this.findings.push(...yaml.problems.map((problem) => inFile(path, problem)));
     if (isEncrypted(yaml)) return this.addEncrypted(path, yaml, role);
     this.keep(path, Buffer.from(yaml.text));
-    if (JSON.stringify(yaml.documents.map(({ value }) => sourcesOfReplacements(value))).includes('"delimiter"'))
-      this.splitsValues ??= path;
+    for (const kind of yaml.documents.flatMap(({ value }) => kindsEditedBy(value))) this.edited.set(kind, path);
     for (const document of role === 'config' ? yaml.documents : []) {
       for (const reference of referencesIn(document.value))
         await this.blaming(path, document, reference.field, reference.path, this.follow(folder, reference));
@@ -96,7 +103,7 @@ export class Inputs {
     );
   }
 
-  private async addData(path: string, file: File, role: Role): Promise<void> {
+  private async addData(path: string, file: File, role: Role, kind: string): Promise<void> {
     const bytes = await file.read(LIMITS.fileBytes);
     if (!bytes) throw new ReadError('limit-exceeded', `is past the limit of ${mebibytes(LIMITS.fileBytes)}`);
     const encrypted = asEncrypted(path, bytes);
@@ -105,6 +112,7 @@ export class Inputs {
     if (!isWhole && encrypted.format !== 'dotenv')
       throw new ReadError(ENCRYPTED, 'is encrypted whole: encrypt it with --input-type dotenv --output-type dotenv');
     this.encrypted.push({ ...encrypted, isWhole });
+    this.encryptedKinds.set(kind, path);
     this.keep(path, Buffer.from(isWhole ? tokenFor(encrypted.text) : sealedVariables(encrypted.text)));
   }
 
@@ -113,6 +121,8 @@ export class Inputs {
     const tokens = sealed(parseYaml(Buffer.from(yaml.text), 'kustomize'));
     this.findings.push(...hiddenFromKustomize(tokens).map((problem) => inFile(path, problem)));
     this.encrypted.push(encryptedYaml(path, yaml));
+    for (const { value } of tokens.documents.flatMap(expandList))
+      if (holdsToken(value)) this.encryptedKinds.set(String(valueAt(value, ['kind'])), path);
     this.keep(path, asDocuments(tokens.documents.map(({ value }) => value)));
   }
 
@@ -136,12 +146,12 @@ export class Inputs {
     this.keep(path, asDocuments([{ ...rest, resources: [resources ?? [], outputs].flat() }]));
   }
 
-  private async follow(folder: string, { path, role }: Reference): Promise<void> {
+  private async follow(folder: string, { path, role, field }: Reference): Promise<void> {
     const { path: real, entry } = await findReferenced(this.tree, folder, path);
     const named = posix.join(folder, path).replace(/\/$/, '').replace(/^\.$/, '');
     if (named.split('/')[0] === '..') throw new ReadError('invalid-path', 'leads out of the repository');
     this.reached.push(real);
-    if (entry.kind === 'file') return this.addFile(named, entry, role, folder);
+    if (entry.kind === 'file') return this.addFile(named, entry, role, folder, field);
     // Plugin settings that a kustomization generates could name any file or URL, and we could not check those names.
     if (role !== 'yaml') throw new ReadError('invalid-kustomization', 'must be a file, not a folder');
     if (named !== real) this.files.set(named, { linkTo: real });

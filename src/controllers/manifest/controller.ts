@@ -12,6 +12,7 @@ import { Queue } from '../../kube/queue.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { ModuleAccess } from '../../modules/content.ts';
+import { FirstContents } from '../../modules/first-content.ts';
 import { SharedRuntimes } from '../../modules/shared-runtime.ts';
 import { isFrozen, isHandsOff } from '../../release/management.ts';
 import { isUnmanaged, moduleNameOf } from '../../release/manifest.ts';
@@ -79,6 +80,7 @@ export function manifestController(
     ...access,
     probes: new Probes(context.clock, queue),
     downloads: new Probes(context.clock, queue),
+    firstContents: new FirstContents(context),
     cascades: new Cascades(context.cluster),
     sharing: new SharedRuntimes(context.cluster, manifests),
   };

@@ -8,6 +8,7 @@ import type { Context } from '../../kube/context.ts';
 import type { Outcome } from '../../kube/controller.ts';
 import { RETRY } from '../../kube/controller.ts';
 import type { ModuleAccess } from '../../modules/content.ts';
+import type { FirstContents } from '../../modules/first-content.ts';
 import type { Tell } from '../../modules/record.ts';
 import type { SharedRuntimes } from '../../modules/shared-runtime.ts';
 import { freezeOn, isFrozen } from '../../release/management.ts';
@@ -21,6 +22,7 @@ export interface ManifestDeps extends Context, ModuleAccess, Pick<SharedCaches, 
 
   cascades: Cascades;
   sharing: SharedRuntimes;
+  firstContents: FirstContents;
 }
 
 /** Nothing watches a runtime, so a rollout or a removal is polled. */

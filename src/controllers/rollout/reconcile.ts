@@ -6,13 +6,15 @@ import { type Fleet, followersOf, kymaView } from '../../fleet/caches.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
 import { keyOf } from '../../kube/store.ts';
 import { offerFor } from '../../release/catalogue.ts';
+import { chartOf } from '../../release/chart.ts';
 import { isSelfService } from '../../release/choice.ts';
 import { isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
 import { pacingPolicy, policyToKeep, rolloutName } from '../../release/pacing.ts';
 import { advance, nextAlarm } from '../../release/rollout/advance.ts';
-import { memberOf, type Surroundings, selectorOf } from '../../release/rollout/members.ts';
+import { memberOf, pinnedMemberOf, type Surroundings, selectorOf } from '../../release/rollout/members.ts';
 import type { Member } from '../../release/rollout/model.ts';
 import { nextSpec } from '../../release/rollout/spec.ts';
+import { moduleOf } from '../../release/template.ts';
 import { isWorthNotifying, type RolloutEvent, rolloutStatus } from './status.ts';
 
 /** The followers that are to get the target, by name. */
@@ -25,6 +27,18 @@ function membersOf(fleet: Fleet, around: Surroundings): Member[] {
     return memberOf(kyma, manifests[0], around, !fleet.shard.has(kyma)) ?? [];
   });
   return sortedBy(members, ({ name }) => name);
+}
+
+/** The Kymas that pin a version of the module that is a chart. */
+function pinnedOf({ templates, kymas, manifests }: Fleet, around: Surroundings): Member[] {
+  const { module } = around.target;
+  const charts = templates.store.all().filter((template) => moduleOf(template) === module && chartOf(template));
+  return charts
+    .flatMap(({ metadata }) => kymas.store.find(`pin ${metadata.name}`))
+    .flatMap((kyma) => {
+      const manifest = manifests.store.find(kyma.metadata.name).find((one) => moduleNameOf(one) === module);
+      return (manifest && pinnedMemberOf(kyma, manifest, around)) ?? [];
+    });
 }
 
 interface RolloutDeps extends Fleet {
@@ -75,8 +89,11 @@ export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<
   // Without a version the Rollout stays as it is, so that a halted release is still halted if it comes back.
   if (!assigned || (!policy && !rollout)) return REST;
   const target = { module, channel, version: assigned.version };
-  const members = membersOf(deps, { target, catalogue, pacing, policy, rollout });
-  const next = nextSpec(target, rollout, members, !rollout && deps.kymas.store.all().some(isSelfService));
+  const around = { target, catalogue, pacing, policy, rollout };
+  const [members, pinned] = [membersOf(deps, around), pinnedOf(deps, around)];
+  const isNeeded =
+    !rollout && (pinned.some(({ newValues }) => newValues) || deps.kymas.store.all().some(isSelfService));
+  const next = nextSpec(target, rollout, members, isNeeded);
   if (next && policy && members.some(({ version }) => version !== target.version)) await refreshKymas(deps);
   // Writing the Rollout queues this key again.
   if (next) await begin(deps, next, rollout);
@@ -89,7 +106,7 @@ export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<
     keptPolicy: policyToKeep(pacing.policy(module, channel), rollout),
     kymaSelector: selectorOf(target, catalogue),
   });
-  const written = await deps.reporter.status(deps.rollouts, rollout, rolloutStatus(situation, progress));
+  const written = await deps.reporter.status(deps.rollouts, rollout, rolloutStatus(situation, progress, pinned));
   if (written && isWorthNotifying(rollout, written)) deps.onEvent({ rollout: written, source: assigned.source });
   return { next: 'check', afterMs: Math.min(RECHECK_MS, nextAlarm(situation, progress) - pacing.now) };
 }

@@ -52,8 +52,11 @@ function component({ rollout: { metadata, spec }, policy, members }: Situation, 
   return failed('Rollout', 'WaitingForEvidence', `${what} waits for evidence: ${waitsFor}. ${wayOut}`);
 }
 
-export function rolloutStatus(situation: Situation, progress: Progress): StatusReport<Rollout> {
-  const [own, places] = [component(situation, progress), reapplying(situation, progress)];
+export function rolloutStatus(situation: Situation, progress: Progress, pinned: Member[] = []): StatusReport<Rollout> {
+  const [own, places] = [
+    component(situation, progress),
+    reapplying({ ...situation, members: [...situation.members, ...pinned] }, progress),
+  ];
   const values = places.length > 0 ? `; new values are under way on ${listSome(namesOf(places))}` : '';
   return {
     components: [{ ...own, message: own.message + values }],

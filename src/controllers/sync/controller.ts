@@ -16,7 +16,7 @@ import { SyncDeps } from './session.ts';
 
 /** What a GitSync's dependents wait for. */
 function readinessOf(sync: GitSync | undefined): string | undefined {
-  return sync && `${currentReady(sync)?.status} ${sync.status?.appliedRevision} ${sync.status?.attemptedRevision}`;
+  return sync && `${currentReady(sync)?.reason} ${sync.status?.appliedRevision} ${sync.status?.attemptedRevision}`;
 }
 
 function onChange(deps: SyncDeps, before: GitSync | undefined, after: GitSync | undefined): void {

@@ -1,12 +1,11 @@
 import { NAMESPACE } from '../../api/builtin.ts';
-import { conditionOf, currentReady, failed, pending, statusText, sumUp } from '../../api/conditions.ts';
+import { conditionOf, failed, pending, statusText, sumUp } from '../../api/conditions.ts';
 import type { GitSync } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
 import { idOf, isDeleting, refOf } from '../../api/object.ts';
 import { parseOwner } from '../../api/owner.ts';
 import { messageOf } from '../../base/text.ts';
-import type { FindSync } from '../../checks/sync-order.ts';
 import { dependenciesOf } from '../../checks/sync-order.ts';
 import { orphan } from '../../deploy/earlier-runs.ts';
 import { isUnfinished, resultsOf } from '../../deploy/model.ts';
@@ -17,6 +16,7 @@ import type { StatusReport } from '../../kube/reporter.ts';
 import { secretsOf } from '../../kube/secrets.ts';
 import { keyOf } from '../../kube/store.ts';
 import { dependencyObstacle } from '../../sync/dependencies.ts';
+import { childrenOf } from '../../sync/health.ts';
 import { recordIn } from '../../sync/record.ts';
 import { commitOf, type Pass, type PassOptions } from '../../sync/syncer.ts';
 import { intervalOf } from './fetch.ts';
@@ -131,12 +131,17 @@ async function makePass(session: Session, sync: GitSync, polled: Fetch, options:
 }
 
 /** No worker waits for a dependency or for health: the GitSync is queued again. */
-function nextLook(deps: SyncDeps, sync: GitSync, { deployed, obstacle, health }: Pass): Outcome {
-  // A dependency on the same repository may not have seen this commit yet.
-  for (const key of obstacle?.status === 'Unknown' ? dependenciesOf(sync) : [])
-    if (deps.sessions.has(key) && currentReady(deps.syncs.get(key) ?? sync)?.status === 'True')
-      deps.queues.poll.add(key);
+function nextLook(deps: SyncDeps, sync: GitSync, pass: Pass): Outcome {
+  const { deployed, obstacle, health } = pass;
   const awaitsHealth = sync.spec.wait && (health?.state === 'progressing' || health?.state === 'failed');
+  const awaited = [
+    ...(obstacle ? dependenciesOf(sync) : []),
+    ...(awaitsHealth ? childrenOf(sync, deps.syncs.all()).map(keyOf) : []),
+  ];
+  // A GitSync that is waited for may not have seen this commit yet.
+  for (const key of awaited)
+    if (deps.sessions.has(key) && deps.syncs.get(key)?.status?.attemptedRevision !== commitOf(pass)?.id)
+      deps.queues.poll.add(key);
   const isOpen = obstacle || awaitsHealth || deployed?.results.some(isUnfinished);
   return isOpen ? { next: 'retry', withinMs: Math.min(RECHECK_MS, intervalOf(sync)) } : REST;
 }
@@ -154,16 +159,16 @@ async function applyLatest(deps: SyncDeps, sync: GitSync, signal: AbortSignal): 
 
   const { attempt } = polled;
   const mayPrune = attempt.outcome === 'read' && attempt.revision.declared.errors.length === 0;
-  const findSync: FindSync = (other) => deps.syncs.get(other);
+  const neighbours = deps.neighbours();
   const obstacle =
-    attempt.outcome === 'read' ? dependencyObstacle(sync, attempt.revision.commit.id, findSync) : undefined;
+    attempt.outcome === 'read' ? dependencyObstacle({ sync, commit: attempt.revision.commit }, neighbours) : undefined;
   const { claims, waitMs } = mayPrune ? await peerClaims(deps, sync, attempt.revision) : {};
   if (waitMs) return { next: 'check', afterMs: waitMs };
   const pass = await makePass(session, sync, polled, {
     ...session.passOptions(sync, signal),
     claims,
     obstacle,
-    findSync,
+    neighbours,
   });
   session.trimWatches();
   const { results = [], revision } = pass.deployed ?? {};

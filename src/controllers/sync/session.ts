@@ -10,8 +10,10 @@ import type { Context } from '../../kube/context.ts';
 import { Queue } from '../../kube/queue.ts';
 import { secretsOf } from '../../kube/secrets.ts';
 import { ServedObjects } from '../../kube/served-objects.ts';
+import { keyOf } from '../../kube/store.ts';
 import { ownKinds } from '../../records/target.ts';
 import { isLocal } from '../../sources/git/address.ts';
+import type { Neighbours } from '../../sync/dependencies.ts';
 import { type Attempt, Revisions } from '../../sync/revisions.ts';
 import { type PassOptions, Syncer } from '../../sync/syncer.ts';
 import type { SyncResult } from './handle.ts';
@@ -117,6 +119,14 @@ export class SyncDeps {
 
   session(key: string): Session {
     return remember(this.sessions, key, () => new Session(this.context, this.queues, key));
+  }
+
+  neighbours(): Neighbours {
+    const resolvedRef = (sync: GitSync): string | undefined => {
+      const { attempt } = this.sessions.get(keyOf(sync))?.state.latest ?? {};
+      return attempt?.outcome === 'read' ? attempt.revision.commit.ref : undefined;
+    };
+    return { syncs: this.syncs.all(), resolvedRef };
   }
 
   /** Ends the fetches and the pass that are under way for a GitSync. */

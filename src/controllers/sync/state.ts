@@ -54,7 +54,8 @@ export interface Transition {
 function afterPass(state: SyncState, event: Extract<SyncEvent, { type: 'passed' }>): Transition {
   const { attempt, inForce, isDeployed } = event;
   const atHand = [attempt.outcome === 'read' ? attempt.revision : undefined, state.lastGood];
-  const lastGood = atHand.find((revision) => revision && isSamePointer(pointerTo(revision), inForce));
+  // The commit in force can be read again with errors, as when its key has gone.
+  const lastGood = atHand.find((one) => one?.declared.errors.length === 0 && isSamePointer(pointerTo(one), inForce));
   if (lastGood || isDeployed) return { state: { ...state, lastGood, missing: undefined } };
   // A host that did not give the newest commit will not give an older one either.
   const missing = attempt.outcome === 'unfetched' ? state.missing : inForce;

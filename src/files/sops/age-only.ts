@@ -1,8 +1,8 @@
 import { isMap, isNode, isScalar, parseAllDocuments } from 'yaml';
 import { isRecord, valueAt } from '../../base/fields.ts';
 import { ReadError } from '../problem.ts';
-import { parseYaml } from '../yaml/parse.ts';
 import { ENCRYPTED, type EncryptedFile } from './encrypted.ts';
+import { looseDocuments } from './metadata.ts';
 
 /** The fields of SOPS's metadata that name no key. */
 const SETTING =
@@ -18,12 +18,22 @@ function cleanMetadata(metadata: unknown): object {
   const settings = Object.entries(isRecord(metadata) ? metadata : {}).filter(([name]) => SETTING.test(name));
   const groups = valueAt(metadata, ['key_groups']);
   const keys = Array.isArray(groups) && groups.length > 0 ? { key_groups: groups.map(ageKeysOf) } : ageKeysOf(metadata);
-  return { ...Object.fromEntries(settings), ...keys };
+  const typed = settings.map(([name, value]) => [
+    name,
+    name === 'shamir_threshold' ? Number(value) : name === 'mac_only_encrypted' ? value === 'true' : value,
+  ]);
+  return { ...Object.fromEntries(typed), ...keys };
 }
 
 /** The MAC covers the order and the types of the values, so the rest of the text stays exactly as it is. */
 function inYaml(text: string): string {
-  const metadata = JSON.stringify(cleanMetadata(valueAt(parseYaml(Buffer.from(text)).documents[0]?.value, ['sops'])));
+  const found = valueAt(looseDocuments(text)[0], ['sops']);
+  if (!found)
+    throw new ReadError(ENCRYPTED, 'its first document is not encrypted: keep plain documents in another file');
+  // SOPS takes these for line breaks, and would find keys where we see a comment.
+  if (/[\u0085\u2028\u2029]/.test(text))
+    throw new ReadError(ENCRYPTED, 'its plain part has a Unicode line separator: remove it, with sops edit');
+  const metadata = JSON.stringify(cleanMetadata(found));
   const ranges = parseAllDocuments(text, { schema: 'failsafe', uniqueKeys: false }).flatMap(({ contents }) => {
     const pairs = isMap(contents) ? contents.items : [];
     if (pairs.some(({ key }) => !isScalar(key) || key.tag || key.value === '<<'))

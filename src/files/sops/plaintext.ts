@@ -3,6 +3,7 @@ import { isRecord, mapValues, valueAt } from '../../base/fields.ts';
 import { ReadError } from '../problem.ts';
 import { parseYaml } from '../yaml/parse.ts';
 import { ENCRYPTED, type EncryptedFile, sealed, variablesIn } from './encrypted.ts';
+import { looseDocuments } from './metadata.ts';
 import { holdsToken, pathsWhere, replaceTokens, tokenFor } from './tokens.ts';
 
 /** The value of each token. Bytes that are not text have only the token in base64. */
@@ -12,17 +13,34 @@ function inBase64(value: string | Buffer): string {
   return Buffer.from(value).toString('base64');
 }
 
-function valuesOf({ text, format, isWhole }: EncryptedFile, decrypted: Buffer): [string, unknown][] {
+/** JSON keeps every character of a value, but SOPS prints only one document in it. */
+export function outputFormat({ text, format, isWhole }: EncryptedFile): EncryptedFile['format'] {
+  return format === 'yaml' && !isWhole && looseDocuments(text).length === 1 ? 'json' : format;
+}
+
+function documentsIn(file: EncryptedFile, decrypted: Buffer): unknown[] {
+  const text = decrypted.toString();
+  if (outputFormat(file) === 'json')
+    return [
+      JSON.parse(text, (_, value) => (Number.isInteger(value) && !Number.isSafeInteger(value) ? undefined : value)),
+    ];
+  const documents = /[\u0085\u2028\u2029]/.test(text) ? [] : parseYaml(decrypted).documents;
+  return documents.map(({ value }) => value).filter((value) => Object.keys(value ?? {}).length > 0);
+}
+
+function valuesOf(file: EncryptedFile, decrypted: Buffer): [string, unknown][] {
+  const { text, format, isWhole } = file;
   if (isWhole) return [[tokenFor(text), decrypted]];
   if (format === 'dotenv') {
+    if (!isUtf8(decrypted)) throw new ReadError(ENCRYPTED, 'it decrypts to variables that are not UTF-8 text');
     const plain = variablesIn(decrypted.toString());
-    return Array.from(variablesIn(text), ([name, value]) => [tokenFor(value), plain.get(name)]);
+    return variablesIn(text).map(([, value], index) => [tokenFor(value), plain[index]?.[1]]);
   }
-  const plain = parseYaml(decrypted).documents.filter(({ value }) => Object.keys(value ?? {}).length > 0);
+  const plain = documentsIn(file, decrypted);
   return sealed(parseYaml(Buffer.from(text))).documents.flatMap(({ value }, index) =>
     pathsWhere(value, holdsToken).map((path): [string, unknown] => [
       String(valueAt(value, path)),
-      valueAt(plain[index]?.value, path),
+      valueAt(plain[index], path),
     ]),
   );
 }
@@ -32,7 +50,10 @@ export function plaintextsOf(file: EncryptedFile, decrypted: Buffer): Plaintexts
   for (const [token, value] of valuesOf(file, decrypted)) {
     // The parser's own message could show a key of a secret's text.
     if (value === undefined)
-      throw new ReadError(ENCRYPTED, 'it decrypts to a value that Kubernetes cannot hold, such as a number past 2^53');
+      throw new ReadError(
+        ENCRYPTED,
+        'it has a value that cannot be read exactly: put a number past 2^53 in quotes, and give each document its own file',
+      );
     const bytes = Buffer.isBuffer(value) ? value : Buffer.from(String(value));
     plaintexts.set(inBase64(token), inBase64(bytes));
     plaintexts.set(token, value === bytes ? (isUtf8(bytes) ? bytes.toString() : undefined) : value);

@@ -46,15 +46,33 @@ export function encryptionProblem({ text, isSealed }: YamlFile, document: YamlDo
 /** kustomize sees only tokens, so it would silently fail to match or rewrite these fields. */
 export function hiddenFromKustomize({ documents }: YamlFile): Problem[] {
   const isStructural = (path: FieldPath): boolean =>
-    !/^(data|stringData|binaryData)$/.test(String(path[0])) &&
-    path
-      .slice(-2)
-      .some(
-        (step, index, { length }) =>
-          STRUCTURAL.test(String(step)) && (index === length - 1 || /selector|abels$/.test(String(step))),
-      );
+    path.at(-1) === '$patch' ||
+    (!/^(data|stringData|binaryData)$/.test(String(path[0])) &&
+      path
+        .slice(-2)
+        .some(
+          (step, index, { length }) =>
+            STRUCTURAL.test(String(step)) && (index === length - 1 || /selector|abels$/.test(String(step))),
+        ));
   return documents.flatMap((document) => {
     const path = pathsWhere(document.value, holdsToken).find(isStructural);
     return path ? [problemAt(document, path, `and kustomize must be able to read it: ${ONLY_DATA}`)] : [];
   });
+}
+
+/** The kinds whose values a kustomization, or a file of replacements, takes apart or edits. `*` stands for any. */
+export function kindsEditedBy(value: unknown): string[] {
+  const ends = [valueAt(value, ['replacements']) ?? value]
+    .flat()
+    .flatMap((one) => [valueAt(one, ['source']), valueAt(one, ['targets'])].flat());
+  const split = ends.filter((end) => valueAt(end, ['options', 'delimiter']));
+  const kinds = split.map((end) => String(valueAt(end, ['kind']) ?? valueAt(end, ['select', 'kind']) ?? '*'));
+  return [...kinds, ...(Array.isArray(valueAt(value, ['vars'])) ? [ANY_BUT_SECRET] : [])];
+}
+
+const ANY_BUT_SECRET = 'vars';
+
+/** kustomize would edit the token in place of the value. */
+export function editsEncrypted(edited: string, encrypted: string): boolean {
+  return edited === '*' || edited === encrypted || (edited === ANY_BUT_SECRET && encrypted !== SECRET.kind);
 }

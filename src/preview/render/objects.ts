@@ -7,6 +7,7 @@ import { describe, idOf, refOf, type Unstructured } from '../../api/object.ts';
 import { groupBy } from '../../base/collections.ts';
 import { hashOf } from '../../base/hash.ts';
 import { count, number } from '../../base/text.ts';
+import { storedSettings } from '../../config/chart-storage.ts';
 import type { DeclaredObject } from '../../config/declared.ts';
 import { catalogObjects, packagesIn } from '../../olm/stored.ts';
 import type { ChangedObject } from '../model.ts';
@@ -78,6 +79,15 @@ function payloadObjects(declared: DeclaredObject | undefined): Map<string, Paylo
   return new Map(groups.flatMap(([id, group]) => group.map((entry, index) => [`${index} ${id}`, entry] as const)));
 }
 
+/** A new version's values are what its reviewer must read. */
+function settingsLines(object: Unstructured): DiffLine[] {
+  const { values, overrides } = storedSettings([object]);
+  const settings = { ...(values[0] && { values: values[1] ? values : values[0] }), ...(overrides[0] && { overrides }) };
+  return values[0] || overrides[0]
+    ? fieldLines({ ...object, values: undefined, overrides: undefined }, { ...object, ...settings })
+    : [];
+}
+
 function payloadLines({ before, after }: ChangedObject): DiffLine[] {
   const [old, now] = [payloadObjects(before), payloadObjects(after)];
   const changed = [
@@ -90,7 +100,9 @@ function payloadLines({ before, after }: ChangedObject): DiffLine[] {
   const lines = changed
     .slice(0, most)
     .flatMap(({ sign, title, object, was }) =>
-      was ? [line('@', title), ...fieldLines(was, object)] : [line(sign, title)],
+      was
+        ? [line('@', title), ...fieldLines(was, object)]
+        : [line(sign, title), ...(sign === '+' ? settingsLines(object) : [])],
     );
   if (changed.length > most) lines.push(line(' ', `… and ${count(changed.length - most, 'more payload object')}`));
   return lines;

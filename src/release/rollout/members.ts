@@ -11,6 +11,7 @@ import { hasBegun, installationOf } from '../installed.ts';
 import { isSelected } from '../lookup.ts';
 import { isFrozen, isOurs } from '../management.ts';
 import { installedBy, isRemote } from '../manifest.ts';
+import { pacingChannelOfPin } from '../pace.ts';
 import { hasFailed, isAdmitted, isUnproven, type Pacing, wasMovedBy, windowWait } from '../pacing.ts';
 import { isRetired, resolveModule } from '../resolve.ts';
 import { waveOf } from '../waves.ts';
@@ -169,6 +170,25 @@ function newValuesOf(
   if (decision.action !== 'set' || decision.version !== installed?.version) return undefined;
   if (!hasNewValues(kyma, decision.template, installed.inputs)) return undefined;
   return windowWait(kyma, decision, pacing) ? 'blocked' : 'due';
+}
+
+/** A pinned Kyma takes no part in a move, but its new values need a place like any other's. */
+export function pinnedMemberOf(kyma: Kyma, manifest: Manifest, around: Surroundings): Member | undefined {
+  const { target, catalogue, pacing } = around;
+  const [entry, installed] = [entryOf(kyma, target.module, catalogue.release(target.module)), installedBy(manifest)];
+  if (!entry?.version || pacingChannelOfPin(kyma, entry) !== target.channel || isFrozen(kyma) || isFrozen(manifest))
+    return undefined;
+  const member = withModule(
+    kyma,
+    manifest,
+    installed,
+    { stage: lacksAccess(manifest) ? 'unreachable' : 'moving' },
+    around,
+  );
+  return {
+    ...member,
+    newValues: newValuesOf(kyma, resolveModule(kyma, entry, installed, catalogue), installed, pacing),
+  };
 }
 
 /** A follower's part in its channel's rollout, if it has one. `isElsewhere` is for a Kyma of another agent's shard. */

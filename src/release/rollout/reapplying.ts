@@ -1,5 +1,5 @@
 import type { Reapplication } from '../../api/generated/types.ts';
-import { sortedByName } from '../../base/collections.ts';
+import { namesOf, sortedByName } from '../../base/collections.ts';
 import { isPaused, isStopped } from '../pacing.ts';
 import { type Member, MOST, type Progress, type Situation } from './model.ts';
 
@@ -25,10 +25,16 @@ export function reapplying({ rollout, policy, members }: Situation, { admitted =
   const room = isOpen
     ? Math.min(policy.spec?.maxInFlight ?? MOST.inFlight, MOST.inFlight) - held.length - admitted.length
     : 0;
-  const next = members
-    .filter((member) => member.newValues === 'due' && !known.has(member.name) && keepsPlace(member, member))
-    .sort((a, b) => a.wave - b.wave)
-    .slice(0, Math.max(0, room));
+  const due = members.filter(
+    (member) => member.newValues === 'due' && !known.has(member.name) && keepsPlace(member, member),
+  );
+  // A wave waits until the earlier ones have got through their new values.
+  const placed = new Set(namesOf(held));
+  const wave = [...members.filter(({ name }) => placed.has(name)), ...due].reduce(
+    (first, member) => Math.min(first, member.wave),
+    Number.POSITIVE_INFINITY,
+  );
+  const next = due.filter((member) => member.wave === wave).slice(0, Math.max(0, room));
   return sortedByName([
     ...held,
     ...next.map(({ name, isHealthy }) => ({ name, wasUnhealthy: !isHealthy || undefined })),

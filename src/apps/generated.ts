@@ -1,0 +1,117 @@
+import { isKind, SECRET, type Secret } from '../api/builtin.ts';
+import { describe, refOf, withNamespace } from '../api/object.ts';
+import { type FieldPath, formatPath, isRecord, mapValues, valueAt } from '../base/fields.ts';
+import { hashOf } from '../base/hash.ts';
+import { listSome } from '../base/text.ts';
+import { type Desired, inParallel } from '../deploy/model.ts';
+import { sendable } from '../deploy/prepare.ts';
+import type { Target } from '../deploy/target.ts';
+import { type Compared, stableDesired } from '../render/stability.ts';
+
+// kapp-controller writes what a chart generates anew at each reconcile. Here a password stays for good, since the data
+// that it protects does. Anything else, such as a certificate or a checksum, is renewed only with the chart or its values.
+
+/** A key of a Secret whose whole value is random. */
+export interface Password {
+  /** The Secret's place among the App's objects. */
+  index: number;
+  key: string;
+  rendered: string;
+}
+
+/** Two random values hardly ever start or end with this many equal characters. A value that the user has a part in does. */
+const SHARED = 5;
+
+function textOf(base64: unknown): string {
+  return Buffer.from(String(base64 ?? ''), 'base64').toString('latin1');
+}
+
+function base64Of(text: string): string {
+  return Buffer.from(text, 'latin1').toString('base64');
+}
+
+function isRandom(a: string, b: string): boolean {
+  return (
+    a.length > SHARED &&
+    !a.includes('\n') &&
+    a.slice(0, SHARED) !== b.slice(0, SHARED) &&
+    a.slice(-SHARED) !== b.slice(-SHARED)
+  );
+}
+
+function passwordsIn({ object, other, differing }: Compared, index: number): Password[] {
+  return differing.flatMap((path) => {
+    const [rendered = '', again = ''] = [object, other].map((one) => textOf(one && valueAt(sendable(one), path)));
+    const isKey = isKind(object, SECRET) && path.length === 2 && path[0] === 'data';
+    return isKey && isRandom(rendered, again) ? [{ index, key: String(path[1]), rendered }] : [];
+  });
+}
+
+export interface Generated {
+  objects: Desired[];
+  passwords: Password[];
+  notes: string[];
+}
+
+/** `inputs` is a hash of the charts and their values. */
+export function withGenerated(compared: Compared[], inputs: string): Generated {
+  const passwords = compared.flatMap(passwordsIn);
+  const isPassword = (at: number, [, name]: FieldPath): boolean =>
+    passwords.some(({ index, key }) => index === at && key === name);
+  const fields = (wanted: boolean): string =>
+    listSome(
+      compared.flatMap(({ object, differing }, at) =>
+        differing
+          .filter((path) => isPassword(at, path) === wanted)
+          .map((path) => `${formatPath(path)} of ${describe(refOf(object))}`),
+      ),
+      4,
+    );
+  const objects = compared.map((one, at) => {
+    const item = stableDesired(one);
+    return one.differing.every((path) => isPassword(at, path)) ? item : { ...item, hash: hashOf([item.hash, inputs]) };
+  });
+  const notes = [
+    fields(true) && `the chart generates ${fields(true)}, which keep their first values`,
+    fields(false) && `the chart generates ${fields(false)}, which are renewed when the chart or its values change`,
+  ];
+  return { objects, passwords, notes: notes.filter(Boolean) };
+}
+
+function replaced<T>(value: T, change: (text: string) => string): T {
+  if (Array.isArray(value)) return value.map((item) => replaced(item, change)) as T;
+  if (isRecord(value)) return mapValues(value, (inner) => replaced(inner, change)) as T;
+  return (typeof value === 'string' ? change(value) : value) as T;
+}
+
+/** Puts the password that the cluster has in place of the rendered one, wherever the chart has used it. */
+export async function withLivePasswords(
+  { cluster, defaultNamespace }: Pick<Target, 'cluster' | 'defaultNamespace'>,
+  objects: Desired[],
+  passwords: Password[],
+): Promise<Desired[]> {
+  const found = await inParallel(passwords, async ({ index, key, rendered }) => {
+    const { object } = objects[index] as Desired;
+    const live = await cluster.get<Secret>(refOf(withNamespace(object, object.metadata.namespace || defaultNamespace)));
+    return live?.data?.[key] ? [[rendered, textOf(live.data[key])] as const] : [];
+  });
+  // Of two Secrets with one password, the first that exists counts for any other place.
+  const kept = new Map(found.flat().reverse());
+  const swap = (text: string): string =>
+    [...kept].reduce((rest, [rendered, live]) => rest.replaceAll(rendered, () => live), text);
+  return objects.map((item, at) => {
+    const object = sendable(item.object);
+    if (kept.size === 0 || (item.generated ?? []).length === 0) return item;
+    const secrets = [...(item.secrets ?? []), ...kept.values()];
+    if (!isKind(object, SECRET)) return { ...item, secrets, object: replaced(item.object, swap) };
+    const own = (key: string): string | undefined =>
+      found[passwords.findIndex((one) => one.index === at && one.key === key)]?.[0]?.[1];
+    return {
+      ...item,
+      object: {
+        ...object,
+        data: mapValues(object.data ?? {}, (value, key) => base64Of(own(key) ?? swap(textOf(value)))),
+      },
+    };
+  });
+}
