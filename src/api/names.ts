@@ -37,6 +37,8 @@ export const ANNOTATION = {
   replace: 'sluice.dev/replace',
   /** On a Job or a hook: which run it is. */
   run: 'sluice.dev/run',
+  /** On an App's object with fields that its chart generates: the inputs, and which render of them it has. */
+  render: 'sluice.dev/render',
   /** JSON, from each `repo:` link of an object to the digest of its payload. */
   payloads: 'sluice.dev/payloads',
   /** On a template: the namespace of its chart's release. */

@@ -17,3 +17,11 @@ export function matchesSelector(selector: LabelSelector, labels: Record<string, 
 export function isEmptySelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector): boolean {
   return Object.keys(matchLabels).length + matchExpressions.length === 0;
 }
+
+const LABEL_VALUE = /^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$/;
+
+/** The values in a selector that Kubernetes lets no label have. */
+export function impossibleValues({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string[] {
+  const named = [...Object.values(matchLabels), ...matchExpressions.flatMap(({ values = [] }) => values)];
+  return named.filter((value) => !LABEL_VALUE.test(value));
+}

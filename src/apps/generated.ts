@@ -1,11 +1,18 @@
+import { randomUUID } from 'node:crypto';
 import { isKind, SECRET, type Secret } from '../api/builtin.ts';
-import { describe, refOf, withNamespace } from '../api/object.ts';
+import { ANNOTATION } from '../api/names.ts';
+import { describe, type KubeObject, refOf, withMetadata, withNamespace } from '../api/object.ts';
 import { type FieldPath, formatPath, isRecord, mapValues, valueAt } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome } from '../base/text.ts';
+import { withValue } from '../deploy/fields.ts';
+import { runsToAnEnd } from '../deploy/jobs.ts';
 import { type Desired, inParallel } from '../deploy/model.ts';
 import { sendable } from '../deploy/prepare.ts';
+import { readOne } from '../deploy/read.ts';
 import type { Target } from '../deploy/target.ts';
+import { hookOf } from '../marks/hooks.ts';
+import { writeMarksOn } from '../marks/writing.ts';
 import { type Compared, stableDesired } from '../render/stability.ts';
 
 // kapp-controller writes what a chart generates anew at each reconcile. Here a password stays for good, since the data
@@ -53,6 +60,22 @@ export interface Generated {
   notes: string[];
 }
 
+/** Of the annotation that names a render. Another format counts as other inputs. */
+const FORMAT = 1;
+
+/** False for an object that may be gone, or left as it was, while the App is in order. */
+function followsChanges(object: KubeObject): boolean {
+  return !hookOf(object) && !runsToAnEnd({ ref: object }) && !writeMarksOn(object)?.apply;
+}
+
+function renderOf(object: KubeObject | undefined): string | undefined {
+  return object?.metadata.annotations?.[ANNOTATION.render];
+}
+
+function ofRender(item: Desired, render: string): Desired {
+  return { ...item, object: withMetadata(item.object, { annotations: { [ANNOTATION.render]: render } }) };
+}
+
 /** `inputs` is a hash of the charts and their values. */
 export function withGenerated(compared: Compared[], inputs: string): Generated {
   const passwords = compared.flatMap(passwordsIn);
@@ -67,9 +90,11 @@ export function withGenerated(compared: Compared[], inputs: string): Generated {
       ),
       4,
     );
+  const render = `${FORMAT}:${inputs} ${randomUUID()}`;
   const objects = compared.map((one, at) => {
     const item = stableDesired(one);
-    return one.differing.every((path) => isPassword(at, path)) ? item : { ...item, hash: hashOf([item.hash, inputs]) };
+    if (one.differing.every((path) => isPassword(at, path))) return item;
+    return followsChanges(one.object) ? ofRender(item, render) : { ...item, hash: hashOf([item.hash, inputs]) };
   });
   const notes = [
     fields(true) && `the chart generates ${fields(true)}, which keep their first values`,
@@ -78,6 +103,8 @@ export function withGenerated(compared: Compared[], inputs: string): Generated {
   return { objects, passwords, notes: notes.filter(Boolean) };
 }
 
+type Live = KubeObject | undefined;
+
 function replaced<T>(value: T, change: (text: string) => string): T {
   if (Array.isArray(value)) return value.map((item) => replaced(item, change)) as T;
   if (isRecord(value)) return mapValues(value, (inner) => replaced(inner, change)) as T;
@@ -85,14 +112,9 @@ function replaced<T>(value: T, change: (text: string) => string): T {
 }
 
 /** Puts the password that the cluster has in place of the rendered one, wherever the chart has used it. */
-export async function withLivePasswords(
-  { cluster, defaultNamespace }: Pick<Target, 'cluster' | 'defaultNamespace'>,
-  objects: Desired[],
-  passwords: Password[],
-): Promise<Desired[]> {
-  const found = await inParallel(passwords, async ({ index, key, rendered }) => {
-    const { object } = objects[index] as Desired;
-    const live = await cluster.get<Secret>(refOf(withNamespace(object, object.metadata.namespace || defaultNamespace)));
+function withLivePasswords(objects: Desired[], lives: Live[], passwords: Password[]): Desired[] {
+  const found = passwords.map(({ index, key, rendered }) => {
+    const live = lives[index] as Secret | undefined;
     return live?.data?.[key] ? [[rendered, textOf(live.data[key])] as const] : [];
   });
   // Of two Secrets with one password, the first that exists counts for any other place.
@@ -114,4 +136,34 @@ export async function withLivePasswords(
       },
     };
   });
+}
+
+/** A certificate and the bundle that trusts it belong together. So all objects keep the render that they have, or none does. */
+function withOneRender(objects: Desired[], lives: Live[]): Desired[] {
+  const members = objects.flatMap((item, at) => (renderOf(item.object) ? [{ item, live: lives[at] }] : []));
+  const [own = '', running = ''] = [renderOf(members[0]?.item.object), renderOf(members[0]?.live)];
+  const isWhole = ({ item: { generated = [] }, live }: { item: Desired; live: Live }): boolean =>
+    renderOf(live) === running && generated.every((path) => valueAt(live, path) !== undefined);
+  const isKept = own.split(' ')[0] === running.split(' ')[0] && members.every(isWhole);
+  const render = isKept ? running : own;
+  return objects.map((item, at) => {
+    if (!renderOf(item.object)) return item;
+    const paths = render === own ? [] : (item.generated ?? []);
+    const object = paths.reduce((rest, path) => withValue(rest, path, valueAt(lives[at], path)), sendable(item.object));
+    return ofRender({ ...item, object, hash: hashOf([item.hash, render]) }, render);
+  });
+}
+
+/** The objects to deploy, given what the cluster has of an earlier render. */
+export async function withLiveValues(
+  { cluster, defaultNamespace }: Pick<Target, 'cluster' | 'defaultNamespace'>,
+  objects: Desired[],
+  passwords: Password[],
+): Promise<Desired[]> {
+  const lives = await inParallel(objects, async ({ object, generated }) =>
+    generated
+      ? readOne(cluster, refOf(withNamespace(object, object.metadata.namespace || defaultNamespace)))
+      : undefined,
+  );
+  return withOneRender(withLivePasswords(objects, lives, passwords), lives);
 }

@@ -1,6 +1,7 @@
 import type { ChartOverride as Override } from '../api/generated/types.ts';
 import { ChartOverride } from '../api/generated/validators.js';
 import type { Unstructured } from '../api/object.ts';
+import { impossibleValues } from '../api/selector.ts';
 import { type Fields, isRecord } from '../base/fields.ts';
 import { cut, number } from '../base/text.ts';
 import { markErrors } from '../files/objects/marks.ts';
@@ -54,7 +55,10 @@ function entryProblems(entry: YamlDocument): Problem[] {
       invalid(message, entry.locate(['annotate', index, 'annotations']).line),
     ),
   );
-  return [...marks, ...referenceProblems(entry, ([field]) => field === 'values')];
+  const unmatched = impossibleValues((entry.value as Override).selector ?? {}).map((value) =>
+    invalid(`no label can have the value ${JSON.stringify(cut(value, 80))}`, entry.locate(['selector']).line),
+  );
+  return [...marks, ...unmatched, ...referenceProblems(entry, ([field]) => field === 'values')];
 }
 
 export function readOverrides({ documents, problems }: YamlFile): SettingsFile {

@@ -1,18 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { remember } from '../base/collections.ts';
+import type { HelmRequest } from '../config/kustomize/helm-charts.ts';
 import { type Files, movedTo } from '../files/contents.ts';
 import { type ChartFacts, inspectChart, refuseNetwork } from './chart-checks.ts';
 import { outputOf, type RenderOptions } from './program.ts';
-
-export interface HelmRequest {
-  release: string;
-  namespace: string;
-  /** Values files. A later one wins. */
-  values: Uint8Array[];
-  kubeVersion?: string;
-  apiVersions?: string[];
-  flags: string[];
-}
 
 /** Helm's own default depends on its build, so the preview and the agent could disagree. */
 const KUBE_VERSION = '1.34.0';

@@ -443,3 +443,36 @@ data: { sum: "{{ print $password .Values.host | sha256sum }}" }
   await apps.edit('shop', { syncPeriod: '1h' });
   expect(await put('{ host: new, admin: true }')).toEqual(second);
 });
+
+test('a generated certificate and the bundle that trusts it still match after one is deleted behind a restart', async (context) => {
+  needProgram(context, 'helm');
+  const apps = await stage();
+  const [agent, { world }] = [await apps.start(), apps];
+  const all = `{{ $pem := printf "BEGIN\\n%s\\n" (randAlpha 20) }}
+apiVersion: v1
+kind: Secret
+metadata: { name: tls }
+stringData: { crt: {{ $pem | quote }} }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: ${world.namespace}, annotations: { ca: {{ $pem | b64enc }} } }
+`;
+  const trust = { apiVersion: `${RBAC}/v1`, kind: 'ClusterRole', metadata: { name: world.namespace } };
+  const both = async () => [
+    (await world.get(secret('tls'))).data.crt,
+    (await world.get(trust)).metadata.annotations.ca,
+  ];
+  await apps.put(app('shop', { inline: { paths: chart({ 'all.yaml': all }) } }, { template: [{ helmTemplate: {} }] }));
+  const first = await both();
+  await agent.stop();
+  await apps.start();
+  await apps.edit('shop', { syncPeriod: '1h' });
+  await apps.is('shop', 'ReconcileSucceeded');
+  expect(await both()).toEqual(first);
+  await world.delete(secret('tls'));
+  await apps.edit('shop', { syncPeriod: '2h' });
+  await apps.is('shop', 'ReconcileSucceeded');
+  const [crt, ca] = await both();
+  expect([crt, crt === first[0]]).toEqual([ca, false]);
+});

@@ -158,6 +158,7 @@ test('a missing helm is one error that says what to install', async (context) =>
 
 test.for([
   [{ overrides: '- selecter: {}\n' }, 'invalid-values keda/1.0.0-helmOverrides.yaml:1 .*did you mean "selector"'],
+  [{ overrides: '- selector: { matchLabels: { size: "small,large" } }\n' }, 'no label can have the value'],
   [{ overrides: 'values: {}\n' }, 'overrides are a list'],
   [{ overrides: '- kubeVersion: 1.33\n' }, 'kubeVersion .*quotes'],
   [

@@ -10,19 +10,22 @@ import { findReferenced } from './kustomization.ts';
 // Sluice runs helm for `helmCharts` itself, within its limits, and hands the output to kustomize as a resource.
 // The kustomize in kubectl would refuse Helm 4, and any kustomize would download a chart that is missing.
 
+export interface HelmRequest {
+  release: string;
+  namespace: string;
+  /** Values files. A later one wins. */
+  values: Uint8Array[];
+  kubeVersion?: string;
+  apiVersions?: string[];
+  flags: string[];
+}
+
 /** A file whose content is what `helm template` makes of a chart. */
 export interface ChartInput {
   chart: Files;
   /** The kustomization's own `namespace`. */
   overlayNamespace?: string;
-  request: {
-    release: string;
-    namespace: string;
-    values: Uint8Array[];
-    kubeVersion?: string;
-    apiVersions?: string[];
-    flags: string[];
-  };
+  request: HelmRequest;
 }
 
 const FLAGS = new Map([

@@ -3,7 +3,7 @@ import { FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { followMove, rollOut } from '../../apps/converge.ts';
 import { destinationOf, targetOf } from '../../apps/destination.ts';
-import { withLivePasswords } from '../../apps/generated.ts';
+import { withLiveValues } from '../../apps/generated.ts';
 import { inventoryOf } from '../../apps/record.ts';
 import { type Settings, settingsOf } from '../../apps/spec.ts';
 import type { Verdict } from '../../apps/verdict.ts';
@@ -36,7 +36,7 @@ async function deployApp(deps: AppDeps, app: App, settings: Settings, signal: Ab
   await addFinalizer(context.cluster, apps.cacheOf(keyOf(app)), apps.get(keyOf(app)) ?? app, FINALIZER.prune);
   await followMove(context, app, inventory, destination.server);
   const target = targetOf(app, destination, inventory, { ...context, signal });
-  const desired = await withLivePasswords(target, intoNamespace(objects, settings.intoNs), passwords);
+  const desired = await withLiveValues(target, intoNamespace(objects, settings.intoNs), passwords);
   const { type, message } = await rollOut(context, app, target, { ...settings, desired });
   const said = [message, ...(type === 'ReconcileSucceeded' ? notes : [])].filter(Boolean).join('; ');
   return { type, message: redact(said, secrets) || undefined };
