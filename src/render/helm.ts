@@ -45,6 +45,5 @@ export async function helmTemplate(chart: Files, request: HelmRequest, options: 
 /** Gives the options for a second render, in which a chart that reads the clock finds another second and another date. */
 export async function later(chart: Files): Promise<RenderOptions> {
   if (!(await factsOf(chart)).usesClock) return {};
-  await setTimeout(1000);
-  return { timeZone: new Date().getUTCHours() < 11 ? 'Etc/GMT+12' : 'Etc/GMT-14' };
+  return setTimeout(1000, { timeZone: new Date().getUTCHours() < 11 ? 'Etc/GMT+12' : 'Etc/GMT-14' });
 }
