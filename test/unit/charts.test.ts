@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: a chart's values refer to a Kyma in this way
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { Turns } from '../../src/base/turns.ts';
@@ -297,4 +298,19 @@ test("the preview shows a new version's values, and says that it has not rendere
   const { stdout } = await sluice(['diff', 'HEAD', '--repo', repo.folder]);
   expect(stdout).toMatch(/replicas: seven/);
   expect(stdout).toContain('was not rendered, since a preview downloads nothing');
+});
+
+test("the example repo's chart renders, also for a Kyma that asks for it as its README says", async (context) => {
+  needProgram(context, 'helm');
+  const repo = new Repo();
+  cpSync(join(import.meta.dirname, '../../examples/config-repo'), repo.folder, { recursive: true });
+  repo.commit({});
+  const run = async (...args) => (await sluice([...args, '--path', 'landscapes/dev', '-o', 'json'])).json();
+  expect((await run('validate', repo.folder)).findings).toEqual([]);
+  const kymas = readFileSync(join(repo.folder, 'landscapes/dev/kymas.yaml'), 'utf8');
+  repo.write({ 'landscapes/dev/kymas.yaml': kymas.replace('modules:\n', 'modules:\n    - name: gateway\n') });
+  expect(await run('diff', '--repo', repo.folder)).toMatchObject({
+    findings: [],
+    impact: [{ module: 'gateway', outcome: 'install' }],
+  });
 });
