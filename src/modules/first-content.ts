@@ -10,7 +10,7 @@ import type { Context } from '../kube/context.ts';
 import { ignoring } from '../kube/errors.ts';
 import { manifestSource } from '../release/source.ts';
 import type { ModuleContent } from './content.ts';
-import { contentChanged } from './record.ts';
+import { contentChanged, type ModuleInventory, whyRepublished } from './record.ts';
 
 const FORMAT = '1';
 
@@ -24,7 +24,14 @@ export class FirstContents {
 
   constructor(private readonly context: Pick<Context, 'cluster' | 'namespace'>) {}
 
-  async whyChanged(manifest: Manifest, { origin, digest }: ModuleContent): Promise<string | undefined> {
+  /** Compares with what the runtime has of this version, or else with what the first runtime got. */
+  async whyChanged(
+    manifest: Manifest,
+    content: ModuleContent,
+    inventory: ModuleInventory,
+  ): Promise<string | undefined> {
+    const { origin, digest } = content;
+    if (inventory.record.content?.origin === origin) return whyRepublished(content, inventory);
     const { chart, link, component, template = '' } = manifestSource(manifest);
     if (!component && (chart?.link ?? link)?.startsWith(REPO_LINK)) return undefined;
     const key = `${origin} ${digest}`;

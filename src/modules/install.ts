@@ -63,7 +63,7 @@ async function ensureNamespaces(
 }
 
 /** Only upgrades are checked: a rollback must not be blocked, and it removes what the newer release added. */
-export async function checkCrdUpgrade(
+async function checkCrdUpgrade(
   { cluster, inventory }: ModuleTarget,
   { spec }: Manifest,
   { objects }: ModuleContent,
@@ -82,13 +82,19 @@ export async function checkCrdUpgrade(
 }
 
 /** A Kyma also changes version through its channel or a pin, which no check of a commit sees. A move may be taken back. */
-export function checkNamespace({ inventory: { record } }: ModuleTarget, manifest: Manifest): void {
+function checkNamespace({ inventory: { record } }: ModuleTarget, manifest: Manifest): void {
   const [{ chart, allow }, version] = [manifestSource(manifest), manifest.spec?.version ?? ''];
   const why = whyNamespaceStays(record.namespace, chart?.namespace);
   const isBack =
     chart?.namespace === record.formerNamespace && direction(record.applied?.version ?? '', version) === 'downgrade';
   if (why && !isBack && !allow?.includes(NAMESPACE_CHANGED))
     throw new ConditionError('NamespaceChanged', `${version} is not applied: ${why}`);
+}
+
+/** Throws if this version must not replace what the runtime has. */
+export async function checkUpgrade(target: ModuleTarget, manifest: Manifest, content: ModuleContent): Promise<void> {
+  checkNamespace(target, manifest);
+  await checkCrdUpgrade(target, manifest, content);
 }
 
 /** The CRDs that a downgrade leaves alone: the server refuses to drop a stored version, as objects would be lost. */

@@ -3,14 +3,14 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { currentReady } from '../../src/api/conditions.ts';
+import { conditionOf, currentReady } from '../../src/api/conditions.ts';
 import { ROLLOUT } from '../../src/api/kinds.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { chart, chartVersion, NOTE, packaged, spyOnHelm } from '../support/charts.ts';
 import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
 import { needProgram } from '../support/needs.ts';
-import { configMap, deployment, kyma, release, rolloutPolicy, yaml } from '../support/objects.ts';
+import { configMap, crd, deployment, kyma, release, rolloutPolicy, widget, yaml } from '../support/objects.ts';
 import { Registry } from '../support/registry.ts';
 import { loopbackServer, Repo } from '../support/repo.ts';
 import { CANARY, CANARY_WAVE, proxiedRuntime } from '../support/runtimes.ts';
@@ -238,8 +238,8 @@ test('renders that hang hold no worker, and delay no other module', async (conte
     .toBe(true);
 });
 
-function sized(version, link = 'repo:chart', annotations = {}) {
-  return chartVersion(version, link, { values: { note: { version } }, overrides: BY_LABELS, annotations });
+function sized(version, link = 'repo:chart', annotations = {}, spec = {}) {
+  return chartVersion(version, link, { values: { note: { version } }, overrides: BY_LABELS, annotations, spec });
 }
 
 const FIRST = { ...chart(TEMPLATES, { folder: 'chart' }), ...sized('1.0.0'), ...released('1.0.0') };
@@ -306,4 +306,39 @@ test('a pin to a version in another namespace is refused on the runtime, and in 
   await label('a', { size: 'small' }, pin);
   await expect.poll(async () => currentReady((await world.manifests('a'))[0])?.reason).toBe('NamespaceChanged');
   expect(await notes()).toMatchObject([{ version: '1.0.0' }]);
+});
+
+test('a module whose removal waits gets neither republished content nor another namespace', async (context) => {
+  needProgram(context, 'helm');
+  const group = 'removal-waits.example.com';
+  const templates = { ...TEMPLATES, 'crd.yaml': yaml(crd(group)) };
+  let archive = readFileSync(packaged(chart(TEMPLATES)));
+  const { url } = await loopbackServer((_, response) => response.end(archive));
+  const spec = { associatedResources: [{ group, version: 'v1', kind: 'Widget' }] };
+  const files = {
+    ...chart(templates, { folder: 'chart' }),
+    ...sized('1.0.0', 'repo:chart', {}, spec),
+    ...sized('1.1.0', `${url}/shop.tgz`, {}, spec),
+    ...sized('2.0.0', 'repo:chart', { 'sluice.dev/namespace': 'elsewhere' }, spec),
+  };
+  const small = { size: 'small' };
+  const { world, agent, start, runtimes, label, notes, isReady } = await stage(files, { going: small });
+  await world.apply(release('keda', { regular: '1.0.0' }));
+  await isReady('1.0.0');
+  await runtimes.going.apply(widget(group, 'mine'));
+  await world.apply(kyma('going', 'regular', [], small));
+  await proxiedRuntime(world, 'first');
+  await label('first', small, { name: 'keda', version: '1.1.0' });
+  await expect.poll(() => world.module('first', 'keda')).toMatchObject({ state: 'Ready' });
+  await agent.stop();
+  archive = readFileSync(packaged(chart(templates)));
+  await start();
+  for (const [version, reason] of [
+    ['1.1.0', 'ContentChanged'],
+    ['2.0.0', 'NamespaceChanged'],
+  ]) {
+    await world.apply(release('keda', { regular: version }));
+    await expect.poll(async () => conditionOf((await world.manifests('going'))[0], 'Installed')?.reason).toBe(reason);
+    expect(await notes()).toMatchObject([{ version: '1.0.0' }]);
+  }
 });

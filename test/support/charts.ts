@@ -36,12 +36,15 @@ export function packaged(files) {
 }
 
 /** The files of one version of a chart module: its template, its values and its overrides. */
-export function chartVersion(version, link, { module = 'keda', values, overrides, annotations } = {}) {
+export function chartVersion(version, link, { module = 'keda', values, overrides, annotations, spec } = {}) {
   const parts = Object.entries({ helmValues: values, helmOverrides: overrides }).filter(([, content]) => content);
   const pathOf = (name) => `${module}/${version}-${name}.yaml`;
   const resources = [{ name: 'helmChart', link }, ...parts.map(([name]) => ({ name, link: `repo:${pathOf(name)}` }))];
   return {
-    [`${module}-${version}.yaml`]: template(module, version, { metadata: { annotations }, spec: { resources } }),
+    [`${module}-${version}.yaml`]: template(module, version, {
+      metadata: { annotations },
+      spec: { resources, ...spec },
+    }),
     ...Object.fromEntries(
       parts.map(([name, content]) => [pathOf(name), typeof content === 'string' ? content : yaml(content)]),
     ),

@@ -13,8 +13,8 @@ import { addFinalizer } from '../../kube/finalizers.ts';
 import type { ModuleContent } from '../../modules/content.ts';
 import { findDefault, noteUnedited } from '../../modules/default-resource.ts';
 import { managerOf, moduleHealth, operatorHealth, resourceHealth } from '../../modules/health.ts';
-import { checkCrdUpgrade, checkNamespace, install, targetOf } from '../../modules/install.ts';
-import { type ModuleTarget, noteApplying, refuseIfBehind, whyRepublished } from '../../modules/record.ts';
+import { checkUpgrade, install, targetOf } from '../../modules/install.ts';
+import { type ModuleTarget, noteApplying, refuseIfBehind } from '../../modules/record.ts';
 import { hasBegun } from '../../release/installed.ts';
 import { isHandsOff } from '../../release/management.ts';
 import { isManagedBySluice, kymaNameOf } from '../../release/manifest.ts';
@@ -116,8 +116,7 @@ async function applyIfAdmitted(
   target: ModuleTarget,
   content: ModuleContent,
 ): Promise<Outcome> {
-  checkNamespace(target, status.manifest);
-  await checkCrdUpgrade(target, status.manifest, content);
+  await checkUpgrade(target, status.manifest, content);
   // The Manifest may have been frozen while this pass was reading.
   target.signal.throwIfAborted();
   if (await beginVersion(target, status, deps.pacing)) return applyAndJudge(deps, status, target, content);
@@ -145,10 +144,7 @@ async function installModule(deps: ManifestDeps, status: ManifestStatus, signal:
   if (!(await deps.contents.hasArrived(status.manifest, deps.downloads))) return UNANSWERED;
   const content = await deps.contents.of(status.manifest);
   await claim();
-  const isNewHere = target.inventory.record.content?.origin !== content.origin;
-  const republished = isNewHere
-    ? await deps.firstContents.whyChanged(status.manifest, content)
-    : whyRepublished(content, target.inventory);
+  const republished = await deps.firstContents.whyChanged(status.manifest, content, target.inventory);
   if (republished) return refuse(status, 'ContentChanged', republished);
   const { pullSecret } = deps;
   if (pullSecret && pullSecret.name === manifestSource(status.manifest).pullSecret)

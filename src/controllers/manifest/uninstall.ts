@@ -10,9 +10,9 @@ import type { Outcome } from '../../kube/controller.ts';
 import { REST, RETRY } from '../../kube/controller.ts';
 import { hasCode, UnreachableError } from '../../kube/errors.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
-import { checkCrdUpgrade, install, targetOf, uninstall } from '../../modules/install.ts';
+import { checkUpgrade, install, targetOf, uninstall } from '../../modules/install.ts';
 import type { ModuleTarget } from '../../modules/record.ts';
-import { refuseIfBehind, whyRepublished } from '../../modules/record.ts';
+import { refuseIfBehind } from '../../modules/record.ts';
 import type { RemovalBlocker } from '../../modules/removal.ts';
 import { drain } from '../../modules/removal.ts';
 import { asChosen } from '../../release/choice.ts';
@@ -35,11 +35,11 @@ async function keepUp(
   try {
     if (!(await deps.contents.hasArrived(manifest, deps.downloads))) return [];
     const content = await deps.contents.of(manifest);
-    const republished = whyRepublished(content, target.inventory);
+    const republished = await deps.firstContents.whyChanged(manifest, content, target.inventory);
     if (republished) return [failed('Installed', 'ContentChanged', republished)];
     const staying = { ...content, objects: content.objects.filter(({ object }) => !isGoing?.(object)) };
     const applied = await deps.sharing.guard(target, manifest, staying, async () => {
-      await checkCrdUpgrade(target, manifest, staying);
+      await checkUpgrade(target, manifest, staying);
       await install(target, manifest, staying, eventsOn(deps, manifest)).finally(() =>
         status.saw(target.inventory.record),
       );
