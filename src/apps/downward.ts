@@ -1,7 +1,7 @@
 import type { App, DownwardItem } from '../api/generated/types.ts';
 import { lazy } from '../base/collections.ts';
 import { valueAt } from '../base/fields.ts';
-import { asYaml } from '../base/text.ts';
+import { asValuesFile } from '../files/yaml/print.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { parsePath, pathsOf } from '../marks/paths.ts';
 
@@ -49,5 +49,5 @@ export async function downwardValues(item: DownwardItem, app: App, facts: Cluste
   if (keys.includes(''))
     throw new Error(`"${item.name ?? ''}" is no name for a value: write one such as app.namespace`);
   const nested = keys.reduceRight((value, key) => ({ [key]: value }), await itemValue(item, app, facts));
-  return Buffer.from(asYaml(JSON.stringify(nested)));
+  return asValuesFile(nested);
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isKind, SECRET, type Secret } from '../api/builtin.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { describe, type KubeObject, refOf, withMetadata, withNamespace } from '../api/object.ts';
-import { type FieldPath, formatPath, isRecord, mapValues, valueAt } from '../base/fields.ts';
+import { type FieldPath, formatPath, mapStrings, mapValues, valueAt } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome } from '../base/text.ts';
 import { withValue } from '../deploy/fields.ts';
@@ -105,12 +105,6 @@ export function withGenerated(compared: Compared[], inputs: string): Generated {
 
 type Live = KubeObject | undefined;
 
-function replaced<T>(value: T, change: (text: string) => string): T {
-  if (Array.isArray(value)) return value.map((item) => replaced(item, change)) as T;
-  if (isRecord(value)) return mapValues(value, (inner) => replaced(inner, change)) as T;
-  return (typeof value === 'string' ? change(value) : value) as T;
-}
-
 /** Puts the password that the cluster has in place of the rendered one, wherever the chart has used it. */
 function withLivePasswords(objects: Desired[], lives: Live[], passwords: Password[]): Desired[] {
   const found = passwords.map(({ index, key, rendered }) => {
@@ -122,10 +116,10 @@ function withLivePasswords(objects: Desired[], lives: Live[], passwords: Passwor
   const swap = (text: string): string =>
     [...kept].reduce((rest, [rendered, live]) => rest.replaceAll(rendered, () => live), text);
   return objects.map((item, at) => {
-    const object = sendable(item.object);
     if (kept.size === 0 || (item.generated ?? []).length === 0) return item;
+    const object = sendable(item.object);
     const secrets = [...(item.secrets ?? []), ...kept.values()];
-    if (!isKind(object, SECRET)) return { ...item, secrets, object: replaced(item.object, swap) };
+    if (!isKind(object, SECRET)) return { ...item, secrets, object: mapStrings(item.object, swap) };
     const own = (key: string): string | undefined =>
       found[passwords.findIndex((one) => one.index === at && one.key === key)]?.[0]?.[1];
     return {

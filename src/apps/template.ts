@@ -52,7 +52,7 @@ async function runSteps(files: Files, steps: ReadyStep[], run: Run): Promise<Uns
 async function stableObjects(files: Files, steps: ReadyStep[], run: Run): Promise<Generated> {
   const first = await runSteps(files, steps, run);
   const inputs = hashOf(run.charts.map(({ chart, values }) => [digestOfFiles(chart), values.map(sha256)]));
-  const [again] = await Promise.all(run.charts.map(({ chart }) => later(chart)));
+  const again = await later(run.charts.map(({ chart }) => chart));
   const second = run.charts.length > 0 ? await runSteps(files, steps, { ...run, ...again, charts: [] }) : first;
   if (run.charts.length > 0 && first.length > 0 && first.every(hookOf))
     throw new ReadError(RENDER_FAILED, 'the chart gives nothing but hooks: an empty set is refused');

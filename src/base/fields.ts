@@ -21,3 +21,10 @@ export function formatPath(path: FieldPath): string {
 export function mapValues<T, U>(fields: Record<string, T>, change: (value: T, name: string) => U): Record<string, U> {
   return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, change(value, name)]));
 }
+
+/** A copy in which each string that is a value, at any depth, has been changed. */
+export function mapStrings<T>(value: T, change: (text: string) => unknown): T {
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as T;
+  if (isRecord(value)) return mapValues(value, (inner) => mapStrings(inner, change)) as T;
+  return (typeof value === 'string' ? change(value) : value) as T;
+}

@@ -1,5 +1,5 @@
 import type { ChartAnnotation, ChartOverride } from '../api/generated/types.ts';
-import { type FieldPath, type Fields, isRecord, mapValues } from '../base/fields.ts';
+import { type FieldPath, type Fields, isRecord, mapStrings } from '../base/fields.ts';
 import type { ChartInputs } from './chart.ts';
 
 /** All that a render takes besides the chart. Equal requests give equal objects. */
@@ -45,13 +45,12 @@ export function referencesToKyma(value: unknown, path: FieldPath = []): Referenc
   });
 }
 
-function filled<T>(value: T, fields: ChartInputs['fields']): T {
-  if (Array.isArray(value)) return value.map((item) => filled(item, fields)) as T;
-  if (isRecord(value)) return mapValues(value, (inner) => filled(inner, fields)) as T;
-  if (typeof value !== 'string') return value;
-  return value.replace(REFERENCE, (whole, escaped: string, field: string) =>
-    escaped ? whole.slice(1) : (fields[field.trim()] ?? whole),
-  ) as T;
+function filled(documents: Fields[], fields: ChartInputs['fields']): Fields[] {
+  return mapStrings(documents, (text) =>
+    text.replace(REFERENCE, (whole, escaped: string, field: string) =>
+      escaped ? whole.slice(1) : (fields[field.trim()] ?? whole),
+    ),
+  );
 }
 
 export function chartRequest(

@@ -17,12 +17,17 @@ export function ofChannel(module: string, channel: string): FollowerQuery {
   return { term: `channel ${module} ${channel}` };
 }
 
+/** The index term of the Kymas that pin the template of this name. */
+export function pinTerm(template: string): string {
+  return `pin ${template}`;
+}
+
 /** A Kyma's index terms. They come from the spec alone, so a Kyma in Error or with no status is found too. */
 export function followTerms(kyma: Kyma): string[] {
   const [listed, pins] = [kyma.spec?.modules ?? [], operatorModules(kyma).filter(({ version }) => version)];
   return [...listed.filter(({ version }) => !version), ...pins].flatMap((entry) =>
     entry.version
-      ? [`pin ${templateName(entry.name, entry.version)}`]
+      ? [pinTerm(templateName(entry.name, entry.version))]
       : [`module ${entry.name}`, `channel ${entry.name} ${channelOf(kyma, entry)}`],
   );
 }
@@ -91,5 +96,5 @@ export function affectedByTemplate(
     .map(({ module, channel, source }) =>
       isKind(source, RELEASE) && source.spec?.mandatory ? { allFollowing: module } : ofChannel(module, channel),
     );
-  return [{ term: `pin ${name}` }, ...followers];
+  return [{ term: pinTerm(name ?? '') }, ...followers];
 }

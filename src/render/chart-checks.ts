@@ -69,8 +69,8 @@ function wordsOfActions(text: string): Set<string> {
 }
 
 /** Without a network helm answers `getHostByName` with nothing, and no error. Returns the words of the file's actions. */
-export function refuseNetwork(what: string, bytes: Uint8Array): Set<string> {
-  const words = wordsOfActions(new TextDecoder().decode(bytes));
+export function refuseNetwork(what: string, text: string): Set<string> {
+  const words = wordsOfActions(text);
   if (!words.has('getHostByName')) return words;
   throw new ReadError(
     NEEDS_NETWORK,
@@ -85,17 +85,8 @@ export async function inspectChart(chart: Files): Promise<ChartFacts> {
     if (/(^|[/\\])values\.schema\.json$/.test(path)) checkSchema(path, new TextDecoder().decode(bytes));
     if (!TEMPLATE.test(path)) continue;
     // A value is a template too where the chart calls `tpl` on it, but not if it is commented out.
-    const isValues = path.endsWith('values.yaml');
-    const words = refuseNetwork(
-      path,
-      isValues
-        ? Buffer.from(
-            Buffer.from(bytes)
-              .toString()
-              .replace(/^\s*#.*/gm, ''),
-          )
-        : bytes,
-    );
+    const text = new TextDecoder().decode(bytes);
+    const words = refuseNetwork(path, path.endsWith('values.yaml') ? text.replace(/^\s*#.*/gm, '') : text);
     if (words.has('lookup')) facts.lookups.push(path);
     facts.usesClock ||= words.has('now');
   }

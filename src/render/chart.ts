@@ -2,11 +2,11 @@ import { LRUCache } from 'lru-cache';
 import { describe, idOf, refOf, type Unstructured, withMetadata } from '../api/object.ts';
 import { groupBy, remember } from '../base/collections.ts';
 import { canonicalJson, hashOf, sha256 } from '../base/hash.ts';
-import { asYaml } from '../base/text.ts';
 import { storedChart } from '../config/chart-storage.ts';
 import type { Desired } from '../deploy/model.ts';
 import type { Files } from '../files/contents.ts';
 import { ReadError } from '../files/problem.ts';
+import { asValuesFile } from '../files/yaml/print.ts';
 import { hookOf } from '../marks/hooks.ts';
 import type { ChartRequest } from '../release/chart-values.ts';
 import { chartInArchive } from '../sources/chart.ts';
@@ -78,10 +78,11 @@ export class ChartRenderer {
   }
 
   private async renderTwice(files: Files, request: ChartRequest): Promise<Omit<RenderedChart, 'digest'>> {
-    const values = request.values.map((document) => Buffer.from(asYaml(JSON.stringify(document))));
+    const values = request.values.map((document) => asValuesFile(document));
     let size = 0;
     const read = (text: string): Unstructured[] => {
-      const [key, known] = [sha256(text), this.documents.get(sha256(text))];
+      const key = sha256(text);
+      const known = this.documents.get(key);
       const objects = known ?? objectsInDocument(text);
       this.documents.set(key, objects, { size: text.length + 1 });
       size += known ? BYTES_PER_OBJECT : text.length;
@@ -95,7 +96,7 @@ export class ChartRenderer {
     // Installing nothing would prune everything that the last version had.
     if (first.every(hookOf))
       throw new ReadError(RENDER_FAILED, `it gives ${first.length > 0 ? 'nothing but hooks' : 'no objects'}`);
-    const compared = compareRenders(first, annotated(await once(await later(files)), request));
+    const compared = compareRenders(first, annotated(await once(await later([files])), request));
     refuseUnstable(compared);
     return {
       objects: compared.map((one) => remember(this.desired, one.object, () => stableDesired(one))),

@@ -25,7 +25,7 @@ function advised(said: string): string {
 export async function helmTemplate(chart: Files, request: HelmRequest, options: RenderOptions = {}): Promise<Buffer> {
   const { release, namespace, kubeVersion = KUBE_VERSION, apiVersions = [], flags } = request;
   await factsOf(chart);
-  for (const bytes of request.values) refuseNetwork('a value', bytes);
+  for (const bytes of request.values) refuseNetwork('a value', new TextDecoder().decode(bytes));
   const values = request.values.map((bytes, index): [string, Uint8Array] => [`values-${index + 1}.yaml`, bytes]);
   const args = [
     'template',
@@ -43,7 +43,7 @@ export async function helmTemplate(chart: Files, request: HelmRequest, options: 
 }
 
 /** Gives the options for a second render, in which a chart that reads the clock finds another second and another date. */
-export async function later(chart: Files): Promise<RenderOptions> {
-  if (!(await factsOf(chart)).usesClock) return {};
+export async function later(charts: Files[]): Promise<RenderOptions> {
+  if (!(await Promise.all(charts.map(factsOf))).some(({ usesClock }) => usesClock)) return {};
   return setTimeout(1000, { timeZone: new Date().getUTCHours() < 11 ? 'Etc/GMT+12' : 'Etc/GMT-14' });
 }

@@ -139,7 +139,7 @@ async function stableBuild(files: InputFiles): Promise<Built> {
   const charts = [...files.values()].flatMap((content) => ('chart' in content ? content.chart : []));
   const first = await withChartsRendered(files);
   const output = await build(first);
-  const options = Object.assign({}, ...(await Promise.all(charts.map(later))));
+  const options = await later(charts);
   const second = charts.length > 0 ? await withChartsRendered(files, options) : first;
   if (first === second || digestOfInputs(first) === digestOfInputs(second)) return { output };
   const compared = compareRenders(await objectsInOutput(output), await objectsInOutput(await build(second)));

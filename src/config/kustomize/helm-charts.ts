@@ -1,10 +1,10 @@
 import { type FieldPath, type Fields, isRecord, valueAt } from '../../base/fields.ts';
-import { asYaml } from '../../base/text.ts';
 import { type Files, listFiles, readFiles } from '../../files/contents.ts';
 import { LIMITS } from '../../files/limits.ts';
 import { ReadError } from '../../files/problem.ts';
 import { CIPHERTEXT_START } from '../../files/sops/tokens.ts';
 import type { Tree } from '../../files/tree.ts';
+import { asValuesFile } from '../../files/yaml/print.ts';
 import { findReferenced } from './kustomization.ts';
 
 // Sluice runs helm for `helmCharts` itself, within its limits, and hands the output to kustomize as a resource.
@@ -75,7 +75,7 @@ async function valuesOf(
   read: (path: string) => Promise<Uint8Array>,
 ): Promise<Uint8Array[]> {
   const { valuesInline = {}, valuesMerge, valuesFile = valuesMerge === 'merge' ? defaults : undefined } = entry;
-  const inline = Object.keys(valuesInline).length > 0 ? [Buffer.from(asYaml(JSON.stringify(valuesInline)))] : [];
+  const inline = Object.keys(valuesInline).length > 0 ? [asValuesFile(valuesInline)] : [];
   const file = valuesFile && !(valuesMerge === 'replace' && inline[0]) ? [await read(valuesFile)] : [];
   const additional = await Promise.all((entry.additionalValuesFiles ?? []).map(read));
   return [...(valuesMerge === 'merge' ? [...inline, ...file] : [...file, ...inline]), ...additional];

@@ -8,6 +8,7 @@ import { keyOf } from '../../kube/store.ts';
 import { offerFor } from '../../release/catalogue.ts';
 import { chartOf } from '../../release/chart.ts';
 import { isSelfService } from '../../release/choice.ts';
+import { pinTerm } from '../../release/followers.ts';
 import { isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
 import { pacingPolicy, policyToKeep, rolloutName } from '../../release/pacing.ts';
 import { advance, nextAlarm } from '../../release/rollout/advance.ts';
@@ -34,7 +35,7 @@ function pinnedOf({ templates, kymas, manifests }: Fleet, around: Surroundings):
   const { module } = around.target;
   const charts = templates.store.all().filter((template) => moduleOf(template) === module && chartOf(template));
   return charts
-    .flatMap(({ metadata }) => kymas.store.find(`pin ${metadata.name}`))
+    .flatMap(({ metadata }) => kymas.store.find(pinTerm(metadata.name)))
     .flatMap((kyma) => {
       const manifest = manifests.store.find(kyma.metadata.name).find((one) => moduleNameOf(one) === module);
       return (manifest && pinnedMemberOf(kyma, manifest, around)) ?? [];

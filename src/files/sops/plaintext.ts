@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { isRecord, mapValues, valueAt } from '../../base/fields.ts';
+import { mapStrings, valueAt } from '../../base/fields.ts';
 import { ReadError } from '../problem.ts';
 import { parseYaml } from '../yaml/parse.ts';
 import { ENCRYPTED, type EncryptedFile, sealed, variablesIn } from './encrypted.ts';
@@ -72,11 +72,7 @@ export function revealed<T>(object: T, plaintexts: Plaintexts): { object: T; sec
     secrets.add(String(value));
     return value;
   }
-  function reveal(value: unknown): unknown {
-    if (Array.isArray(value)) return value.map(reveal);
-    if (isRecord(value)) return mapValues(value, reveal);
-    if (typeof value !== 'string') return value;
-    return plaintexts.has(value) ? plaintextOf(value) : replaceTokens(value, (token) => String(plaintextOf(token)));
-  }
-  return { object: reveal(object) as T, secrets: [...secrets] };
+  const reveal = (text: string): unknown =>
+    plaintexts.has(text) ? plaintextOf(text) : replaceTokens(text, (token) => String(plaintextOf(token)));
+  return { object: mapStrings(object, reveal), secrets: [...secrets] };
 }

@@ -4,3 +4,7 @@ import { asYaml } from '../../base/text.ts';
 export function asDocuments(values: unknown[]): Buffer {
   return Buffer.from(values.map((value) => `---\n${asYaml(JSON.stringify(value))}\n`).join(''));
 }
+
+export function asValuesFile(values: unknown): Buffer {
+  return Buffer.from(asYaml(JSON.stringify(values)));
+}
