@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
 import { DEFAULT_NAMESPACE } from '../api/kinds.ts';
 import { KLM } from '../api/lifecycle-manager.ts';
@@ -17,55 +17,9 @@ import {
   VERIFY_HELP,
   withVariable,
 } from './flags.ts';
+import { addReleaseCommands } from './release-flags.ts';
 import type { Verb } from './rollout.ts';
 import { addRunCommand } from './run-flags.ts';
-
-function parseCount(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Use a whole number above zero.');
-}
-
-/** The program takes `--version` for itself wherever it stands, but passes `--version=V` on to the command. */
-function leaveVersionToPromote(program: Command): void {
-  const parseOptions = program.parseOptions.bind(program);
-  program.parseOptions = (args) => {
-    const [command, joined] = [args.indexOf('promote'), [...args]];
-    for (
-      let flag = joined.indexOf('--version', command);
-      command >= 0 && flag >= 0;
-      flag = joined.indexOf('--version', flag)
-    )
-      joined.splice(flag, 2, `--version=${joined[flag + 1] ?? ''}`);
-    return parseOptions(joined);
-  };
-}
-
-function addReleaseCommands(program: Command): void {
-  leaveVersionToPromote(program);
-  program
-    .command('promote')
-    .description("set a channel's version in its release file; exit 0, or 2 if refused")
-    .argument('<module>', 'the module to promote')
-    .requiredOption('--to <channel>', 'the channel to set, or mandatory')
-    .option('--from <channel>', 'take the version of this channel')
-    .addOption(new Option('--version <version>', 'take this version').conflicts(['from', 'fromPath']))
-    .option('--path <path>', PATH_HELP)
-    .option('--from-path <path>', 'take the version from this landscape (--from defaults to the same channel)')
-    .option('--rollback', 'consent to a lower version')
-    .option('--fleet <file>', 'judge the promotion by the Kymas and Rollouts in this output of sluice fleet export')
-    .addOption(new Option('--cluster', "judge the promotion by the cluster's Kymas and Rollouts").conflicts('fleet'))
-    .option('--commit', 'commit the release file, and no other')
-    .option('--repo <dir>', 'a folder of the checkout', '.')
-    .action(action(async () => (await import('./checkout.ts')).promoteCommand));
-  program
-    .command('log')
-    .description('list the channel moves in the history of HEAD, newest first')
-    .argument('[module]', 'only this module')
-    .option('--path <path>', PATH_HELP)
-    .option('--repo <dir>', 'a folder of the checkout', '.')
-    .option('--max-count <n>', 'stop after this many moves', parseCount)
-    .action(action(async () => (await import('./checkout.ts')).logCommand));
-}
 
 function addSyncCommands(program: Command): void {
   program
