@@ -17,7 +17,7 @@ import { Runtimes, watchRuntimeSecrets } from '../fleet/runtimes.ts';
 import type { Context } from '../kube/context.ts';
 import type { Controller } from '../kube/controller.ts';
 import { ServedObjects } from '../kube/served-objects.ts';
-import { ModuleContents } from '../modules/content.ts';
+import { contentsInCluster } from '../modules/access.ts';
 import type { Routes } from '../net/server.ts';
 import { followTerms } from '../release/followers.ts';
 import { isOurs } from '../release/management.ts';
@@ -100,7 +100,7 @@ export function createControllers(context: Context, options: AgentOptions, repli
   const fleet = lazy(() => watchFleet(context, shard, caches(), { prefersOcm: ocm !== undefined, pullSecret }));
   const access = lazy(() => ({
     runtimes: new Runtimes(context, watchRuntimeSecrets(context)),
-    contents: new ModuleContents(context, ocm),
+    contents: contentsInCluster(context, ocm),
     pullSecret: pullSecret ? new RuntimePullSecret(context, pullSecret) : undefined,
   }));
   // Syncs and rollouts share one notifier, since they count against the same rate limits.

@@ -1,9 +1,9 @@
 import { conditionOf, type WithConditions } from '../api/conditions.ts';
 import type { Extension, GitSync, Kyma, Rollout } from '../api/generated/types.ts';
 import { KLM_ANNOTATION, KLM_LABEL } from '../api/lifecycle-manager.ts';
+import { keyOf } from '../api/object.ts';
 import { reportedModules } from '../explain/modules.ts';
 import { isWaitingForEvidence, rolloutView } from '../explain/rollouts.ts';
-import { keyOf } from '../kube/store.ts';
 import { progressOf } from '../release/pacing.ts';
 
 const TARGET_LABELS = ['module', 'channel', 'version'];

@@ -3,6 +3,9 @@ const OP = 'operator.kyma-project.io';
 export const LONGEST_LABEL_VALUE = 63;
 export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
+/** Where a module's objects go if they name no namespace, as with lifecycle-manager. */
+export const MODULE_NAMESPACE = 'kyma-system';
+
 export const LABEL = {
   kymaName: `${OP}/kyma-name`,
   moduleName: `${OP}/module-name`,
@@ -25,6 +28,9 @@ export const LABEL = {
   /** On what Sluice stores for itself: `inventory`, `inventory-chunk`, `payload`, `content`, `migration` or `dependent`. */
   record: 'sluice.dev/record',
 } as const;
+
+/** On a template, followed by another module's name: the range of its versions that this version needs. */
+export const REQUIRES_PREFIX = 'requires.sluice.dev/';
 
 export const ANNOTATION = {
   moduleVersion: `${OP}/module-version`,
@@ -52,6 +58,8 @@ export const ANNOTATION = {
   allowDowngrade: 'sluice.dev/allow-downgrade',
   /** On a Manifest: the version that it had before this one. */
   previousVersion: 'sluice.dev/previous-version',
+  /** On a Manifest: JSON that says what its versions require of other modules. */
+  requirements: 'sluice.dev/requirements',
   /** On a Manifest: the id of the Rollout that gave it its version. */
   rollout: 'sluice.dev/rollout',
   /** On an object of a bundle: the plans that it is part of, in place of the App. */

@@ -40,6 +40,11 @@ export function idIn(type: TypeMeta, name: string, namespace?: string): string {
   return `${groupKind(type)}/${namespace ?? ''}/${name}`;
 }
 
+/** An object's key in a cache or a queue. */
+export function keyOf({ metadata: { namespace, name } }: KubeObject): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
 /** `Kyma kcp-system/shop`, for messages. */
 export function describe({ kind, namespace, name }: ObjectRef): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;

@@ -2,16 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { isKind, SECRET, type Secret } from '../api/builtin.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { describe, type KubeObject, refOf, withMetadata, withNamespace } from '../api/object.ts';
-import { type FieldPath, formatPath, mapStrings, mapValues, valueAt } from '../base/fields.ts';
+import { type FieldPath, formatPath, mapStrings, mapValues, valueAt, withValue } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome } from '../base/text.ts';
-import { withValue } from '../deploy/fields.ts';
 import { runsToAnEnd } from '../deploy/jobs.ts';
 import { type Desired, inParallel } from '../deploy/model.ts';
-import { sendable } from '../deploy/prepare.ts';
 import { readOne } from '../deploy/read.ts';
 import type { Target } from '../deploy/target.ts';
 import { hookOf } from '../marks/hooks.ts';
+import { sendable } from '../marks/sendable.ts';
 import { writeMarksOn } from '../marks/writing.ts';
 import { type Compared, stableDesired } from '../render/stability.ts';
 

@@ -1,8 +1,8 @@
 import type { App } from '../api/generated/types.ts';
 import { APP } from '../api/kinds.ts';
+import { keyOf } from '../api/object.ts';
 import { Inventory } from '../deploy/inventory.ts';
 import type { Context } from '../kube/context.ts';
-import { keyOf } from '../kube/store.ts';
 
 /** What an App's inventory remembers beside its objects. */
 export interface AppRecord {

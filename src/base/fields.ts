@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
+
 /** A JSON object whose fields are not known in advance. */
 export type Fields = Record<string, unknown>;
 
@@ -27,4 +29,25 @@ export function mapStrings<T>(value: T, change: (text: string) => unknown): T {
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as T;
   if (isRecord(value)) return mapValues(value, (inner) => mapStrings(inner, change)) as T;
   return (typeof value === 'string' ? change(value) : value) as T;
+}
+
+/** A copy with one field set, or removed if `value` is undefined. Missing parent mappings are created. */
+export function withValue<T>(outer: T, path: FieldPath, value: unknown): T {
+  const [step, ...rest] = path;
+  if (step === undefined) return value as T;
+  const before = valueAt(outer, [step]);
+  if (value === undefined && before === undefined) return outer;
+  const inner = withValue(before, rest, value);
+  if (Array.isArray(outer)) return outer.toSpliced(Number(step), 1, ...(inner === undefined ? [] : [inner])) as T;
+  const { [step]: _, ...others }: Record<string, unknown> = isRecord(outer) ? outer : {};
+  return (inner === undefined ? others : { ...outer, [step]: inner }) as T;
+}
+
+/** Where two values differ. Lists of different lengths differ as a whole. */
+export function differingPaths(a: unknown, b: unknown, path: FieldPath = []): FieldPath[] {
+  if (isDeepStrictEqual(a, b)) return [];
+  if (Array.isArray(a) && Array.isArray(b) && a.length === b.length)
+    return a.flatMap((item, index) => differingPaths(item, b[index], [...path, index]));
+  if (!isRecord(a) || !isRecord(b)) return [path];
+  return Object.keys({ ...a, ...b }).flatMap((name) => differingPaths(a[name], b[name], [...path, name]));
 }

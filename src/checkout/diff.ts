@@ -1,20 +1,18 @@
-import { lazy } from '../base/collections.ts';
 import type { ReadOptions } from '../config/accept.ts';
 import type { Declared } from '../config/declared.ts';
-import { fleetMembers } from '../preview/fleet.ts';
 import type { Preview } from '../preview/model.ts';
 import type { Outside } from '../preview/report.ts';
-import { compare } from '../preview/report.ts';
 import { configReader } from '../render/config.ts';
 import { defaultBase, mergeBase, openCheckout, requireCommit, workingTree } from '../sources/git/checkout.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
 import type { ProposedChange } from '../sync/dry-run/change.ts';
-import { checkChartChanges } from './charts.ts';
+import type { FetchOptions } from './contents.ts';
+import { previewChange } from './preview.ts';
 
-export interface DiffOptions {
+export interface DiffOptions extends FetchOptions {
   /** A folder of the checkout. */
   repo: string;
-  path?: string;
+  path?: string[];
   namespace: string;
   targetNamespace?: string;
   /** The name of the GitSync that would apply the change. */
@@ -27,8 +25,9 @@ export interface DiffOptions {
   /** Looks up what the repository cannot tell, in a fleet file or a cluster. */
   askOutside?(change: ProposedChange): Promise<Outside>;
 }
-async function previewIn(repo: LocalRepo, options: DiffOptions): Promise<Preview> {
-  const { path = '', namespace, targetNamespace, name, forceSemver, base, head } = options;
+
+async function previewIn(repo: LocalRepo, path: string, options: DiffOptions): Promise<Preview> {
+  const { namespace, targetNamespace, name, forceSemver, base, head } = options;
   const headId = await requireCommit(repo, head ?? 'HEAD');
   const baseId = await mergeBase(repo, base ?? (await defaultBase(repo)), head ?? 'HEAD');
   const reader = configReader();
@@ -46,21 +45,21 @@ async function previewIn(repo: LocalRepo, options: DiffOptions): Promise<Preview
   const readFolder = (other: ReadOptions): Promise<Declared> => configReader().read(tree, other);
   const change = { repo, baseId, headId, base: before, head: after, readCommit, readFolder };
   const outside = await options.askOutside?.(change);
-  const charts = await checkChartChanges(
-    before,
-    after,
-    lazy(() => fleetMembers(before, after, outside?.kymas ?? [])),
-  );
-  const findings = [...(outside?.findings ?? []), ...charts.findings];
-  return compare(
+  return previewChange(
     { commit: baseId, declared: before },
     { commit: head ? headId : null, declared: after },
-    { ...outside, findings, rendered: charts.rendered, forceSemver, sync: { namespace, name } },
+    { ...outside, forceSemver, sync: { namespace, name } },
+    options,
   );
 }
 
-/** Compares the head with its merge base, as a pull request would. */
-export async function previewCheckout(options: DiffOptions): Promise<Preview> {
-  const { repo } = await openCheckout(options.repo);
-  return previewIn(repo, options).finally(() => repo.close());
+/** Compares the head with its merge base, as a pull request would. Each path gets a preview. */
+export async function previewCheckout(options: DiffOptions): Promise<Preview[]> {
+  const [{ repo }, previews] = [await openCheckout(options.repo), [] as Preview[]];
+  try {
+    for (const path of options.path ?? ['']) previews.push(await previewIn(repo, path, options));
+    return previews;
+  } finally {
+    await repo.close();
+  }
 }

@@ -5,7 +5,7 @@ import { messageOf } from '../base/text.ts';
 import { isError, sortFindings } from '../checks/findings.ts';
 import type { Declared } from '../config/declared.ts';
 import { type Folder, withEntries } from '../files/tree.ts';
-import { compare, type Outside } from '../preview/report.ts';
+import type { Outside } from '../preview/report.ts';
 import { editRelease } from '../promote/edit.ts';
 import { findRelease, planPromotion, versionAt, versionToPromote } from '../promote/plan.ts';
 import { verifyEdit } from '../promote/verify.ts';
@@ -16,6 +16,7 @@ import { diskFolder } from '../sources/disk.ts';
 import { checkoutAround, commitFile, workingTree } from '../sources/git/checkout.ts';
 import { baseCommits } from '../sources/git/history.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
+import { previewChange } from './preview.ts';
 
 export interface PromoteOptions {
   /** A folder of the checkout, or one outside Git. */
@@ -90,9 +91,11 @@ async function promoteIn(repo: LocalRepo | undefined, options: PromoteOptions, m
   if (edited.errors.length === 0) verifyEdit(current, edited, promotion);
   const fleet = await options.askOutside?.();
   const findings = sortFindings(
-    bases.flatMap(
-      (base) => compare({ commit: null, declared: base }, { commit: null, declared: edited }, fleet).report.findings,
-    ),
+    (
+      await Promise.all(
+        bases.map((base) => previewChange({ commit: null, declared: base }, { commit: null, declared: edited }, fleet)),
+      )
+    ).flatMap(({ report }) => report.findings),
   );
   if (findings.some(isError)) return { outcome: 'refused', ...move, findings };
 

@@ -5,16 +5,17 @@ import { KYMA } from '../api/kinds.ts';
 import { KLM } from '../api/lifecycle-manager.ts';
 import { findingsOf } from '../checks/findings.ts';
 import { checkForLifecycleManager, namespacesItServes } from '../checks/lifecycle-manager.ts';
+import { checkDeclaredFields } from '../checks/unknown-fields.ts';
 import type { Declared } from '../config/declared.ts';
 import { declaredOfKind } from '../config/declared.ts';
 import { type Folder, joinPath } from '../files/tree.ts';
-import { chartUses } from '../preview/chart-uses.ts';
+import { variantsIn } from '../preview/content/variants.ts';
 import { firstInstallFindings } from '../preview/extensions/forecast.ts';
 import { configReader } from '../render/config.ts';
 import { diskFolder } from '../sources/disk.ts';
 import { checkoutAround, workingTree } from '../sources/git/checkout.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
-import { ChartCheck } from './charts.ts';
+import { RepoContents } from './contents.ts';
 
 interface Location {
   root: Folder;
@@ -48,7 +49,7 @@ export async function validate(
     .read(root, { path, namespace: options.namespace, targetNamespace: options.targetNamespace })
     .finally(() => repo?.close());
   const kymas = declaredOfKind(declared, KYMA).map(({ object }) => object);
-  const charts = declared.errors.length > 0 ? [] : await new ChartCheck().findings(chartUses(declared, kymas));
+  const contents = await new RepoContents([declared]).read(declared.errors.length > 0 ? [] : variantsIn(declared));
   const served = namespacesItServes(kymas);
   const isForAll = options.for === KLM.name;
   const theirs = checkForLifecycleManager(
@@ -58,6 +59,11 @@ export async function validate(
   );
   return {
     declared,
-    findings: findingsOf(declared, undefined, [...firstInstallFindings(declared), ...theirs, ...charts]),
+    findings: findingsOf(declared, undefined, [
+      ...firstInstallFindings(declared),
+      ...theirs,
+      ...contents.findings,
+      ...checkDeclaredFields(declared.objects.values()),
+    ]),
   };
 }

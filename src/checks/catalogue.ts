@@ -1,5 +1,6 @@
 import type { ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
 import { RELEASE, TEMPLATE } from '../api/kinds.ts';
+import { ANNOTATION } from '../api/names.ts';
 import { isEmptySelector } from '../api/selector.ts';
 import { groupBy, lazy } from '../base/collections.ts';
 import type { FieldPath } from '../base/fields.ts';
@@ -63,6 +64,13 @@ function emptySelector(release: Release): Raised[] {
     : [];
 }
 
+function ignoredRetirement(release: Release): Raised[] {
+  const { metadata, spec } = release.object;
+  if (metadata.annotations?.[ANNOTATION.retire] !== 'true' || spec?.mandatory) return [];
+  const message = `${ANNOTATION.retire} has no effect, since ${metadata.name} is not mandatory: to uninstall it, take it out of each Kyma`;
+  return [raise(release, ['metadata', 'annotations', ANNOTATION.retire], warning('retire-ignored', message))];
+}
+
 /** Every version that a release hands out has its template, under the name that Kymas look for. */
 export function checkCatalogue(declared: Declared): Raised[] {
   const byContent = lazy(() =>
@@ -83,6 +91,6 @@ export function checkCatalogue(declared: Declared): Raised[] {
       if (declared.mayBeBroken(name)) return [];
       return [missingTemplate(release, channel, version, byContent().get(`${namespace} ${module} ${version}`)?.[0])];
     });
-    return [...templates, ...channelOrder(release, channels), ...emptySelector(release)];
+    return [...templates, ...channelOrder(release, channels), ...emptySelector(release), ...ignoredRetirement(release)];
   });
 }

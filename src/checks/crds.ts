@@ -51,7 +51,7 @@ export function checkCrds(declared: Declared, baseline: Baseline, stored?: Store
     const changes = compareCrds(before, after, conversion && coveredVersions(conversion));
     return withTightenedJudged(changes, stored?.get(name)).map(({ path, severity, code, message }) => {
       const wayOut = severity === 'error' && !isAllowed(after, code) ? `. ${howToAllow('the CRD', [code])}` : '';
-      return raise(crd, path, { severity, code, message: message + wayOut });
+      return raise(crd, path, { severity, code, message: `${name} ${message}${wayOut}` });
     });
   });
 }

@@ -13,9 +13,11 @@ import type { Baseline } from './baseline.ts';
 import { checkCatalogue } from './catalogue.ts';
 import { checkCharts } from './charts.ts';
 import { checkCrds, checkRemovedConversions } from './crds.ts';
+import { checkDependencies } from './dependencies.ts';
 import { type FleetState, UNKNOWN_FLEET } from './fleet-state.ts';
 import { checkHooks } from './hooks.ts';
 import { checkConsents, checkMoves, movesFrom, needsConsent } from './moves.ts';
+import { checkPolicies } from './policies.ts';
 import { error, type Raised, raise } from './raised.ts';
 import { checkSyncOrder } from './sync-order.ts';
 import { checkTemplates, templateEdits } from './templates.ts';
@@ -69,7 +71,8 @@ export function sortFindings(findings: Finding[]): Finding[] {
   );
 }
 
-function lowered({ finding, on }: Raised): Finding {
+/** An error is a warning on an object that allows its code. */
+export function lowered({ finding, on }: Raised): Finding {
   return isError(finding) && on && isAllowed(on.object, finding.code) ? { ...finding, severity: 'warning' } : finding;
 }
 
@@ -83,6 +86,8 @@ export function findingsOf(
 ): Finding[] {
   const raised = [
     ...checkCatalogue(declared),
+    ...checkDependencies(declared),
+    ...checkPolicies(declared),
     ...checkWindows(declared),
     ...checkRanges(declared),
     ...checkSyncOrder(declared),

@@ -1,14 +1,11 @@
 import type { GitSync } from '../api/generated/types.ts';
 import { GIT_SYNC } from '../api/kinds.ts';
+import { keyOf } from '../api/object.ts';
 import { type Declared, declaredOfKind } from '../config/declared.ts';
 import { error, type Raised, raise } from './raised.ts';
 
 /** GitSyncs by `NAMESPACE/NAME`. */
 type FindSync = (key: string) => GitSync | undefined;
-
-function keyOf({ metadata }: GitSync): string {
-  return `${metadata.namespace}/${metadata.name}`;
-}
 
 export function finderOf(syncs: GitSync[]): FindSync {
   const byKey = new Map(syncs.map((sync) => [keyOf(sync), sync]));

@@ -8,7 +8,7 @@ import { count } from '../base/text.ts';
 import { type Declared, type DeclaredObject, declaredAt, declaredOfKind } from '../config/declared.ts';
 import { isAllowed } from '../marks/allow.ts';
 import { offersOf } from '../release/channels.ts';
-import { moduleOf, versionOf } from '../release/template.ts';
+import { identityOf } from '../release/template.ts';
 import type { Baseline, Previous } from './baseline.ts';
 import { isSameContent, templateContent, type VersionContent, withComponent } from './content.ts';
 import type { FleetState } from './fleet-state.ts';
@@ -32,12 +32,6 @@ export interface TemplateEdit {
 }
 
 type Earlier = Previous<ModuleTemplate>;
-
-/** A release finds its template by name, so the spec may leave out the module and the version. */
-function identityOf(template: ModuleTemplate): { module: string; version?: string } {
-  const [, module = '', version] = /^(.+?)-(\d+\.\d+\.\d+.*)$/.exec(template.metadata.name) ?? [];
-  return { module: moduleOf(template) ?? module, version: versionOf(template) ?? version };
-}
 
 /** The baseline's templates of the older form, by namespace, module and channel. */
 function olderTemplates(baseline: Baseline): Map<string, Earlier> {

@@ -46,6 +46,10 @@ export function parseDuration(text: string): string {
   return text;
 }
 
+export function parseRepeated(text: string, earlier: string[] = []): string[] {
+  return [...new Set([...earlier, text])];
+}
+
 export function parseHosts(text: string): HostPolicy {
   return asArgument(() => parseAllowedHosts(text));
 }

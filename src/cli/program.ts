@@ -10,7 +10,9 @@ import {
   PATH_HELP,
   parseAddress,
   parseDuration,
+  parseHosts,
   parseName,
+  parseRepeated,
   REF_HELP,
   SECRET_HELP,
   TARGET_HELP,
@@ -122,7 +124,7 @@ function addOfflineCommands(program: Command): void {
     .command('validate')
     .description('check a config folder as it is on disk; exit 0, or 2 with every error listed')
     .argument('[dir]', 'the config folder; with --path, the root of the repository')
-    .option('--path <path>', PATH_HELP)
+    .option('--path <path>', `${PATH_HELP}; may be repeated`, parseRepeated)
     .option('--target-namespace <name>', TARGET_HELP, parseName)
     .addOption(new Option('--for <controller>', 'also report what this controller would refuse').choices([KLM.name]))
     .action(action(async () => (await import('./checkout.ts')).validateCommand));
@@ -135,7 +137,7 @@ function addOfflineCommands(program: Command): void {
     )
     .argument('[head]', 'the revision to preview (default: the working tree)')
     .option('--repo <dir>', 'a folder of the checkout', '.')
-    .option('--path <path>', PATH_HELP)
+    .option('--path <path>', `${PATH_HELP}; may be repeated`, parseRepeated)
     .option(
       '--fleet <file>',
       'more Kymas, Rollouts and Extensions: the output of sluice fleet export, or of kubectl get kymas,rollouts -A -o yaml',
@@ -148,6 +150,14 @@ function addOfflineCommands(program: Command): void {
     )
     .option('--name <name>', 'the GitSync or inventory to judge by (default: the one that follows --path)', parseName)
     .option('--target-namespace <name>', TARGET_HELP, parseName)
+    .option('--fetch', 'download linked manifests and charts, to compare them too')
+    .addOption(
+      withVariable(
+        '--allowed-hosts <hosts>',
+        'the only hosts that --fetch may reach (default: all but link-local)',
+      ).argParser(parseHosts),
+    )
+    .addOption(withVariable('--ocm-registry <url>', "the agent's registry of OCM components, for --fetch"))
     .option('--force-semver', 'resolve Extensions as an agent with this flag does')
     .option('--exit-zero', 'exit 0 when there are changes')
     .action(
@@ -166,6 +176,15 @@ function addStatusCommands(program: Command): void {
     .argument('<object>', 'kyma/NAME or extension/NAME')
     .option('--module <name>', 'only this module of the Kyma')
     .action(action(async () => (await import('./inspect.ts')).explainCommand));
+}
+
+/** Commander keeps the last of a repeated flag, which would drop a folder without a word. */
+function refuseSecondPath(command: Command): void {
+  if (command.options.find(({ long }) => long === '--path')?.parseArg === parseRepeated) return;
+  let given = 0;
+  command.on('option:path', () => {
+    if (++given > 1) command.error(`error: ${command.name()} takes --path only once`);
+  });
 }
 
 /** Commander's error, in the form of our own. */
@@ -225,5 +244,6 @@ export function createProgram(): Command {
     .description('roll a small fleet on an embedded control plane')
     .option('--keep', 'leave it running, and print a kubeconfig and what to try next')
     .action(action(async () => (await import('../demo/demo.ts')).run, ['text']));
+  for (const command of program.commands) refuseSecondPath(command);
   return program;
 }

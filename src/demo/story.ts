@@ -4,13 +4,13 @@ import { stringify } from 'yaml';
 import { conditionOf, currentReady } from '../api/conditions.ts';
 import type { Extension, Kyma } from '../api/generated/types.ts';
 import { ROLLOUT_POLICY } from '../api/kinds.ts';
+import { keyOf } from '../api/object.ts';
 import { shortCommit } from '../base/text.ts';
 import { previewCheckout } from '../checkout/diff.ts';
 import { historyLines } from '../explain/history-text.ts';
 import { type KymaModule, reportedModules } from '../explain/modules.ts';
 import { versionText } from '../explain/phrases.ts';
 import { readHistory } from '../extensions/runs.ts';
-import { keyOf } from '../kube/store.ts';
 import { renderText } from '../preview/render/text.ts';
 import { colors, print } from '../process/output.ts';
 import { STUCK_LABEL } from '../sandbox/workloads.ts';
@@ -33,8 +33,11 @@ export function indented(lines: string[]): void {
 async function editAndPreview({ checkout, namespace }: Stage, path: string, from: string, to: string): Promise<void> {
   const file = join(checkout, path);
   await writeFile(file, (await readFile(file, 'utf8')).replace(from, to));
-  const report = await previewCheckout({ repo: checkout, path: LANDSCAPE, namespace });
-  indented([colors.dim(`$ sluice diff --path ${LANDSCAPE}`), ...renderText(report, colors).split('\n')]);
+  const previews = await previewCheckout({ repo: checkout, path: [LANDSCAPE], namespace });
+  indented([
+    colors.dim(`$ sluice diff --path ${LANDSCAPE}`),
+    ...previews.flatMap((preview) => renderText(preview, colors).split('\n')),
+  ]);
 }
 
 function keda(kyma: Kyma | undefined): KymaModule | undefined {

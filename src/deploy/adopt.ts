@@ -3,24 +3,14 @@ import type { ManagedFieldsEntry } from '../api/generated/types.ts';
 import { KLM_ANNOTATION, KLM_MANAGER } from '../api/lifecycle-manager.ts';
 import { FIELD_MANAGER, LABEL } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
-import { isRecord, mapValues, valueAt } from '../base/fields.ts';
+import { isRecord, mapValues, valueAt, withValue } from '../base/fields.ts';
 import { listSome } from '../base/text.ts';
 import { type FieldSet, unionOf } from '../crd/field-set.ts';
 import { hasCode } from '../kube/errors.ts';
 import { confirmMarkOn, keepMarkOn } from '../marks/deleting.ts';
 import { writeMarksOn } from '../marks/writing.ts';
 import type { Difference } from './changes.ts';
-import {
-  childrenOf,
-  fieldsOf,
-  isOurApply,
-  type Keys,
-  leavesOf,
-  nodeAt,
-  ourFields,
-  pathFor,
-  withValue,
-} from './fields.ts';
+import { childrenOf, fieldsOf, isOurApply, type Keys, leavesOf, nodeAt, ourFields, pathFor } from './fields.ts';
 import type { Writes } from './writes.ts';
 
 const FLUX_MANAGER = 'kustomize-controller';

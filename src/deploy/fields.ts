@@ -89,18 +89,6 @@ export function partOf(value: unknown, node: FieldSet): unknown {
     : Object.fromEntries(parts);
 }
 
-/** A copy with one field set, or removed if `value` is undefined. Missing parent mappings are created. */
-export function withValue<T>(outer: T, path: Path, value: unknown): T {
-  const [step, ...rest] = path;
-  if (step === undefined) return value as T;
-  const before = valueAt(outer, [step]);
-  if (value === undefined && before === undefined) return outer;
-  const inner = withValue(before, rest, value);
-  if (Array.isArray(outer)) return outer.toSpliced(Number(step), 1, ...(inner === undefined ? [] : [inner])) as T;
-  const { [step]: _, ...others }: Record<string, unknown> = isRecord(outer) ? outer : {};
-  return (inner === undefined ? others : { ...outer, [step]: inner }) as T;
-}
-
 /** A pass of lifecycle-manager that was under way when it was stopped can still apply an object after its adoption. */
 export function isAppliedByKlm({ metadata }: KubeObject): boolean {
   return (

@@ -2,6 +2,7 @@ import { CRD, sameKind } from '../api/builtin.ts';
 import { ANNOTATION } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { idOf, isDeleting, refOf } from '../api/object.ts';
+import { withValue } from '../base/fields.ts';
 import { messageOf } from '../base/text.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { UnreachableError } from '../kube/errors.ts';
@@ -9,7 +10,7 @@ import { isMeantToGo, whyGuarded } from '../marks/deleting.ts';
 import { objectsOf } from './crds.ts';
 import { ownersOfData } from './dependents.ts';
 import type { Candidate, Deployment, Holds } from './deployment.ts';
-import { nodeFor, ourFields, withValue } from './fields.ts';
+import { nodeFor, ourFields } from './fields.ts';
 import { inParallel } from './model.ts';
 
 /** Why a CRD must stay: it has objects besides those that are `going`, or nobody can tell. */

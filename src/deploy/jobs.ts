@@ -1,11 +1,10 @@
 import { groupKind, type KubeObject, type TypeMeta } from '../api/object.ts';
-import { valueAt } from '../base/fields.ts';
+import { valueAt, withValue } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { redact } from '../base/redact.ts';
 import { cut } from '../base/text.ts';
 import { healthOf } from '../health/health.ts';
 import type { HealthRules } from '../health/rules.ts';
-import { withValue } from './fields.ts';
 import type { InventoryEntry, Run } from './inventory.ts';
 
 /** The TTL is withheld until the result is recorded, or the Job could vanish unseen and appear never to have run. */

@@ -3,7 +3,7 @@ import type { KubeObject } from '../api/object.ts';
 import { redact } from '../base/redact.ts';
 import { listSome, messageOf } from '../base/text.ts';
 import { ApiError } from '../kube/errors.ts';
-import { sendable } from './prepare.ts';
+import { sendable } from '../marks/sendable.ts';
 
 /** RBAC's refusals and the answers that are about the request, not the object, quote no field. */
 const HARMLESS = /^[^:]* is forbidden: User "[^"]*" cannot \w+ resource|^namespaces "[^"]*" not found$/;

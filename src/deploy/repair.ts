@@ -1,9 +1,8 @@
 import type { KubeObject } from '../api/object.ts';
-import { isRecord, valueAt } from '../base/fields.ts';
+import { isRecord, valueAt, withValue } from '../base/fields.ts';
 import { ApiError, type Cause, hasCode } from '../kube/errors.ts';
 import { type Path, parsePath } from '../marks/paths.ts';
 import { overlaid } from './adopt.ts';
-import { withValue } from './fields.ts';
 import type { Target } from './target.ts';
 import type { Writes } from './writes.ts';
 

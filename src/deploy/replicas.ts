@@ -2,9 +2,9 @@ import type { V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
 import { type Kind, sameKind } from '../api/builtin.ts';
 import { groupKind, type KubeObject } from '../api/object.ts';
 import { remember } from '../base/collections.ts';
-import { valueAt } from '../base/fields.ts';
+import { valueAt, withValue } from '../base/fields.ts';
 import type { Cluster } from '../kube/cluster.ts';
-import { fieldsOf, nodeAt, withValue } from './fields.ts';
+import { fieldsOf, nodeAt } from './fields.ts';
 import type { Desired } from './model.ts';
 import { ifUnreadable } from './read.ts';
 

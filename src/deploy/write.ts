@@ -1,10 +1,11 @@
 import { ANNOTATION } from '../api/names.ts';
 import { groupKind, isDeleting, type KubeObject, withMetadata } from '../api/object.ts';
 import { markOn, parseOwner } from '../api/owner.ts';
-import { valueAt } from '../base/fields.ts';
+import { valueAt, withValue } from '../base/fields.ts';
 import { listSome } from '../base/text.ts';
 import { healthOf } from '../health/health.ts';
 import { ignoring, NotYetError } from '../kube/errors.ts';
+import { ignoredPaths, placeholdersIn } from '../marks/sendable.ts';
 import {
   adopted,
   isCreator,
@@ -19,12 +20,12 @@ import { asChanges, describeChanges, differencesOf } from './changes.ts';
 import { nextConflict, whyInConflict } from './conflicts.ts';
 import type { Deployment } from './deployment.ts';
 import type { Outdated } from './drift.ts';
-import { isAppliedByKlm, isOurApply, type Keys, withValue } from './fields.ts';
+import { isAppliedByKlm, isOurApply, type Keys } from './fields.ts';
 import type { InventoryEntry, Run } from './inventory.ts';
 import { contentOf, hasRun, isJob, isRetried, observed, retried, TTL, withoutTtl } from './jobs.ts';
 import { liveStateOf } from './live.ts';
 import type { Desired, Result } from './model.ts';
-import { ignoredPaths, leaving, placeholdersIn, prepared, withKappLabels } from './prepare.ts';
+import { leaving, prepared, withKappLabels } from './prepare.ts';
 import { readOne } from './read.ts';
 import { applyWithRepairs, repairFor, tidied } from './repair.ts';
 import { BEING_DELETED, immutableFields, recreate, whyIrreplaceable, whyNotReplaced } from './replace.ts';

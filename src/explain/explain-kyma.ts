@@ -9,10 +9,11 @@ import { type Catalogue, catalogueOf } from '../release/catalogue.ts';
 import type { Decision } from '../release/decision.ts';
 import { installationOf } from '../release/installed.ts';
 import { freezeOn, isChangingHands, isOurs } from '../release/management.ts';
-import { installedBy, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
+import { installedIn, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
 import { type Pacing, pacingFrom } from '../release/pacing.ts';
 import { resolveModules } from '../release/resolve.ts';
 import { shardOf } from './agents.ts';
+import { dependencySteps } from './dependency-steps.ts';
 import { healthOf } from './health.ts';
 import { managementProblems } from './management.ts';
 import { reportedModules } from './modules.ts';
@@ -93,15 +94,18 @@ function manifestStep(decision: Decision, manifest: Manifest | undefined, report
 
 function decisionSteps(deps: KymaContext, goal: Decision, decision: Decision, version: string | undefined): Step[] {
   const { snapshot, kyma, catalogue, pacing } = deps;
-  if (goal.action !== 'set' && goal.action !== 'hold') return [requestStep(kyma, goal)];
+  const dependencies = dependencySteps(kyma, goal, decision);
+  if (goal.action !== 'set' && goal.action !== 'hold') return [requestStep(kyma, goal), ...dependencies];
+  if (goal.action === 'hold' && goal.reason === 'Required' && !goal.wanted) return dependencies;
   const source = sourceOf(kyma, goal, catalogue);
   const isMoving = goal.action === 'set' && version !== undefined && version !== goal.version;
   return [
     ...(source ? [commitStep(snapshot, source, goal, pacing.now)] : []),
     requestStep(kyma, goal),
     ...lookupSteps(kyma, goal, catalogue),
+    ...dependencies,
     ...(isMoving ? [windowStep(kyma, goal, pacing, isHidden(snapshot, 'ConfigMap'))] : []),
-    ...rolloutSteps(kyma, goal, decision, isMoving, pacing),
+    ...(decision.action === 'wait' && decision.on ? [] : rolloutSteps(kyma, goal, decision, isMoving, pacing)),
     ...(decision.action === 'hold' && goal.action === 'set' ? [step('template', 'blocked', decision.message)] : []),
   ];
 }
@@ -182,7 +186,7 @@ export function explainKyma(facts: KymaFacts, now: number, module?: string): Exp
 
   const rollouts = new Map(snapshot.rollouts.map((rollout) => [rollout.metadata.name, rollout]));
   const deps = { ...facts, catalogue, pacing: pacingFrom(snapshot.policies, rollouts, facts.windows, now), standstill };
-  const installed = new Map(manifests.filter(isManagedBySluice).map((one) => [moduleNameOf(one), installedBy(one)]));
+  const installed = installedIn(manifests);
   const goals = resolveModules(kyma, installed, catalogue);
   const decisions = resolveModules(kyma, installed, catalogue, deps.pacing);
   const chains = goals.map((goal, index) => chainOf(deps, goal, decisions[index] ?? goal));

@@ -83,6 +83,11 @@ export function lookupSteps(
       return [blocked('template', `keep one template of ${module} for channel ${channel}`)];
     case 'NotAllowed':
       return guarded(`label Kyma ${kyma.metadata.name} to match, or give it another version of ${module}`);
+    case 'DependencyMissing':
+    case 'DependencyOutOfRange':
+    case 'DependencyDeadlock':
+    case 'Required':
+      return [...released, found(template ?? '')];
     case 'DowngradeHeld': {
       const consent = `sluice promote ${module} --to ${channel} --version ${goal.wanted} --rollback`;
       return guarded(`pin ${goal.wanted} on this Kyma, or consent for the channel: ${consent}`);

@@ -21,14 +21,13 @@ import { isTransient } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
 import { withoutManagedFields } from '../kube/reflector.ts';
 import type { Catalogue } from '../release/catalogue.ts';
+import { linksIn } from '../release/catalogue.ts';
 import type { ChannelOffer } from '../release/channels.ts';
 import { MANDATORY, offersInForce, offersOf } from '../release/channels.ts';
 import { asChosen } from '../release/choice.ts';
-import type { Installed } from '../release/decision.ts';
 import { type FollowerQuery, hasPinned, ofChannel, releasedTemplates } from '../release/followers.ts';
 import { managementOf, managementRecordOf } from '../release/management.ts';
 import type { ManifestSettings } from '../release/manifest.ts';
-import { installedBy, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
 import { type Pacing, rolloutName, WINDOWS_CONFIG_MAPS, type Windows, windowsIn } from '../release/pacing.ts';
 import type { Shop } from '../release/self-service/offers.ts';
 import type { ContentSettings } from '../release/source.ts';
@@ -187,12 +186,17 @@ export function watchFleet(context: Context, shard: Shard, shared: SharedCaches,
     mandatoryReleases: () => releases.store.find(IS_MANDATORY),
     template: (name) => templates.store.get(`${namespace}/${name}`),
     offers: (module) => offersInForce([catalogue.release(module) ?? []].flat(), templates.store.find(module)),
+    linkedTo(module) {
+      links ??= linksIn(templates.store.all());
+      return links(module);
+    },
   };
   let offers: ChannelOffer[] | undefined;
-  function forgetOffers(): void {
-    offers = undefined;
+  let links: Catalogue['linkedTo'] | undefined;
+  function forget(): void {
+    offers = links = undefined;
   }
-  for (const { store } of [releases, templates]) store.onChange(forgetOffers);
+  for (const { store } of [releases, templates]) store.onChange(forget);
   return {
     ...context,
     ...caches,
@@ -231,13 +235,6 @@ export function kymasMatching({ kymas }: Fleet, query: FollowerQuery): Kyma[] {
 
 export function followersOf(fleet: Fleet, module: string, channel: string): Kyma[] {
   return kymasMatching(fleet, channel === MANDATORY ? { allFollowing: module } : ofChannel(module, channel));
-}
-
-/** What Sluice's Manifests say that a Kyma has, by module. */
-export function installedIn(manifests: Manifest[]): Map<string, Installed> {
-  return new Map(
-    manifests.filter(isManagedBySluice).map((manifest) => [moduleNameOf(manifest), installedBy(manifest)]),
-  );
 }
 
 export function shopOf({ catalogue, offers, pacing }: Fleet): Shop {

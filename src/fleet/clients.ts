@@ -2,13 +2,13 @@ import { LRUCache } from 'lru-cache';
 import { SECRET } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
 import type { KubeObject } from '../api/object.ts';
+import { keyOf } from '../api/object.ts';
 import { redact } from '../base/redact.ts';
 import { messageOf } from '../base/text.ts';
 import { Cluster } from '../kube/cluster.ts';
 import type { Context } from '../kube/context.ts';
 import type { Access } from '../kube/kubeconfig.ts';
 import { untrustedAccess } from '../kube/kubeconfig.ts';
-import { keyOf } from '../kube/store.ts';
 import type { HostPolicy } from '../net/hosts.ts';
 
 /** A cluster other than the agent's own. */

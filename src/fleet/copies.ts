@@ -3,7 +3,7 @@ import { CRD, isKind, SECRET } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
 import type { ObjectMeta } from '../api/generated/types.ts';
 import { KLM_MANAGER } from '../api/lifecycle-manager.ts';
-import { ANNOTATION } from '../api/names.ts';
+import { ANNOTATION, MODULE_NAMESPACE } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { describe, refOf, withMetadata } from '../api/object.ts';
 import { hashOf } from '../base/hash.ts';
@@ -15,7 +15,6 @@ import type { Context } from '../kube/context.ts';
 import { startCache } from '../kube/context.ts';
 import { ApiError } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
-import { MODULE_NAMESPACE } from './runtimes.ts';
 
 /** An object of the control plane as it goes to a runtime. `hash` identifies its content. */
 export interface Copy {

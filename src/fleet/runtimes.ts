@@ -1,13 +1,13 @@
 import { SECRET, type Secret } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
 import type { Manifest } from '../api/generated/types.ts';
-import { LABEL } from '../api/names.ts';
+import { LABEL, MODULE_NAMESPACE } from '../api/names.ts';
+import { keyOf } from '../api/object.ts';
 import { listSome } from '../base/text.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { type Context, startCache } from '../kube/context.ts';
 import { UnreachableError } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
-import { keyOf } from '../kube/store.ts';
 import { DEFAULT_HOSTS } from '../net/hosts.ts';
 import { kymaNameOf } from '../release/manifest.ts';
 import type { ClientLimits } from './clients.ts';
@@ -19,9 +19,6 @@ export interface Runtime {
   /** Where the inventories of its modules are. */
   recordsNamespace: string;
 }
-
-/** Where a module's objects go if they name no namespace, as with lifecycle-manager. */
-export const MODULE_NAMESPACE = 'kyma-system';
 
 const KUBECONFIG_KEY = 'config';
 

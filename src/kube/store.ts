@@ -1,12 +1,9 @@
 import type { KubeObject } from '../api/object.ts';
+import { keyOf } from '../api/object.ts';
 import { remember } from '../base/collections.ts';
 
 /** `before` is absent for a creation, and `after` for a deletion. */
 export type Listener<T> = (before: T | undefined, after: T | undefined) => void;
-
-export function keyOf({ metadata: { namespace, name } }: KubeObject): string {
-  return namespace ? `${namespace}/${name}` : name;
-}
 
 // The API server's resource versions are etcd revisions: within one kind, a larger one is later.
 function revisionOf(object: KubeObject): number {

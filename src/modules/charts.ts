@@ -4,7 +4,6 @@ import { storedSettings } from '../config/chart-storage.ts';
 import { REPO_LINK } from '../config/payloads.ts';
 import { LIMITS } from '../files/limits.ts';
 import type { Context } from '../kube/context.ts';
-import { loadPayload } from '../records/payloads.ts';
 import type { ChartInputs, ChartSource } from '../release/chart.ts';
 import { type ChartSettings, chartRequest } from '../release/chart-values.ts';
 import type { ContentSource } from '../release/template.ts';
@@ -21,9 +20,15 @@ interface Loaded {
   settings: ChartSettings;
 }
 
+/** Where content comes from: for the agent its cluster and the network, and for a preview the checkout. */
+export interface ContentAccess extends Pick<Context, 'hosts' | 'signal' | 'clock'> {
+  credentials?: RegistryCredentials;
+  payload(digest: string): Promise<Unstructured[]>;
+}
+
 /** The objects that sync has stored for a `repo:` link. */
-export function payloadAt({ cluster, namespace }: Context, { link, digest }: ContentSource): Promise<Unstructured[]> {
-  if (digest) return loadPayload(cluster, namespace, digest);
+export function payloadAt(access: ContentAccess, { link, digest }: ContentSource): Promise<Unstructured[]> {
+  if (digest) return access.payload(digest);
   throw new Error(
     link.startsWith(REPO_LINK)
       ? 'a repo: link works only in a template that sync has applied'
@@ -37,14 +42,13 @@ export class ModuleCharts {
   private readonly renderer: ChartRenderer;
 
   constructor(
-    private readonly context: Context,
-    private readonly credentials: RegistryCredentials | undefined,
+    private readonly access: ContentAccess,
     failures: RenderCacheOptions<Loaded>['failures'],
   ) {
     const sizeOf = ({ chart }: Loaded): number =>
       [...chart.files.values()].reduce((sum, { length }) => sum + length, 0);
     this.loaded = new RenderCache({ sizeOf, failures });
-    this.renderer = new ChartRenderer({ signal: context.signal });
+    this.renderer = new ChartRenderer({ signal: access.signal });
   }
 
   async render(
@@ -59,7 +63,7 @@ export class ModuleCharts {
 
   private async load({ values, overrides, ...source }: ChartSource): Promise<Loaded> {
     const parts = [values, overrides].filter((part) => part !== undefined);
-    const stored = await Promise.all(parts.map(async (part) => payloadAt(this.context, part)));
+    const stored = await Promise.all(parts.map(async (part) => payloadAt(this.access, part)));
     const chart = await this.fetch(source);
     const digest =
       parts.length > 0 ? `${chart.digest} with values ${hashOf(parts.map((part) => part.digest))}` : chart.digest;
@@ -67,11 +71,11 @@ export class ModuleCharts {
   }
 
   private async fetch(source: ContentSource): Promise<Chart> {
-    const [{ link }, { hosts, signal }] = [source, this.context];
-    if (link.startsWith(REPO_LINK)) return chartFromPayload(source.digest ?? '', await payloadAt(this.context, source));
+    const [{ link }, { hosts, signal, credentials }] = [source, this.access];
+    if (link.startsWith(REPO_LINK)) return chartFromPayload(source.digest ?? '', await payloadAt(this.access, source));
     const isOci = /^oci:/i.test(link);
     const { digest, files } = await (isOci
-      ? openOciChart(link, { hosts, signal, credentials: this.credentials })
+      ? openOciChart(link, { hosts, signal, credentials })
       : openUrl({ url: link, hosts, signal, maxBytes: LIMITS.fileBytes, archive: 'allowed' }));
     return { digest, files: await chartFiles(isOci ? await files() : await chartFolder(await files())) };
   }

@@ -3,7 +3,7 @@ import type { Manifest } from '../api/generated/types.ts';
 import { KLM_ANNOTATION, KLM_LABEL, MANAGED_BY_KYMA } from '../api/lifecycle-manager.ts';
 import { LABEL } from '../api/names.ts';
 import type { KubeObject, Unstructured } from '../api/object.ts';
-import { withMetadata } from '../api/object.ts';
+import { keyOf, withMetadata } from '../api/object.ts';
 import { canonicalJson, hashOf } from '../base/hash.ts';
 import { redact } from '../base/redact.ts';
 import { messageOf } from '../base/text.ts';
@@ -11,12 +11,7 @@ import { REPO_LINK } from '../config/payloads.ts';
 import { type Desired, desiredOf } from '../deploy/model.ts';
 import { LIMITS } from '../files/limits.ts';
 import { ReadError } from '../files/problem.ts';
-import type { RuntimePullSecret } from '../fleet/copies.ts';
 import type { Probes } from '../fleet/probes.ts';
-import type { Runtimes } from '../fleet/runtimes.ts';
-import type { Context } from '../kube/context.ts';
-import { secretsOf } from '../kube/secrets.ts';
-import { keyOf } from '../kube/store.ts';
 import type { ChartSource } from '../release/chart.ts';
 import { moduleNameOf } from '../release/manifest.ts';
 import { manifestSource } from '../release/source.ts';
@@ -29,8 +24,7 @@ import { openUrl } from '../sources/http.ts';
 import { OciClient } from '../sources/oci/client.ts';
 import type { ComponentFacts } from '../sources/oci/ocm.ts';
 import { openComponent } from '../sources/oci/ocm.ts';
-import type { RegistryCredentials } from '../sources/oci/pull-secret.ts';
-import { pullSecret } from '../sources/oci/pull-secret.ts';
+import type { ContentAccess } from './charts.ts';
 import { ModuleCharts, payloadAt } from './charts.ts';
 
 export interface OcmSettings {
@@ -50,6 +44,8 @@ export interface ModuleContent extends Partial<ComponentFacts> {
   variant?: string;
   /** For a chart: a hash of the objects, without what it generates. */
   output?: string;
+  /** For a chart: its templates that call `lookup`. */
+  lookups?: string[];
 }
 
 interface CachedContent extends ModuleContent {
@@ -130,17 +126,15 @@ const FAILURES = { firstMs: 2000, maxMs: 120_000 };
 export class ModuleContents {
   private readonly cache: RenderCache<CachedContent>;
   private readonly charts: ModuleCharts;
-  private readonly credentials?: RegistryCredentials;
   private client?: OciClient;
 
   constructor(
-    private readonly context: Context,
+    private readonly access: ContentAccess,
     readonly ocm: OcmSettings | undefined,
   ) {
-    const failures = { ...FAILURES, clock: context.clock };
-    this.credentials = ocm?.secret ? pullSecret(secretsOf(context.cluster, context.namespace), ocm.secret) : undefined;
+    const failures = { ...FAILURES, clock: access.clock };
     this.cache = new RenderCache({ sizeOf: ({ size }) => size, failures });
-    this.charts = new ModuleCharts(context, this.credentials, failures);
+    this.charts = new ModuleCharts(access, failures);
   }
 
   /** False during a slow download or render, so that no worker waits for it. The Manifest is queued when that ends. */
@@ -161,6 +155,11 @@ export class ModuleContents {
     return tailored(shared.isGenerated ? await this.load(manifest, keyOf(manifest)) : shared, manifest);
   }
 
+  /** What all runtimes with these values have in common. */
+  shared(manifest: Manifest): Promise<ModuleContent> {
+    return this.load(manifest);
+  }
+
   private cacheKey(manifest: Manifest, audience?: string): string {
     return canonicalJson([originOf(manifest, this.ocm?.registry), manifestSource(manifest).inputs, audience]);
   }
@@ -174,7 +173,7 @@ export class ModuleContents {
         if (content.objects.length === 0) throw new Error('it holds no objects');
         return { ...content, origin: hashOf(origin) };
       } catch (error) {
-        throw unavailable(origin, error);
+        throw Object.assign(unavailable(origin, error), { cause: error });
       }
     });
   }
@@ -191,6 +190,7 @@ export class ModuleContents {
       variant: rendered.digest,
       output: hashOf(rendered.objects.map(({ hash }) => hash).sort()),
       objects: rendered.objects,
+      lookups: rendered.lookups,
       size: rendered.size,
       isGenerated: rendered.isGenerated,
     };
@@ -204,9 +204,9 @@ export class ModuleContents {
   private async read(
     origin: Exclude<Origin, { kind: 'chart' }>,
   ): Promise<{ objects: Unstructured[]; digest: string } & Partial<ComponentFacts>> {
-    const { hosts, signal } = this.context;
+    const { hosts, signal } = this.access;
     if (origin.kind === 'link' && origin.link.startsWith(REPO_LINK))
-      return { objects: await payloadAt(this.context, origin), digest: origin.digest ?? '' };
+      return { objects: await payloadAt(this.access, origin), digest: origin.digest ?? '' };
     const artifact: Artifact & Partial<ComponentFacts> = await (origin.kind === 'ocm'
       ? openComponent(this.clientOf(origin.registry), origin.component, origin.version)
       : openUrl({ url: origin.link, hosts, signal, maxBytes: LIMITS.fileBytes }));
@@ -222,15 +222,8 @@ export class ModuleContents {
 
   /** Made at first use, so that a mistyped registry stops only the modules that need it. */
   private clientOf(registry: string): OciClient {
-    const { hosts, signal } = this.context;
-    this.client ??= new OciClient(registry, { credentials: this.credentials, hosts, signal });
+    const { hosts, signal, credentials } = this.access;
+    this.client ??= new OciClient(registry, { credentials, hosts, signal });
     return this.client;
   }
-}
-
-/** What the controllers that work on runtimes share. */
-export interface ModuleAccess {
-  runtimes: Runtimes;
-  contents: ModuleContents;
-  pullSecret?: RuntimePullSecret;
 }

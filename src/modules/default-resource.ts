@@ -1,6 +1,6 @@
 import { sameKind } from '../api/builtin.ts';
 import type { Manifest } from '../api/generated/types.ts';
-import { ANNOTATION } from '../api/names.ts';
+import { ANNOTATION, MODULE_NAMESPACE } from '../api/names.ts';
 import {
   describe,
   isDeleting,
@@ -12,19 +12,16 @@ import {
   withNamespace,
 } from '../api/object.ts';
 import { markOn } from '../api/owner.ts';
-import type { Fields } from '../base/fields.ts';
-import { isRecord, valueAt } from '../base/fields.ts';
+import { isRecord } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
-import { withValue } from '../deploy/fields.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
-import { sendable } from '../deploy/prepare.ts';
 import { refusalOf } from '../deploy/refusal.ts';
-import { MODULE_NAMESPACE } from '../fleet/runtimes.ts';
 import { type Health, type LiveObject, progressing, READY } from '../health/model.ts';
 import { healthRulesOf } from '../health/rules.ts';
 import { ApiError, isTransient } from '../kube/errors.ts';
 import { isSpared } from '../marks/deleting.ts';
-import { manifestSource } from '../release/source.ts';
+import { sendable } from '../marks/sendable.ts';
+import { declaredDefault } from '../release/source.ts';
 import type { ModuleInventory, ModuleTarget, SettledDefault } from './record.ts';
 
 function isManaged({ spec }: Manifest): boolean {
@@ -34,13 +31,6 @@ function isManaged({ spec }: Manifest): boolean {
 function isObject(value: unknown): value is KubeObject {
   if (!isRecord(value) || !isRecord(value.metadata)) return false;
   return [value.apiVersion, value.kind, value.metadata.name].every((field) => field && typeof field === 'string');
-}
-
-/** The template's default resource. One with no name is named as lifecycle-manager would name it. */
-export function declaredDefault(manifest: Manifest): Fields {
-  const [declared, { labelAs }] = [manifest.spec?.resource ?? {}, manifestSource(manifest)];
-  const lacksName = labelAs && declared.kind && !valueAt(declared, ['metadata', 'name']);
-  return lacksName ? withValue(declared, ['metadata', 'name'], labelAs) : declared;
 }
 
 /** Whether an uninstall may delete this object. An object that the user recreated under the same name is theirs. */

@@ -1,30 +1,17 @@
 import type { Manifest } from '../api/generated/types.ts';
 import { describe, idOf, isDeleting, type ObjectRef } from '../api/object.ts';
 import { worstHealth } from '../deploy/health.ts';
-import { MODULE_NAMESPACE } from '../fleet/runtimes.ts';
 import { healthOf } from '../health/health.ts';
 import { type Health, READY, worstOf } from '../health/model.ts';
 import { isJudged } from '../health/rules.ts';
 import { isWorkload } from '../health/workloads.ts';
 import { REASON } from '../release/rollout/reports.ts';
-import { manifestSource } from '../release/source.ts';
+import { managerOf } from '../release/source.ts';
 import { ensureDefault, findDefault, isEdited, type LiveDefault } from './default-resource.ts';
 import type { ModuleTarget } from './record.ts';
 
 /** `reason` overrides the condition reason in the Manifest's status, where the usual reason would mislead. */
 export type ModuleHealth = Health & { reason?: string };
-
-export function managerOf(manifest: Manifest): ObjectRef | undefined {
-  const { spec } = manifest;
-  if (!spec?.manager) return undefined;
-  const { group, version, kind, name, namespace } = spec.manager;
-  return {
-    apiVersion: [group, version].filter(Boolean).join('/'),
-    kind,
-    name,
-    namespace: namespace || (manifestSource(manifest).chart?.namespace ?? MODULE_NAMESPACE),
-  };
-}
 
 /** Whether the module's manager, or else every workload, has rolled out. */
 export function operatorHealth({ cluster, inventory }: ModuleTarget, manager: ObjectRef | undefined): Promise<Health> {

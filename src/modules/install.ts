@@ -1,7 +1,7 @@
 import { CRD, crdsIn, isKind, NAMESPACE, sameKind } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
 import type { Manifest } from '../api/generated/types.ts';
-import { ANNOTATION } from '../api/names.ts';
+import { ANNOTATION, MODULE_NAMESPACE } from '../api/names.ts';
 import { ownerMark } from '../api/owner.ts';
 import { cut } from '../base/text.ts';
 import { refuseUnsafeCrds, tighteningsOf } from '../crd/gate.ts';
@@ -13,12 +13,12 @@ import { type Desired, type Result, resultsOf, summaryOf } from '../deploy/model
 import { ensureNamespace } from '../deploy/namespaces.ts';
 import { storedVerdicts } from '../deploy/stored.ts';
 import type { Target } from '../deploy/target.ts';
-import { MODULE_NAMESPACE, type Runtime } from '../fleet/runtimes.ts';
+import type { Runtime } from '../fleet/runtimes.ts';
 import { type Health, READY } from '../health/model.ts';
 import { targetIn } from '../records/target.ts';
 import { NAMESPACE_CHANGED, whyNamespaceStays } from '../release/chart.ts';
 import { installedBy } from '../release/manifest.ts';
-import { manifestSource } from '../release/source.ts';
+import { defaultNamespaceOf, manifestSource } from '../release/source.ts';
 import { direction } from '../release/version.ts';
 import type { ModuleContent } from './content.ts';
 import type { Tell } from './record.ts';
@@ -35,8 +35,7 @@ export async function targetOf(
     ownerMark(manifest.kind, manifest.metadata.namespace, manifest.metadata.name),
   );
   await inventory.load();
-  const source = manifestSource(manifest);
-  const defaultNamespace = source.chart?.namespace ?? source.defaultNamespace ?? MODULE_NAMESPACE;
+  const defaultNamespace = defaultNamespaceOf(manifest);
   return targetIn(cluster, inventory, { clock, signal, defaultNamespace, ownership: 'shared' });
 }
 

@@ -13,7 +13,7 @@ import type { ModuleRecord, ModuleTarget, Tell } from './record.ts';
 
 /** Why the operator must keep running. */
 export interface RemovalBlocker {
-  reason: 'InUse' | 'DefaultResourceRemains';
+  reason: 'InUse' | 'DefaultResourceRemains' | 'Required';
   message: string;
   /** Whether an object that the module ships is on its way out, and must not be put back. */
   isGoing?(object: KubeObject): boolean;

@@ -42,7 +42,7 @@ function baseIndex(history: History): number {
   );
 }
 
-function plansBetween(from: Goal, to: Goal, triggers: ReadonlyMap<string, string>): string[] {
+export function plansBetween(from: Goal, to: Goal, triggers: ReadonlyMap<string, string>): string[] {
   const triggered = changedParameters(from, to).map((name) => triggers.get(name) ?? 'update');
   return isSameBundle(from.bundle, to.bundle) ? triggered : ['upgrade', ...triggered];
 }

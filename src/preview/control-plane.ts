@@ -31,7 +31,8 @@ export interface LiveState {
 /** A Kyma that has a module, or is to get it. */
 export interface Follower {
   kyma: Kyma;
-  manifest?: Manifest;
+  /** Of all its modules. */
+  manifests: ReadonlyMap<string, Manifest>;
 }
 
 /** One namespace of the control plane as it is once a revision has been synced. */
@@ -69,7 +70,8 @@ export class ControlPlane {
       const isPaced = this.pacing.policy(module, channel) || this.pacing.rollout(module, channel);
       if (namespace !== this.namespace || !isPaced) continue;
       const followers = followersOf(module, channel);
-      if (followers.some(({ manifest }) => manifest?.spec?.version !== version)) this.advanceRollout(target, followers);
+      if (followers.some(({ manifests }) => manifests.get(module)?.spec?.version !== version))
+        this.advanceRollout(target, followers);
     }
   }
 
@@ -77,8 +79,12 @@ export class ControlPlane {
     const { catalogue, pacing } = this;
     const { module, channel } = target;
     const [policy, rollout] = [pacingPolicy(pacing, module, channel), pacing.rollout(module, channel)];
-    const around = { target, catalogue, pacing, policy, rollout };
-    return sortedByName(followers.flatMap(({ kyma, manifest }) => memberOf(kyma, manifest, around) ?? []));
+    return sortedByName(
+      followers.flatMap(({ kyma, manifests }) => {
+        const around = { target, catalogue, pacing, policy, rollout, manifestsOf: () => [...manifests.values()] };
+        return memberOf(kyma, manifests.get(module), around) ?? [];
+      }),
+    );
   }
 
   private advanceRollout(target: RolloutTarget, followers: Follower[]): void {

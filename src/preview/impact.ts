@@ -1,5 +1,5 @@
 import type { Impact } from '../api/generated/types.ts';
-import { groupBy, remember } from '../base/collections.ts';
+import { groupBy, lazy, remember } from '../base/collections.ts';
 import { compareText, count, number } from '../base/text.ts';
 import type { SetDecision } from '../release/decision.ts';
 import { direction } from '../release/version.ts';
@@ -59,7 +59,7 @@ function effectOfSet(
   { version: to }: SetDecision,
   waves: string | undefined,
 ): Effect | undefined {
-  const { module, has, isReapplied, hasNewValues, atHead: { waitsFor, stoppedBy, unproven } = {} } = prediction;
+  const { module, has, isReapplied, hasNewValues, atHead: { waitsFor, stoppedBy, unproven, after } = {} } = prediction;
   const from = has?.installed;
   if (stoppedBy) return { outcome: 'held', from, to, reason: stoppedBy };
   if (hasNewValues) {
@@ -70,7 +70,9 @@ function effectOfSet(
   if (from === to) return undefined;
   if (waitsFor) return { outcome: 'waiting', from, to, reason: waitsFor };
   const what = from ? `${module} ${from} → ${to}` : `${module} ${to} is installed`;
-  const reason = [what, unproven ? `since ${unproven} is not proven` : waves].filter(Boolean).join(', ');
+  const reason = [what, after && `after ${after.on}`, unproven ? `since ${unproven} is not proven` : waves]
+    .filter(Boolean)
+    .join(', ');
   return { outcome: from ? direction(from, to) : 'install', from, to, reason };
 }
 
@@ -97,9 +99,28 @@ function effectOf(prediction: ModulePrediction, waves: string | undefined): Effe
   }
 }
 
+/** A wait for another module is worth showing only if that one is not about to make way. */
+function withLastingWaits(predictions: ModulePrediction[]): ModulePrediction[] {
+  const byKyma = lazy(() => groupBy(predictions, ({ kyma }) => kyma));
+  function isLasting({ kyma, atHead }: ModulePrediction, seen: string[] = []): boolean {
+    const on = atHead?.after?.on;
+    const other = byKyma()
+      .get(kyma)
+      ?.find(({ module }) => module === on);
+    if (!on || !other || seen.includes(on)) return on !== undefined;
+    const isGoing = isMove(other) || other.atHead?.unproven || other.atHead?.decision.action === 'uninstall';
+    return !isGoing || Boolean(other.refusal ?? other.atHead?.waitsFor) || isLasting(other, [...seen, on]);
+  }
+  return predictions.map((prediction) => {
+    const { atHead } = prediction;
+    if (!atHead?.after || atHead.waitsFor || !isAffected(prediction) || !isLasting(prediction)) return prediction;
+    return { ...prediction, atHead: { ...atHead, waitsFor: atHead.after.message } };
+  });
+}
+
 /** Each Kyma and module whose result at the head differs from its result at the base. */
 export function impactOf(predictions: ModulePrediction[]): Impact[] {
-  const affected = predictions.filter(isAffected);
+  const affected = withLastingWaits(predictions).filter(isAffected);
   const waves = wavesOf(affected);
   return affected.flatMap((prediction) => {
     const { namespace, name } = prediction.kyma.metadata;
@@ -110,7 +131,7 @@ export function impactOf(predictions: ModulePrediction[]): Impact[] {
 
 function versionAfter(prediction: ModulePrediction): string | undefined {
   const [installed, decision] = [prediction.has?.installed, prediction.atHead?.decision];
-  if (!isAffected(prediction) || prediction.atHead?.stoppedBy) return installed;
+  if (!isAffected(prediction) || prediction.atHead?.stoppedBy || prediction.refusal) return installed;
   if (decision?.action === 'set') return decision.version;
   return prediction.isGatedOut || decision?.action === 'uninstall' ? undefined : installed;
 }

@@ -1,7 +1,7 @@
 import { conditionsFor, fine } from '../api/conditions.ts';
 import type { Kyma, Manifest, Rollout } from '../api/generated/types.ts';
 import { MANIFEST } from '../api/kinds.ts';
-import { ANNOTATION, LABEL } from '../api/names.ts';
+import { ANNOTATION, FIELD_MANAGER, LABEL } from '../api/names.ts';
 import { MANDATORY } from '../release/channels.ts';
 import { installedVersionOf, operationOf } from '../release/installed.ts';
 import { isRemote } from '../release/manifest.ts';
@@ -43,9 +43,11 @@ function marksOf({ version, installed }: ModuleState, rollout: Rollout | undefin
  * Rebuilds a Manifest from a Kyma's status, so that the agent's own functions can judge it. An unhealthy module counts
  * as still upgrading: only the Rollout's status says whether it has failed.
  */
-export function manifestFrom(kyma: Kyma, state: ModuleState, rollout: Rollout | undefined): Manifest {
+export function manifestFrom(kyma: Kyma, module: string, state: ModuleState, rollout: Rollout | undefined): Manifest {
   const { version, installed, channel, isHealthy } = state;
   const labels = {
+    [LABEL.managedBy]: FIELD_MANAGER,
+    [LABEL.moduleName]: module,
     ...(channel && { [LABEL.channel]: channel }),
     ...(channel === MANDATORY && { [LABEL.mandatory]: 'true' }),
   };
@@ -55,6 +57,10 @@ export function manifestFrom(kyma: Kyma, state: ModuleState, rollout: Rollout | 
     kind: MANIFEST.kind,
     metadata: { name: '', labels, annotations: marksOf(state, rollout) },
     spec: { version, remote: isRemote(kyma), install: { name: 'raw-manifest', source: {} } },
-    status: { conditions: isHealthy ? READY : [], lastOperation: operation && { operation } },
+    status: {
+      state: isHealthy ? 'Ready' : 'Processing',
+      conditions: isHealthy ? READY : [],
+      lastOperation: operation && { operation },
+    },
   } as Manifest;
 }

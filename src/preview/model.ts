@@ -1,4 +1,5 @@
-import type { ObjectChange, Report } from '../api/generated/types.ts';
+import type { ContentEntry, ContentObject, Finding, ObjectChange, Report } from '../api/generated/types.ts';
+import type { Unstructured } from '../api/object.ts';
 import type { DeclaredObject } from '../config/declared.ts';
 
 /** One entry of the report's `objects`, with both sides. They hold Secrets' values, which no output may show. */
@@ -27,11 +28,40 @@ export interface FleetVersions {
   versions: VersionCount[];
 }
 
+/** One object that a runtime gets, with both sides as they are sent. They may be Secrets. */
+export interface ChangedContent {
+  change: ContentObject;
+  before?: Unstructured;
+  after?: Unstructured;
+  /** It is deleted and created again. */
+  isReplaced?: boolean;
+}
+
+/** A finding on a change of content. */
+export interface Risk {
+  finding: Finding;
+  /** The message, without the module and version that it starts with. */
+  text: string;
+  /** The object that it is about, as an id and in words. */
+  id?: string;
+  subject: string;
+}
+
+/** One entry of the report's `content`, with what its diffs need. */
+export interface ContentChange {
+  entry: ContentEntry;
+  objects: ChangedContent[];
+  risks: Risk[];
+}
+
 /** All that a renderer gets. The report is also the JSON output. */
 export interface Preview {
   report: Report;
   /** The folder that was read, from the root of the repository. */
   path: string;
   objects: ChangedObject[];
+  content: ContentChange[];
+  /** The values of the Secrets that charts render to. They are hidden wherever else they stand, as in a chart's values. */
+  secrets?: ReadonlySet<string>;
   fleet: FleetVersions;
 }

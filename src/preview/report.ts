@@ -12,6 +12,11 @@ import { assignmentsIn, type Declared, type DeclaredObject } from '../config/dec
 import type { StoredVerdicts } from '../crd/tightened.ts';
 import type { ResolveOptions } from '../olm/resolve.ts';
 import { asChange, movesBetween } from '../release/channels.ts';
+import type { ContentSettings } from '../release/source.ts';
+import { compareContent } from './content/compare.ts';
+import type { Contents } from './content/model.ts';
+import type { ContentMove } from './content/moves.ts';
+import { contentMoves } from './content/moves.ts';
 import { forecast } from './extensions/forecast.ts';
 import { type FleetMember, fleetMembers } from './fleet.ts';
 import type { FleetExport } from './fleet-export.ts';
@@ -31,7 +36,7 @@ export interface ComparedRevision {
 }
 
 /** What a snapshot or a cluster adds to the two revisions. */
-export interface Outside extends ResolveOptions, Partial<FleetExport> {
+export interface Outside extends ResolveOptions, ContentSettings, Partial<FleetExport> {
   /** What the Manifests run, for the modules in `modulesInQuestion`. */
   running?: Running[];
   /** For maintenance windows. Default: the present. */
@@ -41,7 +46,6 @@ export interface Outside extends ResolveOptions, Partial<FleetExport> {
   /** What the stored objects say of tightened CRDs. */
   stored?: StoredVerdicts;
   findings?: Raised[];
-  rendered?: Comparison['rendered'];
   sync?: SyncChoice;
   /** Sync's own dry run. Its holds are in `findings`, and replace the holds predicted from the revisions. */
   plan?: SyncPlan;
@@ -110,46 +114,69 @@ function withRefusals(findings: Finding[], refusals: Finding[] = []): Finding[] 
 }
 
 export function findingsOnly(findings: Finding[]): Report {
-  return { base: null, head: null, changes: [], objects: [], findings, impact: [] };
+  return { base: null, head: null, changes: [], objects: [], findings, impact: [], content: [] };
 }
 
-export function compare(from: ComparedRevision, to: ComparedRevision, outside: Outside = {}): Preview {
+/** A change, as far as it can be judged without the content of its modules. */
+export interface Simulation {
+  from: ComparedRevision;
+  to: ComparedRevision;
+  outside: Outside;
+  /** With those that are invalid. */
+  objects: ChangedObject[];
+  members: FleetMember[];
+  situation: Comparison;
+  moves: ContentMove[];
+}
+
+export function simulateChange(from: ComparedRevision, to: ComparedRevision, outside: Outside = {}): Simulation {
   const base = from.declared;
   const head = completed(to.declared, base);
   const objects = changedObjects(base, to.declared);
-  const moves = movesBetween(assignmentsIn(base), assignmentsIn(head));
   const members = fleetMembers(base, head, outside.kymas ?? []);
   const { rollouts = [], running = [], now = Date.now() } = outside;
   const isDeclared = (id: string): boolean => base.objects.has(id) || head.objects.has(id);
   const policies = outside.policies?.filter((policy) => !isDeclared(idOf(refOf(policy)))) ?? [];
   const predictions = simulate(members, base, head, { rollouts, policies, running, now });
-  const extensions = forecast(base, head, outside);
   const situation = {
     base,
     head,
-    moves,
+    moves: movesBetween(assignmentsIn(base), assignmentsIn(head)),
     objects: objects.filter(
       ({ before, after }) => !base.rejected.has(before?.id ?? '') && !to.declared.rejected.has(after?.id ?? ''),
     ),
     predictions,
-    rendered: outside.rendered,
     usage: members.length > 0 || outside.kymas ? usageOf(members, predictions) : undefined,
   };
+  return { from, to, outside, objects, members, situation, moves: contentMoves(situation, outside) };
+}
+
+function fleetFindings({ to, outside, members, situation }: Simulation): Raised[] {
   const served = namespacesItServes(members.flatMap(({ after }) => after ?? []));
-  const further = [
+  return [
     ...checkForLifecycleManager(
       to.declared,
-      ({ id, hash, object }) => served.has(object.metadata.namespace) && base.objects.get(id)?.hash !== hash,
+      ({ id, hash, object }) => served.has(object.metadata.namespace) && situation.base.objects.get(id)?.hash !== hash,
     ),
     ...reviewerFindings(situation),
     ...fleetElsewhere(situation, outside.kymas ?? []),
-    ...rolloutFindings(situation, rollouts),
+    ...rolloutFindings(situation, outside.rollouts ?? []),
     ...(outside.plan ? [] : heldDeletes(situation, outside.sync ?? {})),
-
-    ...extensions.findings,
     ...(outside.findings ?? []),
   ];
-  const fleet = { running: runningIn(predictions, running), rollouts };
+}
+
+export function previewOf(simulation: Simulation, contents: Contents): Preview {
+  const { from, to, outside, objects, members, situation } = simulation;
+  const { base, head, moves } = situation;
+  const extensions = forecast(base, head, outside);
+  const content = compareContent(simulation.moves, contents, extensions.content);
+  const predictions = situation.predictions.map((one) => {
+    const refusal = content.refusals.get(one);
+    return refusal ? { ...one, refusal } : one;
+  });
+  const further = [...fleetFindings(simulation), ...extensions.findings, ...contents.findings, ...content.findings];
+  const fleet = { running: runningIn(predictions, outside.running ?? []), rollouts: outside.rollouts ?? [] };
   const findings = findingsOf(to.declared, outside.baseline ?? base.objects, further, fleet, outside.stored);
   const impact = [...impactOf(predictions), ...extensions.impact];
   const report: Report = {
@@ -159,10 +186,29 @@ export function compare(from: ComparedRevision, to: ComparedRevision, outside: O
     objects: objects.map(({ change }) => change),
     findings: withRefusals(findings, outside.refusals),
     impact: sortedBy(impact, ({ kind, namespace, name, module }) => `${kind} ${namespace} ${name} ${module}`),
+    content: content.changes.map(({ entry }) => entry),
     ...(outside.plan && { plan: outside.plan }),
   };
   const versions = [...versionCounts(predictions.map(holdingOf)), ...extensions.versions];
-  return { report, path: head.path, objects, fleet: { size: members.length, extensions: extensions.size, versions } };
+  const sizes = { size: members.length, extensions: extensions.size, versions };
+  return { report, path: head.path, objects, content: content.changes, secrets: contents.secrets, fleet: sizes };
+}
+
+/** One report for several landscapes. */
+export function joinReports(previews: Pick<Preview, 'path' | 'report'>[]): Report {
+  const [{ report: first }, second] = previews as [Preview, Preview?];
+  if (!second) return first;
+  const all = <T>(list: (report: Report) => T[]): T[] => previews.flatMap(({ report }) => list(report));
+  return {
+    base: first.base,
+    head: first.head,
+    changes: all(({ changes }) => changes),
+    objects: all(({ objects }) => objects),
+    findings: sortFindings(all(({ findings }) => findings)),
+    impact: all(({ impact }) => impact),
+    content: all(({ content }) => content),
+    paths: previews.map(({ path, report }) => ({ path, report: { ...report } })),
+  };
 }
 
 /** 0 for no change, 1 for changes, 2 for errors. */

@@ -21,7 +21,7 @@ const UNPACED_LIMIT = 10;
 /** A policy paces upgrades of a channel's followers, and installs of a mandatory module on existing Kymas. */
 function canBePaced(prediction: ModulePrediction): boolean {
   const channel = prediction.atHead?.decision.channel;
-  const isFleetWide = prediction.has !== undefined || (channel === MANDATORY && !prediction.isNew);
+  const isFleetWide = prediction.has !== undefined || (channel === MANDATORY && prediction.earlier !== undefined);
   return channel !== undefined && isFleetWide && isOurs(prediction.kyma);
 }
 

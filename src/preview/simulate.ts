@@ -6,11 +6,12 @@ import type { Declared } from '../config/declared.ts';
 import { isAllowed } from '../marks/allow.ts';
 import { windowsOnly, withoutConsent } from '../release/as-theirs.ts';
 import { chartInputs, chartOf, NAMESPACE_CHANGED, whyNamespaceStays } from '../release/chart.ts';
-import type { Decision, Installed, SetDecision } from '../release/decision.ts';
+import type { Decision, Installed, SetDecision, WaitDecision } from '../release/decision.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
-import { installedBy } from '../release/manifest.ts';
+import { installedWithState } from '../release/manifest.ts';
 import { type Gate, gateFor, isStopped, type Pacing } from '../release/pacing.ts';
-import { isUpdate, resolveModules } from '../release/resolve.ts';
+import { requirementsOf } from '../release/requires.ts';
+import { isUpdate, resolveEach, resolveModules } from '../release/resolve.ts';
 import { templateName, versionOf } from '../release/template.ts';
 import { direction } from '../release/version.ts';
 import { ControlPlane, type Follower, type LiveState } from './control-plane.ts';
@@ -28,6 +29,8 @@ export interface Prediction extends Gate {
   isPaused?: boolean;
   /** Why the Kyma keeps its version: the channel's rollout has stopped. */
   stoppedBy?: string;
+  /** The wait for another module, which may end by itself. */
+  after?: WaitDecision;
 }
 
 function pauseOf({ module, version }: SetDecision, { policy, rollout }: Gate): string | undefined {
@@ -37,7 +40,8 @@ function pauseOf({ module, version }: SetDecision, { policy, rollout }: Gate): s
 
 /** Joins the resolver's two answers: `wanted` with no pacing, and `paced` as the agent would decide now. */
 function predictionOf(wanted: Decision, paced: Decision, pacing: Pacing): Prediction {
-  if (wanted.action !== 'set') return { decision: paced };
+  const after = paced.action === 'wait' && paced.on ? paced : undefined;
+  if (wanted.action !== 'set') return { decision: after ? wanted : paced, after };
   const { version } = wanted;
   const { policy, rollout } = gateFor(pacing, wanted);
   if (paced.action !== 'wait') {
@@ -47,14 +51,14 @@ function predictionOf(wanted: Decision, paced: Decision, pacing: Pacing): Predic
   if (rollout && isStopped(rollout)) return { decision: wanted, stoppedBy: paced.message, policy, rollout };
   const pause = pauseOf(wanted, { policy, rollout });
   const waitsFor = paced.reason === 'Window' ? paced.message : pause;
-  return { decision: wanted, waitsFor, isPaused: pause !== undefined, policy, rollout };
+  return { decision: wanted, waitsFor, isPaused: pause !== undefined, policy, rollout, after };
 }
 
 /** One module of one Kyma: what it has, and what the controllers decide at the base and at the head. */
 export interface ModulePrediction {
   kyma: Kyma;
-  /** The change creates the Kyma. */
-  isNew: boolean;
+  /** The Kyma before the change. Absent where the change creates it. */
+  earlier?: Kyma;
   module: string;
   /** Absent while the module has no Manifest. */
   has?: ModuleState;
@@ -81,15 +85,16 @@ interface Subject extends FleetMember {
 
 /** Where each module ends up once nothing makes it wait. */
 function wantedBy(kyma: Kyma, installed: Map<string, Installed>, { catalogue }: ControlPlane): Decision[] {
-  const decisions = isFrozen(kyma) ? [] : resolveModules(kyma, installed, catalogue);
-  return !isOurs(kyma) ? decisions.map((decision) => withoutConsent(decision, installed)) : decisions;
+  if (isFrozen(kyma)) return [];
+  if (isOurs(kyma)) return resolveModules(kyma, installed, catalogue);
+  return resolveEach(kyma, installed, catalogue).map((decision) => withoutConsent(decision, installed));
 }
 
 function predict(kyma: Kyma, installed: Map<string, Installed>, wanted: Decision[], plane: ControlPlane): Prediction[] {
   const isTheirs = !isOurs(kyma);
   const pacing = isTheirs ? windowsOnly(plane.pacing) : plane.pacing;
   // Both lists have the same modules, in the same order.
-  const paced = resolveModules(kyma, installed, plane.catalogue, pacing);
+  const paced = (isTheirs ? resolveEach : resolveModules)(kyma, installed, plane.catalogue, pacing);
   return wanted.map((decision, index) =>
     isTheirs && decision.action !== 'set' ? { decision } : predictionOf(decision, paced[index] ?? decision, pacing),
   );
@@ -118,13 +123,17 @@ function subjectOf(member: FleetMember, base: ControlPlane): Subject {
   for (const [module, state] of subject.states) {
     const isTheirs = !isOurs(before);
     const rollout = state.channel && !isTheirs ? base.pacing.rollout(module, state.channel) : undefined;
-    const manifest = manifestFrom(before, state, rollout);
+    const manifest = manifestFrom(before, module, state, rollout);
     subject.manifests.set(module, manifest);
     // lifecycle-manager compares by major.minor.patch, also within a channel.
     const template = base.catalogue.template(templateName(module, state.version));
     const inputs = template && chartInputs(before.metadata, template);
     subject.installed.set(module, {
-      ...installedBy(manifest),
+      ...installedWithState(manifest),
+      requirements:
+        template && requirementsOf(template).size > 0
+          ? new Map([[state.version, requirementsOf(template)]])
+          : undefined,
       inputs: inputs && hashOf(inputs),
       ...(isTheirs && { channel: undefined }),
     });
@@ -139,7 +148,7 @@ function predictAll(subjects: Subject[], side: 'before' | 'after', plane: Contro
     if (!kyma) return Array.from(installed.keys(), (module): Decision => ({ module, action: 'uninstall' }));
     const decisions = wantedBy(kyma, installed, plane);
     for (const { module, channel } of decisions)
-      remember(followers, `${module} ${channel}`, () => []).push({ kyma, manifest: manifests.get(module) });
+      remember(followers, `${module} ${channel}`, () => []).push({ kyma, manifests });
     return decisions;
   });
   plane.advanceRollouts((module, channel) => followers.get(`${module} ${channel}`) ?? []);
@@ -195,10 +204,10 @@ function predictionsIn(subjects: Subject[], base: ControlPlane, head: ControlPla
     const template = isKept(was) ? was.template.metadata.name : has && templateName(module, has.version);
     const isEdited = template !== undefined && isKept(is) && changesContent(template, is);
     const hasNewValues = !isEdited && isKept(is) && isUpdate(kyma, is, subject.installed.get(module));
-    const [isNew, isReapplied] = [!subject.before, isEdited || hasNewValues];
+    const isReapplied = isEdited || hasNewValues;
     return {
       kyma,
-      isNew,
+      earlier: subject.before,
       module,
       has,
       template,

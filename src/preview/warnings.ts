@@ -1,17 +1,16 @@
-import { type Crd, crdsIn } from '../api/builtin.ts';
 import type { Kyma } from '../api/generated/types.ts';
 import { RELEASE, ROLLOUT_POLICY, TEMPLATE } from '../api/kinds.ts';
-import { idIn, type KubeObject } from '../api/object.ts';
+import { idIn } from '../api/object.ts';
 import { groupBy } from '../base/collections.ts';
 import { count, listSome } from '../base/text.ts';
+import { checkDependencyMoves } from '../checks/dependencies.ts';
 import type { Usage } from '../checks/holds.ts';
 import { assignerOf } from '../checks/moves.ts';
 import { error, type Raised, raise, warning } from '../checks/raised.ts';
+import { checkDeclaredFields } from '../checks/unknown-fields.ts';
 import { checkUnlinked, formerPayloads } from '../checks/unlinked.ts';
-import { assignmentsIn, type Declared, type DeclaredObject, declaredAt, declaredOfKind } from '../config/declared.ts';
+import { assignmentsIn, type Declared, declaredAt, declaredOfKind } from '../config/declared.ts';
 import { MISSING_PATH } from '../config/reader.ts';
-import { type UnsafeChange, undecidedCrdChanges, unsafeCrdChanges } from '../crd/gate.ts';
-import { allowedCodes } from '../marks/allow.ts';
 import { MANDATORY, type Move } from '../release/channels.ts';
 import { isOurs } from '../release/management.ts';
 import { templateName } from '../release/template.ts';
@@ -29,8 +28,6 @@ export interface Comparison {
   predictions: ModulePrediction[];
   /** Absent when no Kyma is known. */
   usage?: Usage;
-  /** What charts render to, by their template's hash. */
-  rendered?: ReadonlyMap<string, KubeObject[]>;
 }
 
 function stillFollowing(amount: number | undefined): string {
@@ -99,32 +96,16 @@ function invalidBase({ base }: Comparison): Raised[] {
   return errors > 0 ? [{ finding: warning(BASE_INVALID, message) }] : [];
 }
 
-/** Predicts the upgrades that runtimes will refuse over a CRD change, if both versions' content is in the repo. */
-function moduleCrdFindings({ base, head, moves, rendered }: Comparison): Raised[] {
-  const crdsOf = (template: DeclaredObject<KubeObject> | undefined): Crd[] =>
-    template ? crdsIn(rendered?.get(template.hash) ?? template.payloads.flatMap(({ objects }) => objects)) : [];
-  return moves.flatMap(({ namespace, module, type, from = '', to = '' }) => {
-    const before = crdsOf(declaredAt(base, TEMPLATE, templateName(module, from), namespace));
-    const template = declaredAt(head, TEMPLATE, templateName(module, to), namespace);
-    if (type !== 'upgrade' || !template) return [];
-    const upgrade = { before, after: crdsOf(template), allowed: allowedCodes(template.object), deletesDropped: false };
-    const refusals = (changes: UnsafeChange[], who: string): Raised[] =>
-      changes.map(({ name, code, message }) =>
-        raise(
-          template,
-          [],
-          warning(code, `${who} will refuse ${to} until this template allows it: ${name} ${message}`),
-        ),
-      );
-    return [
-      ...refusals(unsafeCrdChanges(upgrade), `runtimes on ${from}`),
-      ...refusals(undecidedCrdChanges(upgrade), `a runtime on ${from} where a stored object would fail`),
-    ];
-  });
+function deadlocks({ base, head }: Comparison): Raised[] {
+  return checkDependencyMoves(base, head);
+}
+
+function unknownFields({ objects }: Comparison): Raised[] {
+  return checkDeclaredFields(objects.flatMap(({ after }) => after ?? []));
 }
 
 /** The findings that need the whole base, or the fleet. */
 export function reviewerFindings(situation: Comparison): Raised[] {
-  const checks = [removals, unlinkedPayloads, lifecycleManager, invalidBase, moduleCrdFindings];
+  const checks = [removals, unlinkedPayloads, lifecycleManager, invalidBase, deadlocks, unknownFields];
   return checks.flatMap((check) => check(situation));
 }

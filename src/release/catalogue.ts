@@ -1,6 +1,8 @@
 import type { ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.ts';
-import { groupBy } from '../base/collections.ts';
+import { groupBy, remember } from '../base/collections.ts';
 import { type ChannelOffer, offersInForce } from './channels.ts';
+import { requirementsOf } from './requires.ts';
+import { identityOf } from './template.ts';
 
 /** The releases and templates of one namespace: in a cluster's cache, or in a commit. */
 export interface Catalogue {
@@ -8,6 +10,21 @@ export interface Catalogue {
   mandatoryReleases(): ModuleReleaseMeta[];
   template(name: string): ModuleTemplate | undefined;
   offers(module: string): ChannelOffer[];
+  /** The modules that any version of this one requires, or that require it in any of theirs. */
+  linkedTo(module: string): ReadonlySet<string>;
+}
+
+const NONE: ReadonlySet<string> = new Set();
+
+export function linksIn(templates: ModuleTemplate[]): Catalogue['linkedTo'] {
+  const links = new Map<string, Set<string>>();
+  for (const template of templates)
+    for (const other of requirementsOf(template).keys()) {
+      const { module } = identityOf(template);
+      remember(links, module, () => new Set()).add(other);
+      remember(links, other, () => new Set()).add(module);
+    }
+  return (module) => links.get(module) ?? NONE;
 }
 
 export function catalogueOf(releases: ModuleReleaseMeta[], templates: ModuleTemplate[]): Catalogue {
@@ -20,6 +37,7 @@ export function catalogueOf(releases: ModuleReleaseMeta[], templates: ModuleTemp
     mandatoryReleases: () => mandatory,
     template: (name) => templatesByName.get(name),
     offers: (module) => offers.get(module) ?? [],
+    linkedTo: linksIn(templates),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Kyma, LabelSelector, ModuleTemplate } from '../api/generated/types.ts';
-import { ANNOTATION } from '../api/names.ts';
+import { ANNOTATION, MODULE_NAMESPACE } from '../api/names.ts';
 import { matchesSelector } from '../api/selector.ts';
 import { remember } from '../base/collections.ts';
 import { checkFormat } from '../base/format.ts';
@@ -30,7 +30,6 @@ export interface ChartInputs {
 }
 
 const RULES_FORMAT = '1';
-const DEFAULT_NAMESPACE = 'kyma-system';
 
 export function chartOf(template: ModuleTemplate): ChartSource | undefined {
   const chart = contentSource(template, HELM_RESOURCE.chart);
@@ -39,7 +38,7 @@ export function chartOf(template: ModuleTemplate): ChartSource | undefined {
     ...chart,
     values: contentSource(template, HELM_RESOURCE.values),
     overrides: contentSource(template, HELM_RESOURCE.overrides),
-    namespace: template.metadata.annotations?.[ANNOTATION.namespace] || DEFAULT_NAMESPACE,
+    namespace: template.metadata.annotations?.[ANNOTATION.namespace] || MODULE_NAMESPACE,
   };
 }
 

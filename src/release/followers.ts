@@ -7,6 +7,7 @@ import { channelsOf, consentsOf, offersOf } from './channels.ts';
 import { chartOf } from './chart.ts';
 import { operatorModules } from './choice.ts';
 import { channelOf } from './lookup.ts';
+import { requirementsOf } from './requires.ts';
 import { isRetired } from './resolve.ts';
 import { allowedOn, contentSource, moduleOf, templateName, versionOf } from './template.ts';
 
@@ -82,12 +83,18 @@ function templateView(template: ModuleTemplate | undefined): string {
   ]);
 }
 
+function requirementsView(template: ModuleTemplate | undefined): string {
+  return canonicalJson(template ? [...requirementsOf(template)] : []);
+}
+
 /** `releases` are those that point at the template's name. */
 export function affectedByTemplate(
   before: ModuleTemplate | undefined,
   after: ModuleTemplate | undefined,
   releases: ModuleReleaseMeta[],
 ): FollowerQuery[] {
+  // A version that no channel offers any more can still run anywhere, and hold up another module there.
+  if (before && requirementsView(before) !== requirementsView(after)) return [{ allFollowing: '' }];
   if (templateView(before) === templateView(after)) return [];
   const name = (before ?? after)?.metadata.name;
   const followers = [before, after, ...releases]

@@ -21,7 +21,11 @@ export interface LookupFailure {
     | 'TemplateAmbiguous'
     | 'NotAllowed'
     | 'LabelMissing'
-    | 'DowngradeHeld';
+    | 'DowngradeHeld'
+    | 'DependencyMissing'
+    | 'DependencyOutOfRange'
+    | 'DependencyDeadlock'
+    | 'Required';
   message: string;
 }
 

@@ -1,4 +1,5 @@
-import type { Kyma, Manifest, ManifestSpec, ModuleEntry } from '../api/generated/types.ts';
+import { currentReady } from '../api/conditions.ts';
+import type { Kyma, Manifest, ManifestSpec, ModuleEntry, ModuleTemplate } from '../api/generated/types.ts';
 import { KLM } from '../api/lifecycle-manager.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../api/names.ts';
 import { isDeleting, withMetadata } from '../api/object.ts';
@@ -6,8 +7,10 @@ import { canonicalJson, hashOf } from '../base/hash.ts';
 import type { ChosenModule } from './choice.ts';
 import { isSelfService } from './choice.ts';
 import type { Installed, SetDecision } from './decision.ts';
-import { hasBegun } from './installed.ts';
+import { hasBegun, installationOf } from './installed.ts';
 import { isClaimed, isFrozen } from './management.ts';
+import type { Requirements } from './requires.ts';
+import { recordedRequirements, requirementsOf, requirementsRecord } from './requires.ts';
 import type { ContentSettings } from './source.ts';
 import { desiredSource } from './source.ts';
 
@@ -48,6 +51,54 @@ export function installedBy(manifest: Manifest): Installed {
     inputs: inputs ? hashOf(inputs) : undefined,
     isFrozen: isFrozen(manifest),
   };
+}
+
+function otherVersionsOf(manifest: Manifest): string[] {
+  const { installed, applying } = installationOf(manifest);
+  // A status from before the last change does not tell what has been written since.
+  const unreported = currentReady(manifest)
+    ? []
+    : [installedBy(manifest).previous, ...recordedRequirements(manifest).keys()];
+  return [...new Set([installed, applying, ...unreported])].flatMap((one) =>
+    one && one !== manifest.spec?.version ? one : [],
+  );
+}
+
+/** `installedBy`, with all that the Kyma's other modules need to know of this one. */
+export function installedWithState(manifest: Manifest): Installed {
+  const [ready, requirements, isLeaving] = [
+    currentReady(manifest)?.status,
+    recordedRequirements(manifest),
+    isDeleting(manifest),
+  ];
+  return Object.assign(installedBy(manifest), {
+    otherVersions: otherVersionsOf(manifest),
+    condition: ready === 'False' ? 'failing' : ready === 'True' && !isLeaving ? undefined : 'progressing',
+    isLeaving,
+    requirements: requirements.size > 0 ? requirements : undefined,
+  } satisfies Partial<Installed>);
+}
+
+/** What Sluice's Manifests say that a Kyma has, by module. */
+export function installedIn(manifests: Manifest[]): Map<string, Installed> {
+  return new Map(
+    manifests.filter(isManagedBySluice).map((manifest) => [moduleNameOf(manifest), installedWithState(manifest)]),
+  );
+}
+
+/** Other versions leave the record only at the next move, which saves a write after each upgrade. */
+function requirementsAfter(
+  current: Manifest | undefined,
+  version: string,
+  template: ModuleTemplate,
+): string | undefined {
+  const recorded = current ? recordedRequirements(current) : new Map<string, Requirements>();
+  const set = current?.spec?.version ?? version;
+  const kept = current && set !== version ? [set, ...otherVersionsOf(current)] : [...recorded.keys()];
+  return requirementsRecord([
+    ...kept.filter((one) => one !== version).map((one): [string, Requirements | undefined] => [one, recorded.get(one)]),
+    [version, requirementsOf(template)],
+  ]);
 }
 
 export function isRemote(kyma: Kyma): boolean {
@@ -105,8 +156,10 @@ export function desiredManifest(
     ...((settings.hasTheirCrd || isClaimed(kyma)) && { [LABEL.skipReconciliation]: 'true' }),
   };
   const ownerReferences = [{ apiVersion: kyma.apiVersion, kind: kyma.kind, name, uid, controller: true }];
+  const requirements = requirementsAfter(current, version, template);
   const annotations = {
     [ANNOTATION.hash]: contentHash(spec, labels),
+    ...(requirements && { [ANNOTATION.requirements]: requirements }),
     ...(decision.movedBy && { [ANNOTATION.rollout]: decision.movedBy }),
   };
   const metadata = { name: manifestName(name, module), namespace, labels, annotations, ownerReferences };
@@ -119,7 +172,11 @@ export const THEIR_FINALIZERS: string[] = [...KLM.manifestFinalizers, KLM.resour
 /** `current` brought in line with `desired`, keeping what others added to its metadata; or nothing if it already is. */
 export function updatedManifest(current: Manifest, desired: Manifest): Manifest | undefined {
   const { [LABEL.channel]: channel, [LABEL.mandatory]: mandatory, ...labels } = current.metadata.labels ?? {};
-  const { [ANNOTATION.unmanaged]: unmanaged, ...annotations } = current.metadata.annotations ?? {};
+  const {
+    [ANNOTATION.unmanaged]: unmanaged,
+    [ANNOTATION.requirements]: _,
+    ...annotations
+  } = current.metadata.annotations ?? {};
   const { version: from, isPending } = installedBy(current);
   const isMove = from !== '' && from !== desired.spec?.version;
   // A version that never reached the runtime is no rollback target.
@@ -147,6 +204,14 @@ export function successorOf({ apiVersion, kind, metadata, spec }: Manifest): Man
     metadata: { name, namespace, labels, annotations, ownerReferences, finalizers: [FINALIZER.uninstall] },
     spec,
   };
+}
+
+/** The Manifest with what its version's template now requires, or nothing if it has that on record. */
+export function withRequirements(current: Manifest, template: ModuleTemplate): Manifest | undefined {
+  const { [ANNOTATION.requirements]: recorded, ...others } = current.metadata.annotations ?? {};
+  const wanted = requirementsAfter(current, current.spec?.version ?? '', template);
+  const annotations = wanted ? { ...others, [ANNOTATION.requirements]: wanted } : others;
+  return wanted === recorded ? undefined : { ...current, metadata: { ...current.metadata, annotations } };
 }
 
 /** The Manifest with another policy for its default resource, or nothing if it has that one. */

@@ -2,7 +2,7 @@ import type { ConfigMap } from '../api/builtin.ts';
 import type { KeptPolicy, Kyma, Rollout, RolloutPolicy, RolloutStatus } from '../api/generated/types.ts';
 import { ROLLOUT_POLICY } from '../api/kinds.ts';
 import { lazy, remember } from '../base/collections.ts';
-import type { Decision, Installed, SetDecision } from './decision.ts';
+import type { Decision, Installed, SetDecision, WaitDecision } from './decision.ts';
 import { policyFor } from './waves.ts';
 import { describeOpening, nextOpening, parseWindowPolicy, type WindowPolicy } from './windows.ts';
 
@@ -145,10 +145,10 @@ export function wayBack({ spec }: Rollout, { previous }: Installed): string | un
 
 export function wait(
   { module, channel, version }: Pick<SetDecision, 'module' | 'channel' | 'version'>,
-  reason: 'Window' | 'Rollout' | 'Frozen',
+  reason: WaitDecision['reason'],
   message: string,
   until?: number,
-): Decision {
+): WaitDecision {
   return { module, channel, action: 'wait', reason, wanted: version, message, until };
 }
 

@@ -8,6 +8,7 @@ import { consentsOf, consentText, MANDATORY } from './channels.ts';
 import { hasNewValues } from './chart.ts';
 import { awaitsChoice, entryOf } from './choice.ts';
 import type { Decision, Installed } from './decision.ts';
+import { holdUnreachable, inDependencyOrder } from './dependencies.ts';
 import { channelOf, gate, isSelected, type LookupFailure, lookUp, missingLabel } from './lookup.ts';
 import { pace, rollback } from './pace.ts';
 import { type Pacing, wait } from './pacing.ts';
@@ -122,8 +123,8 @@ export function isListed(
   return entry !== undefined || installed.isMandatory === true;
 }
 
-/** What should happen to each module of a Kyma. The reconciler and the preview both ask this. */
-export function resolveModules(
+/** What would happen to each module of a Kyma if none required another. */
+export function resolveEach(
   kyma: Kyma,
   installed: ReadonlyMap<string, Installed>,
   catalogue: Catalogue,
@@ -143,4 +144,26 @@ export function resolveModules(
     ? decisions.map((decision) => unlessFrozen(kyma, decision, installed.get(decision.module)))
     : decisions;
   return sortedBy(allowed, ({ module }) => module);
+}
+
+/** Whether any of a Kyma's modules requires another, in the version that it has or in one that it may get. */
+function hasDependencies(
+  decisions: Decision[],
+  installed: ReadonlyMap<string, Installed>,
+  catalogue: Catalogue,
+): boolean {
+  return decisions.some(({ module }) => catalogue.linkedTo(module).size > 0 || installed.get(module)?.requirements);
+}
+
+/** What should happen to each module of a Kyma. The reconciler and the preview both ask this. */
+export function resolveModules(
+  kyma: Kyma,
+  installed: ReadonlyMap<string, Installed>,
+  catalogue: Catalogue,
+  pacing?: Pacing,
+): Decision[] {
+  const decisions = resolveEach(kyma, installed, catalogue, pacing);
+  if (!hasDependencies(decisions, installed, catalogue)) return decisions;
+  const goals = holdUnreachable(pacing ? resolveEach(kyma, installed, catalogue) : decisions, { installed, catalogue });
+  return pacing ? inDependencyOrder(goals, decisions, { installed, catalogue, pacing }) : goals;
 }

@@ -1,7 +1,9 @@
 import type { Kyma, Manifest } from '../api/generated/types.ts';
 import { KLM, klmManifestName } from '../api/lifecycle-manager.ts';
-import { ANNOTATION, FINALIZER } from '../api/names.ts';
+import { ANNOTATION, FINALIZER, MODULE_NAMESPACE } from '../api/names.ts';
+import type { ObjectRef } from '../api/object.ts';
 import type { Fields } from '../base/fields.ts';
+import { valueAt, withValue } from '../base/fields.ts';
 import { canonicalJson } from '../base/hash.ts';
 import type { ChartInputs, ChartSource } from './chart.ts';
 import { chartInputs, chartOf } from './chart.ts';
@@ -49,6 +51,30 @@ export function manifestSource({ spec }: Manifest): ManifestSource {
   const text = (name: string): string | undefined => (typeof source[name] === 'string' && source[name]) || undefined;
   const names = ['template', 'link', 'digest', 'component', 'pullSecret', 'labelAs', 'defaultNamespace'];
   return { ...source, ...Object.fromEntries(names.map((name) => [name, text(name)])) };
+}
+
+export function defaultNamespaceOf(manifest: Manifest): string {
+  const { chart, defaultNamespace } = manifestSource(manifest);
+  return chart?.namespace ?? defaultNamespace ?? MODULE_NAMESPACE;
+}
+
+export function managerOf(manifest: Manifest): ObjectRef | undefined {
+  const { spec } = manifest;
+  if (!spec?.manager) return undefined;
+  const { group, version, kind, name, namespace } = spec.manager;
+  return {
+    apiVersion: [group, version].filter(Boolean).join('/'),
+    kind,
+    name,
+    namespace: namespace || (manifestSource(manifest).chart?.namespace ?? MODULE_NAMESPACE),
+  };
+}
+
+/** The template's default resource. One with no name is named as lifecycle-manager would name it. */
+export function declaredDefault(manifest: Manifest): Fields {
+  const [declared, { labelAs }] = [manifest.spec?.resource ?? {}, manifestSource(manifest)];
+  const lacksName = labelAs && declared.kind && !valueAt(declared, ['metadata', 'name']);
+  return lacksName ? withValue(declared, ['metadata', 'name'], labelAs) : declared;
 }
 
 /** Whether any of this version may have reached the runtime. A status from before versions were reported names none. */

@@ -18,6 +18,12 @@ export function versionOf({ spec, metadata }: ModuleTemplate): string | undefine
   return spec?.version || metadata.annotations?.[ANNOTATION.moduleVersion];
 }
 
+/** A release finds its template by name, so the spec may leave out the module and the version. */
+export function identityOf(template: ModuleTemplate): { module: string; version?: string } {
+  const [, module = '', version] = /^(.+?)-(\d+\.\d+\.\d+.*)$/.exec(template.metadata.name) ?? [];
+  return { module: moduleOf(template) ?? module, version: versionOf(template) ?? version };
+}
+
 /** Where a version's objects are. A `repo:` link comes with the digest under which sync stored its payload. */
 export type ContentSource = { link: string; digest?: string };
 

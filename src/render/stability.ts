@@ -1,15 +1,13 @@
-import { isDeepStrictEqual } from 'node:util';
 import { ANNOTATION } from '../api/names.ts';
 import { describe, idOf, type KubeObject, refOf } from '../api/object.ts';
-import { type FieldPath, formatPath, isRecord, valueAt } from '../base/fields.ts';
+import { differingPaths, type FieldPath, formatPath, valueAt, withValue } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome } from '../base/text.ts';
-import { withValue } from '../deploy/fields.ts';
 import { type Desired, desiredOf } from '../deploy/model.ts';
-import { ignoredPaths, sendable } from '../deploy/prepare.ts';
 import { ReadError } from '../files/problem.ts';
 import { hookOf } from '../marks/hooks.ts';
 import { pathsOf } from '../marks/paths.ts';
+import { ignoredPaths, sendable } from '../marks/sendable.ts';
 import { writeMarksOn } from '../marks/writing.ts';
 
 export const UNSTABLE_RENDER = 'unstable-render';
@@ -19,14 +17,6 @@ export interface Compared {
   object: KubeObject;
   other?: KubeObject;
   differing: FieldPath[];
-}
-
-function differingPaths(a: unknown, b: unknown, path: FieldPath = []): FieldPath[] {
-  if (isDeepStrictEqual(a, b)) return [];
-  if (Array.isArray(a) && Array.isArray(b) && a.length === b.length)
-    return a.flatMap((item, index) => differingPaths(item, b[index], [...path, index]));
-  if (!isRecord(a) || !isRecord(b)) return [path];
-  return Object.keys({ ...a, ...b }).flatMap((name) => differingPaths(a[name], b[name], [...path, name]));
 }
 
 /** Throws if the two renders do not have the same objects. A hook that never runs, such as a test, may differ. */

@@ -1,9 +1,8 @@
 import type { KubeObject } from '../api/object.ts';
 import type { FieldPath } from '../base/fields.ts';
-import { valueAt } from '../base/fields.ts';
+import { valueAt, withValue } from '../base/fields.ts';
 import { redact } from '../base/redact.ts';
 import { oneLine } from '../base/text.ts';
-import { withValue } from '../deploy/fields.ts';
 
 // These edits equal lifecycle-manager's, field for field, so that no pod restarts when a module changes hands.
 

@@ -2,7 +2,7 @@ import { sameKind } from '../api/builtin.ts';
 import type { GitSync } from '../api/generated/types.ts';
 import { GIT_SYNC, KYMA, RELEASE, ROLLOUT_POLICY, TEMPLATE } from '../api/kinds.ts';
 import { ANNOTATION } from '../api/names.ts';
-import { describe, idOf, refOf } from '../api/object.ts';
+import { describe, idOf, keyOf, refOf } from '../api/object.ts';
 import { ownerMark } from '../api/owner.ts';
 import { redact } from '../base/redact.ts';
 import { messageOf, sortedBy } from '../base/text.ts';
@@ -13,7 +13,6 @@ import { isCustomResource } from '../health/custom-resources.ts';
 import { type Health, progressing, worstOf } from '../health/model.ts';
 import { isJudged } from '../health/rules.ts';
 import type { Cluster } from '../kube/cluster.ts';
-import { keyOf } from '../kube/store.ts';
 import { type Neighbours, whyLagging } from './dependencies.ts';
 import type { Revision } from './revisions.ts';
 

@@ -2,20 +2,19 @@ import type { Kyma, Manifest } from '../api/generated/types.ts';
 import { KLM, KLM_MANAGER, klmManifestName } from '../api/lifecycle-manager.ts';
 import { describe } from '../api/object.ts';
 import { markOn } from '../api/owner.ts';
+import { withValue } from '../base/fields.ts';
 import { asChanges, differencesOf } from '../deploy/changes.ts';
-import { withValue } from '../deploy/fields.ts';
 import { handOver } from '../deploy/hand-over.ts';
 import type { Desired } from '../deploy/model.ts';
 import { inParallel, summaryOf } from '../deploy/model.ts';
 import { place } from '../deploy/place.ts';
-import { sendable } from '../deploy/prepare.ts';
 import { readOne } from '../deploy/read.ts';
 import { refusalOf } from '../deploy/refusal.ts';
 import type { Fleet } from '../fleet/caches.ts';
-import { installedIn } from '../fleet/caches.ts';
 import type { Runtime } from '../fleet/runtimes.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { isTransient } from '../kube/errors.ts';
+import { sendable } from '../marks/sendable.ts';
 import { inheritedDefault } from '../modules/default-resource.ts';
 import { targetOf } from '../modules/install.ts';
 import type { ModuleTarget } from '../modules/record.ts';
@@ -23,10 +22,10 @@ import { asTheyRead, windowsOnly, withoutConsent } from '../release/as-theirs.ts
 import { presumedChoice, withChoice } from '../release/choice.ts';
 import type { Decision, Installed } from '../release/decision.ts';
 import { isFrozen } from '../release/management.ts';
-import { kymaNameOf, moduleNameOf } from '../release/manifest.ts';
+import { installedIn, kymaNameOf, moduleNameOf } from '../release/manifest.ts';
 import type { Pacing } from '../release/pacing.ts';
 import { gateFor } from '../release/pacing.ts';
-import { resolveModules } from '../release/resolve.ts';
+import { resolveEach } from '../release/resolve.ts';
 import { requestIn } from '../release/self-service/request.ts';
 import { manifestSource } from '../release/source.ts';
 import { readRuntimeKyma } from '../self-service/runtime-kyma.ts';
@@ -57,7 +56,7 @@ async function asTheyWillSee(runtime: Cluster, kyma: Kyma): Promise<Kyma> {
 /** A window or a freeze only puts off the moves that a policy paces, and lifecycle-manager would then make them unpaced. */
 function theirDecisions({ catalogue, pacing }: Fleet, kyma: Kyma, installed: Map<string, Installed>): string[] {
   const decide = (inForce?: Pacing): Decision[] =>
-    resolveModules(kyma, installed, asTheyRead(catalogue), inForce).map((decision) => {
+    resolveEach(kyma, installed, asTheyRead(catalogue), inForce).map((decision) => {
       const isGatedOut = decision.action === 'hold' && decision.reason === 'NotAllowed';
       return isGatedOut ? { module: decision.module, action: 'uninstall' } : withoutConsent(decision, installed);
     });

@@ -3,7 +3,7 @@ import type { Kyma } from '../api/generated/types.ts';
 import { KYMA } from '../api/kinds.ts';
 import { KLM } from '../api/lifecycle-manager.ts';
 import { ANNOTATION, LABEL } from '../api/names.ts';
-import { refOf } from '../api/object.ts';
+import { keyOf, refOf } from '../api/object.ts';
 import { sleep, systemClock, unlessAborted, withTimeout } from '../base/clock.ts';
 import { durationMs } from '../base/duration.ts';
 import { silentLog } from '../base/log.ts';
@@ -12,7 +12,6 @@ import { inParallel } from '../deploy/model.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { startCache } from '../kube/context.ts';
 import { ignoring } from '../kube/errors.ts';
-import { keyOf } from '../kube/store.ts';
 import { storedAs } from '../release/annotations.ts';
 import type { Transfer, TransferComparison } from '../release/management.ts';
 import {

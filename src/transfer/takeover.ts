@@ -23,7 +23,7 @@ import { asChosen, presumedChoice, withChoice } from '../release/choice.ts';
 import type { Decision, Installed, SetDecision } from '../release/decision.ts';
 import { isFrozen } from '../release/management.ts';
 import { desiredManifest, entriesOf, installedBy, moduleNameOf } from '../release/manifest.ts';
-import { resolveModules } from '../release/resolve.ts';
+import { resolveEach } from '../release/resolve.ts';
 import { menuFor } from '../release/self-service/offers.ts';
 import { judgeRequest, requestIn } from '../release/self-service/request.ts';
 import { templateName } from '../release/template.ts';
@@ -148,7 +148,7 @@ export async function planTakeover(deps: TransferDeps, kyma: Kyma, theirs: Manif
   const choice = await choiceOn(deps, runtime, kyma, theirs, installed);
   const annotations = { [ANNOTATION.choice]: storedAs(choice), [ANNOTATION.management]: storedAs({ state: 'Ours' }) };
   const future = asChosen(withMetadata(kyma, { labels: { [LABEL.selfService]: 'true' }, annotations }));
-  const decisions = resolveModules(future, installed, deps.catalogue, deps.pacing());
+  const decisions = resolveEach(future, installed, deps.catalogue, deps.pacing());
   const modules = await inParallel(theirs, (manifest) => {
     const name = moduleNameOf(manifest);
     const decision = asInstalled(

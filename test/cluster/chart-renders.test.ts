@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: a chart's values refer to a Kyma in this way
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/base/clock.ts';
-import { ModuleContents } from '../../src/modules/content.ts';
+import { contentsInCluster } from '../../src/modules/access.ts';
 import { DEFAULT_HOSTS } from '../../src/net/hosts.ts';
 import { payloadSecrets } from '../../src/records/payloads.ts';
 import { catalogueOf } from '../../src/release/catalogue.ts';
@@ -23,7 +23,7 @@ async function contentsFor(overrides) {
     ...[...declared.objects.values()][0].payloads.flatMap((payload) => payloadSecrets(payload, world.namespace)),
   );
   const catalogue = catalogueOf([release('keda', { regular: '1.0.0' })], objects);
-  const contents = new ModuleContents({ ...world, clock: systemClock, hosts: DEFAULT_HOSTS });
+  const contents = contentsInCluster({ ...world, clock: systemClock, hosts: DEFAULT_HOSTS });
   return async (name, labels) => {
     const object = kyma(name, 'regular', ['keda'], labels);
     return (await contents.of(desiredManifest(object, resolveModules(object, new Map(), catalogue)[0]))).objects[0]

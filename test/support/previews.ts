@@ -1,5 +1,11 @@
 import { refOf } from '../../src/api/object.ts';
+import { previewOf, simulateChange } from '../../src/preview/report.ts';
 import { configMap, deployment, release, template } from './objects.ts';
+
+/** A preview that looks at no module's content. */
+export function compare(from, to, outside) {
+  return previewOf({ ...simulateChange(from, to, outside), moves: [] }, { findings: [] });
+}
 
 /** An entry of a preview's `objects`. `payloads` are the objects behind the link, before and after. */
 export function changed(before, after, { file = 'prod/all.yaml', payloads = [[], []] } = {}) {
@@ -12,12 +18,13 @@ export function changed(before, after, { file = 'prod/all.yaml', payloads = [[],
   };
 }
 
-export function preview({ objects = [], size = 0, versions = [], path = 'prod', ...report } = {}) {
+export function preview({ objects = [], size = 0, versions = [], content = [], path = 'prod', ...report } = {}) {
   const empty = { base: '3f9a1c07be', head: 'b82d4e19aa', changes: [], findings: [], impact: [] };
   return {
     report: { ...empty, objects: objects.map(({ change }) => change), ...report },
     path,
     objects,
+    content,
     fleet: { size, versions },
   };
 }

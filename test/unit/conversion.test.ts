@@ -11,9 +11,9 @@ import { schemasOf } from '../../src/crd/conversion/shape.ts';
 import { newHarm } from '../../src/crd/conversion/stored.ts';
 import { progressOf } from '../../src/crd/migration.ts';
 import { isConversionNeeded, versionsAgree } from '../../src/crd/versions.ts';
-import { compare } from '../../src/preview/report.ts';
 import { PROJECT } from '../support/cli.ts';
 import { declare, readFolder } from '../support/files.ts';
+import { compare } from '../support/previews.ts';
 
 const KEPT = 'sluice.dev/conversion';
 const steps = await Promise.all(

@@ -7,10 +7,10 @@ import { renderGithub } from '../../src/preview/render/github.ts';
 import { renderHtml } from '../../src/preview/render/html.ts';
 import { renderMarkdown } from '../../src/preview/render/markdown.ts';
 import { renderText } from '../../src/preview/render/text.ts';
-import { compare } from '../../src/preview/report.ts';
 import { catalog, clusterServiceVersion, embedding, extension, packageDocuments } from '../support/catalog-files.ts';
 import { read } from '../support/files.ts';
 import { configMap, crd, kyma, largeCrd } from '../support/objects.ts';
+import { compare } from '../support/previews.ts';
 
 const plainBundle = (version) => embedding(configMap('settings', { version }));
 const repo = (versions, objects = [extension('a')], fieldsOf = plainBundle) => ({

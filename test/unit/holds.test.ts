@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { GIT_SYNC } from '../../src/api/kinds.ts';
 import { fleetHolds, Usage } from '../../src/checks/holds.ts';
-import { compare } from '../../src/preview/report.ts';
 import { app } from '../support/apps.ts';
 import { declare, read } from '../support/files.ts';
 import { claim, job } from '../support/histories.ts';
 import { channelTemplate, configMap, crd, kyma, release, template } from '../support/objects.ts';
+import { compare } from '../support/previews.ts';
 
 function reasons(deleted, follower, objects = []) {
   const usage = new Usage();

@@ -6,7 +6,6 @@ import { kymaStatus } from '../../src/controllers/kyma/status.ts';
 import { fleetMembers } from '../../src/preview/fleet.ts';
 import { exportText } from '../../src/preview/fleet-export.ts';
 import { parseFleetExport } from '../../src/preview/read-export.ts';
-import { compare } from '../../src/preview/report.ts';
 import { catalogueOf } from '../../src/release/catalogue.ts';
 import { desiredManifest, installedBy } from '../../src/release/manifest.ts';
 import { resolveModules } from '../../src/release/resolve.ts';
@@ -22,6 +21,7 @@ import {
   widget,
   yaml,
 } from '../support/objects.ts';
+import { compare } from '../support/previews.ts';
 import { observedImpact, predictedImpact, scenario } from '../support/scenarios.ts';
 
 /** The kyma controller's decisions, Manifests and status for a whole fleet. `manifests` carries over between states. */

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { findingsOf } from '../../src/checks/findings.ts';
-import { compare } from '../../src/preview/report.ts';
 import { sluice } from '../support/cli.ts';
 import { declare, readBytes, scratchFolder } from '../support/files.ts';
 import { crd, kyma, release, template, widget, yaml } from '../support/objects.ts';
 import { PAST_THE_LIMITS } from '../support/oversized.ts';
+import { compare } from '../support/previews.ts';
 
 test.for(Object.entries(PAST_THE_LIMITS))(
   'input past the limit of %s is refused under a 512 MB heap',

@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 import { ROLLOUT } from '../../src/api/kinds.ts';
 import { exportText } from '../../src/preview/fleet-export.ts';
 import { parseFleetExport } from '../../src/preview/read-export.ts';
-import { compare } from '../../src/preview/report.ts';
 import { declare } from '../support/files.ts';
 import { kyma, release, rolloutPolicy, template } from '../support/objects.ts';
+import { compare } from '../support/previews.ts';
 
 const CANARY = { tier: 'canary' };
 const WAVES = { waves: [{ selector: { matchLabels: CANARY }, soak: '1h' }] };

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { compare } from '../../src/preview/report.ts';
 import { waveOf } from '../../src/release/waves.ts';
 import { declare } from '../support/files.ts';
 import { configMap, kyma, release, rolloutPolicy, template } from '../support/objects.ts';
+import { compare } from '../support/previews.ts';
 
 const CANARY = { selector: { matchLabels: { tier: 'canary' } }, soak: '10m' };
 

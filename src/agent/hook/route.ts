@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
+import { keyOf } from '../../api/object.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { Log } from '../../base/log.ts';
 import { mebibytes } from '../../base/text.ts';
 import type { SyncHandle } from '../../controllers/sync/handle.ts';
-import { keyOf } from '../../kube/store.ts';
 import type { Reply } from '../../net/server.ts';
 import { type Proof, proofOf } from './proof.ts';
 import { couldAffect, readPush } from './push.ts';

@@ -1,11 +1,11 @@
 import type { GitSync } from '../../api/generated/types.ts';
+import { keyOf } from '../../api/object.ts';
 import type { Clock } from '../../base/clock.ts';
 import { remember } from '../../base/collections.ts';
 import type { Log } from '../../base/log.ts';
 import { redact } from '../../base/redact.ts';
 import { messageOf } from '../../base/text.ts';
 import type { SyncHandle } from '../../controllers/sync/handle.ts';
-import { keyOf } from '../../kube/store.ts';
 
 const KEEP_MS = 5000;
 

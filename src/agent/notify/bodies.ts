@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
+import { keyOf } from '../../api/object.ts';
 import { redact } from '../../base/redact.ts';
 import { cut, number, oneLine, shortCommit } from '../../base/text.ts';
-import { keyOf } from '../../kube/store.ts';
 import { describeChange } from '../../release/channels.ts';
 import type { Notice, NoticeCommit } from './notice.ts';
 

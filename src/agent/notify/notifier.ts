@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { Receiver } from '../../api/generated/types.ts';
+import { keyOf } from '../../api/object.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { Log } from '../../base/log.ts';
 import { redact } from '../../base/redact.ts';
 import { messageOf } from '../../base/text.ts';
-import { keyOf } from '../../kube/store.ts';
 import type { HostPolicy } from '../../net/hosts.ts';
 import type { Notice } from './notice.ts';
 import { postFor } from './post.ts';

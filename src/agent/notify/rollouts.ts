@@ -1,5 +1,6 @@
 import type { GitSync, Rollout } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
+import { keyOf } from '../../api/object.ts';
 import { backoffMs } from '../../base/backoff.ts';
 import { sleep } from '../../base/clock.ts';
 import { messageOf } from '../../base/text.ts';
@@ -7,7 +8,6 @@ import type { RolloutEvent } from '../../controllers/rollout/status.ts';
 import { syncRefOf } from '../../explain/sync-steps.ts';
 import type { Context } from '../../kube/context.ts';
 import { secretsOf } from '../../kube/secrets.ts';
-import { keyOf } from '../../kube/store.ts';
 import { releasingCommit, rolloutNotice } from './notice.ts';
 import type { Notifier } from './notifier.ts';
 import { isCommitStatus } from './post.ts';

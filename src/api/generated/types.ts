@@ -1134,6 +1134,22 @@ export interface Report {
   findings: Finding[];
   plan?: SyncPlan;
   impact: Impact[];
+  /**
+   * What runtimes will get. Those whose change is the same share an entry.
+   */
+  content: ContentEntry[];
+  /**
+   * Only for more than one `--path`: the report of each. The other lists then hold the entries of all.
+   */
+  paths?: {
+    path: string;
+    /**
+     * Of this same schema.
+     */
+    report: {
+      [k: string]: unknown;
+    };
+  }[];
 }
 export interface ObjectChange {
   action: 'create' | 'update' | 'delete';
@@ -1213,6 +1229,60 @@ export interface Impact {
   from?: string;
   to?: string;
   reason: string;
+}
+export interface ContentEntry {
+  /**
+   * The module, or the package of an Extension.
+   */
+  module: string;
+  /**
+   * Absent for an install.
+   */
+  from?: string;
+  /**
+   * Absent for an uninstall.
+   */
+  to?: string;
+  /**
+   * Empty for a move of a channel that no known runtime makes, and for one that runtimes refuse.
+   */
+  kymas: string[];
+  /**
+   * Each as NAMESPACE/NAME.
+   */
+  extensions?: string[];
+  /**
+   * Why runtimes will apply none of this.
+   */
+  refusal?: string;
+  images: ImageChange[];
+  objects: ContentObject[];
+  /**
+   * What leaves the module, and stays on the runtime.
+   */
+  left?: LeftObject[];
+}
+export interface ImageChange {
+  from?: string;
+  to?: string;
+}
+export interface ContentObject {
+  action: 'create' | 'update' | 'delete';
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  /**
+   * That it is a hook, is replaced, or is deleted only on a condition.
+   */
+  note?: string;
+}
+export interface LeftObject {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  note: string;
 }
 /**
  * How carefully a channel change reaches the fleet.

@@ -1,13 +1,12 @@
 import type { App } from '../../api/generated/types.ts';
 import { APP } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import { isDeleting } from '../../api/object.ts';
+import { isDeleting, keyOf } from '../../api/object.ts';
 import { inventoryOwners } from '../../deploy/inventory.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { hasFinalizer } from '../../kube/finalizers.ts';
 import { Queue } from '../../kube/queue.ts';
-import { keyOf } from '../../kube/store.ts';
 import { AppDeps } from './deps.ts';
 import { KAPP_FINALIZER } from './kapp-controller.ts';
 import { awaitsDeployer, QUEUED_AFTER_MS, reportQueued } from './queued.ts';

@@ -1,5 +1,6 @@
 import type { App, AppStatus } from '../../api/generated/types.ts';
 import { APP } from '../../api/kinds.ts';
+import { keyOf } from '../../api/object.ts';
 import { AppContent } from '../../apps/content.ts';
 import type { Verdict } from '../../apps/verdict.ts';
 import { remember } from '../../base/collections.ts';
@@ -8,7 +9,6 @@ import { Cascades } from '../../kube/cascade.ts';
 import type { Context } from '../../kube/context.ts';
 import { Queue } from '../../kube/queue.ts';
 import { ServedObjects } from '../../kube/served-objects.ts';
-import { keyOf } from '../../kube/store.ts';
 import { InputWatches } from './inputs.ts';
 import { KappController } from './kapp-controller.ts';
 import { statusFor } from './status.ts';

@@ -1,10 +1,10 @@
 import { CONFIG_MAP, type Kind, SECRET } from '../../api/builtin.ts';
 import type { App } from '../../api/generated/types.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { keyOf } from '../../api/object.ts';
 import { remember } from '../../base/collections.ts';
 import { isRecord } from '../../base/fields.ts';
 import { type Context, startCache } from '../../kube/context.ts';
-import { keyOf } from '../../kube/store.ts';
 
 interface Watch {
   stop: AbortController;

@@ -1,6 +1,6 @@
 import type { App } from '../../api/generated/types.ts';
 import { FINALIZER } from '../../api/names.ts';
-import { isDeleting } from '../../api/object.ts';
+import { isDeleting, keyOf } from '../../api/object.ts';
 import { followMove, rollOut } from '../../apps/converge.ts';
 import { destinationOf, targetOf } from '../../apps/destination.ts';
 import { withLiveValues } from '../../apps/generated.ts';
@@ -15,7 +15,6 @@ import { inNamespace } from '../../deploy/model.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
-import { keyOf } from '../../kube/store.ts';
 import type { AppDeps } from './deps.ts';
 import { KAPP_FINALIZER } from './kapp-controller.ts';
 import { eraseInventory, remove } from './removal.ts';

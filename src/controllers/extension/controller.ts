@@ -1,7 +1,7 @@
 import type { App, Extension } from '../../api/generated/types.ts';
 import { APP } from '../../api/kinds.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
-import { isDeleting } from '../../api/object.ts';
+import { isDeleting, keyOf } from '../../api/object.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import { Bundles } from '../../extensions/bundles.ts';
 import { Catalogs } from '../../extensions/catalogs.ts';
@@ -10,7 +10,6 @@ import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
 import { ServedObjects } from '../../kube/served-objects.ts';
-import { keyOf } from '../../kube/store.ts';
 import type { ResolveOptions } from '../../olm/resolve.ts';
 import { catalogController } from './catalog-controller.ts';
 import { type ExtensionDeps, reconcileExtension } from './reconcile.ts';

@@ -2,7 +2,7 @@ import { ConditionError, currentReady, failed, fine, pending, sumUp } from '../.
 import type { Extension } from '../../api/generated/types.ts';
 import { APP } from '../../api/kinds.ts';
 import { FINALIZER } from '../../api/names.ts';
-import { isDeleting } from '../../api/object.ts';
+import { isDeleting, keyOf } from '../../api/object.ts';
 import { messageOf } from '../../base/text.ts';
 import type { Bundles } from '../../extensions/bundles.ts';
 import { type Catalogs, decideBundle } from '../../extensions/catalogs.ts';
@@ -13,7 +13,6 @@ import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import type { ServedObjects } from '../../kube/served-objects.ts';
-import { keyOf } from '../../kube/store.ts';
 import { whyNameIsRefused } from '../../olm/app.ts';
 import { PROGRESS, type Progress } from '../../olm/app-progress.ts';
 import { deprecationsOf, type Resolution, type ResolveOptions } from '../../olm/resolve.ts';

@@ -1,13 +1,12 @@
 import { currentReady } from '../../api/conditions.ts';
 import type { Kyma, Manifest, Rollout } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
-import { isDeleting } from '../../api/object.ts';
+import { isDeleting, keyOf } from '../../api/object.ts';
 import { namesOf } from '../../base/collections.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import { type Fleet, followersOf, kymasMatching, kymaView, type Shard } from '../../fleet/caches.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
-import { keyOf } from '../../kube/store.ts';
 import { awaitsChoice } from '../../release/choice.ts';
 import { affectedByRelease, affectedByTemplate, type FollowerQuery } from '../../release/followers.ts';
 import { installationOf } from '../../release/installed.ts';
@@ -24,7 +23,7 @@ function progressView(manifest: Manifest): string {
     ready?.message,
     isDeleting(manifest) && manifest.metadata.finalizers,
     isDeleting(manifest),
-    installationOf(manifest).installed,
+    installationOf(manifest),
   ]);
 }
 

@@ -7,10 +7,12 @@ import { ApiError, ignoring } from '../../kube/errors.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import { entryOf } from '../../release/choice.ts';
 import type { Decision } from '../../release/decision.ts';
+import { whyRequired } from '../../release/dependencies.ts';
 import { managementRecordOf } from '../../release/management.ts';
 import {
   desiredManifest,
   installedBy,
+  installedIn,
   isManagedBySluice,
   isRemote,
   isUnmanaged,
@@ -19,9 +21,12 @@ import {
   successorOf,
   updatedManifest,
   withPolicy,
+  withRequirements,
 } from '../../release/manifest.ts';
 import { isProven } from '../../release/pacing.ts';
+import { requirementsOf } from '../../release/requires.ts';
 import { resolveModule } from '../../release/resolve.ts';
+import { templateName } from '../../release/template.ts';
 import type { Converged } from './status.ts';
 
 /** A removal can wait for months for the users' objects to go, and the module keeps following its channel meanwhile. */
@@ -35,7 +40,10 @@ function lastUpgrade(fleet: Fleet, kyma: Kyma, manifest: Manifest): Decision | u
   // No wave admits a module that is being removed, so under a policy it upgrades once the rollout is proven.
   const mayFollow = wanted.action === 'set' && rollout?.spec.version === wanted.version && isProven(rollout);
   const inForce = mayFollow ? { ...pacing, policy: () => undefined } : pacing;
-  return resolveModule(kyma, entry, installed, fleet.catalogue, inForce);
+  const upgrade = resolveModule(kyma, entry, installed, fleet.catalogue, inForce);
+  // The Kyma's other modules were decided as if this one only left, so it must ask nothing new of them, nor they of it.
+  const isRequired = whyRequired(entry.name, installedIn(fleet.manifests.store.find(kyma.metadata.name)));
+  return isRequired || (upgrade.action === 'set' && requirementsOf(upgrade.template).size > 0) ? undefined : upgrade;
 }
 
 async function write(fleet: Fleet, desired: Manifest, current: Manifest | undefined): Promise<Manifest> {
@@ -76,8 +84,10 @@ async function renew({ cluster, manifests }: Fleet, deleted: Manifest): Promise<
 /** A wait can last for days, and `Ignore` must reach the Manifest before the module is next removed. */
 async function keepVersion({ cluster, manifests, catalogue }: Fleet, kyma: Kyma, current: Manifest): Promise<Manifest> {
   const entry = entryOf(kyma, moduleNameOf(current), catalogue.release(moduleNameOf(current)));
-  const updated = entry && withPolicy(current, entry.customResourcePolicy);
-  return updated ? manifests.track(cluster.replace(updated)) : current;
+  const template = catalogue.template(templateName(moduleNameOf(current), current.spec?.version ?? ''));
+  const recorded = (template && withRequirements(current, template)) ?? current;
+  const updated = (entry && withPolicy(recorded, entry.customResourcePolicy)) ?? recorded;
+  return updated === current ? current : manifests.track(cluster.replace(updated));
 }
 
 async function act(

@@ -4,7 +4,6 @@ import { FINALIZER } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { jitter } from '../../base/backoff.ts';
 import type { Fleet } from '../../fleet/caches.ts';
-import { installedIn } from '../../fleet/caches.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
@@ -20,7 +19,7 @@ import {
   managementOf,
   managementRecordOf,
 } from '../../release/management.ts';
-import { isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
+import { installedIn, isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
 import { isUpdate, resolveModules } from '../../release/resolve.ts';
 import { converge } from './converge.ts';
 import { restoreChoice } from './self-service.ts';
@@ -53,13 +52,16 @@ async function decide(fleet: Fleet, kyma: Kyma): Promise<{ decisions: Decision[]
 }
 
 const RESYNC_MS = 30 * 60_000;
+/** A wait for another module can also end with that module's Rollout, which wakes only the Kymas that it moves. */
+const DEPENDENCY_RECHECK_MS = 60_000;
 
 async function carryOut(fleet: Fleet, kyma: Kyma, decisions: Decision[], manifests: Manifest[]): Promise<Outcome> {
   const modules = await Promise.all(decisions.map((decision) => converge(fleet, kyma, decision, manifests)));
   await fleet.reporter.status(fleet.kymas, kyma, kymaStatus(kyma, modules));
-  const alarms = decisions.flatMap((decision) =>
-    decision.action === 'wait' && decision.until ? [decision.until - fleet.clock.now()] : [],
-  );
+  const alarms = decisions.flatMap((decision) => {
+    if (decision.action !== 'wait') return [];
+    return decision.until ? [decision.until - fleet.clock.now()] : decision.on ? [DEPENDENCY_RECHECK_MS] : [];
+  });
   return modules.some(({ failure }) => failure?.reason === 'ManifestRejected')
     ? RETRY
     : { next: 'check', afterMs: Math.min(jitter(RESYNC_MS), ...alarms) };

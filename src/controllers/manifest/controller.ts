@@ -1,7 +1,7 @@
 import { currentReady } from '../../api/conditions.ts';
 import type { Kyma, Manifest, Rollout } from '../../api/generated/types.ts';
 import { ANNOTATION, LABEL } from '../../api/names.ts';
-import { isDeleting } from '../../api/object.ts';
+import { isDeleting, keyOf } from '../../api/object.ts';
 import type { Shard, SharedCaches } from '../../fleet/caches.ts';
 import { Probes } from '../../fleet/probes.ts';
 import { kymaOfSecret } from '../../fleet/runtimes.ts';
@@ -10,12 +10,11 @@ import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
 import type { Reflector } from '../../kube/reflector.ts';
-import { keyOf } from '../../kube/store.ts';
-import type { ModuleAccess } from '../../modules/content.ts';
+import type { ModuleAccess } from '../../modules/access.ts';
 import { FirstContents } from '../../modules/first-content.ts';
 import { SharedRuntimes } from '../../modules/shared-runtime.ts';
 import { isFrozen, isHandsOff } from '../../release/management.ts';
-import { isUnmanaged, moduleNameOf } from '../../release/manifest.ts';
+import { isUnmanaged, kymaNameOf, moduleNameOf } from '../../release/manifest.ts';
 import { progressOf } from '../../release/pacing.ts';
 import { REASON } from '../../release/rollout/reports.ts';
 import { manifestSource } from '../../release/source.ts';
@@ -61,6 +60,12 @@ function askedOf(manifests: Reflector<Manifest>, before: Rollout | undefined, af
   ];
 }
 
+function awaitingRemovalOf(manifests: Reflector<Manifest>, gone: Manifest): Manifest[] {
+  return gone.metadata.annotations?.[ANNOTATION.requirements]
+    ? manifests.store.find(kymaNameOf(gone)).filter(isDeleting)
+    : [];
+}
+
 /** Installs, upgrades and uninstalls each Manifest's module on its runtime. */
 export function manifestController(
   context: Context,
@@ -101,6 +106,9 @@ export function manifestController(
           queue.interrupt(key);
         if (!after) forget(key);
         else if (trigger(before) !== trigger(after)) queue.add(key);
+      });
+      manifests.store.onChange((before, after) => {
+        for (const waiting of before && !after ? awaitingRemovalOf(manifests, before) : []) queue.add(keyOf(waiting));
       });
       kymas.store.onChange((before, after) => {
         if (!before || (after && isFrozen(before) === isFrozen(after) && isHandsOff(before) === isHandsOff(after)))

@@ -7,7 +7,7 @@ import type { Cascades } from '../../kube/cascade.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Outcome } from '../../kube/controller.ts';
 import { RETRY } from '../../kube/controller.ts';
-import type { ModuleAccess } from '../../modules/content.ts';
+import type { ModuleAccess } from '../../modules/access.ts';
 import type { FirstContents } from '../../modules/first-content.ts';
 import type { Tell } from '../../modules/record.ts';
 import type { SharedRuntimes } from '../../modules/shared-runtime.ts';

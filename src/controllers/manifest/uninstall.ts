@@ -16,7 +16,15 @@ import { refuseIfBehind } from '../../modules/record.ts';
 import type { RemovalBlocker } from '../../modules/removal.ts';
 import { drain } from '../../modules/removal.ts';
 import { asChosen } from '../../release/choice.ts';
-import { installedBy, isUnmanaged, kymaNameOf, moduleNameOf, THEIR_FINALIZERS } from '../../release/manifest.ts';
+import { whyRequired } from '../../release/dependencies.ts';
+import {
+  installedBy,
+  installedIn,
+  isUnmanaged,
+  kymaNameOf,
+  moduleNameOf,
+  THEIR_FINALIZERS,
+} from '../../release/manifest.ts';
 import { isListed } from '../../release/resolve.ts';
 import type { ManifestDeps } from './deps.ts';
 import { eventsOn, kymaOf, POLL, UNANSWERED, whyFrozen } from './deps.ts';
@@ -52,13 +60,20 @@ async function keepUp(
   }
 }
 
+/** All of a Kyma's Manifests are deleted at once when the Kyma is, and dependents must still leave first. */
+function dependentsOf({ manifests }: ManifestDeps, manifest: Manifest): RemovalBlocker | undefined {
+  const message = whyRequired(moduleNameOf(manifest), installedIn(manifests.store.find(kymaNameOf(manifest))));
+  return message ? { reason: 'Required', message } : undefined;
+}
+
 /** Takes the removal as far as it can go. Resolves to the conditions that say what is left, or to nothing once done. */
 async function remove(
   deps: ManifestDeps,
   status: ManifestStatus,
   target: ModuleTarget,
 ): Promise<Component[] | undefined> {
-  const wait = await drain(target, status.manifest, eventsOn(deps, status.manifest));
+  const wait =
+    dependentsOf(deps, status.manifest) ?? (await drain(target, status.manifest, eventsOn(deps, status.manifest)));
   if (wait) return [failed('Removable', wait.reason, wait.message), ...(await keepUp(deps, status, target, wait))];
   const progress = await uninstall(target, eventsOn(deps, status.manifest));
   return progress.state === 'ready' ? undefined : [pending('Installed', 'Uninstalling', progress.message)];

@@ -3,7 +3,9 @@ import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
 import { isSelfService } from '../../release/choice.ts';
 import { moduleNameOf } from '../../release/manifest.ts';
-import { moduleOf } from '../../release/template.ts';
+import type { Requirements } from '../../release/requires.ts';
+import { recordedRequirements, requirementsOf } from '../../release/requires.ts';
+import { identityOf } from '../../release/template.ts';
 import { reconcileRollout } from './reconcile.ts';
 import type { RolloutEvent } from './status.ts';
 
@@ -17,11 +19,17 @@ function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
   function wakeModule(module = ''): void {
     for (const { channel } of catalogue.offers(module)) wake(module, channel);
   }
+  function wakeLinked(module = '', recorded: Iterable<Requirements> = []): void {
+    const required = Array.from(recorded, (ranges) => [...ranges.keys()]).flat();
+    for (const one of new Set([module, ...catalogue.linkedTo(module), ...required])) wakeModule(one);
+  }
   function wakeAll(): void {
     for (const { module, channel } of fleet.offers()) wake(module, channel);
   }
-  releases.store.onChange((before, after) => wakeModule((after ?? before)?.metadata.name));
-  templates.store.onChange((before, after) => wakeModule(moduleOf(after ?? (before as NonNullable<typeof before>))));
+  releases.store.onChange((before, after) => wakeLinked((after ?? before)?.metadata.name));
+  templates.store.onChange((...sides) => {
+    for (const template of sides) if (template) wakeLinked(identityOf(template).module, [requirementsOf(template)]);
+  });
   policies.store.onChange(wakeAll);
   for (const { store } of windows) store.onChange(wakeAll);
   rollouts.store.onChange((before, after) => {
@@ -29,7 +37,8 @@ function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
     if (spec && before?.metadata.generation !== after?.metadata.generation) wakeModule(spec.module);
   });
   manifests.store.onChange((...sides) => {
-    for (const manifest of sides) if (manifest) wakeModule(moduleNameOf(manifest));
+    for (const manifest of sides)
+      if (manifest) wakeLinked(moduleNameOf(manifest), recordedRequirements(manifest).values());
   });
   kymas.store.onChange((before, after) => {
     if (kymaView(before) === kymaView(after)) return;

@@ -1,10 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import type { ModuleReleaseMeta, ModuleTemplate, Rollout, RolloutSpec } from '../../api/generated/types.ts';
+import type {
+  Kyma,
+  Manifest,
+  ModuleReleaseMeta,
+  ModuleTemplate,
+  Rollout,
+  RolloutSpec,
+} from '../../api/generated/types.ts';
 import { KYMA, ROLLOUT } from '../../api/kinds.ts';
+import { keyOf } from '../../api/object.ts';
 import { sortedBy } from '../../base/text.ts';
 import { type Fleet, followersOf, kymaView } from '../../fleet/caches.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
-import { keyOf } from '../../kube/store.ts';
 import { offerFor } from '../../release/catalogue.ts';
 import { chartOf } from '../../release/chart.ts';
 import { isSelfService } from '../../release/choice.ts';
@@ -90,7 +97,8 @@ export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<
   // Without a version the Rollout stays as it is, so that a halted release is still halted if it comes back.
   if (!assigned || (!policy && !rollout)) return REST;
   const target = { module, channel, version: assigned.version };
-  const around = { target, catalogue, pacing, policy, rollout };
+  const manifestsOf = ({ metadata }: Kyma): Manifest[] => deps.manifests.store.find(metadata.name);
+  const around = { target, catalogue, pacing, policy, rollout, manifestsOf };
   const [members, pinned] = [membersOf(deps, around), pinnedOf(deps, around)];
   const isNeeded =
     !rollout && (pinned.some(({ newValues }) => newValues) || deps.kymas.store.all().some(isSelfService));

@@ -1,14 +1,14 @@
 import type { Secret } from '../../api/builtin.ts';
 import type { Kyma } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import { keyOf } from '../../api/object.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import type { Fleet } from '../../fleet/caches.ts';
 import type { ClientLimits } from '../../fleet/clients.ts';
 import { kymaOfSecret, Runtimes } from '../../fleet/runtimes.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
-import { keyOf } from '../../kube/store.ts';
-import type { ModuleAccess } from '../../modules/content.ts';
+import type { ModuleAccess } from '../../modules/access.ts';
 import { awaitsChoice, choiceInForce, SELF_SERVICE_CONDITIONS } from '../../release/choice.ts';
 import { managementOf } from '../../release/management.ts';
 import { CatalogueCopies, commonParts } from '../../self-service/parts.ts';

@@ -1,12 +1,12 @@
 import type { GitSync } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
+import { keyOf } from '../../api/object.ts';
 import { groupBy } from '../../base/collections.ts';
 import { hashOf } from '../../base/hash.ts';
 import type { Claims } from '../../deploy/deployment.ts';
 import { inParallel } from '../../deploy/model.ts';
 import type { Outcome } from '../../kube/controller.ts';
 import { REST } from '../../kube/controller.ts';
-import { keyOf } from '../../kube/store.ts';
 import { claimsOn, comingPeers, droppedBy, mayClaim } from '../../sync/claims.ts';
 import type { Revision } from '../../sync/revisions.ts';
 import type { SyncDeps } from './session.ts';

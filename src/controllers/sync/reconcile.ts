@@ -3,7 +3,7 @@ import { conditionOf, failed, pending, statusText, sumUp } from '../../api/condi
 import type { GitSync } from '../../api/generated/types.ts';
 import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
-import { idOf, isDeleting, refOf } from '../../api/object.ts';
+import { idOf, isDeleting, keyOf, refOf } from '../../api/object.ts';
 import { parseOwner } from '../../api/owner.ts';
 import { messageOf } from '../../base/text.ts';
 import { dependenciesOf } from '../../checks/sync-order.ts';
@@ -14,7 +14,6 @@ import { hasCode } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
 import { secretsOf } from '../../kube/secrets.ts';
-import { keyOf } from '../../kube/store.ts';
 import { dependencyObstacle } from '../../sync/dependencies.ts';
 import { childrenOf } from '../../sync/health.ts';
 import { recordIn } from '../../sync/record.ts';

@@ -2,7 +2,7 @@ import type { Kyma } from '../../api/generated/types.ts';
 import { KYMA } from '../../api/kinds.ts';
 import { KLM } from '../../api/lifecycle-manager.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../../api/names.ts';
-import { describe, isDeleting, refOf } from '../../api/object.ts';
+import { describe, isDeleting, keyOf, refOf } from '../../api/object.ts';
 import { withTimeout } from '../../base/clock.ts';
 import { listSome } from '../../base/text.ts';
 import { overlayAdvice } from '../../explain/rights.ts';
@@ -10,7 +10,6 @@ import { LET_GO_AFTER_MS } from '../../fleet/runtimes.ts';
 import type { Outcome } from '../../kube/controller.ts';
 import { REST } from '../../kube/controller.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
-import { keyOf } from '../../kube/store.ts';
 import { refuseNewerRecords, storedAs } from '../../release/annotations.ts';
 import type { ManagementRecord } from '../../release/management.ts';
 import {

@@ -64,7 +64,7 @@ export function notesOnUnchecked(predictions: ExtensionPrediction[], unread: str
     elsewhere.length > 0 &&
       `no catalog of the repo has the package of ${packagesOf(elsewhere)}, so the result is unknown`,
     inImages.length > 0 &&
-      `no image is pulled, so the parameters and CRD changes of ${packagesOf(inImages)} are not all checked`,
+      `no image is pulled, so the content, parameters and CRD changes of ${packagesOf(inImages)} are not all checked`,
   ];
   return messages.flatMap((message) => (message ? [{ finding: info('not-checked', message) } as const] : []));
 }

@@ -5,10 +5,12 @@ import { catalogScope, catalogsIn, channelHeads, type RepoCatalogs } from '../..
 import { type Declared, declaredOfKind } from '../../config/declared.ts';
 import type { ResolveOptions } from '../../olm/resolve.ts';
 import { type Move, movesBetween } from '../../release/channels.ts';
+import type { ContentPair } from '../content/model.ts';
 import { extensionMembers } from '../fleet.ts';
 import type { FleetExport } from '../fleet-export.ts';
 import { versionCounts } from '../impact.ts';
 import type { VersionCount } from '../model.ts';
+import { extensionPair } from './content.ts';
 import { notesOnUnchecked, predictionFindings } from './findings.ts';
 import { directionOf, extensionHoldings, extensionImpact } from './impact.ts';
 import { predictionOf } from './simulate.ts';
@@ -21,6 +23,7 @@ type LiveExtensions = ResolveOptions & Partial<Pick<FleetExport, 'extensions' | 
 export interface Forecast {
   moves: Move[];
   impact: Impact[];
+  content: ContentPair[];
   findings: Raised[];
   size: number;
   versions: VersionCount[];
@@ -57,6 +60,8 @@ export function forecast(base: Declared, head: Declared, live: LiveExtensions, i
   return {
     moves: headMoves(before, after),
     impact: extensionImpact(predictions),
+    content:
+      isTouched && isChange ? predictions.flatMap((prediction) => extensionPair(prediction, forecasters) ?? []) : [],
     findings: [
       ...predictions.flatMap((prediction) => predictionFindings(prediction, forecasters.head, isChange && !isPartial)),
       ...(isTouched && (isChange || predictions.length > 0) ? notesOnUnchecked(predictions, unread) : []),

@@ -34,7 +34,13 @@ function upgradeEffect(
   return { outcome: from ? directionOf(from, to) : 'install', from, to, reason };
 }
 
-function effectOf({ extension, installed, atBase, atHead, isElsewhere }: ExtensionPrediction): Effect | undefined {
+export function effectOf({
+  extension,
+  installed,
+  atBase,
+  atHead,
+  isElsewhere,
+}: ExtensionPrediction): Effect | undefined {
   const [module, from] = [packageOf(extension), installed?.version];
   if (atHead)
     return isElsewhere || resultOf(atBase) === resultOf(atHead) ? undefined : upgradeEffect(module, from, atHead);

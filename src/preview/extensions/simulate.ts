@@ -10,6 +10,8 @@ export type Prospects = UpgradePath & { isPaused: boolean };
 /** One Extension: what it has, and where the controller takes it at the base and at the head. */
 export interface ExtensionPrediction {
   extension: Extension;
+  /** The Extension before the change. */
+  earlier?: Extension;
   declared?: DeclaredObject<Extension>;
   installed?: BundleRef;
   /** Absent where the change creates it. */
@@ -62,5 +64,5 @@ export function predictionOf(
   const atHead = after && prospects(head.upgradePath(after, installed, crds), after);
   const runsFromElsewhere = installed !== undefined && base.offersFor(extension).length === 0;
   const isElsewhere = head.offersFor(extension).length === 0 && (isPartial || runsFromElsewhere);
-  return [{ extension, declared, installed, atBase, atHead, isElsewhere }];
+  return [{ extension, earlier: before, declared, installed, atBase, atHead, isElsewhere }];
 }

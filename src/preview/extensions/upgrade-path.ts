@@ -9,6 +9,7 @@ import { undecidedCrdChanges, unsafeCrdChanges } from '../../crd/gate.ts';
 import { allowedCodes } from '../../marks/allow.ts';
 import { BundleError } from '../../olm/bundle/error.ts';
 import { embeddedObjects } from '../../olm/bundle/read.ts';
+import type { Rendered } from '../../olm/bundle/render.ts';
 import { renderBundle } from '../../olm/bundle/render.ts';
 import { contentFiles } from '../../olm/content-files.ts';
 import type { Bundle, Offer } from '../../olm/model.ts';
@@ -39,6 +40,7 @@ export interface UpgradePath {
 
 /** All that the checks need of a rendered bundle. Empty where its manifests are in an image. */
 interface Rendering {
+  rendered?: Rendered;
   crds?: Crd[];
   obstacle?: Obstacle;
   warnings?: string[];
@@ -118,7 +120,7 @@ export class UpgradePlanner {
     return { steps, obstacles: failure ? [unresolvable(failure)] : [], risks, isUnchecked, warnings };
   }
 
-  private render(bundle: Bundle, { metadata, spec }: Extension): Rendering {
+  render(bundle: Bundle, { metadata, spec }: Extension): Rendering {
     const options = { namespace: metadata.namespace ?? '', parameters: spec.parameters ?? {} };
     const known = remember(this.renderings, bundle, () => new Map());
     return remember(known, canonicalJson(options), () => {
@@ -128,10 +130,11 @@ export class UpgradePlanner {
           bundle.objects ? embeddedObjects(bundle.objects) : this.catalogs.bundles.get(bundle.payload ?? ''),
         );
         if (!documents) return {};
-        const { objects, warnings } = renderBundle(documents, options);
+        const rendered = renderBundle(documents, options);
+        const { objects, warnings } = rendered;
         // It throws for an object that the App's Secrets cannot hold.
         contentFiles(objects);
-        return { crds: crdsIn(objects), warnings: warnings.map((warning) => `${bundle.name}: ${warning}`) };
+        return { rendered, crds: crdsIn(objects), warnings: warnings.map((warning) => `${bundle.name}: ${warning}`) };
       } catch (error) {
         const isOfParameters = error instanceof BundleError && error.reason === 'InvalidParameters';
         const [code, what] = isOfParameters

@@ -69,7 +69,7 @@ export function versionChart({ versions }: FleetVersions): Markup | undefined {
   const modules = [...groupBy(versions, ({ kind, module }) => `${kind} ${module}`).values()];
   const changed = modules.filter((all) => all.some(moves));
   const same = modules.filter((all) => !all.some(moves));
-  return html`<section id="versions"><h2>Versions before and after</h2><div class="card">${figures(changed)}${
+  return html`<section class="versions"><h2>Versions before and after</h2><div class="card">${figures(changed)}${
     same.length > 0 &&
     html`<details><summary>${count(same.length, 'module')} with no change</summary>${figures(same)}</details>`
   }</div></section>\n`;

@@ -1,6 +1,8 @@
 import type { Finding } from '../../api/generated/types.ts';
 import { number } from '../../base/text.ts';
 import type { Preview } from '../model.ts';
+import { joinReports } from '../report.ts';
+import { contentSections } from './content.ts';
 import { fleetHint, fleetSummary } from './impact.ts';
 import { sentence } from './plain.ts';
 import { dangerousFirst, errorsFirst, moveCells, NO_CHANGES, totalsOf } from './summary.ts';
@@ -33,11 +35,17 @@ function summaryLines(preview: Preview): string[] {
     ...firstRows(moves),
     fleet ? `Fleet: ${fleet.headline}` : fleetHint(preview),
     ...firstRows(fleet?.groups.map(({ size, outcome, reason }) => `${number(size)}  ${outcome}  ${reason}`) ?? []),
+    ...firstRows(
+      [...new Set(contentSections(preview).flatMap(({ images }) => images))].map((text) => `image  ${text}`),
+    ),
   ].filter((line) => line !== undefined);
 }
 
 /** Workflow commands. The summary is first, since GitHub keeps only a step's first few annotations of each level. */
-export function renderGithub(preview: Preview): string {
-  const summary = command('notice', { title: 'Sluice preview' }, summaryLines(preview).join('\n'));
-  return [summary, ...errorsFirst(preview.report.findings).map(annotation)].join('\n');
+export function renderGithub(...previews: Preview[]): string {
+  const summaries = previews.map((preview) => {
+    const title = previews.length > 1 ? `Sluice preview of ${preview.path}` : 'Sluice preview';
+    return command('notice', { title }, summaryLines(preview).join('\n'));
+  });
+  return [...summaries, ...errorsFirst(joinReports(previews).findings).map(annotation)].join('\n');
 }

@@ -9,7 +9,6 @@ export interface ImpactGroup {
   outcome: Impact['outcome'];
   reason: string;
   size: number;
-  /** The first few. */
   names: string[];
 }
 
@@ -23,9 +22,7 @@ const OUTCOMES = ['broken', 'uninstall', 'downgrade', 'reapply', 'upgrade', 'ins
 const NAMED = 3;
 
 function groupOf(outcome: Impact['outcome'], reason: string, members: Impact[]): ImpactGroup {
-  const names = members
-    .slice(0, NAMED)
-    .map(({ kind, namespace, name }) => plain(kind === 'Extension' ? `${namespace}/${name}` : name));
+  const names = members.map(({ kind, namespace, name }) => plain(kind === 'Extension' ? `${namespace}/${name}` : name));
   return { outcome, reason: sentence(reason), size: members.length, names };
 }
 
@@ -69,6 +66,11 @@ export function fleetHint({ report, fleet }: Preview): string | undefined {
 }
 
 /** `a, b, c and 28 more`. */
-export function namesText({ size }: ImpactGroup, names: string[]): string {
-  return names.join(', ') + (size > names.length ? ` and ${number(size - names.length)} more` : '');
+export function namesText(
+  { names }: { names: string[] },
+  most = NAMED,
+  marked = (name: string): string => name,
+): string {
+  const rest = names.length - most;
+  return names.slice(0, most).map(marked).join(', ') + (rest > 0 ? ` and ${number(rest)} more` : '');
 }

@@ -10,7 +10,7 @@ import { count, number } from '../../base/text.ts';
 import { storedSettings } from '../../config/chart-storage.ts';
 import type { DeclaredObject } from '../../config/declared.ts';
 import { catalogObjects, packagesIn } from '../../olm/stored.ts';
-import type { ChangedObject } from '../model.ts';
+import type { ChangedObject, Preview } from '../model.ts';
 import { changedFields } from './fields.ts';
 import { plain, SHOWN } from './plain.ts';
 import { concealed } from './secrets.ts';
@@ -18,8 +18,9 @@ import { type DiffLine, line } from './values.ts';
 
 /** One object's changes, in `plain` text. */
 export interface ObjectDiff {
-  action: ObjectChange['action'];
+  action: ObjectChange['action'] | 'leave';
   title: string;
+  /** Its file or, for a runtime's object, a note. */
   file: string;
   lines: DiffLine[];
 }
@@ -27,20 +28,29 @@ export interface ObjectDiff {
 const ACTIONS = ['delete', 'update', 'create'];
 
 /** Without what the heading already says, and without the digests that stand for payloads. */
-function contentOf(object: Unstructured | undefined, brief: boolean): unknown {
+function contentOf(object: Unstructured | undefined, brief: boolean, secrets: Preview['secrets']): unknown {
   if (!object) return {};
   const { name: _name, namespace: _namespace, annotations: all, ...metadata } = object.metadata;
   const { [ANNOTATION.payloads]: _digests, [ANNOTATION.valueRules]: _rules, ...annotations } = all ?? {};
   const rest = Object.keys(annotations).length > 0 ? { ...metadata, annotations } : metadata;
-  const content = concealed({ ...object, metadata: Object.keys(rest).length > 0 ? rest : undefined });
+  const content = concealed({ ...object, metadata: Object.keys(rest).length > 0 ? rest : undefined }, secrets);
   return brief ? Object.assign({}, content, { apiVersion: undefined, kind: undefined }) : content;
 }
 
-function fieldLines(before: Unstructured | undefined, after: Unstructured | undefined): DiffLine[] {
+interface Showing extends Pick<Preview, 'secrets'> {
+  /** An object that is created gets as many lines as one that is changed. */
+  isWhole?: boolean;
+}
+
+export function fieldLines(
+  before: Unstructured | undefined,
+  after: Unstructured | undefined,
+  { secrets, isWhole }: Showing,
+): DiffLine[] {
   const brief = !before || !after;
-  const most = brief ? SHOWN.briefLines : SHOWN.linesPerObject;
+  const most = brief && !isWhole ? SHOWN.briefLines : SHOWN.linesPerObject;
   const lines: DiffLine[] = [];
-  for (const next of changedFields(contentOf(before, brief), contentOf(after, brief))) {
+  for (const next of changedFields(contentOf(before, brief, secrets), contentOf(after, brief, secrets))) {
     if (lines.length === most) return [...lines, line(' ', `… cut at ${most} lines`)];
     lines.push(next);
   }
@@ -80,15 +90,18 @@ function payloadObjects(declared: DeclaredObject | undefined): Map<string, Paylo
 }
 
 /** A new version's values are what its reviewer must read. */
-function settingsLines(object: Unstructured): DiffLine[] {
+function settingsLines(object: Unstructured, showing: Showing): DiffLine[] {
   const { values, overrides } = storedSettings([object]);
   const settings = { ...(values[0] && { values: values[1] ? values : values[0] }), ...(overrides[0] && { overrides }) };
   return values[0] || overrides[0]
-    ? fieldLines({ ...object, values: undefined, overrides: undefined }, { ...object, ...settings })
+    ? fieldLines({ ...object, values: undefined, overrides: undefined }, { ...object, ...settings }, showing)
     : [];
 }
 
-function payloadLines({ before, after }: ChangedObject): DiffLine[] {
+/** Objects of these kinds give rights or intercept requests, so they are listed past any limit. */
+const SENSITIVE = /^(Cluster)?Role(Binding)?$|WebhookConfiguration$/;
+
+function payloadLines({ before, after }: ChangedObject, showing: Showing): DiffLine[] {
   const [old, now] = [payloadObjects(before), payloadObjects(after)];
   const changed = [
     ...[...old].filter(([id]) => !now.has(id)).map(([, entry]) => ({ sign: '-' as const, ...entry, was: undefined })),
@@ -97,19 +110,19 @@ function payloadLines({ before, after }: ChangedObject): DiffLine[] {
       .map(([id, entry]) => ({ sign: '+' as const, ...entry, was: old.get(id)?.object })),
   ];
   const most = before && after ? SHOWN.payloadObjects : SHOWN.briefLines;
-  const lines = changed
-    .slice(0, most)
-    .flatMap(({ sign, title, object, was }) =>
-      was
-        ? [line('@', title), ...fieldLines(was, object)]
-        : [line(sign, title), ...(sign === '+' ? settingsLines(object) : [])],
-    );
-  if (changed.length > most) lines.push(line(' ', `… and ${count(changed.length - most, 'more payload object')}`));
+  const shown = changed.filter(({ object }, index) => index < most || SENSITIVE.test(object.kind));
+  const lines = shown.flatMap(({ sign, title, object, was }) =>
+    was
+      ? [line('@', title), ...fieldLines(was, object, showing)]
+      : [line(sign, title), ...(sign === '+' ? settingsLines(object, showing) : [])],
+  );
+  if (changed.length > shown.length)
+    lines.push(line(' ', `… and ${count(changed.length - shown.length, 'more payload object')}`));
   return lines;
 }
 
 /** The diffs of the first `SHOWN.objects` objects, deletes first. Each is worked out when it is asked for. */
-export function* objectDiffs(objects: ChangedObject[]): Generator<ObjectDiff> {
+export function* objectDiffs({ objects, secrets }: Preview): Generator<ObjectDiff> {
   const rank = ({ change }: ChangedObject) => ACTIONS.indexOf(change.action);
   for (const changed of objects.toSorted((a, b) => rank(a) - rank(b)).slice(0, SHOWN.objects)) {
     const { change, before, after } = changed;
@@ -117,7 +130,7 @@ export function* objectDiffs(objects: ChangedObject[]): Generator<ObjectDiff> {
       action: change.action,
       title: plain(describe(change)),
       file: plain(change.file),
-      lines: [...fieldLines(before?.object, after?.object), ...payloadLines(changed)],
+      lines: [...fieldLines(before?.object, after?.object, { secrets }), ...payloadLines(changed, { secrets })],
     };
   }
 }

@@ -13,6 +13,8 @@ export const SHOWN = {
   /** Of an object that is created or deleted. */
   briefLines: 8,
   payloadObjects: 20,
+  /** Groups of runtimes whose diffs are shown, for one move of a module. */
+  contentGroups: 20,
   reasonsPerOutcome: 20,
 } as const;
 

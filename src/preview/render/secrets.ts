@@ -20,14 +20,23 @@ function spellsSecret(text: string): boolean {
   return /\bkind[\\"' ]*:[\\"'\s]*Secret(List)?\b/.test(text) && /\b(data|stringData)[\\"' ]*:/.test(text);
 }
 
-/** A copy in which the values of every Secret, at any depth, and all encrypted values are `Hidden`. */
-export function concealed(value: unknown, withinSecret = false): unknown {
-  if (typeof value === 'string') return spellsSecret(value) || holdsToken(value) ? new Hidden(value) : value;
-  if (Array.isArray(value)) return value.map((item) => concealed(item, withinSecret));
+/** A shorter value, such as `admin`, is often part of other text by chance. */
+const TELLING_LENGTH = 10;
+
+function holdsAny(text: string, secrets: ReadonlySet<string>): boolean {
+  return secrets.has(text) || [...secrets].some((secret) => secret.length >= TELLING_LENGTH && text.includes(secret));
+}
+
+/** A copy in which the values of every Secret, at any depth, all encrypted values and each of `secrets` are `Hidden`. */
+export function concealed(value: unknown, secrets: ReadonlySet<string> = new Set(), withinSecret = false): unknown {
+  if (typeof value === 'string')
+    return spellsSecret(value) || holdsToken(value) || holdsAny(value, secrets) ? new Hidden(value) : value;
+  if (typeof value === 'number' && value > 999 && secrets.has(String(value))) return new Hidden(value);
+  if (Array.isArray(value)) return value.map((item) => concealed(item, secrets, withinSecret));
   if (!isRecord(value)) return value;
   const secret = withinSecret || (typeof value.kind === 'string' && SECRET_KIND.test(value.kind));
   return mapValues(value, (field, name) => {
-    if (!secret || !VALUES_FIELD.test(name)) return concealed(field, secret);
+    if (!secret || !VALUES_FIELD.test(name)) return concealed(field, secrets, secret);
     return isRecord(field) ? mapValues(field, (entry) => new Hidden(entry)) : new Hidden(field);
   });
 }

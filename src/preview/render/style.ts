@@ -38,15 +38,26 @@ ${TONES}
 .card { background: var(--card); border: 1px solid var(--rule); border-radius: .6rem; overflow: hidden }
 .card > * + *, details > figure { border-top: 1px solid var(--rule) }
 .card > li, .card > p, figure, summary { padding: .65rem 1rem }
-.moves li, .groups li { display: grid; gap: .1rem 1rem; align-items: baseline }
+.moves li, .groups .hit { display: grid; gap: .1rem 1rem; align-items: baseline }
 .moves li { grid-template-columns: 1fr 1fr 1.5fr 6.5rem }
-.groups li { grid-template-columns: 3.5rem 6.5rem 1fr }
-.groups li > b { text-align: right; font-variant-numeric: tabular-nums }
-.groups small { display: block }
-.findings li, .plan li { box-shadow: inset 3px 0 var(--tone) }
-.findings p, .plan p { margin-top: .25rem }
+.groups .hit { grid-template-columns: 3.5rem 6.5rem 1fr }
+.groups .hit > b { text-align: right; font-variant-numeric: tabular-nums }
+h3 { display: inline; font-size: 1rem; margin: 0 .4rem 0 0 }
+[hidden] { display: none !important }
+article + article { margin-top: 3rem }
+.search { position: sticky; top: 0; z-index: 1; margin: 0; padding: .5rem max(1rem, 50% - 29rem); background: var(--card); border-bottom: 1px solid var(--rule) }
+.search input { width: min(100%, 20rem); margin-right: .5rem; padding: .35rem .6rem; font: inherit; color: inherit; background: var(--page);
+  border: 1px solid var(--rule); border-radius: .4rem }
+.names { font-size: .85rem; color: var(--quiet) }
+.names summary { padding: 0 }
+.names ul { display: flex; flex-wrap: wrap; gap: .1rem .9rem; max-height: 14rem; overflow-y: auto; margin-top: .3rem; color: var(--ink) }
+.move + .move { margin-top: .8rem }
+.move > div:first-child { padding: .65rem 1rem }
+.move > .image { padding-block: .4rem } .image span { margin-right: .4rem }
+.findings li, .plan li, .move > li { box-shadow: inset 3px 0 var(--tone) }
+.findings p, .plan p, .move p { margin-top: .25rem }
 summary { cursor: pointer }
-summary code, .findings code { margin-left: .3rem }
+summary code, .findings code, .move b + code { margin-left: .3rem }
 .diff { margin-bottom: .6rem }
 .diff div { padding: 0 1rem 0 calc(1rem + 2ch); text-indent: -2ch; white-space: pre-wrap; word-break: break-all;
   color: var(--tone, var(--quiet));
@@ -64,9 +75,9 @@ ${FILLS}
 @media (max-width: 36rem) {
   main { padding-top: 1.2rem }
   .moves li { grid-template-columns: 1fr 6.5rem } .moves li > :nth-child(even) { justify-self: end }
-  .groups li { grid-template-columns: auto 1fr; column-gap: .6rem } .groups p { grid-column: 1 / -1 }
+  .groups .hit { grid-template-columns: auto 1fr; column-gap: .6rem } .groups .hit > div { grid-column: 1 / -1 }
   .legend { margin-left: 0 }
   .counts { font-size: .85rem }
-  summary code, .findings code { display: block; margin: 0 }
+  summary code, .findings code, .move b + code { display: block; margin: 0 }
 }
 `);

@@ -3,7 +3,9 @@ import { type Colors, columns } from '../../base/terminal.ts';
 import { number } from '../../base/text.ts';
 import { placeOf } from '../../checks/findings.ts';
 import type { Preview } from '../model.ts';
-import { fleetHint, fleetSummary, type ImpactGroup, namesText } from './impact.ts';
+import type { ContentGroup, ContentSection } from './content.ts';
+import { contentSections, groupsLeftOut, otherFindings } from './content.ts';
+import { fleetHint, fleetSummary, namesText } from './impact.ts';
 import { type ObjectDiff, objectDiffs, objectsLeftOut } from './objects.ts';
 import { plain, SHOWN, sentence } from './plain.ts';
 import { PLAN_HEADING, planRows } from './plan.ts';
@@ -35,10 +37,9 @@ function moveLines({ report }: Preview, colors: Colors): string[] {
 }
 
 /** As many names as fit in `room`. */
-function examples(group: ImpactGroup, room: number): string | undefined {
-  return group.names
-    .map((_, index) => `  (${namesText(group, group.names.slice(0, index + 1))})`)
-    .findLast((text) => text.length <= room);
+function examples(group: { names: string[] }, room: number): string | undefined {
+  const amounts = group.names.length > 0 ? [3, 2, 1] : [];
+  return amounts.map((most) => `  (${namesText(group, most)})`).find((text) => text.length <= room);
 }
 
 function fleetLines(preview: Preview, colors: Colors): string[] {
@@ -72,19 +73,54 @@ function planLines({ report: { plan } }: Preview, colors: Colors): string[] {
 
 function objectLines({ action, title, file, lines }: ObjectDiff, colors: Colors): string[] {
   return [
-    `${paint(colors, action)}  ${colors.bold(title)}  ${colors.dim(file)}`,
+    [paint(colors, action), colors.bold(title), ...(file ? [colors.dim(file)] : [])].join('  '),
     ...lines.map(({ sign, text }) => `  ${paint(colors, sign, `${sign} ${text}`)}`),
   ];
 }
 
+function headline(title: string, group: Pick<ContentGroup, 'audience' | 'names'>, colors: Colors): string {
+  const start = group.audience ? `${title} on ${group.audience}` : title;
+  return colors.bold(start) + colors.dim(examples(group, WIDTH - start.length) ?? '');
+}
+
+function summaryLines(section: ContentSection, colors: Colors): string[] {
+  const { title, refusal, images, dangers } = section;
+  const rows = [
+    ...(refusal ? [['broken', refusal]] : []),
+    ...images.map((text) => ['image', text]),
+    ...dangers.map(({ word, finding, text }) => [word, finding ? `${colors.dim(plain(finding.code))}  ${text}` : text]),
+  ];
+  const letters = Math.max(...rows.map(([word = '']) => word.length));
+  return rows.length > 0
+    ? [
+        headline(title, section, colors),
+        ...rows.map(([word = '', text]) => `  ${paint(colors, word, word.padEnd(letters))}  ${text}`),
+      ]
+    : [];
+}
+
+function groupLines(section: ContentSection, group: ContentGroup, colors: Colors): string[] {
+  const lines = [
+    ...Array.from(group.diffs(), (diff) => objectLines(diff, colors)).flat(),
+    objectsLeftOut(group.size, SHOWN.objects) ?? [],
+  ].flat();
+  const who = section.groups.length > 1 ? group : { audience: '', names: [] };
+  return [headline(`${section.title}: ${group.tally}`, who, colors), ...lines.map((line) => `  ${line}`)];
+}
+
 export function renderText(preview: Preview, colors: Colors): string {
-  const leftOut = objectsLeftOut(preview.objects.length, SHOWN.objects);
+  const [leftOut, content] = [objectsLeftOut(preview.objects.length, SHOWN.objects), contentSections(preview)];
   const sections = [
     moveLines(preview, colors),
     fleetLines(preview, colors),
-    findingLines(errorsFirst(preview.report.findings), colors),
+    ...content.map((section) => summaryLines(section, colors)),
+    findingLines(errorsFirst(otherFindings(preview)), colors),
     planLines(preview, colors),
-    ...Array.from(objectDiffs(preview.objects), (diff) => objectLines(diff, colors)),
+    ...content.flatMap((section) => [
+      ...section.groups.slice(0, SHOWN.contentGroups).map((group) => groupLines(section, group, colors)),
+      [groupsLeftOut(section.groups.length - SHOWN.contentGroups) ?? []].flat(),
+    ]),
+    ...Array.from(objectDiffs(preview), (diff) => objectLines(diff, colors)),
     leftOut ? [leftOut] : [],
   ].filter((lines) => lines.length > 0);
   return sections.map((lines) => lines.join('\n')).join('\n\n') || NO_CHANGES;

@@ -1,5 +1,6 @@
 import { conditionOf, currentReady } from '../../api/conditions.ts';
 import type { Kyma, LabelSelector, Manifest, Rollout, RolloutPolicy } from '../../api/generated/types.ts';
+import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { matchesSelector } from '../../api/selector.ts';
 import type { Catalogue } from '../catalogue.ts';
@@ -7,13 +8,14 @@ import { channelsOf, MANDATORY } from '../channels.ts';
 import { hasNewValues } from '../chart.ts';
 import { awaitsChoice, entryOf } from '../choice.ts';
 import type { Decision, Installed } from '../decision.ts';
+import { dependencyWait } from '../dependencies.ts';
 import { hasBegun, installationOf } from '../installed.ts';
 import { isSelected } from '../lookup.ts';
 import { isFrozen, isOurs } from '../management.ts';
-import { installedBy, isRemote } from '../manifest.ts';
+import { installedBy, installedIn, isRemote } from '../manifest.ts';
 import { pacingChannelOfPin } from '../pace.ts';
 import { hasFailed, isAdmitted, isUnproven, type Pacing, wasMovedBy, windowWait } from '../pacing.ts';
-import { isRetired, resolveModule } from '../resolve.ts';
+import { isRetired, resolveModule, resolveModules } from '../resolve.ts';
 import { waveOf } from '../waves.ts';
 import type { Member } from './model.ts';
 import { awaitsItsAgent, CONDITION, checkAnsweredBy, lacksAccess, REASON, stageOnTarget } from './reports.ts';
@@ -31,6 +33,8 @@ export interface Surroundings {
   policy: RolloutPolicy | undefined;
   /** The Rollout may still have an earlier target. */
   rollout: Rollout | undefined;
+  /** All of a Kyma's Manifests. Without them, no module is taken to wait for another. */
+  manifestsOf?(kyma: Kyma): Manifest[];
 }
 
 /** No Kyma has this label. */
@@ -49,7 +53,7 @@ export function selectorOf(
 type Standing = Pick<Member, 'stage' | 'blockedBy' | 'opensAt' | 'appliedAt' | 'checked' | 'isExcused'>;
 
 function waitingFor(kyma: Kyma, decision: Decision, pacing: Pacing): Standing | undefined {
-  if (decision.action === 'hold' && decision.reason === 'TemplateMissing')
+  if (decision.action === 'wait' || (decision.action === 'hold' && decision.reason === 'TemplateMissing'))
     return { stage: 'blocked', blockedBy: decision.message };
   if (decision.action !== 'set') return undefined;
   const wait = windowWait(kyma, decision, pacing);
@@ -58,8 +62,12 @@ function waitingFor(kyma: Kyma, decision: Decision, pacing: Pacing): Standing | 
     : { stage: 'waiting' };
 }
 
+function isMoving({ action }: Decision): boolean {
+  return action === 'set' || action === 'wait';
+}
+
 function withoutModule(kyma: Kyma, decision: Decision, { rollout, policy }: Surroundings): Member | undefined {
-  const isDue = decision.action === 'set' || (decision.action === 'hold' && decision.reason === 'TemplateMissing');
+  const isDue = isMoving(decision) || (decision.action === 'hold' && decision.reason === 'TemplateMissing');
   if (!isDue || isFrozen(kyma)) return undefined;
   // The status outlives a change of target, so it still has the release's previous selector.
   const wasSelected = rollout?.status && matchesSelector(rollout.status.kymaSelector ?? {}, kyma.metadata.labels);
@@ -67,7 +75,7 @@ function withoutModule(kyma: Kyma, decision: Decision, { rollout, policy }: Surr
     name: kyma.metadata.name,
     wave: waveOf(kyma, policy),
     stage: decision.action === 'set' ? 'waiting' : 'blocked',
-    blockedBy: decision.action === 'hold' ? decision.message : undefined,
+    blockedBy: 'message' in decision ? decision.message : undefined,
     isHealthy: kyma.status?.state !== 'Error',
     isNewlySelected: decision.channel === MANDATORY && !wasSelected,
   };
@@ -76,7 +84,7 @@ function withoutModule(kyma: Kyma, decision: Decision, { rollout, policy }: Surr
 function offTarget(kyma: Kyma, manifest: Manifest, decision: Decision, { pacing }: Surroundings): Standing | undefined {
   const standing = waitingFor(kyma, decision, pacing);
   const isOutOfReach = lacksAccess(manifest) || manifest.spec?.remote !== isRemote(kyma);
-  return decision.action === 'set' && isOutOfReach ? { stage: 'unreachable' } : standing;
+  return isMoving(decision) && isOutOfReach ? { stage: 'unreachable' } : standing;
 }
 
 function isExcused(manifest: Manifest): boolean {
@@ -102,7 +110,7 @@ function onTarget(kyma: Kyma, manifest: Manifest, decision: Decision, around: Su
 /** While a deleted Manifest is being replaced, its Kyma stays a member, so the wave is not empty and does not pass. */
 function beingReplaced(manifest: Manifest, decision: Decision, hasTarget: boolean): Standing | undefined {
   if (hasTarget && hasBegun(manifest)) return { stage: 'moving', isExcused: isExcused(manifest) };
-  return decision.action === 'set' ? { stage: 'blocked', blockedBy: 'its Manifest is being deleted' } : undefined;
+  return isMoving(decision) ? { stage: 'blocked', blockedBy: 'its Manifest is being deleted' } : undefined;
 }
 
 function standingOf(kyma: Kyma, manifest: Manifest, decision: Decision, around: Surroundings): Standing | undefined {
@@ -191,6 +199,19 @@ export function pinnedMemberOf(kyma: Kyma, manifest: Manifest, around: Surroundi
   };
 }
 
+/** The decision once the Kyma's other modules have had their say, and whether it waits for one that is failing. */
+function amongOthers(kyma: Kyma, alone: Decision, around: Surroundings): { decision: Decision; isStuck?: boolean } {
+  const [{ catalogue, pacing }, manifests] = [around, alone.action === 'set' ? around.manifestsOf?.(kyma) : undefined];
+  const hasRecord = ({ metadata }: Manifest): boolean => metadata.annotations?.[ANNOTATION.requirements] !== undefined;
+  if (!manifests || (catalogue.linkedTo(alone.module).size === 0 && !manifests.some(hasRecord)))
+    return { decision: alone };
+  const installed = installedIn(manifests);
+  const goals = resolveModules(kyma, installed, catalogue);
+  const goal = goals.find(({ module }) => module === alone.module) ?? alone;
+  const waiting = dependencyWait(goal, goals, { installed, catalogue, pacing });
+  return { decision: waiting?.decision ?? goal, isStuck: waiting?.isStuck };
+}
+
 /** A follower's part in its channel's rollout, if it has one. `isElsewhere` is for a Kyma of another agent's shard. */
 export function memberOf(
   kyma: Kyma,
@@ -203,7 +224,8 @@ export function memberOf(
   const entry = entryOf(kyma, target.module, catalogue.release(target.module));
   if (!entry && !manifest && !isSelected(kyma, catalogue.release(target.module))) return undefined;
   const installed = manifest && installedBy(manifest);
-  const decision = resolveModule(kyma, entry ?? { name: target.module }, installed, catalogue);
+  const alone = resolveModule(kyma, entry ?? { name: target.module }, installed, catalogue);
+  const { decision, isStuck } = amongOthers(kyma, alone, around);
   if (decision.channel !== target.channel || decision.action === 'unmanage' || decision.action === 'uninstall')
     return undefined;
   const standing = manifest && standingOf(kyma, manifest, decision, around);
@@ -213,6 +235,7 @@ export function memberOf(
       : withoutModule(kyma, decision, around);
   if (!member) return undefined;
   member.newValues = newValuesOf(kyma, decision, installed, around.pacing);
+  member.isExcused ||= isStuck;
   member.isSpared = member.stage === 'waiting' && hasFailedAnywhere(around);
   // Only the agent of the Kyma's shard writes its Manifest.
   member.isUnattended ||= isElsewhere && member.version !== target.version;
