@@ -23,7 +23,9 @@ export function validatorFiles(schemas: NamedSchema[]): Record<string, string> {
     keywords: KEYWORDS,
     formats: { uri: /^[a-z][a-z0-9+.-]*:\S+$/i, 'date-time': true },
   });
-  const objects = schemas.filter((schema) => schema.properties?.kind || schema.title === 'ChartOverride');
+  const objects = schemas.filter(
+    (schema) => schema.properties?.kind || ['ChartOverride', 'ModuleConfig'].includes(schema.title ?? ''),
+  );
   for (const schema of objects) ajv.addSchema(mapSchema(declarablePart(schema), withoutProse), schema.title);
   const code = standaloneCode(ajv, Object.fromEntries(objects.map(({ title }) => [title, title])))
     // Even in ESM mode, ajv loads its string-length helper with require().

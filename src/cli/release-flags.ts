@@ -23,7 +23,25 @@ function leaveVersionToPromote(program: Command): void {
 
 export function addReleaseCommands(program: Command): void {
   leaveVersionToPromote(program);
-  program
+  const release = program
+    .command('release')
+    .description("add a module's new version, and optionally give it to a channel; exit 0, or 2 if refused")
+    .argument('[module]', 'the module')
+    .argument('[version]', 'its new version')
+    .option('--manifest <file>', 'the objects that the version installs: a file, or a URL to link to')
+    .addOption(
+      new Option('--chart <chart>', "a chart's folder or .tgz, or a URL to link to").conflicts([
+        'manifest',
+        'moduleConfig',
+      ]),
+    )
+    .option('--values <file>', "the chart's values (default: those of the previous version)")
+    .option('--default-resource <file>', "the module's default resource (default: that of the previous version)")
+    .option('--module-config <file>', "take the module, its version and its settings from this file of modulectl's")
+    .option('--channel <channel>', 'set this channel, or mandatory, to the new version')
+    .option('--path <path>', PATH_HELP)
+    .action(action(async () => (await import('./release.ts')).releaseCommand));
+  const promote = program
     .command('promote')
     .description("set a channel's version in its release file; exit 0, or 2 if refused")
     .argument('<module>', 'the module to promote')
@@ -33,11 +51,13 @@ export function addReleaseCommands(program: Command): void {
     .option('--path <path>', PATH_HELP)
     .option('--from-path <path>', 'take the version from this landscape (--from defaults to the same channel)')
     .option('--rollback', 'consent to a lower version')
-    .option('--fleet <file>', 'judge the promotion by the Kymas and Rollouts in this output of sluice fleet export')
-    .addOption(new Option('--cluster', "judge the promotion by the cluster's Kymas and Rollouts").conflicts('fleet'))
-    .option('--commit', 'commit the release file, and no other')
-    .option('--repo <dir>', 'a folder of the checkout', '.')
     .action(action(async () => (await import('./release.ts')).promoteCommand));
+  for (const command of [release, promote])
+    command
+      .option('--fleet <file>', 'judge the change by the Kymas and Rollouts in this output of sluice fleet export')
+      .addOption(new Option('--cluster', "judge the change by the cluster's Kymas and Rollouts").conflicts('fleet'))
+      .option('--commit', 'commit this change, and nothing else')
+      .option('--repo <dir>', 'a folder of the checkout', '.');
   program
     .command('log')
     .description('list the channel moves in the history of HEAD, newest first')

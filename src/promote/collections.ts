@@ -1,8 +1,9 @@
-import { isMap, isScalar, type ParsedNode, type YAMLSeq } from 'yaml';
+import { isMap, isScalar, type ParsedNode, stringify, type YAMLSeq } from 'yaml';
 import {
   type Collection,
   endOf,
   type Field,
+  fieldOf,
   lead,
   lineEnd,
   type Mapping,
@@ -48,6 +49,32 @@ function fieldText(name: string, value: string, like: Field | undefined): string
 /** Adds a field to `map`, quoted as `like` is. */
 export function addField(text: string, map: Mapping, [name, value]: [string, string], like?: Field): Splice[] {
   return append(text, map, indentOf(text, map), fieldText(name, value, like));
+}
+
+/** A value as block YAML, with quotes wherever kubectl or kustomize would take text for something else. */
+export function blockYaml(value: unknown): string {
+  return stringify(value, { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false });
+}
+
+/** Gives a field of `map` any value, and adds the field if it is missing. */
+export function setField(text: string, map: Mapping, name: string, value: unknown): Splice[] {
+  const [field, indent] = [fieldOf(map, name), indentOf(text, map)];
+  const like = field ?? map.items.at(-1);
+  if (typeof value === 'string' && !field) return addField(text, map, [name, value], like);
+  if (typeof value === 'string' && isScalar(field?.value) && field.value.source)
+    return [replaceScalar(text, field.value, value)];
+  const entry = map.flow
+    ? `${quoted(name, like?.key)}: ${JSON.stringify(value)}`
+    : blockYaml({ [name]: value })
+        .trimEnd()
+        .replaceAll('\n', `\n${indent}`);
+  return field ? [{ start: startOf(field), end: endOf(text, field), text: entry }] : append(text, map, indent, entry);
+}
+
+/** Adds text to a list, quoted as `like` is, and in a block right after it. */
+export function addText(text: string, list: YAMLSeq.Parsed, value: string, like: ParsedNode | undefined): Splice[] {
+  if (list.flow || !like) return appendInBrackets(text, list, quoted(value, like));
+  return [insertion(lineEnd(text, endOf(text, like)), `\n${lead(text, startOf(list))}- ${quoted(value, like)}`)];
 }
 
 /** Gives `map` a field `name` that holds one field, indented as `map` is within `parent`. */

@@ -1,4 +1,4 @@
-import { isMap, isScalar, isSeq, LineCounter, type ParsedNode } from 'yaml';
+import { isMap, isScalar, isSeq, LineCounter } from 'yaml';
 import type { ModuleReleaseMeta } from '../api/generated/types.ts';
 import { RELEASE } from '../api/kinds.ts';
 import { ANNOTATION } from '../api/names.ts';
@@ -7,7 +7,7 @@ import { syntaxTrees } from '../files/yaml/syntax.ts';
 import { toText } from '../files/yaml/text.ts';
 import { channelsOf, consentsOf } from '../release/channels.ts';
 import { addField, addItem, addMapping, removeField, replaceScalar } from './collections.ts';
-import { fieldOf, type Mapping, textOf } from './layout.ts';
+import { fieldOf, type Mapping, objectsIn, textOf } from './layout.ts';
 import { type Splice, spliceBytes } from './splice.ts';
 
 export type Release = DeclaredObject<ModuleReleaseMeta>;
@@ -24,15 +24,9 @@ export interface Promotion {
 /** One edit of the release's YAML. Undefined if the field to change is not written literally there. */
 type Step = (text: string, root: Mapping) => Splice[] | undefined;
 
-function releasesIn(node: ParsedNode | null, impliedKind?: string): Mapping[] {
-  const [kind, items] = [textOf(node, 'kind') ?? impliedKind, fieldOf(node, 'items')?.value];
-  if (kind?.endsWith('List') && isSeq(items)) return items.items.flatMap((item) => releasesIn(item, kind.slice(0, -4)));
-  return kind === RELEASE.kind && isMap(node) ? [node] : [];
-}
-
 function findMapping(text: string, { metadata }: ModuleReleaseMeta): Mapping | undefined {
   const meta = (node: Mapping, name: string): string | undefined => textOf(fieldOf(node, 'metadata')?.value, name);
-  const named = Array.from(syntaxTrees(text, new LineCounter()), ({ contents }) => releasesIn(contents))
+  const named = Array.from(syntaxTrees(text, new LineCounter()), ({ contents }) => objectsIn(contents, RELEASE.kind))
     .flat()
     .filter((node) => [meta(node, 'name'), textOf(fieldOf(node, 'spec')?.value, 'moduleName')].includes(metadata.name));
   const inNamespace = (namespace?: string): Mapping | undefined =>

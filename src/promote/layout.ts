@@ -1,5 +1,5 @@
-import { isCollection, isMap, isPair, isScalar, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
-import { plainValue } from '../files/yaml/scalars.ts';
+import { isCollection, isMap, isPair, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
+import { kustomizeValue, plainValue } from '../files/yaml/scalars.ts';
 
 export type Mapping = YAMLMap.Parsed;
 export type Field = Mapping['items'][number];
@@ -12,6 +12,14 @@ export function fieldOf(node: unknown, name: string): Field | undefined {
 export function textOf(node: unknown, name: string): string | undefined {
   const value = fieldOf(node, name)?.value;
   return isScalar(value) ? value.source : undefined;
+}
+
+/** The mappings of one kind in a document, which may be a `List`. */
+export function objectsIn(node: ParsedNode | null, wanted: string, impliedKind?: string): Mapping[] {
+  const [kind, items] = [textOf(node, 'kind') ?? impliedKind, fieldOf(node, 'items')?.value];
+  if (kind?.endsWith('List') && isSeq(items))
+    return items.items.flatMap((item) => objectsIn(item, wanted, kind.slice(0, -4)));
+  return kind === wanted && isMap(node) ? [node] : [];
 }
 
 export function startOf(item: Field | ParsedNode): number {
@@ -42,10 +50,14 @@ export function startsLine(text: string, offset: number): boolean {
   return lead(text, offset).trim() === '';
 }
 
+function isBareText(value: string): boolean {
+  return plainValue(value) === value && kustomizeValue(value) === value;
+}
+
 /** A string in the quotes of `like`. With none, it stays bare only where YAML would read it back the same. */
 export function quoted(value: string, like: unknown): string {
   const type = isScalar(like) ? like.type : 'PLAIN';
   if (type === 'QUOTE_SINGLE') return `'${value.replaceAll("'", "''")}'`;
-  const canBeBare = /^\w[\w./+=>-]*$/.test(value) && plainValue(value) === value;
+  const canBeBare = /^(\w|\.{1,2}\/)([\w./+=>-]|:(?=[a-z/]))*$/.test(value) && isBareText(value);
   return type !== 'QUOTE_DOUBLE' && canBeBare ? value : JSON.stringify(value);
 }

@@ -6,21 +6,24 @@ import { direction } from '../release/version.ts';
 import type { Promotion, Release } from './edit.ts';
 
 /** The namespace matters only where the module has a release in several. */
-export function findRelease(declared: Declared, module: string, namespace: string, path: string): Release {
-  const all = declaredOfKind(declared, RELEASE);
-  const named = all.filter(({ object }) => object.metadata.name === module);
+export function findRelease(declared: Declared, module: string, namespace: string): Release | undefined {
+  const named = declaredOfKind(declared, RELEASE).filter(({ object }) => object.metadata.name === module);
   const found = named.length === 1 ? named[0] : named.find(({ object }) => object.metadata.namespace === namespace);
-  if (found) return found;
-  if (named.length > 0) {
-    const namespaces = listSome(named.map(({ object }) => object.metadata.namespace ?? ''));
-    throw new Error(`${module} has releases in ${namespaces}: choose one with --namespace`);
-  }
-  const others = listSome(all.map(({ object }) => object.metadata.name).sort(), 10);
-  const hint = others ? `choose from ${others}` : 'check --repo and --path';
-  throw new Error(`there is no ModuleReleaseMeta ${module} in ${path || 'the repository'}: ${hint}`);
+  if (found || named.length === 0) return found;
+  const namespaces = listSome(named.map(({ object }) => object.metadata.namespace ?? ''));
+  throw new Error(`${module} has releases in ${namespaces}: choose one with --namespace`);
 }
 
-export function versionToPromote({ object, file }: Release, channel: string): string {
+export function unknownModule(declared: Declared, module: string): Error {
+  const names = declaredOfKind(declared, RELEASE).map(({ object }) => object.metadata.name);
+  const hint = names.length > 0 ? `choose from ${listSome(names.sort(), 10)}` : 'check --repo and --path';
+  return new Error(`there is no ModuleReleaseMeta ${module} in ${declared.path || 'the repository'}: ${hint}`);
+}
+
+export function versionToPromote(source: Declared, module: string, namespace: string, channel: string): string {
+  const release = findRelease(source, module, namespace);
+  if (!release) throw unknownModule(source, module);
+  const { object, file } = release;
   const channels = channelsOf(object);
   const version = channels.get(channel);
   if (version !== undefined) return version;
@@ -30,10 +33,7 @@ export function versionToPromote({ object, file }: Release, channel: string): st
 }
 
 /** The version that the promoted channel has in another state of the repository. */
-export function versionAt(
-  state: Declared,
-  { release, channel }: Pick<Promotion, 'release' | 'channel'>,
-): string | undefined {
+function versionAt(state: Declared, { release, channel }: Pick<Promotion, 'release' | 'channel'>): string | undefined {
   return channelsOf((state.objects.get(release.id) as Release | undefined)?.object).get(channel);
 }
 

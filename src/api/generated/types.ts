@@ -9,6 +9,7 @@ export type SchemaDocument =
   | GitSync
   | Kyma
   | Manifest
+  | ModuleConfig
   | ModuleReleaseMeta
   | ModuleTemplate
   | AnyObject
@@ -957,6 +958,49 @@ export interface ManifestStatus {
     namespace: string;
     name: string;
   }[];
+}
+/**
+ * The fields of modulectl's module-config.yaml that sluice release reads.
+ */
+export interface ModuleConfig {
+  /**
+   * The OCM component. Its last part is the module's name.
+   */
+  name: string;
+  version: string;
+  /**
+   * A URL, or a path from this file's folder.
+   */
+  manifest?: string;
+  /**
+   * A URL, or a path from this file's folder.
+   */
+  defaultCR?: string;
+  repository?: string;
+  documentation?: string;
+  icons?: {
+    name: string;
+    link: string;
+  }[];
+  resources?: {
+    name: string;
+    link: string;
+  }[];
+  labels?: {
+    [k: string]: string;
+  };
+  annotations?: {
+    [k: string]: string;
+  };
+  manager?: Manager;
+  associatedResources?: {
+    group: string;
+    version: string;
+    kind: string;
+  }[];
+  requiresDowntime?: boolean;
+  internal?: boolean;
+  beta?: boolean;
 }
 /**
  * A release: which version of one module each channel gets.

@@ -9,6 +9,7 @@ export const Extension: ValidateFunction;
 export const GitSync: ValidateFunction;
 export const Kyma: ValidateFunction;
 export const Manifest: ValidateFunction;
+export const ModuleConfig: ValidateFunction;
 export const ModuleReleaseMeta: ValidateFunction;
 export const ModuleTemplate: ValidateFunction;
 export const AnyObject: ValidateFunction;

@@ -88,12 +88,27 @@ export async function checkoutAround(folder: string): Promise<Checkout | undefin
   return isIgnored ? undefined : checkout;
 }
 
-/** Commits one file as it is on disk, and leaves other staged changes alone. Does nothing if the file is unchanged. */
-export async function commitFile(repo: LocalRepo, path: string, subject: string): Promise<string | undefined> {
-  const only = ['--', `:(literal)${path}`];
-  const status = await git(repo.folder, ['status', '--porcelain', '--untracked-files=all', ...only]);
-  if (!status) return undefined;
-  if (status.startsWith('??')) await git(repo.folder, ['add', '--intent-to-add', ...only]);
-  await git(repo.folder, ['commit', '--quiet', '--only', '--message', subject, ...only]);
+/** The paths that Git would keep out of a commit. */
+export async function ignoredAmong(repo: LocalRepo, paths: string[]): Promise<string[]> {
+  const args = ['-c', 'core.quotePath=false', 'check-ignore', '--', ...paths.map((path) => `./${path}`)];
+  const listed = paths.length > 0 ? await git(repo.folder, args).catch(orNothing) : undefined;
+  return listed?.split('\n').map((path) => path.replace('./', '')) ?? [];
+}
+
+function literally(paths: string[]): string[] {
+  return ['--', ...paths.map((path) => `:(literal)${path}`)];
+}
+
+/** Commits these files as they are on disk, and leaves other staged changes alone. If that fails, the index is as it was. */
+export async function commitFiles(repo: LocalRepo, paths: string[], subject: string): Promise<string | undefined> {
+  const untracked = await listFiles(repo, ['--others', ...literally(paths)]);
+  try {
+    if (untracked.length > 0) await git(repo.folder, ['add', '--intent-to-add', ...literally(untracked)]);
+    await git(repo.folder, ['commit', '--quiet', '--only', '--message', subject, ...literally(paths)]);
+  } catch (error) {
+    if (untracked.length > 0)
+      await git(repo.folder, ['update-index', '--force-remove', '--', ...untracked]).catch(orNothing);
+    throw error;
+  }
   return repo.resolve('HEAD');
 }
