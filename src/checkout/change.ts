@@ -72,18 +72,21 @@ async function withFolder(root: Folder, path: string): Promise<Folder> {
   return isThere ? root : withEntries(root, new Map([[path, withEntries(undefined, new Map())]]));
 }
 
+async function baseRoots(repo: LocalRepo): Promise<Folder[]> {
+  return Promise.all((await baseCommits(repo)).map(async (id) => (await repo.objects.commit(id)).root));
+}
+
 async function openWorkspace(repo: LocalRepo | undefined, options: ChangeOptions): Promise<Workspace> {
   const [{ path = '', namespace }, reader] = [options, configReader()];
   const read = (root: Folder, at: string): Promise<Declared> => reader.read(root, { path: at, namespace });
   const draftOn = (root: Folder): Draft => new Draft(root, { path, namespace }, read);
   const onDisk = draftOn(repo ? await workingTree(repo) : diskFolder(options.repo));
   const current = await onDisk.declared();
+  const commits = await Promise.all((repo ? await baseRoots(repo) : []).map((root) => withFolder(root, current.path)));
+  const committed = commits.map(draftOn);
   const bases: Declared[] = [];
-  let last = draftOn(await withFolder(withEntries(undefined, new Map()), current.path));
-  for (const id of repo ? await baseCommits(repo) : []) {
-    last = draftOn(await withFolder((await (repo as LocalRepo).objects.commit(id)).root, current.path));
-    bases.push(await last.declared());
-  }
+  for (const draft of committed) bases.push(await draft.declared());
+  const last = committed.at(-1) ?? draftOn(await withFolder(withEntries(undefined, new Map()), current.path));
   return {
     folder: repo?.folder ?? options.repo,
     repo,

@@ -49,7 +49,7 @@ function promotionLines(result: PromoteResult): string[] {
   return [...moveLines(module, result, created), ...(created.length > 0 ? fileLines(result) : [])];
 }
 
-function releaseLines(result: ReleaseResult): string[] {
+function releaseLines(result: ReleaseResult, path?: string): string[] {
   const { outcome, module, version, channel, template, created } = result;
   if (outcome === 'unchanged')
     return [`${module} ${version} is already in ${template}${channel ? `, and ${channel} is at it` : ''}.`];
@@ -57,7 +57,11 @@ function releaseLines(result: ReleaseResult): string[] {
     `${module} ${version} is in ${template}`,
     ...fileLines(result),
     ...moveLines(module, result, created),
-    ...(channel ? [] : [`To give it to a channel, run sluice promote ${module} --version ${version} --to CHANNEL`]),
+    ...(channel
+      ? []
+      : [
+          `To give it to a channel, run sluice promote ${module} --version ${version} --to CHANNEL${path ? ` --path ${path}` : ''}`,
+        ]),
   ];
 }
 
@@ -84,7 +88,9 @@ export function promoteCommand(flags: FleetFlags & PromoteOptions, module: strin
 
 export function releaseCommand(flags: FleetFlags & ReleaseOptions, module?: string, version?: string): Promise<number> {
   return alwaysReporting(flags, async () =>
-    report(flags, await release({ ...flags, module, version, askOutside: () => knownFleet(flags) }), releaseLines),
+    report(flags, await release({ ...flags, module, version, askOutside: () => knownFleet(flags) }), (result) =>
+      releaseLines(result, flags.path),
+    ),
   );
 }
 

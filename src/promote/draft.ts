@@ -43,9 +43,8 @@ export class Draft {
   }
 
   async read(path: string): Promise<Uint8Array | undefined> {
-    if (this.files.has(path)) return this.files.get(path);
-    const found = await this.find(path);
-    return found?.entry.kind === 'file' ? found.entry.read(LIMITS.fileBytes) : undefined;
+    const { path: real = path, entry } = (await this.find(path)) ?? {};
+    return this.files.get(real) ?? (entry?.kind === 'file' ? entry.read(LIMITS.fileBytes) : undefined);
   }
 
   /** Does nothing if the file is there with this content, and fails if anything else is. */
@@ -65,7 +64,8 @@ export class Draft {
   async edit(path: string, change: (bytes: Uint8Array) => Uint8Array): Promise<void> {
     const bytes = await this.read(path);
     if (!bytes) throw new Error(`cannot read ${path}`);
-    this.write(path, change(bytes));
+    // Behind a symlink, it is the target that changes and must be committed.
+    this.write((await this.find(path))?.path ?? path, change(bytes));
   }
 
   private write(path: string, bytes: Uint8Array): void {

@@ -2,7 +2,7 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sluice } from '../support/cli.ts';
-import { scratchFolder } from '../support/files.ts';
+import { readFolder, scratchFolder } from '../support/files.ts';
 import { configMap, kyma, release, template, yaml } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 
@@ -140,6 +140,54 @@ test('--commit commits the release file alone', async () => {
   const { commit } = (await promote('keda --to regular --version 1.1.0 --commit -o json')).json();
   expect(repo.git('show', '--name-only', '--format=%H %s')).toBe(`${commit} keda: regular 1.0.0 → 1.1.0\n\nkeda.yaml`);
   expect(repo.git('status', '--porcelain')).toBe('A  staged.md');
+});
+
+test.each([
+  ['a template is not committed', { 'new.yaml': template('keda', '1.3.0') }, '1.3.0', 'missing-template'],
+  ['the file has another edit', { 'keda.yaml': keda('1.0.0', 'fast=1.2.0->1.0.0') }, '1.1.0', 'other uncommitted'],
+])('--commit is refused when %s', async (_, files, version, message) => {
+  const { repo, promote, saved } = setUp(keda('1.0.0'));
+  repo.write(files);
+  const before = saved();
+  const { code, stdout, stderr } = await promote(`keda --to regular --version ${version} --commit`);
+  expect([code, stdout + stderr]).toEqual([2, expect.stringContaining(message)]);
+  expect([saved(), repo.git('rev-parse', 'HEAD')]).toEqual([before, repo.head]);
+});
+
+const GATED = { spec: { kymaSelector: { matchLabels: { plan: 'trial' } } } };
+
+test.each([
+  [
+    'lists shared templates',
+    {
+      'keda/templates/kustomization.yaml': 'resources: [keda-1.0.0.yaml]',
+      'keda/templates/keda-1.0.0.yaml': template('keda', '1.0.0'),
+      'keda/prod.yaml': release('keda', { regular: '1.0.0' }),
+      'shop/templates/kustomization.yaml': 'resources: [shop-2.0.0.yaml]',
+      'shop/templates/shop-2.0.0.yaml': template('shop', '2.0.0'),
+      'shop/dev.yaml': release('shop', { fast: '2.0.0', regular: '2.0.0' }, GATED),
+      'dev/kustomization.yaml': 'resources: [../shop/templates, ../shop/dev.yaml]',
+      'prod/kustomization.yaml': 'resources: [../keda/templates, ../keda/prod.yaml]',
+    },
+    { created: ['shop/prod.yaml'], edited: ['prod/kustomization.yaml'] },
+  ],
+  [
+    'copies the template of a plain folder',
+    {
+      'prod/keda/1.0.0.yaml': template('keda', '1.0.0'),
+      'prod/keda/release.yaml': release('keda', { regular: '1.0.0' }),
+      'dev/all.yaml': [template('shop', '2.0.0'), release('shop', { fast: '2.0.0', regular: '2.0.0' }, GATED)],
+    },
+    { created: ['prod/shop/2.0.0.yaml', 'prod/shop/release.yaml'], edited: [] },
+  ],
+])("a module's first release in a landscape %s, and keeps its selector", async (_, files, expected) => {
+  const cwd = scratchFolder(files);
+  const args = 'promote shop --to fast --from-path dev --path prod -o json'.split(' ');
+  expect((await sluice(args, { cwd })).json()).toMatchObject({ outcome: 'promoted', ...expected });
+  const { objects, errors } = await readFolder(cwd, 'prod');
+  const shop = [...objects.values()].filter(({ object }) => object.spec.moduleName === 'shop');
+  expect([errors, shop.length]).toEqual([[], 2]);
+  expect(shop[1].object.spec).toMatchObject({ ...GATED.spec, channels: [{ channel: 'fast', version: '2.0.0' }] });
 });
 
 test('when Git refuses the commit, the file is as it was', async () => {
