@@ -5,11 +5,10 @@ import { describe, type KubeObject, refOf, withMetadata, withNamespace } from '.
 import { type FieldPath, formatPath, mapStrings, mapValues, valueAt, withValue } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome } from '../base/text.ts';
-import { runsToAnEnd } from '../deploy/jobs.ts';
 import { type Desired, inParallel } from '../deploy/model.ts';
 import { readOne } from '../deploy/read.ts';
 import type { Target } from '../deploy/target.ts';
-import { hookOf } from '../marks/hooks.ts';
+import { hookOf, runsToAnEnd } from '../marks/hooks.ts';
 import { sendable } from '../marks/sendable.ts';
 import { writeMarksOn } from '../marks/writing.ts';
 import { type Compared, stableDesired } from '../render/stability.ts';

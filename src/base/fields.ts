@@ -1,5 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
-
 /** A JSON object whose fields are not known in advance. */
 export type Fields = Record<string, unknown>;
 
@@ -41,13 +39,4 @@ export function withValue<T>(outer: T, path: FieldPath, value: unknown): T {
   if (Array.isArray(outer)) return outer.toSpliced(Number(step), 1, ...(inner === undefined ? [] : [inner])) as T;
   const { [step]: _, ...others }: Record<string, unknown> = isRecord(outer) ? outer : {};
   return (inner === undefined ? others : { ...outer, [step]: inner }) as T;
-}
-
-/** Where two values differ. Lists of different lengths differ as a whole. */
-export function differingPaths(a: unknown, b: unknown, path: FieldPath = []): FieldPath[] {
-  if (isDeepStrictEqual(a, b)) return [];
-  if (Array.isArray(a) && Array.isArray(b) && a.length === b.length)
-    return a.flatMap((item, index) => differingPaths(item, b[index], [...path, index]));
-  if (!isRecord(a) || !isRecord(b)) return [path];
-  return Object.keys({ ...a, ...b }).flatMap((name) => differingPaths(a[name], b[name], [...path, name]));
 }

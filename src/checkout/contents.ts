@@ -61,6 +61,8 @@ type Loaded = Content & { lookups?: string[]; cause?: ReadError };
 /** A download that fails here may well work for the agent. A chart that does not render will not. */
 function failed(thrown: unknown, isChart: boolean, isLinked: boolean): Loaded {
   const cause = thrown instanceof ConditionError ? thrown.cause : thrown;
+  // Runtimes do not fail for want of a program on this machine.
+  if (cause instanceof ReadError && cause.code === MISSING_PROGRAM) return { unread: undefined, cause };
   if (isChart && cause instanceof ReadError) return { failure: messageOf(thrown), cause };
   if (!isLinked) return { failure: messageOf(thrown), cause: new ReadError('limit-exceeded', messageOf(cause)) };
   // A pull request chooses the address, so what is not a manifest must not be quoted into its comment.
@@ -100,9 +102,13 @@ export class RepoContents {
       moves.flatMap(({ before, after }) => (before && (!after || getting.has(after)) ? [before] : [])),
     );
     const needed = [...kept, ...withinLimit(Array.from(starts, (variant) => ({ variant }))).kept];
-    await Promise.all(needed.map(async ({ variant }) => this.loaded.set(variant.key, await this.load(variant))));
+    const byTemplate = groupBy(
+      needed.map(({ variant }) => variant),
+      ({ template }) => template.hash,
+    );
+    await Promise.all(Array.from(byTemplate.values(), (variants) => this.loadAll(variants)));
     const compared = new Set(moves.map(({ after }) => after));
-    const findings = (await Promise.all(kept.map((use) => this.check(use, compared.has(use.variant))))).flat();
+    const findings = (await Promise.all(this.joinFailures(kept).map((use) => this.check(use)))).flat();
     const [missing] = findings.filter(({ finding }) => finding.code === MISSING_PROGRAM);
     const notes = rest.flatMap(([first, ...others]) => {
       if (!first || compared.has(first.variant)) return [];
@@ -115,6 +121,16 @@ export class RepoContents {
       findings: [...findings.filter((one) => one.finding.code !== MISSING_PROGRAM || one === missing), ...notes],
       secrets: this.secrets(),
     };
+  }
+
+  /** A chart that fails whatever its values, as one that never ends does, is tried only once. */
+  private async loadAll(variants: Variant[]): Promise<void> {
+    const first = await this.load(variants[0] as Variant);
+    const isHopeless = first.cause !== undefined && first.cause.code !== RENDER_FAILED;
+    const all = await Promise.all(
+      variants.map((variant, index) => (index === 0 || isHopeless ? first : this.load(variant))),
+    );
+    for (const [index, { key }] of variants.entries()) this.loaded.set(key, all[index] as Loaded);
   }
 
   private async load({ manifest }: Variant): Promise<Loaded> {
@@ -132,7 +148,19 @@ export class RepoContents {
     }
   }
 
-  private async check(use: VariantUse, isCompared: boolean): Promise<Raised[]> {
+  /** Variants of a template that fail in the same way get one finding. */
+  private joinFailures(uses: VariantUse[]): VariantUse[] {
+    const groups = groupBy(uses, ({ variant: { key, template } }) => {
+      const cause = this.loaded.get(key)?.cause;
+      return cause ? `${template.hash} ${cause.message}` : key;
+    });
+    return Array.from(groups.values(), (own) => ({
+      ...(own[0] as VariantUse),
+      kymas: own.flatMap(({ kymas }) => kymas),
+    }));
+  }
+
+  private async check(use: VariantUse): Promise<Raised[]> {
     const { variant, isRoutine } = use;
     const [content = { unread: undefined }, { template }] = [this.loaded.get(variant.key), variant];
     const { name } = template.object.metadata;
@@ -142,9 +170,16 @@ export class RepoContents {
       this.loaded.set(variant.key, { failure: message });
       return [raise(template, ['spec'], error(INVALID_TEMPLATE, message))];
     }
-    if ('unread' in content && content.isUnexpected && !isCompared)
+    if ('unread' in content && content.unread && use.isNew)
       return [
-        raise(template, contentField(template), warning('not-checked', `${name} was not checked: ${content.unread}`)),
+        raise(
+          template,
+          contentField(template),
+          (content.isUnexpected ? warning : info)(
+            'not-checked',
+            `the content of ${name} was not checked: ${content.unread}`,
+          ),
+        ),
       ];
     if (!('objects' in content)) return [];
     const crd = crdOfDefault(variant, content.objects);
@@ -164,12 +199,7 @@ export class RepoContents {
     const mayLackValues =
       code === RENDER_FAILED && annotations?.[ANNOTATION.valueRules] && !/\bparse error (at|in) /.test(message);
     const isUnsure = isSample && (code === MISSING_PROGRAM || mayLackValues);
-    // Runtimes do not fail for want of a program on this machine.
-    if (code === MISSING_PROGRAM) this.loaded.set(variant.key, { unread: undefined });
-    const names =
-      isSample || code !== RENDER_FAILED
-        ? ''
-        : ` for ${listSome(kymas.map(({ metadata }) => metadata.name).sort(), 3)}`;
+    const names = isSample ? '' : ` for ${listSome(kymas.map(({ metadata }) => metadata.name).sort(), 3)}`;
     const finding = isUnsure
       ? warning('not-checked', `${name}, which no known Kyma gets, was not rendered: ${message}`)
       : error(code, code === MISSING_PROGRAM ? message : `${name} does not render${names}: ${message}`);

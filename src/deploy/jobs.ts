@@ -14,11 +14,6 @@ export function isJob(type: TypeMeta): boolean {
   return type.kind === 'Job' && groupKind(type) === 'Job.batch';
 }
 
-/** Jobs and Pods run to completion. A hook of any other kind is done once it is applied. */
-export function runsToAnEnd({ ref }: { ref: TypeMeta }): boolean {
-  return isJob(ref) || groupKind(ref) === 'Pod';
-}
-
 export function withoutTtl(object: KubeObject): KubeObject {
   return isJob(object) ? withValue(object, TTL, undefined) : object;
 }

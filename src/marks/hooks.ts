@@ -1,3 +1,5 @@
+import type { TypeMeta } from '../api/object.ts';
+import { groupKind } from '../api/object.ts';
 import { ARGO, entriesOf, HELM, type Marked } from './read.ts';
 import { numberIn, syncWaveOf } from './writing.ts';
 
@@ -58,4 +60,9 @@ export function isTest(object: Marked): boolean {
 /** The Helm release of an object, by the label that charts give it, or that older charts did. */
 export function releaseOf({ metadata: { labels } }: Marked): string | undefined {
   return labels?.['app.kubernetes.io/instance'] ?? labels?.release;
+}
+
+/** Jobs and Pods run to completion. A hook of any other kind is done once it is applied. */
+export function runsToAnEnd({ ref }: { ref: TypeMeta }): boolean {
+  return ['Job.batch', 'Pod'].includes(groupKind(ref));
 }

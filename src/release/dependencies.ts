@@ -13,7 +13,7 @@ import {
   type Version,
 } from './dependency-order.ts';
 import type { LookupFailure } from './lookup.ts';
-import { gateFor, isProven, isStopped, type Pacing, wait, wasMovedBy, wayBack } from './pacing.ts';
+import { gateFor, isProven, isStopped, type Pacing, progressOf, wait, wasMovedBy, wayBack } from './pacing.ts';
 import { requirementsOf } from './requires.ts';
 import { templateName } from './template.ts';
 
@@ -55,12 +55,13 @@ function transitionsOf(decision: Decision, installed: Installed | undefined): Tr
   if (decision.action === 'uninstall') return installed ? [{ module }] : [];
   if (decision.action !== 'set' || decision.version === installed?.version) return [];
   const to = { version: decision.version, requires: requirementsOf(decision.template) };
-  return [{ module, to, isReturn: decision.isReturn }];
+  return [{ module, to, isReturn: installed && decision.isReturn }];
 }
 
 function lackText(obstacle: Obstacle, goal: Decision | undefined): string {
   const { other } = obstacle;
-  if (obstacle.kind === 'out-of-range') return `and this Kyma stays on ${other} ${obstacle.version}`;
+  if (obstacle.kind === 'out-of-range') return `and this Kyma gets ${other} ${obstacle.version}`;
+  if (obstacle.kind === 'circular') return 'which requires it in turn';
   if (goal?.action === 'unmanage') return `and Sluice cannot tell its version while it has managed: false`;
   return !goal || goal.action === 'uninstall' ? `which this Kyma lacks: enable ${other}` : 'which cannot be installed';
 }
@@ -77,7 +78,12 @@ function failureOf({ module, to }: Transition, obstacle: Obstacle, goals: Decisi
     obstacle,
     goals.find((goal) => goal.module === other),
   );
-  const reason = obstacle.kind === 'absent' ? 'DependencyMissing' : 'DependencyOutOfRange';
+  const reason =
+    obstacle.kind === 'absent'
+      ? 'DependencyMissing'
+      : obstacle.kind === 'circular'
+        ? 'DependencyDeadlock'
+        : 'DependencyOutOfRange';
   return { reason, message: `${module} ${to?.version} requires ${other} ${range}, ${lack}` };
 }
 
@@ -159,6 +165,22 @@ export function dependencyWait(
   );
 }
 
+/**
+ * A first install takes the last good version until its wave opens. After a rollout in which nobody took part no wave
+ * will, so a Kyma that can never have that version takes the target.
+ */
+function installable(goal: Decision, paced: Decision, goals: Decision[], neighbours: Required<Neighbours>): Decision {
+  const { installed, pacing } = neighbours;
+  if (goal.action !== 'set' || paced.action !== 'set' || !paced.isReturn || installed.has(goal.module)) return paced;
+  const { rollout } = gateFor(pacing, goal);
+  if (!rollout || isStopped(rollout) || progressOf(rollout)?.phase !== 'Completed') return paced;
+  const instead = holdUnreachable(
+    goals.map((one) => (one === goal ? paced : one)),
+    neighbours,
+  );
+  return instead.includes(paced) ? paced : { ...goal, movedBy: rollout.spec.id };
+}
+
 /** The transition that a module is about to make, or that its rollout will ask about before it admits the Kyma. */
 function nextTransitions(goal: Decision, paced: Decision, { installed, pacing }: Required<Neighbours>): Transition[] {
   const own = installed.get(goal.module);
@@ -173,13 +195,13 @@ function nextTransitions(goal: Decision, paced: Decision, { installed, pacing }:
  */
 export function inDependencyOrder(goals: Decision[], paced: Decision[], neighbours: Required<Neighbours>): Decision[] {
   const runtime = presencesUnder(paced, neighbours);
-  const decisions = new Map(paced.map((decision) => [decision.module, decision]));
-  const transitions = goals.flatMap((goal) => {
-    const decision = decisions.get(goal.module) ?? goal;
-    const isOwnReason = decision.action === 'hold' || (decision.action === 'set' && decision.isReturn);
-    if (goal.action !== 'hold' || isOwnReason) return nextTransitions(goal, decision, neighbours);
-    decisions.set(goal.module, goal);
-    return [];
+  const decisions = new Map<string, Decision>();
+  const transitions = goals.flatMap((goal, index) => {
+    const own = installable(goal, paced[index] ?? goal, goals, neighbours);
+    const isOwnReason = own.action === 'hold' || (own.action === 'set' && own.isReturn);
+    const decision = goal.action === 'hold' && !isOwnReason ? goal : own;
+    decisions.set(goal.module, decision);
+    return nextTransitions(goal, decision, neighbours);
   });
   for (const transition of dependenciesFirst(transitions)) {
     const [{ module, to }, obstacle] = [transition, obstacleTo(transition, runtime)];

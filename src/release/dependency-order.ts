@@ -26,8 +26,11 @@ export interface Transition {
 }
 
 /** The module that stands in the way of a transition. */
-export type Obstacle = { other: string; range: string } & (
-  | { kind: 'absent' | 'unready' }
+export type Obstacle = {
+  other: string;
+  range: string;
+} /** `circular`: it requires the module in turn, so neither could ever leave. */ & (
+  | { kind: 'absent' | 'unready' | 'circular' }
   /** `version` is the other module's: it is out of range or, for `required`, its range excludes the transition. */
   | { kind: 'out-of-range' | 'required'; version: string }
 );
@@ -43,6 +46,7 @@ function unmetRequirements({ module, to, isReturn }: Transition, runtime: Presen
     if (!dependency || (dependency.isUnwanted && !isKept)) return [{ kind: 'absent', other, range }];
     const version = dependency.versions.find((one) => !fits(one.version, range))?.version;
     if (version) return [{ kind: 'out-of-range', other, range, version }];
+    if (!isKept && leadsTo(other, module, runtime)) return [{ kind: 'circular', other, range }];
     return dependency.isReady || (isReturn && isKept) ? [] : [{ kind: 'unready', other, range }];
   });
 }
@@ -54,6 +58,7 @@ function dependentsInTheWay({ module, to }: Transition, runtime: Presences): Obs
       const range = requires.get(module);
       if (range === undefined || other === module) return [];
       // A module that is absent or out of range already, as when the requirement came later, may move towards it.
+      // Modules that have come to require each other, by an edit of their templates, may leave together.
       const isInTheWay = to
         ? !fits(to.version, range) && own.some((one) => fits(one.version, range))
         : !(isUnwanted && leadsTo(module, other, runtime));
@@ -62,7 +67,6 @@ function dependentsInTheWay({ module, to }: Transition, runtime: Presences): Obs
   );
 }
 
-/** Modules that require each other could otherwise never leave. */
 function leadsTo(from: string, to: string, runtime: Presences): boolean {
   const reached = new Set([from]);
   for (const module of reached)

@@ -1,4 +1,4 @@
-import { currentReady } from '../api/conditions.ts';
+import { conditionOf, currentReady } from '../api/conditions.ts';
 import type { Kyma, Manifest, ManifestSpec, ModuleEntry, ModuleTemplate } from '../api/generated/types.ts';
 import { KLM } from '../api/lifecycle-manager.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../api/names.ts';
@@ -55,10 +55,12 @@ export function installedBy(manifest: Manifest): Installed {
 
 function otherVersionsOf(manifest: Manifest): string[] {
   const { installed, applying } = installationOf(manifest);
-  // A status from before the last change does not tell what has been written since.
-  const unreported = currentReady(manifest)
-    ? []
-    : [installedBy(manifest).previous, ...recordedRequirements(manifest).keys()];
+  // A status from before the last change does not tell what has been written since. A deletion writes no version.
+  const [seen = 0, generation = 0] = [conditionOf(manifest, 'Ready')?.observedGeneration, manifest.metadata.generation];
+  const unreported =
+    seen + Number(isDeleting(manifest)) >= generation
+      ? []
+      : [installedBy(manifest).previous, ...recordedRequirements(manifest).keys()];
   return [...new Set([installed, applying, ...unreported])].flatMap((one) =>
     one && one !== manifest.spec?.version ? one : [],
   );

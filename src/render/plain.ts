@@ -21,7 +21,8 @@ export function plainObjects(path: string | undefined, yaml: YamlFile): Unstruct
   const [problem] = problems;
   if (!problem) return items.map(({ object }) => object);
   const place = path ? [path, problem.line].filter(Boolean).join(':') : problem.line && `line ${problem.line}`;
-  throw new Error(place ? `${place}: ${problem.message}` : problem.message);
+  const message = place ? `${place}: ${problem.message}` : problem.message;
+  throw path ? new Error(message) : new ReadError(problem.code, message);
 }
 
 function everyManifest(tree: Tree): Selector<never> {

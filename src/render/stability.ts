@@ -1,6 +1,7 @@
 import { ANNOTATION } from '../api/names.ts';
 import { describe, idOf, type KubeObject, refOf } from '../api/object.ts';
-import { differingPaths, type FieldPath, formatPath, valueAt, withValue } from '../base/fields.ts';
+import { differingPaths } from '../base/differences.ts';
+import { type FieldPath, formatPath, valueAt, withValue } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { listSome } from '../base/text.ts';
 import { type Desired, desiredOf } from '../deploy/model.ts';

@@ -218,9 +218,10 @@ test('the preview names a missing label as broken, and new values as a reapply t
       reason: expect.stringMatching(/new labels select; .*RolloutPolicy careful is paused/),
     },
   ]);
-  expect(runs()).toHaveLength(2);
+  // What k1 has and what it gets, twice each.
+  expect(runs()).toHaveLength(4);
   await diff(before, { 'README.md': 'words' });
-  expect(runs()).toHaveLength(2);
+  expect(runs()).toHaveLength(4);
 });
 
 test("an edit of released values, a forgotten namespace and a chart's unsafe CRD are found before the merge", async (context) => {
@@ -297,7 +298,7 @@ test("the preview shows a new version's values, and says that it has not rendere
   repo.write(chartVersion('1.0.0', 'https://charts.example.com/shop.tgz', { values: { replicas: 'seven' } }));
   const { stdout } = await sluice(['diff', 'HEAD', '--repo', repo.folder]);
   expect(stdout).toMatch(/replicas: seven/);
-  expect(stdout).toContain('was not rendered, since a preview downloads nothing');
+  expect(stdout).toContain('the content of keda-1.0.0 was not checked: it is behind a link, so add --fetch');
 });
 
 test("the example repo's chart renders, also for a Kyma that asks for it as its README says", async (context) => {

@@ -28,6 +28,7 @@ test('diff says which channel moves, as text and as JSON', async () => {
   expect(json()).toEqual({
     base: repo.head,
     head: null,
+    content: [],
     changes: [{ module: 'keda', channel: 'regular', type: 'upgrade', from: '1.0.0', to: '1.1.0' }],
     objects: [
       {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { GIT_SYNC } from '../../src/api/kinds.ts';
+import { previewChange } from '../../src/checkout/preview.ts';
 import { fleetHolds, Usage } from '../../src/checks/holds.ts';
 import { app } from '../support/apps.ts';
 import { declare, read } from '../support/files.ts';
@@ -45,7 +46,7 @@ test("the preview foretells that runtimes refuse an upgrade which takes a field 
     return { commit: null, declared };
   }
   const findings = async (annotations) =>
-    compare(await revision('1.0.0', annotations), await revision('1.1.0', annotations)).report.findings;
+    (await previewChange(await revision('1.0.0', annotations), await revision('1.1.0', annotations))).report.findings;
   expect(await findings()).toMatchObject([{ severity: 'warning', code: 'crd-field-removed', file: 'all.yaml' }]);
   expect(await findings({ 'sluice.dev/allow': 'crd-field-removed' })).toEqual([]);
 });

@@ -112,7 +112,7 @@ test('a running Rollout keeps a policy that is deleted', async () => {
 test.for([
   [10, [], [], []],
   [11, [], [], ['warning unpaced']],
-  [11, [rolloutPolicy({ modules: ['other'] })], [], ['warning unpaced']],
+  [11, [rolloutPolicy({ modules: ['other'] })], [], ['warning unpaced', 'warning policy-unused']],
   [11, [rolloutPolicy({})], [], []],
   [11, [], [rolloutPolicy({})], []],
   [2, [careful], [], ['warning empty-wave']],

@@ -1,7 +1,8 @@
 import { crdsIn } from '../../api/builtin.ts';
 import { describe, idOf } from '../../api/object.ts';
 import { groupBy } from '../../base/collections.ts';
-import { differingPaths, valueAt } from '../../base/fields.ts';
+import { differingPaths } from '../../base/differences.ts';
+import { valueAt } from '../../base/fields.ts';
 import { canonicalJson, hashOf } from '../../base/hash.ts';
 import { count, listSome, sortedBy } from '../../base/text.ts';
 import { isError, lowered } from '../../checks/findings.ts';
@@ -51,7 +52,8 @@ function changeOf(pair: ContentPair): ContentChange {
   const { kind, module, from, to, names, on, field } = pair;
   const [changes, crds] = [objectChanges(pair), crdRisks(pair)];
   const what = to ? `${module} ${to}` : `the uninstall of ${module}`;
-  const risks = hazardsOf(changes, pair).map(({ severity, code, ref, text }): Risk => {
+  const hazards = hazardsOf(changes, pair).filter(({ code }) => !crds.refusal || code !== 'rollback-unsafe');
+  const risks = hazards.map(({ severity, code, ref, text }): Risk => {
     const finding = lowered(raise(on, field, { severity, code, message: `${what}: ${describe(ref)} ${text}` }));
     return { finding, text: `${describe(ref)} ${text}`, id: idOf(ref), subject: describe(ref) };
   });

@@ -1,5 +1,5 @@
 import { groupKind, type Unstructured } from '../../api/object.ts';
-import { isRecord, valueAt } from '../../base/fields.ts';
+import { isRecord, valueAt, withValue } from '../../base/fields.ts';
 import { canonicalJson } from '../../base/hash.ts';
 
 /** Gives what the API server compares. Undefined if the value cannot tell, as where the server fills one in. */
@@ -21,9 +21,18 @@ function or(fallback: unknown): Reading {
 const EXACT = or(null);
 const IF_SET = or(undefined);
 
+const REQUEST = ['spec', 'resources', 'requests', 'storage'];
+
+/** A claim's size. NaN if it is no quantity. */
+function bytesOf(claim: unknown): number {
+  const [, amount, unit = '', isBinary] =
+    /^([\d.]+(?:e\d+)?)(?:([kKMGTPE])(i)?)?$/.exec(String(valueAt(claim, REQUEST))) ?? [];
+  return Number(amount) * (isBinary ? 1024 : 1000) ** (unit ? 'KMGTPE'.indexOf(unit.toUpperCase()) + 1 : 0);
+}
+
 function claimTemplates(value: unknown): unknown {
   return [value ?? []].flat().map((claim) => {
-    const spec = valueAt(claim, ['spec']);
+    const spec = valueAt(withValue(claim, REQUEST, String(bytesOf(claim))), ['spec']);
     return withoutEmpty([valueAt(claim, ['metadata']), { volumeMode: 'Filesystem', ...(isRecord(spec) && spec) }]);
   });
 }
@@ -76,6 +85,8 @@ function addressChanges(before: Unstructured, after: Unstructured): string[] {
 export function immutableChanges(before: Unstructured, after: Unstructured): string[] {
   const kind = groupKind(after);
   if (kind === 'Service') return addressChanges(before, after);
+  if (kind === 'PersistentVolumeClaim' && bytesOf(after) < bytesOf(before))
+    return ['spec.resources.requests.storage to less'];
   const isSealed = before.immutable === true && (kind === 'ConfigMap' || kind === 'Secret');
   return Object.entries({ ...IMMUTABLE[kind], ...(isSealed && SEALED) }).flatMap(([field, read]) => {
     const [was, is] = [before, after].map((object) => read(valueAt(object, field.split('.'))));

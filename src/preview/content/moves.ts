@@ -147,5 +147,5 @@ export function variantsToCheck(situation: Comparison, moves: ContentMove[], set
     const isUnused = after && isKind(after.object, TEMPLATE) && !used.has(after.id);
     return (isUnused && variants.sample(after as Template, kymas())) || [];
   });
-  return [...uses.values(), ...samples.map((variant) => ({ variant, kymas: [] }))];
+  return [...uses.values(), ...samples.map((variant) => ({ variant, kymas: [], isNew: true }))];
 }

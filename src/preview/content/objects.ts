@@ -6,7 +6,7 @@ import { groupKind, idIn, refOf, type Unstructured, withNamespace } from '../../
 import { withValue } from '../../base/fields.ts';
 import { isCustomResource } from '../../health/custom-resources.ts';
 import { keepMarkOn, whyGuarded } from '../../marks/deleting.ts';
-import { type Hook, hookOf, type Occasion } from '../../marks/hooks.ts';
+import { type Hook, hookOf, type Occasion, runsToAnEnd } from '../../marks/hooks.ts';
 import { pathsOf } from '../../marks/paths.ts';
 import { ignoredPaths, sendable } from '../../marks/sendable.ts';
 import { writeMarksOn } from '../../marks/writing.ts';
@@ -71,9 +71,11 @@ function hookChange(
   { runs, events }: Hook,
   occasion: Occasion | undefined,
 ): ChangedContent[] {
-  const isNewPart = !before && !['Job.batch', 'Pod'].includes(groupKind(after)) && !isCustomResource(after);
+  const isNewPart = !before && !runsToAnEnd({ ref: after }) && !isCustomResource(after);
   const isDue = occasion && (isNewPart || runs.some(({ on = occasion }) => on === occasion));
-  return isDue ? [changed('create', before, after, `hook ${events}`)] : [];
+  const stays = before && !runsToAnEnd({ ref: after }) && isEverApplied(before) && !hookIn(before)?.isDeletedOnSuccess;
+  if (!isDue || (stays && isDeepStrictEqual(before, after))) return [];
+  return [changed(stays ? 'update' : 'create', before, after, `hook ${events}`)];
 }
 
 /** The API server refuses to drop a version that objects were stored in, so a downgrade leaves such a CRD alone. */

@@ -23,6 +23,8 @@ export interface VariantUse {
   kymas: Kyma[];
   /** Only errors are news. */
   isRoutine?: boolean;
+  /** The change adds or edits its template, and hands it to nobody. */
+  isNew?: boolean;
 }
 
 /** The variants of one revision. Kymas that get the same objects get the same one. */
