@@ -13,6 +13,7 @@ export interface CrdChange {
   path: FieldPath;
   /** Set for a change within one version's schema. */
   version?: string;
+  field?: string;
 }
 
 const MILD_UNDER_STATUS = [...OF_SHAPE, 'crd-required-added'];
@@ -40,7 +41,7 @@ function fieldChanges(old: CrdVersion, next: CrdVersion, place: FieldPath): CrdC
     const isMild = code === 'crd-behaviour-changed' || (field[0] === 'status' && MILD_UNDER_STATUS.includes(code));
     const message = `${old.name} ${fieldName(found)}: ${what}`;
     const at = [...place, 'schema', 'openAPIV3Schema', ...path];
-    return { ...change(isMild ? 'warning' : 'error', code, at, message), version: old.name };
+    return { ...change(isMild ? 'warning' : 'error', code, at, message), version: old.name, field: fieldName(found) };
   });
 }
 

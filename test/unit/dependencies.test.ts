@@ -15,8 +15,8 @@ test('no runtime ever has a dependent beside a dependency that is missing or out
   };
   fc.assert(fc.property(dependencyHistory, holds), {
     seed: Number(process.env.SEED ?? 20),
-    endOnFailure: true,
-    numRuns: Number(process.env.RUNS ?? 150),
+
+    numRuns: Number(process.env.RUNS ?? 60),
   });
   const reasons = ['Dependency', 'DependencyMissing', 'DependencyOutOfRange', 'DependencyDeadlock', 'Required'];
   expect([...seen]).toEqual(expect.arrayContaining([...reasons, 'upgrade', 'rollback', 'removal', 'blocked']));

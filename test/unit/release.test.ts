@@ -112,6 +112,7 @@ test.each([
   },
 );
 
+const ISTIO = { 'istio.yaml': template('istio', '1.0.0') };
 const STYLED = `# Owned by the scaling team
 # 1.0.0 drops the old CRD
 kind: ModuleTemplate
@@ -137,7 +138,9 @@ test.each([
   ['CRLF', '\r\n'],
 ])('a template with %s passes on its style and settings, but no waiver and nothing of its version', async (_, end) => {
   const later = { 'keda/2.0.0.yaml': template('keda', '2.0.0') };
-  const { run, saved } = setUp(scratchFolder({ ...KEDA, ...later, 'keda/1.0.0.yaml': STYLED.replaceAll('\n', end) }));
+  const { run, saved } = setUp(
+    scratchFolder({ ...KEDA, ...ISTIO, ...later, 'keda/1.0.0.yaml': STYLED.replaceAll('\n', end) }),
+  );
   await run(NEXT);
   const expected = STYLED.replace(/.*(drops|allow).*\n/g, '')
     .replace(/\n.*component.*/, ' {}')
@@ -147,7 +150,7 @@ test.each([
 
 test('a value that an alias shares with the version stays what it was', async () => {
   const aliased = STYLED.replace('istio: "1.0.0"', 'istio: &v 1.0.0').replace('version: "1.0.0"', 'version: *v');
-  const { run, saved } = setUp(scratchFolder({ ...KEDA, 'keda/1.0.0.yaml': aliased }));
+  const { run, saved } = setUp(scratchFolder({ ...KEDA, ...ISTIO, 'keda/1.0.0.yaml': aliased }));
   await run(NEXT);
   expect(parse(saved('keda/1.1.0.yaml'))).toMatchObject({
     metadata: { annotations: { 'requires.sluice.dev/istio': '1.0.0' } },
@@ -225,7 +228,7 @@ test.each([
     'URLs',
     `${CONFIG}defaultCR: https://example.com/cr.yaml\nresources: { rawManifest: "https://example.com/raw.yaml" }`,
     { resources: [{ link: 'https://example.com/raw.yaml' }], data: configMap('old') },
-    ['default-resource-not-read', 'gate-lifted'],
+    ['default-resource-not-read', 'gate-lifted', 'not-checked'],
   ],
   [
     'files beside it',

@@ -2,7 +2,8 @@ import { type Crd, crdsIn, sameKind } from '../../api/builtin.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { groupKind, refOf, type Unstructured } from '../../api/object.ts';
 import { listSome } from '../../base/text.ts';
-import { unsafeCrdChanges } from '../../crd/gate.ts';
+import { compareCrds } from '../../crd/compare.ts';
+import { TIGHTENED } from '../../crd/tightened.ts';
 import { isWorkload } from '../../health/workloads.ts';
 import { confirmMarkOn, keepMarkOn, whyHoldsData } from '../../marks/deleting.ts';
 import { direction } from '../../release/version.ts';
@@ -72,9 +73,18 @@ function storageOf({ spec }: Crd): string | undefined {
   return spec.versions.find(({ storage }) => storage)?.name;
 }
 
+/** Most releases add fields, and those are lost only where someone has come to use them. So all share one finding. */
+function newFieldsHazard(gains: { crd: Crd; fields: string[] }[], from: string): Hazard[] {
+  const [first, ...others] = gains;
+  const more = others.map(({ crd, fields }) => `, and ${crd.metadata.name} gains ${listSome(fields, 3)}`).join('');
+  const text = `gains ${listSome(first?.fields ?? [], 3)}${more}. A rollback to ${from} drops these from objects that have come to use them`;
+  return first ? [caution('rollback-unsafe', first.crd, text)] : [];
+}
+
 function rollbackHazards({ objects }: ObjectChanges, { from = '', to = '' }: ContentPair): Hazard[] {
   if (!from || from === to || direction(from, to) !== 'upgrade') return [];
-  return objects.flatMap(({ before, after }) => {
+  const gains: { crd: Crd; fields: string[] }[] = [];
+  const hazards = objects.flatMap(({ before, after }) => {
     const [was, is] = crdsIn([before ?? [], after ?? []].flat());
     if (!was || !is) return [];
     if (storageOf(was) !== storageOf(is))
@@ -85,13 +95,18 @@ function rollbackHazards({ objects }: ObjectChanges, { from = '', to = '' }: Con
           `now stores its objects as ${storageOf(is)} and not as ${storageOf(was)}, which a rollback to ${from} does not undo`,
         ),
       ];
-    const harms = unsafeCrdChanges({ before: [is], after: [was], allowed: [], deletesDropped: false }).map(
-      ({ message }) => message,
-    );
-    return harms.length > 0
-      ? [caution('rollback-unsafe', is, `would change unsafely in a rollback to ${from}: ${listSome(harms, 3, '; ')}`)]
+    const harms = compareCrds(is, was).filter(({ severity }) => severity === 'error');
+    const fields = new Set(harms.flatMap(({ code, field }) => (code === 'crd-field-removed' && field ? field : [])));
+    if (fields.size > 0) gains.push({ crd: is, fields: [...fields] });
+    // A rule that comes back harms only an object that breaks it, which is the rare one.
+    const others = harms
+      .filter(({ code }) => code !== 'crd-field-removed' && code !== TIGHTENED)
+      .map(({ message }) => message);
+    return others.length > 0
+      ? [caution('rollback-unsafe', is, `would change unsafely in a rollback to ${from}: ${listSome(others, 3, '; ')}`)]
       : [];
   });
+  return [...hazards, ...newFieldsHazard(gains, from)];
 }
 
 function namespaceHazards({ before, after, defaults: [was, is] }: ObjectChanges, pair: ContentPair): Hazard[] {

@@ -20,7 +20,7 @@ const CAPABILITIES = /^(CAP_)?(ALL|SYS_ADMIN|SYS_MODULE)$/;
 
 function containerPrivileges(container: Fields): string[] {
   return [
-    ...(valueAt(container, ['securityContext', 'privileged']) === true ? ['is privileged'] : []),
+    ...(valueAt(container, ['securityContext', 'privileged']) === true ? ['runs privileged'] : []),
     ...textsAt(container, 'securityContext', 'capabilities', 'add')
       .filter((name) => CAPABILITIES.test(name))
       .map((name) => `has capability ${name}`),
@@ -35,7 +35,7 @@ function podHolders(object: Unstructured): Holder[] {
     { ref, part: '', privileges: [...shared, ...paths.map((path) => `mounts the host path ${path}`)] },
     ...containersOf(pod).map((container) => ({
       ref,
-      part: `container ${container.name} `,
+      part: `container ${container.name}`,
       privileges: containerPrivileges(container),
     })),
   ];
@@ -53,7 +53,7 @@ function webhookHolders(object: Unstructured, ownGroups: ReadonlySet<string>): H
     );
     return {
       ref: refOf(object),
-      part: `webhook ${webhook.name} `,
+      part: `webhook ${webhook.name}`,
       privileges: webhook.failurePolicy === 'Ignore' ? [] : ['fails closed', ...blocked],
     };
   });
@@ -92,12 +92,12 @@ export function privilegeHazards(before: Placed, after: Placed): Hazard[] {
     groupBy(added, ({ ref, privileges }) => JSON.stringify([ref, privileges])).values(),
     (group): Hazard => {
       const { ref, privileges } = group[0] as Holder;
-      const parts = group.map(({ part }) => part.trim()).join(', ');
+      const parts = group.flatMap(({ part }) => part || []).join(', ');
       return {
         severity: 'warning',
         code: 'privilege-added',
         ref,
-        text: `${parts && `has ${parts}, which `}now ${privileges.join(', ')}`,
+        text: `now ${privileges.join(' and ')}${parts && ` (${parts})`}`,
       };
     },
   );

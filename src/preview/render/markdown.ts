@@ -94,6 +94,7 @@ function commentOn(preview: Preview, space: number): string {
     fleet ? `**Fleet: ${fleet.headline}**` : fleetHint(preview),
     ...list(['| Count | Outcome | Why | Who |', '|--:|---|---|---|'], groups, fleet?.groups.length ?? 0, 'group'),
     content.join('\n').trim(),
+    content.length > 0 && others.length > 0 && '#### Other findings',
     ...list([], findings, others.length, 'finding'),
     plan.total > 0 && `**${PLAN_HEADING}**`,
     ...list([], steps, plan.total, 'step'),
