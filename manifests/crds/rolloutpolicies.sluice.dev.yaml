@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "2"
+    sluice.dev/revision: "3"
 spec:
   group: sluice.dev
   names:
@@ -110,6 +110,9 @@ spec:
                         x-kubernetes-int-or-string: true
                         minimum: 0
                         pattern: ^(100|[1-9]?[0-9])%$
+                      approval:
+                        description: The wave opens only after `sluice rollout approve`.
+                        type: boolean
                     x-kubernetes-validations:
                       - rule: "(has(self.selector) ? 1 : 0) + (has(self.percent) ? 1 : 0) == 1"
                         message: set exactly one of selector, percent
@@ -135,3 +138,68 @@ spec:
                 paused:
                   description: "A freeze: nobody is admitted."
                   type: boolean
+                checks:
+                  description: Metrics that a runtime must keep within bounds, from its move to the end of the soak.
+                  type: array
+                  maxItems: 8
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - prometheus
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      prometheus:
+                        type: object
+                        required:
+                          - address
+                          - query
+                        properties:
+                          address:
+                            description: The URL below which `/api/v1/query` is.
+                            type: string
+                            maxLength: 2000
+                            pattern: ^https?://[^/?#@\s]+(/[^?#\s]*)?$
+                          query:
+                            description: PromQL, in which `${module}`, `${channel}` and `${version}` are filled in.
+                            type: string
+                            minLength: 1
+                            maxLength: 4000
+                          runtimeLabel:
+                            description: The label that holds the Kyma's name. Without it, the query gives one number for all that have moved.
+                            type: string
+                          secretRef:
+                            description: "`bearerToken`, or `username` and `password`; and `ca.crt`."
+                            type: object
+                            required:
+                              - name
+                            properties:
+                              name:
+                                description: A Secret in the same namespace, or for a Catalog in the agent's.
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                      max:
+                        description: A higher reading is bad.
+                        type: number
+                      min:
+                        description: A lower reading is bad.
+                        type: number
+                      maxOverBaseline:
+                        description: A reading above this many times the median of the runtimes that have not moved is bad.
+                        type: number
+                        minimum: 1
+                      interval:
+                        description: "Between two queries. Default: 1m."
+                        type: string
+                        pattern: ^(\d+(\.\d+)?(ms|s|m|h))+$
+                      failureLimit:
+                        description: "How many bad readings in a row fail a runtime. Default: 1."
+                        type: integer
+                        minimum: 1

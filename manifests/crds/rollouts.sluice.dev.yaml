@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "4"
+    sluice.dev/revision: "5"
 spec:
   group: sluice.dev
   names:
@@ -102,6 +102,42 @@ spec:
                   type: array
                   items:
                     type: string
+                approved:
+                  description: The `status.approvalRequest` that a person has approved.
+                  type: string
+                actions:
+                  description: The last things that people did with `sluice rollout`.
+                  type: array
+                  maxItems: 30
+                  items:
+                    type: object
+                    required:
+                      - action
+                      - at
+                    properties:
+                      id:
+                        type: string
+                      action:
+                        type: string
+                        enum:
+                          - approve
+                          - pause
+                          - resume
+                          - expedite
+                          - abort
+                      at:
+                        type: string
+                        format: date-time
+                      by:
+                        description: The user, as the API server names them.
+                        type: string
+                        maxLength: 300
+                      reason:
+                        type: string
+                        maxLength: 500
+                      wave:
+                        description: The wave that was approved.
+                        type: integer
             status:
               type: object
               properties:
@@ -159,7 +195,7 @@ spec:
                   description: Why it stopped.
                   type: string
                 wave:
-                  description: The wave that is open, from 1.
+                  description: The current wave, from 1. It is open unless there is an `approvalRequest`.
                   type: integer
                 waveSizes:
                   type: array
@@ -331,3 +367,56 @@ spec:
                   description: When an agent last ran, while a deadline does. The time from then to the next start is excused.
                   type: string
                   format: date-time
+                approvalRequest:
+                  description: The current wave waits until `spec.approved` repeats this.
+                  type: string
+                approvedWave:
+                  description: The last wave that an approval has opened.
+                  type: integer
+                passedWaves:
+                  description: The waves that have had their witnesses.
+                  type: array
+                  items:
+                    type: integer
+                checks:
+                  description: The latest reading of each of the policy's checks.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - query
+                      - state
+                      - message
+                    properties:
+                      name:
+                        type: string
+                      query:
+                        description: A hash of the query.
+                        type: string
+                      at:
+                        description: When the reading was taken.
+                        type: string
+                        format: date-time
+                      state:
+                        type: string
+                        enum:
+                          - Pending
+                          - Good
+                          - Bad
+                          - NoData
+                      message:
+                        type: string
+                      baseline:
+                        description: The baseline before the first move.
+                        type: number
+                      badReadings:
+                        description: By Kyma, how many bad readings it has had in a row.
+                        type: object
+                        additionalProperties:
+                          type: integer
+                      excused:
+                        description: Kymas that were out of bounds before their move, and have had no good reading since.
+                        type: array
+                        items:
+                          type: string

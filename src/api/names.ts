@@ -25,7 +25,7 @@ export const LABEL = {
   extension: 'sluice.dev/extension',
   /** On everything that the deployer applies, so that one selector lists it. */
   deployed: 'sluice.dev/deployed',
-  /** On what Sluice stores for itself: `inventory`, `inventory-chunk`, `payload`, `content`, `migration` or `dependent`. */
+  /** On what Sluice stores for itself: `inventory`, `inventory-chunk`, `payload`, `content`, `history`, `migration` or `dependent`. */
   record: 'sluice.dev/record',
 } as const;
 

@@ -1,10 +1,11 @@
+import type { Check } from '../api/generated/types.ts';
 import { ROLLOUT_POLICY } from '../api/kinds.ts';
 import { listSome } from '../base/text.ts';
 import { assignmentsIn, type Declared, declaredOfKind } from '../config/declared.ts';
-import { type Raised, raise, warning } from './raised.ts';
+import { error, type Raised, raise, warning } from './raised.ts';
 
 /** A mistyped name leaves a channel unpaced. A folder with no release at all may pace those of another folder. */
-export function checkPolicies(declared: Declared): Raised[] {
+function checkNames(declared: Declared): Raised[] {
   const policies = declaredOfKind(declared, ROLLOUT_POLICY);
   const assignments = policies.length > 0 && declared.errors.length === 0 ? assignmentsIn(declared) : [];
   return (assignments.length > 0 ? policies : []).flatMap((policy) => {
@@ -34,4 +35,26 @@ export function checkPolicies(declared: Declared): Raised[] {
       ),
     ];
   });
+}
+
+function whyUseless({ max, min, maxOverBaseline }: Check): string | undefined {
+  if ((max ?? min ?? maxOverBaseline) === undefined) return 'has no bound: set max, min or maxOverBaseline';
+  return max !== undefined && min !== undefined && min > max
+    ? 'has a min above its max, so every reading would be bad'
+    : undefined;
+}
+
+function checkBounds(declared: Declared): Raised[] {
+  return declaredOfKind(declared, ROLLOUT_POLICY).flatMap((policy) =>
+    (policy.object.spec?.checks ?? []).flatMap((check, index) => {
+      const why = whyUseless(check);
+      return why
+        ? [raise(policy, ['spec', 'checks', index], error('invalid-object', `check ${check.name} ${why}`))]
+        : [];
+    }),
+  );
+}
+
+export function checkPolicies(declared: Declared): Raised[] {
+  return [...checkNames(declared), ...checkBounds(declared)];
 }

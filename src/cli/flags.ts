@@ -97,3 +97,8 @@ export const DECRYPTION_HELP = 'the Secret with the age keys for files that SOPS
 export const TARGET_HELP = 'put every namespaced object in this namespace';
 
 export const VERIFY_HELP = 'apply only commits that a key in this Secret has signed';
+
+export function parseCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Use a whole number above zero.');
+}

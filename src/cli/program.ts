@@ -20,7 +20,7 @@ import {
   withVariable,
 } from './flags.ts';
 import { addReleaseCommands } from './release-flags.ts';
-import type { Verb } from './rollout.ts';
+import { addRolloutCommands } from './rollout-flags.ts';
 import { addRunCommand } from './run-flags.ts';
 
 function addSyncCommands(program: Command): void {
@@ -65,34 +65,6 @@ function addSyncCommands(program: Command): void {
     .option('--reason <text>', 'why, for whoever finds it suspended')
     .action(action(async () => (await import('./operate.ts')).suspend));
   onGitSync('resume', 'undo suspend').action(action(async () => (await import('./operate.ts')).resume));
-}
-
-const NAME_HELP = 'the Rollout, such as keda-regular, or its module';
-const CHANNEL_HELP = 'the channel, where the module has several rollouts';
-const ROLLOUT_VERBS: [Verb, string][] = [
-  ['pause', 'admit nobody else'],
-  ['resume', 'undo pause; accept the failures of a halt; start over after a rollback'],
-  ['abort', 'roll back, also after the rollout has finished'],
-  ['expedite', 'skip waves and soak, and keep maxInFlight'],
-];
-
-function addRolloutCommands(program: Command): void {
-  const rollout = program.command('rollout').description('follow and steer staged rollouts');
-  rollout
-    .command('status')
-    .description('show progress')
-    .argument('[name]', NAME_HELP)
-    .option('--channel <channel>', CHANNEL_HELP)
-    .option('-w, --watch', 'follow it to its end; exit 0, or 2 if it halts or is rolled back')
-    .action(action(async () => (await import('./rollout.ts')).statusCommand));
-  for (const [verb, description] of ROLLOUT_VERBS) {
-    rollout
-      .command(verb)
-      .description(description)
-      .argument('<name>', NAME_HELP)
-      .option('--channel <channel>', CHANNEL_HELP)
-      .action(action(async () => (await import('./rollout.ts')).steer(verb)));
-  }
 }
 
 const TRANSFERS: [Transfer, string][] = [
@@ -187,6 +159,21 @@ function refuseSecondPath(command: Command): void {
   });
 }
 
+/** The program takes `--version` for itself wherever it stands, but passes `--version=V` on to the command. */
+function leaveVersionToCommands(program: Command): void {
+  const parseOptions = program.parseOptions.bind(program);
+  program.parseOptions = (args) => {
+    const [command, joined] = [args.findIndex((arg) => arg === 'promote' || arg === 'approve'), [...args]];
+    for (
+      let flag = joined.indexOf('--version', command);
+      command >= 0 && flag >= 0;
+      flag = joined.indexOf('--version', flag)
+    )
+      joined.splice(flag, 2, `--version=${joined[flag + 1] ?? ''}`);
+    return parseOptions(joined);
+  };
+}
+
 /** Commander's error, in the form of our own. */
 function asOneLine(error: string): string {
   const text = redact(error).replace(/^error:/, 'sluice:');
@@ -212,6 +199,7 @@ export function createProgram(): Command {
       outputError: (text, write) => write(`${asOneLine(text)}\n`),
     })
     .exitOverride();
+  leaveVersionToCommands(program);
   addOfflineCommands(program);
   addReleaseCommands(program);
   addRunCommand(program);

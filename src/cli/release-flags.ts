@@ -1,28 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import { action, PATH_HELP } from './flags.ts';
-
-function parseCount(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Use a whole number above zero.');
-}
-
-/** The program takes `--version` for itself wherever it stands, but passes `--version=V` on to the command. */
-function leaveVersionToPromote(program: Command): void {
-  const parseOptions = program.parseOptions.bind(program);
-  program.parseOptions = (args) => {
-    const [command, joined] = [args.indexOf('promote'), [...args]];
-    for (
-      let flag = joined.indexOf('--version', command);
-      command >= 0 && flag >= 0;
-      flag = joined.indexOf('--version', flag)
-    )
-      joined.splice(flag, 2, `--version=${joined[flag + 1] ?? ''}`);
-    return parseOptions(joined);
-  };
-}
+import { type Command, Option } from 'commander';
+import { action, PATH_HELP, parseCount } from './flags.ts';
 
 export function addReleaseCommands(program: Command): void {
-  leaveVersionToPromote(program);
   const release = program
     .command('release')
     .description("add a module's new version, and optionally give it to a channel; exit 0, or 2 if refused")

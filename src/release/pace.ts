@@ -13,6 +13,7 @@ import {
   isProven,
   isRollingBack,
   isStopped,
+  openWaves,
   type Pacing,
   pacingPolicy,
   progressOf,
@@ -82,9 +83,9 @@ function isNewlySelected(kyma: Kyma, rollout: Rollout): boolean {
 }
 
 function isWaveOpen(kyma: Kyma, rollout: Rollout, policy: RolloutPolicy | undefined): boolean {
-  const { phase, wave = 1, borrowed } = progressOf(rollout) ?? {};
+  const { phase, borrowed } = progressOf(rollout) ?? {};
   if (isStopped(rollout) || isPaused(rollout, policy) || (policy && phase === 'Completed')) return false;
-  return borrowed === kyma.metadata.name || waveOf(kyma, policy) < wave;
+  return (borrowed === kyma.metadata.name ? 0 : waveOf(kyma, policy)) < openWaves(progressOf(rollout));
 }
 
 function firstInstall(kyma: Kyma, decision: SetDecision, paced: Gate, catalogue: Catalogue): Decision {

@@ -59,6 +59,11 @@ export function progressOf({ spec, status }: Rollout): RolloutStatus | undefined
   return status?.version === spec.version && (status.id ?? spec.id) === spec.id ? status : undefined;
 }
 
+/** How many waves are open. */
+export function openWaves({ wave = 1, approvalRequest }: RolloutStatus = {}): number {
+  return approvalRequest ? wave - 1 : wave;
+}
+
 export function isRollingBack(rollout: Rollout): boolean {
   const phase = progressOf(rollout)?.phase;
   return rollout.spec.aborted === true || phase === 'RollingBack' || phase === 'RolledBack';

@@ -32,10 +32,10 @@ function statusName({ sync, rollout }: Notice): string {
 
 const UNDER_WAY = new Set(['Pruning', 'RunningHooks', 'Progressing', 'DependencyNotReady']);
 
-/** What is still under way is no failure, and neither is a wait for evidence. */
+/** What is still under way is no failure, and neither is a wait for evidence or approval. */
 function stateOf({ isReady, reason, rollout }: Notice, failure: string): string {
   if (rollout ? rollout.reason === 'Completed' : isReady) return 'success';
-  return (rollout ? rollout.reason === 'WaitingForEvidence' : UNDER_WAY.has(reason)) ? 'pending' : failure;
+  return (rollout ? rollout.reason.startsWith('WaitingFor') : UNDER_WAY.has(reason)) ? 'pending' : failure;
 }
 
 function descriptionOf(news: Notice): string {

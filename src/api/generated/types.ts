@@ -1372,6 +1372,21 @@ export interface RolloutPolicySpec {
    * A freeze: nobody is admitted.
    */
   paused?: boolean;
+  /**
+   * Metrics that a runtime must keep within bounds, from its move to the end of the soak.
+   *
+   * @maxItems 8
+   */
+  checks?:
+    | []
+    | [Check]
+    | [Check, Check]
+    | [Check, Check, Check]
+    | [Check, Check, Check, Check]
+    | [Check, Check, Check, Check, Check]
+    | [Check, Check, Check, Check, Check, Check]
+    | [Check, Check, Check, Check, Check, Check, Check]
+    | [Check, Check, Check, Check, Check, Check, Check, Check];
 }
 export interface Wave {
   selector?: LabelSelector;
@@ -1391,6 +1406,49 @@ export interface Wave {
    * How many of this wave may fail, in place of the policy's budget: a number or a percentage.
    */
   maxFailures?: number | string;
+  /**
+   * The wave opens only after `sluice rollout approve`.
+   */
+  approval?: boolean;
+}
+export interface Check {
+  name: string;
+  prometheus: PrometheusQuery;
+  /**
+   * A higher reading is bad.
+   */
+  max?: number;
+  /**
+   * A lower reading is bad.
+   */
+  min?: number;
+  /**
+   * A reading above this many times the median of the runtimes that have not moved is bad.
+   */
+  maxOverBaseline?: number;
+  /**
+   * Between two queries. Default: 1m.
+   */
+  interval?: string;
+  /**
+   * How many bad readings in a row fail a runtime. Default: 1.
+   */
+  failureLimit?: number;
+}
+export interface PrometheusQuery {
+  /**
+   * The URL below which `/api/v1/query` is.
+   */
+  address: string;
+  /**
+   * PromQL, in which `${module}`, `${channel}` and `${version}` are filled in.
+   */
+  query: string;
+  /**
+   * The label that holds the Kyma's name. Without it, the query gives one number for all that have moved.
+   */
+  runtimeLabel?: string;
+  secretRef?: SecretRef;
 }
 /**
  * The record of one channel's move to one version. The agent writes it, and `sluice rollout` steers it.
@@ -1438,6 +1496,30 @@ export interface RolloutSpec {
    * Earlier targets that were halted or rolled back.
    */
   failedVersions?: string[];
+  /**
+   * The `status.approvalRequest` that a person has approved.
+   */
+  approved?: string;
+  /**
+   * The last things that people did with `sluice rollout`.
+   *
+   * @maxItems 30
+   */
+  actions?: RolloutAction[];
+}
+export interface RolloutAction {
+  id?: string;
+  action: 'approve' | 'pause' | 'resume' | 'expedite' | 'abort';
+  at: string;
+  /**
+   * The user, as the API server names them.
+   */
+  by?: string;
+  reason?: string;
+  /**
+   * The wave that was approved.
+   */
+  wave?: number;
 }
 export interface RolloutStatus {
   observedGeneration?: number;
@@ -1452,7 +1534,7 @@ export interface RolloutStatus {
    */
   cause?: string;
   /**
-   * The wave that is open, from 1.
+   * The current wave, from 1. It is open unless there is an `approvalRequest`.
    */
   wave?: number;
   waveSizes?: number[];
@@ -1525,6 +1607,22 @@ export interface RolloutStatus {
    * When an agent last ran, while a deadline does. The time from then to the next start is excused.
    */
   observedAt?: string;
+  /**
+   * The current wave waits until `spec.approved` repeats this.
+   */
+  approvalRequest?: string;
+  /**
+   * The last wave that an approval has opened.
+   */
+  approvedWave?: number;
+  /**
+   * The waves that have had their witnesses.
+   */
+  passedWaves?: number[];
+  /**
+   * The latest reading of each of the policy's checks.
+   */
+  checks?: CheckStatus[];
 }
 export interface Admission {
   name: string;
@@ -1571,4 +1669,31 @@ export interface RolloutFailure {
   name: string;
   wave: number;
   message?: string;
+}
+export interface CheckStatus {
+  name: string;
+  /**
+   * A hash of the query.
+   */
+  query: string;
+  /**
+   * When the reading was taken.
+   */
+  at?: string;
+  state: 'Pending' | 'Good' | 'Bad' | 'NoData';
+  message: string;
+  /**
+   * The baseline before the first move.
+   */
+  baseline?: number;
+  /**
+   * By Kyma, how many bad readings it has had in a row.
+   */
+  badReadings?: {
+    [k: string]: number;
+  };
+  /**
+   * Kymas that were out of bounds before their move, and have had no good reading since.
+   */
+  excused?: string[];
 }

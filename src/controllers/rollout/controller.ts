@@ -1,12 +1,14 @@
 import { type Fleet, kymaView } from '../../fleet/caches.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { Queue } from '../../kube/queue.ts';
+import { RolloutHistories } from '../../records/rollout-history.ts';
 import { isSelfService } from '../../release/choice.ts';
 import { moduleNameOf } from '../../release/manifest.ts';
 import type { Requirements } from '../../release/requires.ts';
 import { recordedRequirements, requirementsOf } from '../../release/requires.ts';
 import { identityOf } from '../../release/template.ts';
 import { reconcileRollout } from './reconcile.ts';
+import { Sampler } from './samples.ts';
 import type { RolloutEvent } from './status.ts';
 
 function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
@@ -56,8 +58,12 @@ function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
 
 /** Admits a channel's followers under a RolloutPolicy, wave by wave as waves prove healthy, and stops on failures. */
 export function rolloutController(fleet: Fleet, onEvent: (event: RolloutEvent) => void): Controller {
-  const deps = { ...fleet, onEvent, startedAt: fleet.clock.now() };
   const queue = new Queue(fleet.clock, { firstMs: 50, maxMs: 60_000 });
+  const [sampler, histories] = [
+    new Sampler(fleet, (key) => queue.add(key)),
+    new RolloutHistories(fleet.cluster, fleet.namespace),
+  ];
+  const deps = { ...fleet, onEvent, sampler, histories, startedAt: fleet.clock.now() };
   return {
     name: 'rollout',
     workers: 4,

@@ -8,10 +8,12 @@ import type {
   RolloutSpec,
 } from '../../api/generated/types.ts';
 import { KYMA, ROLLOUT } from '../../api/kinds.ts';
+import type { KubeObject } from '../../api/object.ts';
 import { keyOf } from '../../api/object.ts';
-import { sortedBy } from '../../base/text.ts';
+import { messageOf, sortedBy } from '../../base/text.ts';
 import { type Fleet, followersOf, kymaView } from '../../fleet/caches.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
+import type { RolloutHistories } from '../../records/rollout-history.ts';
 import { offerFor } from '../../release/catalogue.ts';
 import { chartOf } from '../../release/chart.ts';
 import { isSelfService } from '../../release/choice.ts';
@@ -19,10 +21,12 @@ import { pinTerm } from '../../release/followers.ts';
 import { isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
 import { pacingPolicy, policyToKeep, rolloutName } from '../../release/pacing.ts';
 import { advance, nextAlarm } from '../../release/rollout/advance.ts';
+import { checksOf } from '../../release/rollout/checks.ts';
 import { memberOf, pinnedMemberOf, type Surroundings, selectorOf } from '../../release/rollout/members.ts';
-import type { Member } from '../../release/rollout/model.ts';
+import type { Member, Situation } from '../../release/rollout/model.ts';
 import { nextSpec } from '../../release/rollout/spec.ts';
 import { moduleOf } from '../../release/template.ts';
+import type { Sampler } from './samples.ts';
 import { isWorthNotifying, type RolloutEvent, rolloutStatus } from './status.ts';
 
 /** The followers that are to get the target, by name. */
@@ -51,6 +55,8 @@ function pinnedOf({ templates, kymas, manifests }: Fleet, around: Surroundings):
 
 interface RolloutDeps extends Fleet {
   startedAt: number;
+  sampler: Sampler;
+  histories: RolloutHistories;
   /** Must not block. */
   onEvent(event: RolloutEvent): void;
 }
@@ -88,6 +94,41 @@ function begin(fleet: Fleet, next: Omit<RolloutSpec, 'id'>, earlier: Rollout | u
   return rollouts.track(earlier ? cluster.replace({ ...earlier, spec }) : cluster.create(fresh));
 }
 
+const HISTORY_RETRY_MS = 5000;
+
+/** False if the history could not be written, which must hold up neither a rollback nor a fix. */
+function addToHistory({ histories, clock, log }: RolloutDeps, rollout: Rollout): Promise<boolean> {
+  return histories.record(rollout, clock.now()).then(
+    () => true,
+    (error: unknown) => {
+      log.warn({ rollout: keyOf(rollout), error: messageOf(error) }, 'cannot record the history');
+      return false;
+    },
+  );
+}
+
+async function step(
+  deps: RolloutDeps,
+  key: string,
+  present: Situation,
+  { source, pinned }: { source: KubeObject; pinned: Member[] },
+): Promise<Outcome> {
+  const { rollout, now } = present;
+  const checks = checksOf(present);
+  const situation = { ...present, samples: deps.sampler.samplesOf(key, rollout, checks) };
+  const progress = advance({
+    ...situation,
+    startedAt: deps.startedAt,
+    keptPolicy: policyToKeep(deps.pacing().policy(rollout.spec.module, rollout.spec.channel), rollout),
+    kymaSelector: selectorOf(rollout.spec, deps.catalogue),
+  });
+  deps.sampler.keepPolling(key, rollout, progress.phase === 'Progressing' || progress.phase === 'Paused' ? checks : []);
+  const written = await deps.reporter.status(deps.rollouts, rollout, rolloutStatus(situation, progress, pinned));
+  if (written && isWorthNotifying(rollout, written)) deps.onEvent({ rollout: written, source });
+  const recheckMs = (await addToHistory(deps, written ?? rollout)) ? RECHECK_MS : HISTORY_RETRY_MS;
+  return { next: 'check', afterMs: Math.min(recheckMs, nextAlarm(situation, progress) - now) };
+}
+
 /** `key` is `module/channel`. */
 export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<Outcome> {
   const [module = '', channel = ''] = key.split('/');
@@ -95,6 +136,7 @@ export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<
   const [pacing, { catalogue }] = [deps.pacing(), deps];
   const [policy, rollout] = [pacingPolicy(pacing, module, channel), pacing.rollout(module, channel)];
   // Without a version the Rollout stays as it is, so that a halted release is still halted if it comes back.
+  if (!assigned || !rollout) deps.sampler.stop(key);
   if (!assigned || (!policy && !rollout)) return REST;
   const target = { module, channel, version: assigned.version };
   const manifestsOf = ({ metadata }: Kyma): Manifest[] => deps.manifests.store.find(metadata.name);
@@ -104,18 +146,10 @@ export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<
     !rollout && (pinned.some(({ newValues }) => newValues) || deps.kymas.store.all().some(isSelfService));
   const next = nextSpec(target, rollout, members, isNeeded);
   if (next && policy && members.some(({ version }) => version !== target.version)) await refreshKymas(deps);
+  if (next && rollout) await addToHistory(deps, rollout);
   // Writing the Rollout queues this key again.
   if (next) await begin(deps, next, rollout);
   if (next || !rollout) return REST;
 
-  const situation = { rollout, policy, members, now: pacing.now };
-  const progress = advance({
-    ...situation,
-    startedAt: deps.startedAt,
-    keptPolicy: policyToKeep(pacing.policy(module, channel), rollout),
-    kymaSelector: selectorOf(target, catalogue),
-  });
-  const written = await deps.reporter.status(deps.rollouts, rollout, rolloutStatus(situation, progress, pinned));
-  if (written && isWorthNotifying(rollout, written)) deps.onEvent({ rollout: written, source: assigned.source });
-  return { next: 'check', afterMs: Math.min(RECHECK_MS, nextAlarm(situation, progress) - pacing.now) };
+  return step(deps, key, { rollout, policy, members, now: pacing.now }, { source: assigned.source, pinned });
 }

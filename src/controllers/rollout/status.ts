@@ -4,7 +4,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { namesOf } from '../../base/collections.ts';
 import { count, listSome, number } from '../../base/text.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
-import { progressOf } from '../../release/pacing.ts';
+import { openWaves, progressOf } from '../../release/pacing.ts';
 import type { Member, Progress, Situation } from '../../release/rollout/model.ts';
 import { reapplying } from '../../release/rollout/reapplying.ts';
 
@@ -22,8 +22,8 @@ function rollback(what: string, { phase, cause, stranded = [], counts }: Progres
 }
 
 /** Names the blocked Kymas of open waves. If only they are left, the rollout stands still, possibly for days. */
-function heldUpBy(members: Member[], { wave }: Progress): string | undefined {
-  const blocked = members.filter((member) => member.stage === 'blocked' && member.wave < wave);
+function heldUpBy(members: Member[], progress: Progress): string | undefined {
+  const blocked = members.filter((member) => member.stage === 'blocked' && member.wave < openWaves(progress));
   const [first] = blocked;
   return first && `held up by ${listSome(blocked.map(({ name }) => name))} (${first.blockedBy})`;
 }
@@ -37,6 +37,9 @@ function running(what: string, members: Member[], progress: Progress): string {
     soakUntil && `soaking until ${soakUntil}`,
     checkAfter && 'checking its witnesses',
     heldUpBy(members, progress),
+    ...(progress.checks ?? []).map(
+      ({ name, state, message }) => (state === 'Bad' || state === 'NoData') && `check ${name}: ${message}`,
+    ),
   ];
   return `${what}: ${parts.filter(Boolean).join(', ')}`;
 }
@@ -47,8 +50,10 @@ function component({ rollout: { metadata, spec }, policy, members }: Situation, 
   if (phase === 'Halted') return failed('Rollout', phase, `${what} is halted: ${cause}`);
   if (phase === 'RollingBack' || phase === 'RolledBack') return failed('Rollout', phase, rollback(what, progress));
   const freeze = policy?.spec?.paused ? `, frozen by RolloutPolicy ${policy.metadata.name}` : '';
+  const approval = `${what}: wave ${progress.wave} waits for approval. To open it: sluice rollout approve ${metadata.name} --version ${spec.version} --wave ${progress.wave}`;
+  if (progress.approvalRequest && phase === 'Progressing') return pending('Rollout', 'WaitingForApproval', approval);
   if (!waitsFor) return pending('Rollout', phase, running(what, members, progress) + freeze);
-  const wayOut = `The wave goes on once enough of its Kymas can bear witness, so mend them or add one. To go on without evidence: sluice rollout expedite ${metadata.name}`;
+  const wayOut = `The wave goes on once enough of its Kymas can bear witness, so mend them${policy?.spec?.checks?.length ? ' or the check,' : ''} or add one. To go on without evidence: sluice rollout expedite ${metadata.name}`;
   return failed('Rollout', 'WaitingForEvidence', `${what} waits for evidence: ${waitsFor}. ${wayOut}`);
 }
 
@@ -76,7 +81,7 @@ export interface RolloutEvent {
   source: KubeObject;
 }
 
-const TOLD = new Set(['Halted', 'RollingBack', 'RolledBack', 'WaitingForEvidence', 'Completed']);
+const TOLD = new Set(['Halted', 'RollingBack', 'RolledBack', 'WaitingForEvidence', 'WaitingForApproval', 'Completed']);
 
 function reasonOf(rollout: Rollout): string | undefined {
   return progressOf(rollout) && conditionOf(rollout, 'Ready')?.reason;
@@ -86,5 +91,6 @@ export function isWorthNotifying(before: Rollout, after: Rollout): boolean {
   const [was, is = ''] = [reasonOf(before), reasonOf(after)];
   // A Rollout that starts out complete only records what the fleet already runs.
   const isBaseline = was === undefined && is === 'Completed' && after.spec.version === after.spec.lastGoodVersion;
-  return was !== is && TOLD.has(is) && !isBaseline;
+  const isNewRequest = before.status?.approvalRequest !== after.status?.approvalRequest && is === 'WaitingForApproval';
+  return (was !== is || isNewRequest) && TOLD.has(is) && !isBaseline;
 }

@@ -1,10 +1,12 @@
 import type { KeptPolicy, LabelSelector, RolloutCounts } from '../../api/generated/types.ts';
 import { namesOf } from '../../base/collections.ts';
 import { listSome } from '../../base/text.ts';
-import { isPaused, wayBack } from '../pacing.ts';
+import { isPaused, openWaves, wayBack } from '../pacing.ts';
 import { waveSizes } from '../waves.ts';
 import { admissions, afterDowntime, heartbeatMs } from './admissions.ts';
+import { withApproval } from './approval.ts';
 import { borrowedBy } from './borrow.ts';
+import { awaitsFirstSample, measure } from './checks.ts';
 import { judgeWave, type WaveState } from './evidence.ts';
 import { failuresOf, overBudget } from './failures.ts';
 import {
@@ -48,11 +50,14 @@ function takingPart({ members, rollout }: Situation, fromNothing: boolean): Memb
 function passWaves(situation: Situation, before: Progress): Progress {
   const lastWave = (situation.policy?.spec?.waves?.length ?? 0) + 1;
   for (let progress = amended(before, { wave: Math.min(before.wave, lastWave) }); ; ) {
+    progress = withApproval(situation, progress);
+    if (progress.approvalRequest) return withWaveState(progress);
     const verdict = judgeWave(situation, progress);
     if ('waits' in verdict) return withWaveState(progress, verdict.waits);
     progress = amended(withWaveState(progress), {
       reached: undefined,
       witnessed: progress.witnessed || verdict.isWitnessed,
+      passedWaves: verdict.isWitnessed ? [...(progress.passedWaves ?? []), progress.wave] : progress.passedWaves,
     });
     if (progress.wave === lastWave) return amended(progress, { phase: 'Completed' });
     progress.wave++;
@@ -61,7 +66,7 @@ function passWaves(situation: Situation, before: Progress): Progress {
 
 function goOn(situation: Situation, before: Progress): Progress {
   const { rollout, policy, members } = situation;
-  const calm = withWaveState(before);
+  const calm = amended(withWaveState(before), { approvalRequest: undefined });
   const lastWave = (policy?.spec?.waves?.length ?? 0) + 1;
   if (before.phase === 'Completed') return amended(calm, { wave: lastWave });
   const isThrough = underWay(members, before).length === 0;
@@ -93,7 +98,8 @@ function stopOf(step: Step, situation: Situation, before: Progress): Stop | unde
 function withAdmissions(situation: Situation, progress: Progress, isStopped: boolean): Progress {
   const { rollout, policy, members, now } = situation;
   const isOpen = policy && !isStopped && !isPaused(rollout, policy);
-  const admitted = admissions(situation, progress, isOpen ? progress.wave : 0);
+  const isEarly = progress.phase !== 'Completed' && awaitsFirstSample(situation);
+  const admitted = admissions(situation, progress, isOpen && !isEarly ? openWaves(progress) : 0);
   const places = new Set(namesOf(admitted));
   const having = members.filter((one) => one.wave === progress.wave - 1 && (isOnTarget(one) || places.has(one.name)));
   const reached = progress.phase === 'Completed' ? progress.reached : Math.max(progress.reached ?? 0, having.length);
@@ -115,15 +121,16 @@ function observedAt({ policy, now }: Situation, progress: Progress): string | un
 
 /** A Rollout's next status, from its last status and the current fleet. */
 export function advance(step: Step): Progress {
-  const { rollout, policy, now, keptPolicy, kymaSelector } = step;
+  const { rollout, policy, now, samples, keptPolicy, kymaSelector } = step;
   const stored = afterDowntime(storedProgress(step), step.startedAt);
   const fromNothing = isFromNothing(step, stored);
   const present = { rollout, policy, now, members: takingPart(step, fromNothing) };
   const restarted = afterRestart(present, stored);
   const isRunning = restarted.phase === 'Progressing' || restarted.phase === 'Paused';
   const borrowed = isRunning ? borrowedBy(present, restarted, step.members) : restarted.borrowed;
-  const members = present.members.map((member) => (member.name === borrowed ? { ...member, wave: 0 } : member));
-  const situation = { rollout, policy, now, members };
+  const placed = present.members.map((member) => (member.name === borrowed ? { ...member, wave: 0 } : member));
+  const { members, statuses } = measure({ rollout, policy, now, samples, members: placed }, restarted);
+  const situation = { rollout, policy, now, samples, members };
   const before = amended(restarted, { fromNothing, borrowed, failures: failuresOf(situation, restarted) });
   const { stopped, strandedCount } = stopOf(step, situation, before) ?? {};
   const progress = withAdmissions(situation, stopped ?? goOn(situation, before), stopped !== undefined);
@@ -133,6 +140,7 @@ export function advance(step: Step): Progress {
     version: rollout.spec.version,
     policy: hasEnded ? undefined : keptPolicy,
     kymaSelector,
+    checks: statuses(progress.admitted),
     fromNothing: (fromNothing && !(hasEnded && progress.witnessed)) || undefined,
     observedAt: observedAt(situation, progress),
     counts: countsOf(members, progress, strandedCount),

@@ -14,6 +14,7 @@ import {
 } from './model.ts';
 
 // A witness runs the target, has run it through the soak, and was found healthy by a check made after the soak ended.
+// Under a policy with metric checks, it also has a good reading of each from after the soak.
 
 export type WaveState = Pick<Progress, 'soakSince' | 'soakUntil' | 'checkAfter' | 'watched' | 'waitsFor'>;
 
@@ -54,12 +55,29 @@ function soakedSince(healthy: Member[], since: string): Member[] {
   return healthy.filter(({ appliedAt = 0 }) => appliedAt <= start);
 }
 
-/** Undefined once the soak is over. */
-function soakEnd({ policy, now }: Situation, wave: number, since: string): string | undefined {
+function soakMs({ policy }: Situation, wave: number): number {
   const soak = policy?.spec?.waves?.[wave - 1]?.soak;
-  const soakMs = soak ? durationMs(soak) : 0;
-  const end = Date.parse(since) + soakMs;
-  return soakMs > 0 && now < end ? timestamp(end) : undefined;
+  return soak ? durationMs(soak) : 0;
+}
+
+/** Why checks keep these members from being witnesses. Nothing while a reading from after `since` is still to come. */
+function whyUnmeasured(members: Member[], since: number): string | undefined {
+  const read = members.filter(({ readAt = 0, whyUnmeasured }) => readAt >= since && whyUnmeasured);
+  const groups = groupBy(read, (member) => member.whyUnmeasured);
+  return (
+    listSome(
+      Array.from(groups, ([why, group]) => `${why} for ${listSome(namesOf(group), 3)}`),
+      3,
+      '; ',
+    ) || undefined
+  );
+}
+
+/** A run of bad readings that is neither ended nor completed holds up its wave, for as long as the data is missing. */
+function unconfirmed(holding: Member[]): string | undefined {
+  const silent = holding.filter(({ suspicion }) => suspicion === 'silent');
+  const why = whyUnmeasured(silent, 1);
+  return why && `after a bad reading, ${why}`;
 }
 
 /** A soak starts once the wave has upgraded with enough healthy members, and restarts if too few stay healthy. */
@@ -85,25 +103,43 @@ function checksAfterSoak(soaked: Member[], needed: number, checkAfter: string, n
   };
 }
 
+interface Soak {
+  soaked: Member[];
+  needed: number;
+  soakSince: string;
+  end: number;
+}
+
+/** Readings come first, so that the check of health is not old by the time that an outage of metrics ends. */
+function afterSoak({ now }: Situation, progress: Progress, { soaked, needed, soakSince, end }: Soak): Verdict {
+  const measured = soaked.filter(({ measuredAt = end }) => measuredAt >= end);
+  if (measured.length < needed) return { waits: { soakSince, waitsFor: whyUnmeasured(soaked, end) } };
+  const asked = soakSince === progress.soakSince ? progress.checkAfter : undefined;
+  const checks = checksAfterSoak(measured, needed, asked ?? timestamp(now), now);
+  return checks ? { waits: { soakSince, ...checks } } : { isWitnessed: true };
+}
+
 /** The open wave passes when it has its witnesses and no member of it or of an earlier wave is under way. */
 export function judgeWave(situation: Situation, progress: Progress): Verdict {
   const { members, policy, rollout, now } = situation;
   const inWave = members.filter(({ wave }) => wave === progress.wave - 1);
-  const isThrough = underWay(members, progress).every(({ wave }) => wave >= progress.wave);
+  const holding = underWay(members, progress).filter(({ wave }) => wave < progress.wave);
+  const isThrough = holding.length === 0;
   const needed = witnessesNeeded(situation, inWave, progress);
-  if (needed === 0) return isThrough ? { isWitnessed: false } : { waits: {} };
+  if (needed === 0) return isThrough ? { isWitnessed: false } : { waits: { waitsFor: unconfirmed(holding) } };
   const forgiven = new Set(progress.forgiven);
   const healthy = inWave.filter(({ stage, name }) => stage === 'healthy' && !forgiven.has(name));
   const isReady = isThrough && healthy.length >= needed;
-  const waitsFor = isThrough && !isReady ? tooFew(inWave, healthy, needed, progress) : undefined;
+  const waitsFor = isThrough && !isReady ? tooFew(inWave, healthy, needed, progress) : unconfirmed(holding);
   const soakSince = isReady ? soakStart(healthy, needed, progress.soakSince, now) : progress.soakSince;
   if (!soakSince) return { waits: { waitsFor } };
 
   const soaked = soakedSince(healthy, soakSince);
-  const soakUntil = soakEnd(situation, progress.wave, soakSince);
-  if (soakUntil) return { waits: { soakSince, soakUntil, watched: namesOf(soaked.slice(0, MOST.sampled)), waitsFor } };
+  const end = Date.parse(soakSince) + soakMs(situation, progress.wave);
+  if (now < end && end > Date.parse(soakSince))
+    return {
+      waits: { soakSince, soakUntil: timestamp(end), watched: namesOf(soaked.slice(0, MOST.sampled)), waitsFor },
+    };
   if (!isReady || isPaused(rollout, policy)) return { waits: { soakSince, waitsFor } };
-  const asked = soakSince === progress.soakSince ? progress.checkAfter : undefined;
-  const checks = checksAfterSoak(soaked, needed, asked ?? timestamp(now), now);
-  return checks ? { waits: { soakSince, ...checks } } : { isWitnessed: true };
+  return afterSoak(situation, progress, { soaked, needed, soakSince, end });
 }

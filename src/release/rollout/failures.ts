@@ -1,5 +1,6 @@
 import type { RolloutFailure } from '../../api/generated/types.ts';
 import { cut, listSome } from '../../base/text.ts';
+import { openWaves } from '../pacing.ts';
 import { hasMissedDeadline } from './admissions.ts';
 import { amountOf, deadlineText, type Member, MOST, type Progress, type Situation, settledIn } from './model.ts';
 
@@ -33,10 +34,8 @@ export function failuresOf({ members, policy }: Situation, progress: Progress): 
 }
 
 /** Why the rollout must stop, if a budget is spent. A wave with a budget of its own does not draw on the policy's. */
-export function overBudget(
-  { members, policy, rollout }: Situation,
-  { failures = [], wave }: Progress,
-): string | undefined {
+export function overBudget({ members, policy, rollout }: Situation, progress: Progress): string | undefined {
+  const [{ failures = [] }, wave] = [progress, openWaves(progress)];
   if (failures.length === 0 || !policy) return undefined;
   const waves = policy.spec?.waves ?? [];
   const POLICY = -1;

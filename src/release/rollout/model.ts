@@ -53,6 +53,21 @@ export interface Member {
   /** When its maintenance window opens. */
   opensAt?: number;
   message?: string;
+  /** Under a policy with checks: the time of the oldest of its latest readings, and the same or 0 if one is not good. */
+  readAt?: number;
+  measuredAt?: number;
+  whyUnmeasured?: string;
+  /** It has had bad readings, though too few to fail. `silent` if there has been no reading since. */
+  suspicion?: 'growing' | 'silent';
+}
+
+/** One answer to a check's query. */
+export interface Sample {
+  /** When the query was sent. */
+  takenAt: number;
+  /** By the Kyma's name, or under '' for all. */
+  values?: ReadonlyMap<string, number[]>;
+  problem?: string;
 }
 
 export type Progress = Omit<RolloutStatus, 'conditions' | 'observedGeneration' | 'reapplying'> &
@@ -71,6 +86,10 @@ export function progressFrom(known: RolloutStatus): Progress {
     witnessed: known.witnessed,
     fromNothing: known.fromNothing,
     borrowed: known.borrowed,
+    approvalRequest: known.approvalRequest,
+    approvedWave: known.approvedWave,
+    passedWaves: known.passedWaves,
+    checks: known.checks,
     reached: known.reached,
     soakSince: known.soakSince,
     soakUntil: known.soakUntil,
@@ -100,10 +119,22 @@ export interface Situation {
   /** Sorted by name. */
   members: Member[];
   now: number;
+  /** The latest of each check, by `queryKey`. Absent where no check is run, as in a preview. */
+  samples?: ReadonlyMap<string, Sample>;
 }
 
 /** These keep a Rollout far below etcd's limit for one object, at any size of fleet. docs/rollouts.md states them. */
-export const MOST = { inFlight: 500, deadlines: 1000, failures: 1000, sampled: 100, checked: 500, named: 100 };
+export const MOST = {
+  inFlight: 500,
+  deadlines: 1000,
+  failures: 1000,
+  sampled: 100,
+  checked: 500,
+  named: 100,
+  excused: 200,
+  actions: 30,
+  history: 20,
+};
 
 /** A check still unanswered after this long is taken to have no agent running for it. */
 export const ANSWER_WITHIN_MS = 60_000;
@@ -139,7 +170,8 @@ export function underWay(members: Member[], progress: Progress): Member[] {
   const isSettled = settledIn(progress);
   return members.filter(
     (member) =>
-      (member.stage === 'waiting' || member.stage === 'blocked' || member.stage === 'moving') && !isSettled(member),
+      (member.stage === 'waiting' || member.stage === 'blocked' || member.stage === 'moving' || member.suspicion) &&
+      !isSettled(member),
   );
 }
 

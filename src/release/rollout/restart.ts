@@ -94,5 +94,14 @@ export function afterRestart(situation: Situation, stored: Progress): Progress {
   // An edit that leaves the first wave empty has taken the canaries out, and is no reason to borrow another runtime.
   const hadCanaries = Boolean(stored.policy?.spec.waves?.length && (stored.wave > 1 || stored.reached));
   const reached = !isWidened && wave === 1 && hadCanaries ? 1 : undefined;
-  return amended(stored, { wave, witnessed: wave > 1 && stored.witnessed, soakSince: undefined, reached });
+  const passedWaves = stored.passedWaves?.filter((one) => one < wave);
+  const unapproved = { approvedWave: undefined, approvalRequest: undefined };
+  return amended(stored, {
+    wave,
+    witnessed: wave > 1 && stored.witnessed,
+    soakSince: undefined,
+    reached,
+    passedWaves,
+    ...unapproved,
+  });
 }
