@@ -4,6 +4,7 @@ import { desiredManifest, installedBy, successorOf, updatedManifest } from '../.
 import { isStopped, pacingPolicy, policyToKeep } from '../../src/release/pacing.ts';
 import { resolveModule } from '../../src/release/resolve.ts';
 import { advance, nextAlarm } from '../../src/release/rollout/advance.ts';
+import { queryKey } from '../../src/release/rollout/checks.ts';
 import { memberOf, selectorOf } from '../../src/release/rollout/members.ts';
 import { nextSpec } from '../../src/release/rollout/spec.ts';
 import { policyFor } from '../../src/release/waves.ts';
@@ -21,6 +22,12 @@ const CATALOGUES = {
   retired: cataloguesOf(mandatory({ 'sluice.dev/retire': 'true' })),
 };
 const ENTRY = { name: 'keda' };
+const INTERVAL = 7 * MINUTE;
+export const CHECK = {
+  name: 'errors',
+  prometheus: { address: '', query: 'errors', runtimeLabel: 'runtime' },
+  max: 0.1,
+};
 
 function firstManifest(channel) {
   const anyone = kyma('k', 'regular', []);
@@ -45,6 +52,9 @@ export class Fleet {
   alarm = 0;
   ids = 0;
   hasChanged = true;
+  /** What is wrong with Prometheus, if anything, and its latest answer to the Rollout with this id. */
+  outage = undefined;
+  sample = undefined;
   pacing = { now: 0, policy: () => this.covering, rollout: () => this.rollout };
 
   /** `judge` hears of each first write and of each record. */
@@ -107,7 +117,20 @@ export class Fleet {
       aborted: false,
       expedited: false,
       resumes: undefined,
+      approved: undefined,
     };
+  }
+
+  /** Like the sampler, it asks only while a rollout runs, and after that rollout's first step. */
+  samples({ spec, status }) {
+    const isPolling = status?.id === spec.id && (status.phase === 'Progressing' || status.phase === 'Paused');
+    if (!isPolling || this.sample?.id !== spec.id) this.sample = undefined;
+    if (isPolling && !(this.now < this.sample?.takenAt + INTERVAL)) {
+      const seriesOf = (runtime) => ({ NaN: [Number.NaN], empty: [] })[this.outage] ?? runtime.errorRate();
+      const values = new Map(this.runtimes.map((runtime) => [runtime.name, seriesOf(runtime)]));
+      this.sample = { id: spec.id, takenAt: this.now, ...(this.outage === 'down' ? { problem: 'down' } : { values }) };
+    }
+    return new Map(this.sample && [[queryKey(CHECK), this.sample]]);
   }
 
   rolloutPass() {
@@ -125,10 +148,13 @@ export class Fleet {
     if (next) return this.rolloutPass();
     if (!rollout) return;
     const [keptPolicy, kymaSelector] = [policyToKeep(this.covering, rollout), selectorOf(target, catalogue)];
-    const step = { rollout, policy, members, now, startedAt, keptPolicy, kymaSelector };
+    const samples = policy?.spec.checks && this.samples(rollout);
+    const step = { rollout, policy, members, now, samples, startedAt, keptPolicy, kymaSelector };
     rollout.status = advance(step);
     // The heartbeat changes nothing while the agent runs, and `restart` has one just before it stops.
     this.alarm = nextAlarm(step, { ...rollout.status, observedAt: undefined });
+    if (samples && (rollout.status.phase === 'Progressing' || rollout.status.phase === 'Paused'))
+      this.alarm = Math.min(this.alarm, this.sample ? this.sample.takenAt + INTERVAL : now + 1000);
     this.judge.record(rollout);
   }
 
@@ -192,5 +218,6 @@ export class Fleet {
     this.rolloutPass();
     this.now += downMs;
     this.startedAt = this.now;
+    this.sample = undefined;
   }
 }

@@ -1,9 +1,9 @@
 import { isStopped } from '../../src/release/pacing.ts';
 import { waveOf } from '../../src/release/waves.ts';
 import { rolloutPolicy } from '../support/objects.ts';
-import { Fleet } from './fleet.ts';
+import { CHECK, Fleet } from './fleet.ts';
 import { isCanary, Judge } from './judge.ts';
-import { BAD_KINDS, MINUTE } from './runtime.ts';
+import { BAD_KINDS, MINUTE, NOISY } from './runtime.ts';
 
 const FROZEN = 'operator.kyma-project.io/skip-reconciliation';
 const TIERS = ['canary', 'canary', 'early'];
@@ -16,6 +16,8 @@ class History {
     this.state = Math.imul(seed, 0x9e3779b1) | 1;
     this.judge = new Judge(tally);
     this.fleet = this.judge.fleet = new Fleet(this.judge, this.below(5) ? 'regular' : 'mandatory');
+    this.hasCheck = this.below(4) === 0;
+    this.judge.gatedWaves = this.pick([[], [], [], [], [], [], [2], [1, 2]]);
     const canaries = this.pick([0, 1, 1, 2]);
     for (let index = 0; index < 4; index++)
       this.fleet.join(`k${index}`, index < canaries ? { tier: 'canary' } : {}, true);
@@ -42,15 +44,20 @@ class History {
       selector: { matchLabels: { tier } },
       soak: this.pick(['10m', '1h']),
       minReady: this.pick([1, 1, 2, '100%']),
+      approval: this.judge.gatedWaves.includes(1),
     };
+    const isGated = this.judge.gatedWaves.includes(2);
+    const rest = isGated ? [{ percent: 100, approval: true }] : this.pick([[], [], [{ percent: 50, soak: '10m' }]]);
     const spec = {
-      waves: this.pick([[first], [first], [first, { percent: 50, soak: '10m' }]]),
+      waves: [first, ...rest],
+      checks: this.hasCheck ? [{ ...CHECK, failureLimit: this.pick([1, 1, 3]) }] : undefined,
       maxInFlight: this.pick([1, 2, 9]),
       maxFailures: this.pick([0, 0, 1, '50%']),
       onFailure: this.pick(['Halt', 'Rollback']),
       paused,
     };
     this.fleet.policy = rolloutPolicy(spec);
+    this.judge.answered.clear();
     this.judge.mostInFlight = Math.max(this.judge.mostInFlight, spec.maxInFlight);
     return JSON.stringify(spec);
   }
@@ -84,8 +91,19 @@ class History {
     if (this.fleet.rollout) Object.assign(this.fleet.rollout.spec, change(this.fleet.rollout));
   }
 
+  approve() {
+    const { spec, status } = this.fleet.rollout ?? {};
+    if (!status?.approvalRequest || status.id !== spec.id || isStopped(this.fleet.rollout)) return false;
+    spec.approved = status.approvalRequest;
+    this.judge.approve(this.fleet.rollout);
+    this.fleet.wake();
+    return true;
+  }
+
   finish() {
     const { fleet } = this;
+    fleet.outage = undefined;
+    if (!fleet.policy) this.judge.gatedWaves = [];
     fleet.policy ??= rolloutPolicy({
       waves: [{ selector: { matchLabels: { tier: this.judge.firstTier } } }],
       maxInFlight: 2,
@@ -109,7 +127,8 @@ class History {
       this.release('good'),
     );
     fleet.wake();
-    fleet.run(600 * MINUTE);
+    do fleet.run(300 * MINUTE);
+    while (this.approve());
     this.expectEnd();
   }
 
@@ -132,7 +151,7 @@ class History {
 /** Each gets the history and one of its runtimes. */
 const EVENTS = Object.entries({
   'release good': (history) => history.release('good'),
-  'release bad': (history) => history.release(history.pick(BAD_KINDS)),
+  'release bad': (history) => history.release(history.hasCheck && history.below(3) ? NOISY : history.pick(BAD_KINDS)),
   'revert, or release again'(history) {
     const { fleet, judge } = history;
     const latest = fleet.kinds.size - 1;
@@ -208,11 +227,22 @@ const EVENTS = Object.entries({
   expedite: (history) => history.steer(({ spec }) => history.judge.unpaced.add(spec.version) && { expedited: true }),
 });
 
+/** These come on top, in a history whose policy has a check or an approval. */
+function playGates(history) {
+  const { fleet, judge, told } = history;
+  if (history.hasCheck && history.below(3) === 0) {
+    fleet.outage = history.pick([undefined, undefined, 'down', 'NaN', 'empty']);
+    told.push(`Prometheus is ${fleet.outage ?? 'well'}`);
+  }
+  if (judge.gatedWaves.length > 0 && history.below(2) === 0 && history.approve()) told.push('approve');
+}
+
 function play(history) {
   const { fleet, told } = history;
   told.push(JSON.stringify(fleet.policy.spec), `${fleet.channel}, canaries: ${fleet.runtimes.filter(isCanary).length}`);
   const releaseAt = history.below(3);
   for (let step = 0; step < 7; step++) {
+    playGates(history);
     const [name, happen] = history.pick(step === releaseAt ? [EVENTS[0], EVENTS[1], EVENTS[1]] : EVENTS);
     const runtime = history.pick([fleet.runtimes[0], history.pick(fleet.runtimes)]);
     const minutes = history.pick([undefined, undefined, 0, 0, 3, 15, 90]);
@@ -228,7 +258,15 @@ function play(history) {
 
 /** Plays these seeds' histories, and stops at the first that breaks an invariant. */
 export function simulate(histories) {
-  const tally = { played: 0, badWrites: 0, atMaxInFlight: 0, endedWithSomeDown: 0, phases: new Set() };
+  const tally = {
+    played: 0,
+    badWrites: 0,
+    atMaxInFlight: 0,
+    endedWithSomeDown: 0,
+    approvedWrites: 0,
+    failedChecks: 0,
+    phases: new Set(),
+  };
   for (let seed = 1; seed <= histories; seed++, tally.played++) {
     const history = new History(seed, tally);
     try {

@@ -12,6 +12,11 @@ export class Judge {
   standIns = new Map();
   /** The versions that the Rollout knows to have stopped. These get no other stand-in when they are released again. */
   stopped = new Set();
+  /** The waves that need an approval, and each `version/wave` that a person has approved. */
+  gatedWaves = [];
+  approved = new Set();
+  /** The approvals that still hold, which Sluice must not ask for again. */
+  answered = new Map();
   mostInFlight = 0;
   /** Whom the first wave selects. */
   firstTier = 'canary';
@@ -30,6 +35,7 @@ export class Judge {
     if ((runtime.isBroken || runtime.isRefusing) && !runtime.isExcused) this.mayStop.add(version);
     if (runtime.pin || version === '1.0.0' || this.unpaced.has(version)) return;
     if (fleet.kindOf(version) !== 'good') this.badWrite(runtime, version);
+    this.gatedWrite(runtime, version);
     if (runtime.begun && runtime.manifest.metadata.annotations['sluice.dev/rollout']) this.upgrade(runtime, version);
   }
 
@@ -40,6 +46,20 @@ export class Judge {
     if (runtime.fleet.rollout?.status.borrowed !== runtime.name || known !== runtime)
       this.fail(`${version}, which ${runtime.fleet.kindOf(version)}, got past the first wave to ${runtime.name}`);
     this.standIns.set(version, runtime);
+  }
+
+  approve({ spec, status }) {
+    this.approved.add(`${spec.version}/${status.wave}`);
+    this.answered.set(`${spec.id}/${spec.resumes}/${status.wave}`, spec.approved);
+  }
+
+  gatedWrite(runtime, version) {
+    const { rollout } = runtime.fleet;
+    const wave = isCanary(runtime) || runtime.wasCanary || rollout?.status.borrowed === runtime.name ? 1 : 2;
+    if (!this.gatedWaves.includes(wave) || version !== rollout?.spec.version) return;
+    if (this.approved.has(`${version}/${wave}`)) this.tally.approvedWrites++;
+    else if (version !== rollout.spec.lastGoodVersion)
+      this.fail(`${runtime.name} got ${version} with no approval of wave ${wave}`);
   }
 
   upgrade(runtime, version) {
@@ -65,6 +85,10 @@ export class Judge {
       const failed = fleet.runtimes.find((runtime) => runtime.name === name);
       if (failed) failed.isCounted = false;
     }
+    const { approvalRequest, wave, cause } = rollout.status;
+    const answer = this.answered.get(`${rollout.spec.id}/${rollout.spec.resumes}/${wave}`);
+    if (approvalRequest && answer && answer !== approvalRequest) this.fail(`wave ${wave} asks for its approval again`);
+    if (cause?.includes('check errors')) this.tally.failedChecks++;
     // A Rollout that has ended keeps no policy.
     if (!fleet.policy && rollout.status.phase === 'Completed') this.unpaced.add(version);
     this.stopped[isStopped(rollout) ? 'add' : 'delete'](version);

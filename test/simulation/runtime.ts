@@ -7,6 +7,9 @@ const DRIFT_CHECK = 5 * MINUTE;
 /** A version is `1.<n>.0`, and behaves in one of these ways on every runtime. */
 export const BAD_KINDS = ['never starts', 'is rejected', 'cuts the runtime off', 'dies late', 'has a dead link'];
 
+/** This one is Ready, so only a history with a metric check releases it. */
+export const NOISY = 'raises errors';
+
 /** A runtime, and what the manifest controller would report of it. It sees the runtime only when a pass is due. */
 export class Runtime {
   /** It does not answer before this time. */
@@ -52,8 +55,17 @@ export class Runtime {
   health() {
     const [kind, age] = [this.fleet.kindOf(this.begun), this.fleet.now - this.begunAt];
     if (kind === 'is rejected' || this.isRefusing) return 'failed';
-    const isUp = age >= MINUTE && !this.isBroken && (kind === 'good' || (kind === 'dies late' && age < 8 * MINUTE));
+    const isUp =
+      age >= MINUTE &&
+      !this.isBroken &&
+      (kind === 'good' || kind === NOISY || (kind === 'dies late' && age < 8 * MINUTE));
     return isUp ? 'ready' : 'progressing';
+  }
+
+  /** What Prometheus has of it. A runtime that is down is not scraped. */
+  errorRate() {
+    if (!this.installed || this.fleet.now < this.downUntil) return [];
+    return [this.fleet.kindOf(this.installed) === NOISY ? 0.5 : 0];
   }
 
   /** One pass, if one is due. True if the status has changed. */

@@ -35,6 +35,17 @@ test.for([
   ['the witness rule', PAST, 'rollout/evidence', 'witnessesNeeded(situation, inWave, progress);', '0;'],
   ['the check after the soak', PAST, 'rollout/evidence', 'return checks ?', 'return false ?'],
   ['the rank of a freeze switch', 'more than maxInFlight', 'waves', 'isSwitch(policy) ?', 'false ?'],
+  ['a good reading after the soak', PAST, 'rollout/evidence', 'measuredAt >= end', 'true'],
+  ['the rule that NaN is no evidence', PAST, 'rollout/checks', 'values.some(Number.isNaN)', 'false'],
+  [
+    'the rule that an outage is no failure',
+    'has stopped',
+    'rollout/checks',
+    "is: 'unknown', why: sample",
+    "is: 'bad', why: sample",
+  ],
+  ['a new request for each wave', 'no approval of wave 2', 'rollout/approval', 'approvedWave === wave', 'approvedWave'],
+  ['the record of an approval', 'approval again', 'rollout/approval', 'approvedWave: wave,', ''],
   ['the wait for the agent of a shard', 'has stopped', 'rollout/admissions', '(member.isUnattended)', '(false)'],
 ])('without %s, the simulation finds a broken promise', async ([, broken, ...edit]) => {
   expect((await simulation(...edit))(1000).violation).toContain(broken);
