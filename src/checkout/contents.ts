@@ -1,4 +1,4 @@
-import { type Crd, isKind, SECRET } from '../api/builtin.ts';
+import type { Crd } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
 import { TEMPLATE } from '../api/kinds.ts';
 import { ANNOTATION } from '../api/names.ts';
@@ -20,6 +20,7 @@ import { type ModuleContent, ModuleContents } from '../modules/content.ts';
 import { DEFAULT_HOSTS, type HostPolicy } from '../net/hosts.ts';
 import type { Content, Contents, Variant } from '../preview/content/model.ts';
 import type { ContentMove } from '../preview/content/moves.ts';
+import { secretsIn } from '../preview/content/secrets.ts';
 import { checkDefault, checkObjects, crdOfDefault, INVALID_TEMPLATE } from '../preview/content/templates.ts';
 import { contentField, isInstalledBySluice, type VariantUse } from '../preview/content/variants.ts';
 import { manifestSource } from '../release/source.ts';
@@ -119,7 +120,10 @@ export class RepoContents {
     return {
       of: ({ key }) => this.loaded.get(key) ?? { unread: PAST_LIMIT, isUnexpected: true },
       findings: [...findings.filter((one) => one.finding.code !== MISSING_PROGRAM || one === missing), ...notes],
-      secrets: this.secrets(),
+      secrets: secretsIn(
+        [...this.loaded.values()].flatMap((content) => ('objects' in content ? content.objects : [])),
+        needed.map(({ variant }) => variant),
+      ),
     };
   }
 
@@ -210,13 +214,5 @@ export class RepoContents {
     // Imported late, because ajv's compiler and CEL are slow to load.
     const { CrdValidator } = await import('../crd/validator.ts');
     return remember(this.validators, hashOf(crd), () => new CrdValidator(crd));
-  }
-
-  private secrets(): Set<string> {
-    const objects = [...this.loaded.values()].flatMap((content) => ('objects' in content ? content.objects : []));
-    const values = objects.flatMap((object) =>
-      isKind(object, SECRET) ? Object.values((sendable(object) as typeof object).data ?? {}) : [],
-    );
-    return new Set(values.flatMap((value) => (value ? [value, Buffer.from(value, 'base64').toString()] : [])));
   }
 }

@@ -59,7 +59,9 @@ async function readChartFolder(folder: string): Promise<Files> {
   if (!(await entry.list()).has('Chart.yaml')) throw new Error(`${folder} is a folder with no Chart.yaml`);
   try {
     const listed = await listFiles(new Tree(entry, "the chart's folder"), { path: '', entry });
-    const rules = ignore().add(listed.has('.helmignore') ? toText(readFile(join(folder, '.helmignore'))) : '');
+    const rules = ignore({ ignorecase: false }).add(
+      listed.has('.helmignore') ? toText(readFile(join(folder, '.helmignore'))) : '',
+    );
     return await readFiles(new Map([...listed].filter(([name]) => !rules.ignores(name))));
   } catch (error) {
     throw new Error(`${folder} ${messageOf(error)}`);

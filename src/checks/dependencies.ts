@@ -1,3 +1,4 @@
+import { isKind } from '../api/builtin.ts';
 import type { ModuleTemplate } from '../api/generated/types.ts';
 import { RELEASE, TEMPLATE } from '../api/kinds.ts';
 import { REQUIRES_PREFIX } from '../api/names.ts';
@@ -9,6 +10,7 @@ import { parseVersionRange } from '../olm/ranges/version-range.ts';
 import { MANDATORY, offersInForce } from '../release/channels.ts';
 import { deadlockText, type Presences, playOut, type Transition, type Version } from '../release/dependency-order.ts';
 import { fits, requirementsOf } from '../release/requires.ts';
+import { isRetired } from '../release/resolve.ts';
 import { identityOf } from '../release/template.ts';
 import { error, type Raised, raise, warning } from './raised.ts';
 
@@ -34,9 +36,9 @@ function offersIn(declared: Declared): Map<string, Offer[]> {
   if (!templates.some((template) => requirementsOf(template).size > 0)) return new Map();
   const releases = declaredOfKind(declared, RELEASE).map(({ object }) => object);
   const offers = offersInForce(releases, templates).flatMap(
-    ({ namespace, module, channel, version, template: name }) => {
+    ({ namespace, module, channel, version, template: name, source }) => {
       const template = declaredAt(declared, TEMPLATE, name, namespace);
-      return template && version
+      return template && version && !(isKind(source, RELEASE) && isRetired(source))
         ? [{ namespace, module, channel, version, template, requires: requirementsOf(template.object) }]
         : [];
     },
@@ -116,10 +118,13 @@ function checkFit(declared: Declared, offers: Offer[]): Raised[] {
     [...offer.requires].flatMap(([other, range]) => {
       const { namespace, module, channel, version, template } = offer;
       const others = byModule.get(other);
-      if (other === module || whyUnreadable(range) || (!others && hasTemplate(namespace, other, range))) return [];
+      if (other === module || whyUnreadable(range)) return [];
       const why = others ? whyUnmet(offer, others, range) : `no channel has ${other}`;
       const message = `${module} ${version} in ${channel} requires ${other} ${range}, but ${why}`;
-      return why ? [raise(template, fieldOf(other), error(CODE, message))] : [];
+      // A module with templates and no release can still be pinned.
+      const isForPins =
+        !others && !declaredAt(declared, RELEASE, other, namespace) && hasTemplate(namespace, other, range);
+      return why ? [raise(template, fieldOf(other), (isForPins ? warning : error)(CODE, message))] : [];
     }),
   );
 }
@@ -137,7 +142,12 @@ function cyclesIn(view: Map<string, Offer>): Offer[][] {
 }
 
 function checkCycles(offers: Offer[]): Raised[] {
-  return [...channelsIn(offers).values()].flatMap(cyclesIn).flatMap((cycle) =>
+  // A module that lacks a channel comes from another, which is certain if all of its channels have one version.
+  const sole = [...groupBy(offers, ({ module }) => module)].flatMap(([module, [first, ...rest]]) =>
+    first && rest.every(({ version }) => version === first.version) ? [[module, first] as const] : [],
+  );
+  const views = Array.from(channelsIn(offers).values(), (view) => new Map([...sole, ...view]));
+  return views.flatMap(cyclesIn).flatMap((cycle) =>
     cycle.map(({ template }, index) => {
       const round = [...cycle.slice(index), ...cycle.slice(0, index + 1)];
       const message = `these require each other, so none can be installed first: ${round.map(({ module, version }) => `${module} ${version}`).join(' → ')}`;

@@ -27,6 +27,8 @@ export interface Claim {
 export type Claims = ReadonlyMap<string, Claim>;
 
 export interface PrunePolicy {
+  /** An object of any kind counts as deleted only once its finalizers have let it go. */
+  awaitsAll?: boolean;
   /** Why an object leaves the inventory without being deleted, if it does. */
   keep?(live: KubeObject): string | undefined;
   /** What other owners are about to declare, by id. */

@@ -273,7 +273,7 @@ export class Pruner {
     const isGone = !isDeleting(live) && (await this.deleteUnchanged(live));
     writes.removed(words);
     if (!isDeleting(live)) this.results.push({ id, ref, action: 'deleted' });
-    if (isGone || !isWaitedFor(candidate)) return inventory.remove(id);
+    if (isGone || !(this.policy.awaitsAll || isWaitedFor(candidate))) return inventory.remove(id);
     this.blockers.add(candidate);
     const { finalizers = [] } = live.metadata;
     this.results.push({

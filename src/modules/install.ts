@@ -150,10 +150,10 @@ export async function install(
   return finish(target, results, 'ApplyFailed');
 }
 
-/** Removes the module, short of what the deployer never deletes.  */
-export async function uninstall(target: ModuleTarget, tell: Tell): Promise<Health> {
+/** Removes the module, short of what the deployer never deletes. A dependency may have finalizers on a dependent's objects. */
+export async function uninstall(target: ModuleTarget, tell: Tell, isDependent = false): Promise<Health> {
   if (!target.inventory.exists) return READY;
-  const { results } = await deploy(target, [], { prune: {} });
+  const { results } = await deploy(target, [], { prune: { awaitsAll: isDependent } });
   await tell('LeftInPlace', summaryOf(resultsOf(results, 'released')));
   const progress = await finish(target, results, 'UninstallFailed');
   if (progress.state === 'ready') await target.inventory.erase();

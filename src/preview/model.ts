@@ -54,6 +54,14 @@ export interface ContentChange {
   risks: Risk[];
 }
 
+/** What the objects of modules tell about secret text. */
+export interface Secrets {
+  /** What stands in their Secrets. It is hidden wherever else it stands. */
+  values: ReadonlySet<string>;
+  /** Whether one of a chart's values was seen to end up in the open, and in no Secret. */
+  isOpen(text: string): boolean;
+}
+
 /** All that a renderer gets. The report is also the JSON output. */
 export interface Preview {
   report: Report;
@@ -61,7 +69,6 @@ export interface Preview {
   path: string;
   objects: ChangedObject[];
   content: ContentChange[];
-  /** The values of the Secrets that charts render to. They are hidden wherever else they stand, as in a chart's values. */
-  secrets?: ReadonlySet<string>;
+  secrets?: Secrets;
   fleet: FleetVersions;
 }

@@ -5,6 +5,7 @@ import { isSameContent, templateContent, type VersionContent, withComponent } fr
 import type { Declared } from '../config/declared.ts';
 import { isAllowed } from '../marks/allow.ts';
 import { windowsOnly, withoutConsent } from '../release/as-theirs.ts';
+import { templateOfVersion } from '../release/catalogue.ts';
 import { chartInputs, chartOf, NAMESPACE_CHANGED, whyNamespaceStays } from '../release/chart.ts';
 import type { Decision, Installed, SetDecision, WaitDecision } from '../release/decision.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
@@ -126,7 +127,7 @@ function subjectOf(member: FleetMember, base: ControlPlane): Subject {
     const manifest = manifestFrom(before, module, state, rollout);
     subject.manifests.set(module, manifest);
     // lifecycle-manager compares by major.minor.patch, also within a channel.
-    const template = base.catalogue.template(templateName(module, state.version));
+    const template = templateOfVersion(base.catalogue, module, state.version);
     const inputs = template && chartInputs(before.metadata, template);
     subject.installed.set(module, {
       ...installedWithState(manifest),

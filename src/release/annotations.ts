@@ -1,4 +1,4 @@
-import type { Kyma } from '../api/generated/types.ts';
+import type { Kyma, Manifest } from '../api/generated/types.ts';
 import { ANNOTATION } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Fields } from '../base/fields.ts';
@@ -29,7 +29,13 @@ export function storedIn(object: KubeObject, name: string): Fields | undefined {
 }
 
 /** Throws if a later Sluice has written this Kyma's records. */
-export function refuseNewerRecords(kyma: Kyma): void {
+export function refuseNewerRecords(kyma: Kyma, manifests: Manifest[] = []): void {
+  for (const one of manifests)
+    checkFormat(
+      `annotation ${ANNOTATION.requirements} of Manifest ${one.metadata.name}`,
+      parsed(one, ANNOTATION.requirements)?.format,
+      FORMAT,
+    );
   for (const name of [ANNOTATION.management, ANNOTATION.choice])
     checkFormat(`annotation ${name} of Kyma ${kyma.metadata.name}`, parsed(kyma, name)?.format, FORMAT);
 }

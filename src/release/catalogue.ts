@@ -2,7 +2,7 @@ import type { ModuleReleaseMeta, ModuleTemplate } from '../api/generated/types.t
 import { groupBy, remember } from '../base/collections.ts';
 import { type ChannelOffer, offersInForce } from './channels.ts';
 import { requirementsOf } from './requires.ts';
-import { identityOf } from './template.ts';
+import { identityOf, templateName } from './template.ts';
 
 /** The releases and templates of one namespace: in a cluster's cache, or in a commit. */
 export interface Catalogue {
@@ -43,4 +43,12 @@ export function catalogueOf(releases: ModuleReleaseMeta[], templates: ModuleTemp
 
 export function offerFor(catalogue: Catalogue, module: string, channel: string | undefined): ChannelOffer | undefined {
   return catalogue.offers(module).find((offer) => offer.channel === channel);
+}
+
+/** By its name or, in the older form, by the version that it has now. */
+export function templateOfVersion(catalogue: Catalogue, module: string, version: string): ModuleTemplate | undefined {
+  const named = catalogue.template(templateName(module, version));
+  return (
+    named ?? catalogue.template(catalogue.offers(module).find((offer) => offer.version === version)?.template ?? '')
+  );
 }

@@ -100,6 +100,22 @@ export function chartInputs(kyma: KymaFields, template: ModuleTemplate): ChartIn
   return { matched, fields: Object.fromEntries(reads.map((field) => [field, fieldOf(kyma, field) ?? ''])) };
 }
 
+/** The labels of made-up Kymas: one that only the values read, and one that each override selects. */
+export function sampleLabels(template: ModuleTemplate): Record<string, string>[] {
+  const { values, overrides } = rulesOf(template);
+  const read = [values, ...overrides].flatMap(({ reads = [] }) => reads).filter((field) => field !== 'name');
+  const plain = Object.fromEntries(read.map((field) => [field.replace('labels.', ''), 'example']));
+  const selected = overrides.map(({ selector: { matchLabels, matchExpressions = [] } = {} }) => {
+    const wanted = matchExpressions.filter(({ operator }) => operator === 'In' || operator === 'Exists');
+    return {
+      ...plain,
+      ...Object.fromEntries(wanted.map(({ key, values }) => [key, values?.[0] ?? 'example'])),
+      ...matchLabels,
+    };
+  });
+  return [plain, ...selected];
+}
+
 /** Says which labels the template's values read and the Kyma lacks, if any. */
 export function whyLabelsLack(kyma: KymaFields, template: ModuleTemplate): string | undefined {
   if (!template.metadata.annotations?.[ANNOTATION.valueRules]) return undefined;

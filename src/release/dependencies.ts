@@ -1,4 +1,5 @@
 import type { Catalogue } from './catalogue.ts';
+import { templateOfVersion } from './catalogue.ts';
 import type { Decision, Installed, WaitDecision } from './decision.ts';
 import {
   deadlockText,
@@ -15,13 +16,12 @@ import {
 import type { LookupFailure } from './lookup.ts';
 import { gateFor, isProven, isStopped, type Pacing, progressOf, wait, wasMovedBy, wayBack } from './pacing.ts';
 import { requirementsOf } from './requires.ts';
-import { templateName } from './template.ts';
 
 /** What the modules of one Kyma are judged by. */
 export interface Neighbours {
   installed: ReadonlyMap<string, Installed>;
   /** Without it, only what the Manifests have recorded counts. */
-  catalogue?: Pick<Catalogue, 'template'>;
+  catalogue?: Catalogue;
   pacing?: Pacing;
 }
 
@@ -39,7 +39,7 @@ export function presencesOf(
   function presenceOf(module: string, own: Installed): Presence {
     function versionOf(version: string): Version {
       // The template wins, so that a range can be corrected after its release.
-      const template = catalogue?.template(templateName(module, version));
+      const template = catalogue && templateOfVersion(catalogue, module, version);
       return { version, requires: template ? requirementsOf(template) : (own.requirements?.get(version) ?? new Map()) };
     }
     const others = [...(own.otherVersions ?? []), mayReturnTo(module, own, pacing) ?? []].flat();
@@ -70,7 +70,7 @@ function failureOf({ module, to }: Transition, obstacle: Obstacle, goals: Decisi
   const { other, range } = obstacle;
   if (obstacle.kind === 'required') {
     const message = to
-      ? `${module} stays on ${from}: ${other} ${obstacle.version} requires ${module} ${range}, which excludes ${to.version}`
+      ? `${module} ${from ? `stays on ${from}` : 'is not installed'}: ${other} ${obstacle.version} requires ${module} ${range}, which excludes ${to.version}`
       : `${module} stays until ${other} is removed, since ${other} ${obstacle.version} requires it`;
     return { reason: 'Required', message };
   }
@@ -135,10 +135,12 @@ export function holdUnreachable(goals: Decision[], neighbours: Neighbours): Deci
 function waitFor({ module, to, isReturn }: Transition, obstacle: Obstacle, channel: string | undefined): WaitDecision {
   const { other, range } = obstacle;
   const what = to ? `${isReturn ? 'the way back to ' : ''}${module} ${to.version}` : `the removal of ${module}`;
+  const hasMovedOn = isReturn && obstacle.kind === 'out-of-range';
+  const advice = hasMovedOn ? `, and it has ${obstacle.version}: roll ${other} back too, or release a fix` : '';
   const message =
     obstacle.kind === 'required'
       ? `${what} waits for ${other} to move on from ${obstacle.version}, which requires ${module} ${range}`
-      : `${what} waits for ${other} to be Ready in ${range}`;
+      : `${what} waits for ${other} to be Ready in ${range}${advice}`;
   return { ...wait({ module, channel, version: to?.version ?? '' }, 'Dependency', message), on: other };
 }
 
@@ -211,6 +213,14 @@ export function inDependencyOrder(goals: Decision[], paced: Decision[], neighbou
       runtime.set(module, { versions: [to, ...(runtime.get(module)?.versions ?? [])], isReady: false });
   }
   return [...decisions.values()];
+}
+
+/** Whether a module that is being removed may still make this move, whatever the others do under their `decisions`. */
+export function fitsBeside(move: Decision, decisions: Decision[], neighbours: Neighbours): boolean {
+  const [{ installed }, runtime] = [neighbours, presencesUnder(decisions, neighbours)];
+  for (const { module, to } of decisions.flatMap((one) => transitionsOf(one, installed.get(one.module))))
+    if (to) runtime.set(module, { versions: [to, ...(runtime.get(module)?.versions ?? [])], isReady: false });
+  return transitionsOf(move, installed.get(move.module)).every((one) => !obstacleTo(one, runtime));
 }
 
 /** Why another module must leave before this one, for a Manifest that is deleted whatever its Kyma asks. */

@@ -57,10 +57,10 @@ function dependentsInTheWay({ module, to }: Transition, runtime: Presences): Obs
     versions.flatMap(({ version, requires }): Obstacle[] => {
       const range = requires.get(module);
       if (range === undefined || other === module) return [];
-      // A module that is absent or out of range already, as when the requirement came later, may move towards it.
+      // A module that is out of range already, as when the requirement came later, may move towards it.
       // Modules that have come to require each other, by an edit of their templates, may leave together.
       const isInTheWay = to
-        ? !fits(to.version, range) && own.some((one) => fits(one.version, range))
+        ? !fits(to.version, range) && (own.length === 0 || own.some((one) => fits(one.version, range)))
         : !(isUnwanted && leadsTo(module, other, runtime));
       return isInTheWay ? [{ kind: 'required', other, range, version }] : [];
     }),

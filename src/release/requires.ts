@@ -2,9 +2,9 @@ import { LRUCache } from 'lru-cache';
 import type { Manifest, ModuleTemplate } from '../api/generated/types.ts';
 import { ANNOTATION, REQUIRES_PREFIX } from '../api/names.ts';
 import { remember } from '../base/collections.ts';
-import { checkFormat } from '../base/format.ts';
-import { canonicalJson } from '../base/hash.ts';
+import { isRecord } from '../base/fields.ts';
 import { parseVersionRange } from '../olm/ranges/version-range.ts';
+import { storedAs, storedIn } from './annotations.ts';
 
 /** The range of versions that one version of a module needs of each other module. */
 export type Requirements = ReadonlyMap<string, string>;
@@ -31,18 +31,20 @@ export function fits(version: string, range: string): boolean {
   });
 }
 
-const FORMAT = 1;
-
 /**
  * What each version that a Manifest's runtime may have requires. The Manifest keeps this, since a version can still run
- * after its template was deleted or, in the older form, edited.
+ * after its template was deleted or, in the older form, edited. A damaged record counts as none, and is written again.
  */
-export function recordedRequirements({ metadata }: Manifest): Map<string, Requirements> {
-  const text = metadata.annotations?.[ANNOTATION.requirements];
-  if (!text) return new Map();
-  const { format, versions }: { format: unknown; versions: Record<string, Record<string, string>> } = JSON.parse(text);
-  checkFormat(`annotation ${ANNOTATION.requirements} of Manifest ${metadata.name}`, format, FORMAT);
-  return new Map(Object.entries(versions).map(([version, ranges]) => [version, new Map(Object.entries(ranges))]));
+export function recordedRequirements(manifest: Manifest): Map<string, Requirements> {
+  const { versions } =
+    (manifest.metadata.annotations?.[ANNOTATION.requirements] && storedIn(manifest, ANNOTATION.requirements)) || {};
+  const entriesOf = (value: unknown): [string, unknown][] => Object.entries(isRecord(value) ? value : {});
+  return new Map(
+    entriesOf(versions).map(([version, ranges]) => [
+      version,
+      new Map(entriesOf(ranges).map(([other, range]) => [other, `${range}`])),
+    ]),
+  );
 }
 
 /** The text of the annotation. Undefined if no version requires anything, as with most modules. */
@@ -50,5 +52,5 @@ export function requirementsRecord(byVersion: [version: string, Requirements | u
   const versions = byVersion.flatMap(([version, ranges]) =>
     ranges?.size ? [[version, Object.fromEntries(ranges)]] : [],
   );
-  return versions.length > 0 ? canonicalJson({ format: FORMAT, versions: Object.fromEntries(versions) }) : undefined;
+  return versions.length > 0 ? storedAs({ versions: Object.fromEntries(versions) }) : undefined;
 }

@@ -66,6 +66,7 @@ test('a dependent waits with no place or deadline, keeps its dependency in range
   await world.delete(await world.kyma('canary'));
   const istio = async () => (await world.manifests('canary')).find((one) => moduleNameOf(one) === 'istio');
   await expect.poll(async () => conditionOf(await istio(), 'Removable')?.reason).toBe('Required');
+  await fleet.agent.afterMorePasses('manifest', 4);
   expect(await fleet.running('istio')).toEqual({ canary: '1.1.0' });
   await runtime.patch(configMap('note'), { metadata: { finalizers: null } });
   await expect.poll(() => world.kyma('canary')).toBeUndefined();

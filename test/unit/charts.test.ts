@@ -297,7 +297,7 @@ test("the preview shows a new version's values, and says that it has not rendere
   const repo = new Repo({ 'a.yaml': kyma('shop', 'regular', []) });
   repo.write(chartVersion('1.0.0', 'https://charts.example.com/shop.tgz', { values: { replicas: 'seven' } }));
   const { stdout } = await sluice(['diff', 'HEAD', '--repo', repo.folder]);
-  expect(stdout).toMatch(/replicas: seven/);
+  expect(stdout).toMatch(/replicas: \(hidden\)/);
   expect(stdout).toContain('the content of keda-1.0.0 was not checked: it is behind a link, so add --fetch');
 });
 

@@ -33,6 +33,10 @@ const rule = (resources, verbs, more) => ({
   ...more,
 });
 const bound = (name, ...rules) => [role(name, rules), binding(name, name)];
+const account = (name) => ({
+  object: { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name } },
+  subject: { kind: 'ServiceAccount', name, namespace: 'kyma-system' },
+});
 const READS_SECRETS = rule('secrets', 'get list');
 const WEB = deployment('web', 'web:1');
 const reselected = (object) => ({ ...object, spec: { ...object.spec, selector: { matchLabels: { app: 'other' } } } });
@@ -133,6 +137,63 @@ test.for([
     bound('a', rule('roles', verb)),
     verb,
   ]),
+  [
+    'rbac-widened',
+    'a binding that passes to another account',
+    [binding('a', 'cluster-admin')],
+    [binding('a', 'cluster-admin', account('web').subject)],
+  ],
+  [
+    '',
+    'an account that is renamed',
+    ...['old', 'new'].map((name) => [account(name).object, binding('a', 'cluster-admin', account(name).subject)]),
+  ],
+  [
+    'rbac-widened',
+    'a role that now adds to view',
+    ...['admin', 'view'].map((to) => [
+      {
+        ...role('a', [READS_SECRETS]),
+        metadata: { name: 'a', labels: { [`rbac.authorization.k8s.io/aggregate-to-${to}`]: 'true' } },
+      },
+    ]),
+    'everyone with the role view',
+  ],
+  [
+    'rbac-widened',
+    'a built-in group that a CRD claims',
+    [],
+    [
+      crd('rbac.authorization.k8s.io'),
+      role('a', [rule('clusterroles', 'bind', { apiGroups: ['rbac.authorization.k8s.io'] })]),
+    ],
+  ],
+  ['rbac-widened', "a controller's role", [], [binding('a', 'system:controller:generic-garbage-collector')]],
+  [
+    '',
+    'a malformed selector and name',
+    [],
+    [
+      {
+        ...role('a', []),
+        aggregationRule: { clusterRoleSelectors: [{ matchExpressions: [null] }, { matchExpressions: { key: 'a' } }] },
+      },
+      binding('a', 'a', { name: { toString: 1 } }),
+    ],
+  ],
+  [
+    'privilege-added',
+    'another program in place of a privileged one',
+    [pod(WEB, {}, { privileged: true })],
+    [pod(deployment('new', 'other:1'), {}, { privileged: true })],
+  ],
+  [
+    'privilege-added',
+    'a webhook that loses its selector',
+    [{ ...webhook(), webhooks: [{ ...webhook().webhooks[0], namespaceSelector: { matchLabels: { a: 'b' } } }] }],
+    [webhook()],
+    'exempts no namespace',
+  ],
   ['privilege-added', 'a privileged container', [WEB], [pod(WEB, {}, { privileged: true })], 'container main'],
   ['', 'a container that says it is not privileged', [WEB], [pod(WEB, {}, { privileged: false })]],
   [
@@ -488,4 +549,49 @@ test('validate and diff read each --path, and any other command refuses a second
     code: 2,
     stderr: 'sluice: sync takes --path only once\n',
   });
+});
+
+test('the worst of many new rights comes first, and none is cut', async () => {
+  const many = times(90, (index) => rule('*', 'get', { apiGroups: [`group-${index}.of-another-team.example.com`] }));
+  const text = FORMATS[0](await upgrade([], [role('a', [...many, rule('secrets', 'get'), rule('roles', 'escalate')])]));
+  const summary = text.slice(0, text.indexOf('1 create'));
+  expect(summary).toContain('now gives escalate on roles; get on secrets');
+  expect(summary.match(/group-\d+/g)).toHaveLength(90);
+});
+
+test('with no fleet, each override and an edit in place are compared, and a value that no render shows stays hidden', async (context) => {
+  needProgram(context, 'helm');
+  const templates = {
+    'secret.yaml':
+      'apiVersion: v1\nkind: Secret\nmetadata: { name: db }\nstringData: { dsn: "password={{ .Values.pw }}" }\n',
+    'note.yaml':
+      'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: note }\ndata: { args: "--pw={{ .Values.pw }}", colour: {{ .Values.colour }} }\n',
+    'admin.yaml': `{{ if .Values.admin }}\n${yaml(binding('admin', 'cluster-admin'))}{{ end }}`,
+  };
+  const files = (values, overrides) => ({
+    ...chart(templates, { folder: 'chart' }),
+    ...chartVersion('1.0.0', 'repo:chart', {
+      values,
+      overrides,
+      annotations: { 'sluice.dev/allow': 'template-changed' },
+    }),
+    'release.yaml': release('keda', { regular: '1.0.0' }),
+  });
+  const large = [{ selector: { matchLabels: { size: 'large' } }, values: { admin: true, unused: 'hunter2c' } }];
+  const preview = await previewFiles(
+    files({ pw: 'hunter2a', colour: 'red' }),
+    files({ pw: 'hunter2b', colour: 'blue' }, large),
+  );
+  expect(preview.report.findings.map(({ code }) => code).sort()).toEqual(['rbac-widened', 'template-changed']);
+  expect(FORMATS[0](preview)).toContain('values.colour: red → blue');
+  for (const format of FORMATS) expect(format(preview)).not.toContain('hunter2');
+});
+
+test('a chart that Git checks out with CRLF is unchanged', async () => {
+  const repo = new Repo({ ...chart(undefined, { folder: 'chart' }), ...chartVersion('1.0.0', 'repo:chart') });
+  repo.git('config', 'core.autocrlf', 'true');
+  repo.write({ chart: null });
+  repo.git('checkout', '--', 'chart');
+  expect(readFileSync(`${repo.folder}/chart/Chart.yaml`, 'utf8')).toContain('\r\n');
+  expect(await sluice(['diff', 'HEAD', '--repo', repo.folder])).toMatchObject({ code: 0, stdout: 'No changes.\n' });
 });

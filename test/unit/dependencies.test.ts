@@ -1,7 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { conditionsFor, fine } from '../../src/api/conditions.ts';
 import { previewChange } from '../../src/checkout/preview.ts';
 import { findingsOf } from '../../src/checks/findings.ts';
+import { catalogueOf } from '../../src/release/catalogue.ts';
+import { desiredManifest, installedIn } from '../../src/release/manifest.ts';
+import { pacingFrom } from '../../src/release/pacing.ts';
+import { resolveEach, resolveModules } from '../../src/release/resolve.ts';
+import { memberOf } from '../../src/release/rollout/members.ts';
+import { nextSpec } from '../../src/release/rollout/spec.ts';
 import { DependentFleet, dependencyHistory } from '../simulation/dependencies.ts';
 import { declare, read } from '../support/files.ts';
 import { kyma, release, rolloutPolicy, template, yaml } from '../support/objects.ts';
@@ -66,6 +73,15 @@ test.for([
     ],
     'fast has istio 2.0.0',
   ],
+  [
+    'is retired',
+    [
+      ...keda({ istio: '*' }),
+      ...ISTIO,
+      { ...mandatory('istio', '1.0.0'), metadata: { name: 'istio', annotations: { 'sluice.dev/retire': 'true' } } },
+    ],
+    'no channel has istio',
+  ],
   ['is the module itself', keda({ keda: '>=1' }), 'requires its own module'],
 ])("a channel's dependency that %s", async ([, objects, message]) => {
   const errors = findingsOf(await declare(objects)).filter(({ severity }) => severity === 'error');
@@ -79,7 +95,7 @@ test('a cycle, a bad range and a misspelt key are errors at their file and line'
   const { findings } = await read({
     'keda.yaml': keda({ istio: '*' }),
     'istio.yaml': text,
-    'r.yaml': release('istio', { regular: '1.0.0' }),
+    'r.yaml': release('istio', { fast: '1.0.0' }),
   });
   const line = text.split('\n').findIndex((one) => one.includes('requires.')) + 1;
   expect(findings).toMatchObject([
@@ -165,4 +181,53 @@ test('the preview says where each of two new versions needs the other to move fi
     expect.stringMatching(/^dependency-deadlock: in regular, istio 2.0.0 and keda 2.0.0 each need/),
   ]);
   expect(await findings('<3')).toEqual([]);
+});
+
+function running(catalogue, subject) {
+  const alone = resolveEach(subject, new Map(), catalogue);
+  return alone.map((decision) => {
+    const manifest = desiredManifest(subject, decision);
+    const conditions = conditionsFor(manifest, [fine('Installed', 'Ready', '')], 0);
+    return { ...manifest, status: { conditions, lastOperation: { operation: `applied ${decision.version}` } } };
+  });
+}
+
+/** Of two objects with one name, the later counts. */
+function catalogueWith(objects) {
+  const latest = [...new Map(objects.map((one) => [one.metadata.name, one])).values()];
+  return catalogueOf(
+    ...['ModuleReleaseMeta', 'ModuleTemplate'].map((kind) => latest.filter((one) => one.kind === kind)),
+  );
+}
+const SHOP = kyma('shop', 'regular', ['keda', 'istio']);
+const reasonsOf = (subject, manifests, objects) =>
+  resolveModules(subject, installedIn(manifests), catalogueWith(objects)).map(
+    ({ module, action, reason = action }) => `${module} ${reason}`,
+  );
+
+test('Kymas that can never have a version still tell which one was last good', () => {
+  const manifests = running(catalogueWith(stack('<2', '>=2', '1.0.0')), SHOP);
+  const catalogue = catalogueWith([...stack('<2', '>=2', '2.0.0'), release('istio', { regular: '1.0.0' })]);
+  const target = { module: 'keda', channel: 'regular', version: '2.0.0' };
+  const around = { target, catalogue, pacing: pacingFrom([], new Map(), undefined, 0), manifestsOf: () => manifests };
+  const member = memberOf(SHOP, manifests[1], around);
+  expect([member.stage, nextSpec(target, undefined, [member]).lastGoodVersion]).toEqual(['held', '1.0.0']);
+});
+
+test('a damaged record stops nothing, a dependency with no Manifest is kept in range, and the older form counts', () => {
+  const objects = [...stack('<2', '<2', '1.0.0'), release('istio', { regular: '2.0.0' })];
+  const [istioManifest, kedaManifest] = running(catalogueWith(stack('<2', '<2', '1.0.0')), SHOP);
+  kedaManifest.metadata.annotations['sluice.dev/requirements'] = 'oops';
+  expect(reasonsOf(SHOP, [istioManifest, kedaManifest], objects)).toEqual(['istio Required', 'keda set']);
+  expect(reasonsOf(SHOP, [kedaManifest], objects)).toEqual(['istio Required', 'keda DependencyMissing']);
+  const older = needing('keda', '1.0.0', { istio: '*' });
+  Object.assign(older.metadata, { name: 'keda-regular' });
+  Object.assign(older.spec, { channel: 'regular' });
+  expect(
+    reasonsOf(
+      kyma('shop', 'regular', ['keda']),
+      [istioManifest, kedaManifest],
+      [older, ...istio({ regular: '1.0.0' })],
+    ),
+  ).toEqual(['istio Required', 'keda set']);
 });

@@ -283,3 +283,15 @@ test('an Extension stops at a bad bundle that its Catalog allows, and takes no o
     expect.stringMatching(/^held: db stays on 1.0.0: .*bad.yaml/),
   ]);
 });
+
+test('each step of an upgrade path is compared with the one before, so a danger on the way is found', async () => {
+  const binding = {
+    ...{ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRoleBinding', metadata: { name: 'migrate' } },
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' },
+    subjects: [{ kind: 'ServiceAccount', name: 'db', namespace: 'kcp-system' }],
+  };
+  const bundle = (version) => embedding(configMap('settings', { version }), ...(version === '2.0.0' ? [binding] : []));
+  const { result, codes } = await preview(repo(ONE, undefined, bundle), repo(THREE, undefined, bundle));
+  expect(result.report.content.map(({ from, to }) => `${from} ${to}`)).toEqual(['1.0.0 2.0.0', '2.0.0 3.0.0']);
+  expect(codes).toEqual(['warning rbac-widened']);
+});

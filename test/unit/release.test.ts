@@ -165,7 +165,7 @@ test('a chart is copied without what it ignores, keeps its values, and is render
     ...chartVersion('1.0.0', 'repo:charts/keda-0.9.0', { values: { note: { size: 'large' } } }),
   };
   const { folder, run, saved } = setUp(scratchFolder(files), {
-    ...chart(undefined, { folder: 'good', '.helmignore': '*.key\n', 'private.key': 'secret' }),
+    ...chart(undefined, { folder: 'good', '.helmignore': '*.key\nValues.yaml\n', 'private.key': 'secret' }),
     ...chart({ 'note.yaml': '{{ fail "no licence" }}' }, { folder: 'bad' }),
   });
   expect(await run('keda 1.1.0 --chart bad')).toMatchObject({ code: 2, findings: [{ code: 'render-failed' }] });

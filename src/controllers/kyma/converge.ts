@@ -5,9 +5,10 @@ import { messageOf } from '../../base/text.ts';
 import type { Fleet } from '../../fleet/caches.ts';
 import { ApiError, ignoring } from '../../kube/errors.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
+import { templateOfVersion } from '../../release/catalogue.ts';
 import { entryOf } from '../../release/choice.ts';
 import type { Decision } from '../../release/decision.ts';
-import { whyRequired } from '../../release/dependencies.ts';
+import { fitsBeside } from '../../release/dependencies.ts';
 import { managementRecordOf } from '../../release/management.ts';
 import {
   desiredManifest,
@@ -24,9 +25,7 @@ import {
   withRequirements,
 } from '../../release/manifest.ts';
 import { isProven } from '../../release/pacing.ts';
-import { requirementsOf } from '../../release/requires.ts';
-import { resolveModule } from '../../release/resolve.ts';
-import { templateName } from '../../release/template.ts';
+import { resolveModule, resolveModules } from '../../release/resolve.ts';
 import type { Converged } from './status.ts';
 
 /** A removal can wait for months for the users' objects to go, and the module keeps following its channel meanwhile. */
@@ -41,9 +40,14 @@ function lastUpgrade(fleet: Fleet, kyma: Kyma, manifest: Manifest): Decision | u
   const mayFollow = wanted.action === 'set' && rollout?.spec.version === wanted.version && isProven(rollout);
   const inForce = mayFollow ? { ...pacing, policy: () => undefined } : pacing;
   const upgrade = resolveModule(kyma, entry, installed, fleet.catalogue, inForce);
-  // The Kyma's other modules were decided as if this one only left, so it must ask nothing new of them, nor they of it.
-  const isRequired = whyRequired(entry.name, installedIn(fleet.manifests.store.find(kyma.metadata.name)));
-  return isRequired || (upgrade.action === 'set' && requirementsOf(upgrade.template).size > 0) ? undefined : upgrade;
+  const neighbours = {
+    installed: installedIn(fleet.manifests.store.find(kyma.metadata.name)),
+    catalogue: fleet.catalogue,
+    pacing,
+  };
+  return fitsBeside(upgrade, resolveModules(kyma, neighbours.installed, fleet.catalogue, pacing), neighbours)
+    ? upgrade
+    : undefined;
 }
 
 async function write(fleet: Fleet, desired: Manifest, current: Manifest | undefined): Promise<Manifest> {
@@ -84,7 +88,7 @@ async function renew({ cluster, manifests }: Fleet, deleted: Manifest): Promise<
 /** A wait can last for days, and `Ignore` must reach the Manifest before the module is next removed. */
 async function keepVersion({ cluster, manifests, catalogue }: Fleet, kyma: Kyma, current: Manifest): Promise<Manifest> {
   const entry = entryOf(kyma, moduleNameOf(current), catalogue.release(moduleNameOf(current)));
-  const template = catalogue.template(templateName(moduleNameOf(current), current.spec?.version ?? ''));
+  const template = templateOfVersion(catalogue, moduleNameOf(current), current.spec?.version ?? '');
   const recorded = (template && withRequirements(current, template)) ?? current;
   const updated = (entry && withPolicy(recorded, entry.customResourcePolicy)) ?? recorded;
   return updated === current ? current : manifests.track(cluster.replace(updated));
@@ -124,12 +128,7 @@ function whyNotWritten(kyma: Kyma, manifests: Manifest[]): Converged['failure'] 
 }
 
 /** Carries out one decision. `manifests` are all that carry the Kyma's name, whoever made them. */
-export async function converge(
-  fleet: Fleet,
-  kyma: Kyma,
-  decision: Decision,
-  manifests: Manifest[],
-): Promise<Converged> {
+async function converge(fleet: Fleet, kyma: Kyma, decision: Decision, manifests: Manifest[]): Promise<Converged> {
   const candidates = manifests.filter((manifest) => moduleNameOf(manifest) === decision.module);
   const current = candidates.find(isManagedBySluice);
   const failure = decision.action === 'set' ? whyNotWritten(kyma, candidates) : undefined;
@@ -144,4 +143,28 @@ export async function converge(
       failure: { reason: 'ManifestRejected', message: `cannot write its Manifest: ${messageOf(error)}` },
     };
   }
+}
+
+/** A module that waits for a move of another need not, if that move cannot be written. Its Rollout expects it to go on. */
+export async function convergeAll(
+  fleet: Fleet,
+  kyma: Kyma,
+  decisions: Decision[],
+  manifests: Manifest[],
+): Promise<Converged[]> {
+  const first = await Promise.all(decisions.map((decision) => converge(fleet, kyma, decision, manifests)));
+  const stuck = new Set(first.flatMap(({ decision, failure }) => (failure ? decision.module : [])));
+  const isBehind = (decision: Decision): boolean => decision.action === 'wait' && stuck.has(decision.on ?? '');
+  if (!decisions.some(isBehind)) return first;
+  const installed = installedIn(fleet.manifests.store.find(kyma.metadata.name));
+  for (const [module, one] of installed) one.isFrozen ||= stuck.has(module);
+  const again = resolveModules(kyma, installed, fleet.catalogue, fleet.pacing());
+  return Promise.all(
+    first.map((one) => {
+      const next =
+        isBehind(one.decision) &&
+        again.find(({ module, action }) => module === one.decision.module && action === 'set');
+      return next ? converge(fleet, kyma, next, manifests) : one;
+    }),
+  );
 }

@@ -21,7 +21,7 @@ import {
 } from '../../release/management.ts';
 import { installedIn, isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
 import { isUpdate, resolveModules } from '../../release/resolve.ts';
-import { converge } from './converge.ts';
+import { convergeAll } from './converge.ts';
 import { restoreChoice } from './self-service.ts';
 import { gather, mayHaveMovedShard } from './shards.ts';
 import { kymaStatus, waitingStatus } from './status.ts';
@@ -56,7 +56,7 @@ const RESYNC_MS = 30 * 60_000;
 const DEPENDENCY_RECHECK_MS = 60_000;
 
 async function carryOut(fleet: Fleet, kyma: Kyma, decisions: Decision[], manifests: Manifest[]): Promise<Outcome> {
-  const modules = await Promise.all(decisions.map((decision) => converge(fleet, kyma, decision, manifests)));
+  const modules = await convergeAll(fleet, kyma, decisions, manifests);
   await fleet.reporter.status(fleet.kymas, kyma, kymaStatus(kyma, modules));
   const alarms = decisions.flatMap((decision) => {
     if (decision.action !== 'wait') return [];
@@ -92,7 +92,7 @@ async function removeModules(fleet: Fleet, kyma: Kyma): Promise<Outcome> {
 export async function reconcileKyma(fleet: Fleet, key: string, awaitsTakeover: boolean): Promise<Outcome> {
   const found = fleet.kymas.store.get(key);
   if (!found || !fleet.shard.has(found)) return REST;
-  refuseNewerRecords(found);
+  refuseNewerRecords(found, fleet.manifests.store.find(found.metadata.name));
   if (isHandsOff(found)) {
     if (managementOf(found) === 'Theirs' && !managementRecordOf(found) && !asksForSluice(found))
       await fleet.reporter.notice(found, 'LeftAlone', 'lifecycle-manager manages this Kyma, so Sluice leaves it alone');

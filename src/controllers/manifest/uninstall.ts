@@ -25,6 +25,7 @@ import {
   moduleNameOf,
   THEIR_FINALIZERS,
 } from '../../release/manifest.ts';
+import { recordedRequirements } from '../../release/requires.ts';
 import { isListed } from '../../release/resolve.ts';
 import type { ManifestDeps } from './deps.ts';
 import { eventsOn, kymaOf, POLL, UNANSWERED, whyFrozen } from './deps.ts';
@@ -75,7 +76,11 @@ async function remove(
   const wait =
     dependentsOf(deps, status.manifest) ?? (await drain(target, status.manifest, eventsOn(deps, status.manifest)));
   if (wait) return [failed('Removable', wait.reason, wait.message), ...(await keepUp(deps, status, target, wait))];
-  const progress = await uninstall(target, eventsOn(deps, status.manifest));
+  const progress = await uninstall(
+    target,
+    eventsOn(deps, status.manifest),
+    recordedRequirements(status.manifest).size > 0,
+  );
   return progress.state === 'ready' ? undefined : [pending('Installed', 'Uninstalling', progress.message)];
 }
 

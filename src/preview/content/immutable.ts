@@ -1,6 +1,7 @@
 import { groupKind, type Unstructured } from '../../api/object.ts';
 import { isRecord, valueAt, withValue } from '../../base/fields.ts';
 import { canonicalJson } from '../../base/hash.ts';
+import { recordsAt, wordOf } from './pods.ts';
 
 /** Gives what the API server compares. Undefined if the value cannot tell, as where the server fills one in. */
 type Reading = (value: unknown) => unknown;
@@ -26,7 +27,7 @@ const REQUEST = ['spec', 'resources', 'requests', 'storage'];
 /** A claim's size. NaN if it is no quantity. */
 function bytesOf(claim: unknown): number {
   const [, amount, unit = '', isBinary] =
-    /^([\d.]+(?:e\d+)?)(?:([kKMGTPE])(i)?)?$/.exec(String(valueAt(claim, REQUEST))) ?? [];
+    /^([\d.]+(?:e\d+)?)(?:([kKMGTPE])(i)?)?$/.exec(wordOf(valueAt(claim, REQUEST))) ?? [];
   return Number(amount) * (isBinary ? 1024 : 1000) ** (unit ? 'KMGTPE'.indexOf(unit.toUpperCase()) + 1 : 0);
 }
 
@@ -35,6 +36,10 @@ function claimTemplates(value: unknown): unknown {
     const spec = valueAt(withValue(claim, REQUEST, String(bytesOf(claim))), ['spec']);
     return withoutEmpty([valueAt(claim, ['metadata']), { volumeMode: 'Filesystem', ...(isRecord(spec) && spec) }]);
   });
+}
+
+function withoutImages(containers: unknown): unknown {
+  return EXACT(recordsAt(containers).map(({ image: _, ...rest }) => rest));
 }
 
 const SELECTOR = { 'spec.selector': EXACT };
@@ -69,6 +74,8 @@ const IMMUTABLE: Record<string, Record<string, Reading>> = {
   },
   'PriorityClass.scheduling.k8s.io': { value: or(0), preemptionPolicy: or('PreemptLowerPriority') },
   'IngressClass.networking.k8s.io': { 'spec.controller': EXACT },
+  'CSIDriver.storage.k8s.io': { 'spec.attachRequired': or(true), 'spec.volumeLifecycleModes': or({ 0: 'Persistent' }) },
+  Pod: { 'spec.containers': withoutImages, 'spec.initContainers': withoutImages, 'spec.volumes': EXACT },
   'RuntimeClass.node.k8s.io': { handler: EXACT },
 };
 

@@ -3,6 +3,7 @@ import type { KubeObject, ObjectRef, Unstructured } from '../../api/object.ts';
 import type { FieldPath } from '../../base/fields.ts';
 import type { Raised } from '../../checks/raised.ts';
 import type { DeclaredObject } from '../../config/declared.ts';
+import type { Secrets } from '../model.ts';
 
 /** One version of a module, with all that decides which objects a runtime gets of it. */
 export interface Variant {
@@ -25,7 +26,7 @@ export interface Contents {
   of(variant: Variant): Content;
   /** On variants as they are, whatever came before them. */
   findings: Raised[];
-  secrets: ReadonlySet<string>;
+  secrets: Secrets;
 }
 
 /** What a runtime has of one module or Extension. */

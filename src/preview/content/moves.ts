@@ -3,15 +3,24 @@ import type { Kyma, ModuleTemplate } from '../../api/generated/types.ts';
 import { RELEASE, TEMPLATE } from '../../api/kinds.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { lazy, remember } from '../../base/collections.ts';
-import { type Declared, type DeclaredObject, declaredAt, declaredOfKind } from '../../config/declared.ts';
+import { isSameContent, templateContent } from '../../checks/content.ts';
+import {
+  assignmentsIn,
+  type Declared,
+  type DeclaredObject,
+  declaredAt,
+  declaredOfKind,
+} from '../../config/declared.ts';
 import { type Move, offersInForce } from '../../release/channels.ts';
+import { whyLabelsLack } from '../../release/chart.ts';
 import type { ContentSettings } from '../../release/source.ts';
 import { identityOf, templateName } from '../../release/template.ts';
 import { isAffected } from '../impact.ts';
+import type { ChangedObject } from '../model.ts';
 import type { ModulePrediction } from '../simulate.ts';
 import type { Comparison } from '../warnings.ts';
 import type { Variant } from './model.ts';
-import { Variants, type VariantUse } from './variants.ts';
+import { sampleKymas, Variants, type VariantUse } from './variants.ts';
 
 type Template = DeclaredObject<ModuleTemplate>;
 
@@ -95,6 +104,22 @@ function kymasOf({ predictions }: Comparison): Kyma[] {
   return [...new Set(predictions.map(({ kyma }) => kyma))];
 }
 
+/** The channels that keep their version, though its template is edited. */
+function editsOf({ head, objects }: Comparison, was: (move: Move) => Template | undefined, is: typeof was): Move[] {
+  const isEdit = ({ before, after }: ChangedObject): boolean =>
+    Boolean(before && after && isKind(after.object, TEMPLATE));
+  return (objects.some(isEdit) ? assignmentsIn(head) : []).flatMap(({ version, ...channel }) => {
+    const move: Move = { ...channel, type: 'upgrade', from: version, to: version };
+    const [earlier, template] = [was(move), is(move)];
+    const isSameVersion = earlier && (identityOf(earlier.object).version ?? version) === version;
+    return isSameVersion &&
+      template &&
+      !isSameContent(templateContent(earlier.object), templateContent(template.object))
+      ? [move]
+      : [];
+  });
+}
+
 /** Every distinct move that a change makes, of a known runtime or else of a channel. */
 export function contentMoves(situation: Comparison, settings: ContentSettings): ContentMove[] {
   const { base, head, moves, predictions } = situation;
@@ -107,17 +132,18 @@ export function contentMoves(situation: Comparison, settings: ContentSettings): 
   }
   const versionsOf = ({ namespace, module, from, to }: Omit<ContentMove, 'predictions'>): string =>
     [namespace, module, from, to].join(' ');
-  const [made, kymas] = [new Set(Array.from(found.values(), versionsOf)), lazy(() => kymasOf(situation))];
+  const made = new Set(Array.from(found.values(), versionsOf));
   const [was, is] = [offeredIn(base), offeredIn(head)];
-  const ofChannels = moves.flatMap((move): ContentMove[] => {
+  const ofChannels = [...moves, ...editsOf(situation, was, is)].flatMap((move): ContentMove[] => {
     const [{ namespace, module, from, to }, earlier, template] = [move, was(move), is(move)];
     if (!template || made.has(versionsOf(move))) return [];
     made.add(versionsOf(move));
-    const [before, after] = [
-      earlier && revisions.base.sample(earlier, kymas()),
-      revisions.head.sample(template, kymas()),
-    ];
-    return [{ namespace, module, from, to, before, after, predictions: [] }];
+    const pairs = sampleKymas(template).map((kyma) => ({
+      before: earlier && !whyLabelsLack(kyma.metadata, earlier.object) ? revisions.base.of(kyma, earlier) : undefined,
+      after: revisions.head.of(kyma, template),
+    }));
+    const distinct = new Map(pairs.map((pair) => [`${pair.before?.key} ${pair.after.key}`, pair]));
+    return Array.from(distinct.values(), (pair) => ({ namespace, module, from, to, ...pair, predictions: [] }));
   });
   const isNews = ({ namespace, module, to, after }: ContentMove): boolean => {
     const own = moves.filter((move) => move.namespace === namespace && move.module === module && move.to === to);

@@ -16,6 +16,10 @@ export function recordsAt(outer: unknown, ...path: FieldPath): Fields[] {
   return Array.isArray(list) ? list.filter(isRecord) : [];
 }
 
+export function wordOf(value: unknown): string {
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+}
+
 export function textsAt(outer: unknown, ...path: FieldPath): string[] {
   const list = valueAt(outer, path);
   return Array.isArray(list) ? list.filter((item) => typeof item === 'string') : [];
@@ -36,13 +40,13 @@ function imagesIn(objects: ChangedContent[], side: 'before' | 'after'): Map<stri
   return new Map(
     objects.flatMap((one) =>
       containersOf(podOf(one[side])).flatMap(({ name, image }) =>
-        typeof image === 'string' ? [[`${idOf(one.change)} ${name}`, image] as const] : [],
+        typeof image === 'string' ? [[`${idOf(one.change)} ${wordOf(name)}`, image] as const] : [],
       ),
     ),
   );
 }
 
-function repositoryOf(image: string): string {
+export function repositoryOf(image: string): string {
   return image.replace(/(:[^/]*)?(@.*)?$/, '');
 }
 

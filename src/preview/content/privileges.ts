@@ -2,9 +2,10 @@ import { crdsIn } from '../../api/builtin.ts';
 import { groupKind, type ObjectRef, refOf, type Unstructured } from '../../api/object.ts';
 import { groupBy } from '../../base/collections.ts';
 import { type Fields, valueAt } from '../../base/fields.ts';
+import { isCustomResource } from '../../health/custom-resources.ts';
 import type { Hazard } from './model.ts';
 import type { Placed } from './objects.ts';
-import { containersOf, podOf, recordsAt, textsAt } from './pods.ts';
+import { containersOf, podOf, recordsAt, repositoryOf, textsAt, wordOf } from './pods.ts';
 
 /** A pod, a container or a webhook, and what it may do beyond the usual. */
 interface Holder {
@@ -12,11 +13,13 @@ interface Holder {
   /** Empty for the pod as a whole. */
   part: string;
   privileges: string[];
+  /** What it runs, by which a renamed one is known. */
+  program?: string;
 }
 
 const HOST_FIELDS = { hostNetwork: "the host's network", hostPID: "the host's processes", hostIPC: "the host's IPC" };
 /** Each of these is as good as a privileged container. */
-const CAPABILITIES = /^(CAP_)?(ALL|SYS_ADMIN|SYS_MODULE)$/;
+const CAPABILITIES = /^(CAP_)?(ALL|SYS_ADMIN|SYS_MODULE)$/i;
 
 function containerPrivileges(container: Fields): string[] {
   return [
@@ -27,15 +30,31 @@ function containerPrivileges(container: Fields): string[] {
   ];
 }
 
+function hostPaths(pod: Fields | undefined): string[] {
+  const mounts = containersOf(pod).flatMap((container) => recordsAt(container, 'volumeMounts'));
+  return recordsAt(pod, 'volumes').flatMap(({ name, hostPath }) => {
+    const path = wordOf(valueAt(hostPath, ['path']));
+    const isWritable = mounts.some((mount) => mount.name === name && mount.readOnly !== true);
+    return hostPath ? [`mounts the host path ${path}`, ...(isWritable ? [`can write to ${path}`] : [])] : [];
+  });
+}
+
 function podHolders(object: Unstructured): Holder[] {
   const [ref, pod] = [refOf(object), podOf(object)];
-  const paths = recordsAt(pod, 'volumes').flatMap((volume) => valueAt(volume, ['hostPath', 'path']) ?? []);
   const shared = Object.entries(HOST_FIELDS).flatMap(([field, what]) => (pod?.[field] === true ? `uses ${what}` : []));
+  const own = groupKind(object) === 'PersistentVolume' && valueAt(object, ['spec', 'hostPath', 'path']);
+  const programOf = (container: Fields | undefined): string => repositoryOf(wordOf(container?.image));
   return [
-    { ref, part: '', privileges: [...shared, ...paths.map((path) => `mounts the host path ${path}`)] },
+    {
+      ref,
+      part: '',
+      program: programOf(recordsAt(pod, 'containers')[0]),
+      privileges: [...shared, ...hostPaths(pod), ...(own ? [`offers the host path ${wordOf(own)}`] : [])],
+    },
     ...containersOf(pod).map((container) => ({
       ref,
-      part: `container ${container.name}`,
+      part: `container ${wordOf(container.name)}`,
+      program: programOf(container),
       privileges: containerPrivileges(container),
     })),
   ];
@@ -51,16 +70,21 @@ function webhookHolders(object: Unstructured, ownGroups: ReadonlySet<string>): H
     const blocked = [...new Set(foreign.flatMap((rule) => textsAt(rule, 'resources')))].map(
       (resource) => `can block writes of ${resource}`,
     );
+    const isNarrowed = ['namespaceSelector', 'objectSelector', 'matchConditions'].some(
+      (field) => Object.keys(webhook[field] ?? {}).length > 0,
+    );
+    if (blocked.length > 0 && !isNarrowed) blocked.push('exempts no namespace');
     return {
       ref: refOf(object),
-      part: `webhook ${webhook.name}`,
+      part: `webhook ${wordOf(webhook.name)}`,
       privileges: webhook.failurePolicy === 'Ignore' ? [] : ['fails closed', ...blocked],
     };
   });
 }
 
 export function ownGroupsIn(objects: Placed): Set<string> {
-  return new Set(crdsIn([...objects.values()]).map(({ spec }) => spec.group));
+  const groups = crdsIn([...objects.values()]).map(({ spec }) => spec.group);
+  return new Set(groups.filter((group) => isCustomResource({ apiVersion: `${group}/v1`, kind: '' })));
 }
 
 function holdersIn(objects: Placed): Map<string, Holder> {
@@ -82,7 +106,10 @@ export function privilegeHazards(before: Placed, after: Placed): Hazard[] {
     if (holder.privileges.length === 0) return [];
     const renamed = was.has(key)
       ? undefined
-      : [...gone].find(({ privileges }) => holder.privileges.every((one) => privileges.includes(one)));
+      : [...gone].find(
+          ({ privileges, program }) =>
+            program === holder.program && holder.privileges.every((one) => privileges.includes(one)),
+        );
     if (renamed && gone.delete(renamed)) return [];
     const fresh = holder.privileges.filter((one) => !was.get(key)?.privileges.includes(one));
     return fresh.length > 0 ? [{ ...holder, privileges: fresh }] : [];

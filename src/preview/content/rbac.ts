@@ -1,19 +1,29 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { LabelSelector } from '../../api/generated/types.ts';
-import { groupOf, idIn, type ObjectRef, refOf, type Unstructured } from '../../api/object.ts';
+import {
+  describe,
+  groupKind,
+  groupOf,
+  idIn,
+  idOf,
+  type ObjectRef,
+  refOf,
+  type Unstructured,
+} from '../../api/object.ts';
 import { matchesSelector } from '../../api/selector.ts';
 import { groupBy, remember } from '../../base/collections.ts';
-import { type Fields, valueAt } from '../../base/fields.ts';
+import { type Fields, isRecord, valueAt } from '../../base/fields.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import type { Hazard } from './model.ts';
 import type { Placed } from './objects.ts';
-import { recordsAt, textsAt } from './pods.ts';
+import { recordsAt, textsAt, wordOf } from './pods.ts';
 import { ownGroupsIn } from './privileges.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
 
 /** One rule that one holder has. Rights are compared by holder, so that renaming or splitting a role is no change. */
 interface Grant {
-  /** A subject or, for a role that nothing in the module binds, the role. */
+  /** A subject, the users of a built-in role, or `UNBOUND`. */
   holder: string;
   /** Absent for the whole cluster. */
   namespace?: string;
@@ -23,6 +33,9 @@ interface Grant {
   binding?: ObjectRef;
   builtIn?: string;
 }
+
+/** Stands for whoever will be given a role that nothing in the module binds. */
+const UNBOUND = '';
 
 const EVERYTHING = { apiGroups: ['*'], resources: ['*'], verbs: ['*'] };
 const SECRETS = { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'update'] };
@@ -37,22 +50,43 @@ function ofKinds(objects: Placed, ...kinds: string[]): Unstructured[] {
   return [...objects.values()].filter(({ apiVersion, kind }) => groupOf(apiVersion) === GROUP && kinds.includes(kind));
 }
 
+/** The built-in roles of the control plane's own components can do about as much as cluster-admin. */
+function builtInRules(name: string): Fields[] {
+  const isMighty =
+    /^system:(controller:|kube-controller-manager$|kube-scheduler$|node$|kubelet-api-admin$|aggregate-to-(admin|edit)$)/.test(
+      name,
+    );
+  return BUILT_IN.get(name) ?? (isMighty ? [{ apiGroups: ['*'], resources: [name], verbs: ['use'] }] : []);
+}
+
 /** The role itself, and those that it aggregates. */
 function partsOf(role: Unstructured, roles: Unstructured[]): Unstructured[] {
-  const selectors = recordsAt(role, 'aggregationRule', 'clusterRoleSelectors') as LabelSelector[];
-  return [
-    role,
-    ...roles.filter(
-      ({ kind, metadata }) => kind === 'ClusterRole' && selectors.some((one) => matchesSelector(one, metadata.labels)),
-    ),
-  ];
+  const selectors = recordsAt(role, 'aggregationRule', 'clusterRoleSelectors').map((selector) => ({
+    matchLabels: isRecord(selector.matchLabels) ? selector.matchLabels : {},
+    matchExpressions: recordsAt(selector, 'matchExpressions').map((one) => ({
+      ...one,
+      key: wordOf(one.key),
+      values: textsAt(one, 'values'),
+    })),
+  })) as LabelSelector[];
+  const isPart = ({ kind, metadata }: Unstructured): boolean =>
+    kind === 'ClusterRole' && selectors.some((one) => matchesSelector(one, metadata.labels));
+  return [role, ...(selectors.length > 0 ? roles.filter(isPart) : [])];
 }
 
 function subjectsOf(binding: Unstructured): string[] {
   const subjects = recordsAt(binding, 'subjects').map(({ kind, name, namespace = binding.metadata.namespace }) =>
-    kind === 'ServiceAccount' ? `${kind} ${namespace}/${name}` : `${kind} ${name}`,
+    kind === 'ServiceAccount' ? `${kind} ${wordOf(namespace)}/${wordOf(name)}` : `${wordOf(kind)} ${wordOf(name)}`,
   );
   return subjects.length > 0 ? subjects : ['whoever is added to its subjects'];
+}
+
+const AGGREGATE_TO = `${GROUP}/aggregate-to-`;
+
+/** Such a label adds a role's rules to a built-in role, and so gives them to that role's users. */
+function audiencesOf({ metadata }: Unstructured): string[] {
+  const labels = Object.keys(metadata.labels ?? {}).filter((label) => label.startsWith(AGGREGATE_TO));
+  return labels.map((label) => `everyone with the role ${label.slice(AGGREGATE_TO.length)}`);
 }
 
 function grantsIn(objects: Placed): Grant[] {
@@ -61,16 +95,16 @@ function grantsIn(objects: Placed): Grant[] {
     const [{ namespace }, kind, name] = [
       binding.metadata,
       valueAt(binding, ['roleRef', 'kind']),
-      String(valueAt(binding, ['roleRef', 'name'])),
+      wordOf(valueAt(binding, ['roleRef', 'name'])),
     ];
     const role = objects.get(
-      idIn({ apiVersion: `${GROUP}/v1`, kind: String(kind) }, name, kind === 'Role' ? namespace : undefined),
+      idIn({ apiVersion: `${GROUP}/v1`, kind: wordOf(kind) }, name, kind === 'Role' ? namespace : undefined),
     );
     const parts = role ? partsOf(role, roles) : [];
     for (const part of parts) bound.add(part);
     const rules = [
       ...parts.flatMap((part) => recordsAt(part, 'rules').map((rule) => ({ rule, source: refOf(part) }))),
-      ...((kind === 'ClusterRole' && BUILT_IN.get(name)) || []).map((rule) => ({
+      ...((kind === 'ClusterRole' && builtInRules(name)) || []).map((rule) => ({
         rule,
         source: refOf(binding),
         builtIn: name,
@@ -80,23 +114,14 @@ function grantsIn(objects: Placed): Grant[] {
       rules.map((one) => ({ ...one, holder, namespace, binding: refOf(binding) })),
     );
   });
-  const unbound = roles.filter((role) => !bound.has(role) || aggregatesOutwards(role));
-  return [
-    ...given,
-    ...unbound.flatMap((role) =>
-      recordsAt(role, 'rules').map((rule) => ({
-        holder: `role ${role.metadata.name}`,
-        namespace: role.metadata.namespace,
-        rule,
-        source: refOf(role),
-      })),
-    ),
-  ];
-}
-
-/** Such a role adds its rules to a built-in role, and so gives them to that role's users. */
-function aggregatesOutwards({ metadata }: Unstructured): boolean {
-  return Object.keys(metadata.labels ?? {}).some((label) => label.startsWith(`${GROUP}/aggregate-to-`));
+  const ofRoles = roles.flatMap((role) => {
+    const [source, audiences] = [refOf(role), audiencesOf(role)];
+    const holders = audiences.length > 0 || bound.has(role) ? audiences : [UNBOUND];
+    return holders.flatMap((holder) =>
+      recordsAt(role, 'rules').map((rule) => ({ holder, namespace: source.namespace, rule, source })),
+    );
+  });
+  return [...given, ...ofRoles];
 }
 
 /** One verb on one resource, or on one of its objects. */
@@ -159,53 +184,84 @@ function allows(rule: Fields, right: Right): boolean {
   );
 }
 
-function rightsText(rights: Right[]): string {
-  const targets = groupBy(
-    rights,
-    ({ group, resource, name }) => `${resource}${group ? `.${group}` : ''}${name ? ` named ${name}` : ''}`,
-  );
-  const verbsOf = ([, own]: [string, Right[]]): string => [...new Set(own.map(({ verb }) => verb))].join(', ');
-  return Array.from(
-    groupBy(targets, verbsOf),
-    ([verbs, own]) => `${verbs} on ${own.map(([target]) => target).join(', ')}`,
-  ).join('; ');
+function targetOf({ group, resource, name }: Right): string {
+  return `${resource}${group ? `.${group}` : ''}${name ? ` named ${name}` : ''}`;
 }
 
-function hazardOf(group: { grant: Grant; rights: Right[] }[], before: Placed): Hazard {
+/** So that no format has to cut a message. */
+const TARGETS_PER_FINDING = 15;
+
+/** One text for each few targets, the worst first. */
+function rightsTexts(rights: Right[]): string[] {
+  const rank = (right: Right): number => (ESCALATING.includes(right.verb) ? 0 : isSecrets(right) ? 1 : 2);
+  const targets = [
+    ...groupBy(
+      rights.toSorted((a, b) => rank(a) - rank(b)),
+      targetOf,
+    ),
+  ];
+  const verbsOf = ([, own]: [string, Right[]]): string => [...new Set(own.map(({ verb }) => verb))].join(', ');
+  return Array.from(groupBy(targets.entries(), ([index]) => Math.floor(index / TARGETS_PER_FINDING)).values(), (some) =>
+    Array.from(
+      groupBy(
+        some.map(([, target]) => target),
+        verbsOf,
+      ),
+      ([verbs, own]) => `${verbs} on ${own.map(([target]) => target).join(', ')}`,
+    ).join('; '),
+  );
+}
+
+function hazardsOf(group: { grant: Grant; rights: Right[] }[], before: Placed): Hazard[] {
   const { source, binding, builtIn, namespace } = (group[0] as (typeof group)[0]).grant;
-  const holders = binding ? ` to ${[...new Set(group.map(({ grant }) => grant.holder))].join(', ')}` : '';
-  const what = builtIn ?? rightsText(group.flatMap(({ rights }) => rights));
+  // Groups sort first, and matter most.
+  const holders = [...new Set(group.map(({ grant }) => grant.holder))].sort().join(', ');
   const where = namespace ? `in namespace ${namespace}` : 'in the whole cluster';
-  const isNewBinding = binding && !builtIn && !before.has(idIn(binding, binding.name, binding.namespace));
+  const isNewBinding = binding && !builtIn && !before.has(idOf(binding));
   const via = isNewBinding ? `, through ${binding.kind} ${binding.name}` : '';
-  return { severity: 'warning', code: 'rbac-widened', ref: source, text: `now gives ${what}${holders} ${where}${via}` };
+  return (builtIn ? [builtIn] : rightsTexts(group.flatMap(({ rights }) => rights))).map((what) => ({
+    ...{ severity: 'warning', code: 'rbac-widened', ref: source },
+    text: `now gives ${what}${holders && ` to ${holders}`} ${where}${via}`,
+  }));
+}
+
+/** The accounts that only one version ships. One that is new may be one that has gone, under another name. */
+function accountsOnlyIn(objects: Placed, others: Placed): Set<string> {
+  const own = [...objects].filter(([id, object]) => groupKind(object) === 'ServiceAccount' && !others.has(id));
+  return new Set(own.map(([, object]) => describe(refOf(object))));
+}
+
+/** Finds what each grant's holder had before. */
+function earlierGrants(before: Placed, after: Placed): (grant: Grant) => Grant[] {
+  const was = grantsIn(before);
+  const [byHolder, byRole] = [groupBy(was, ({ holder }) => holder), groupBy(was, ({ source }) => idOf(source))];
+  const [gone, added] = [accountsOnlyIn(before, after), accountsOnlyIn(after, before)];
+  const ofGoneAccounts = was.filter(({ holder }) => gone.has(holder));
+  const ofGoneRoles = was.filter(({ holder, source }) => holder === UNBOUND && !after.has(idOf(source)));
+  return ({ holder, source }) => {
+    if (holder === UNBOUND) return byRole.get(idOf(source)) ?? ofGoneRoles;
+    return byHolder.get(holder) ?? (added.has(holder) ? ofGoneAccounts : []);
+  };
 }
 
 /** New bindings to cluster-admin, and new rights with a wildcard, on Secrets, or that give further rights. */
 export function rbacHazards(before: Placed, after: Placed): Hazard[] {
-  const [was, is, ownGroups] = [grantsIn(before), grantsIn(after), ownGroupsIn(after)];
-  const [earlier, holders] = [groupBy(was, ({ holder }) => holder), new Set(is.map(({ holder }) => holder))];
-  // A holder that has gone may have been renamed. A user or a group cannot be.
-  const sortOf = ({ holder, binding }: Grant): string =>
-    !binding ? 'role' : holder.startsWith('ServiceAccount ') ? 'account' : holder;
-  const vanished = groupBy(
-    was.filter(({ holder }) => !holders.has(holder)),
-    sortOf,
-  );
-  const dangerous = new Map<Fields, Right[]>();
-  const widened = is.flatMap((grant) => {
-    const ofRole = grant.binding
-      ? []
-      : was.filter(({ source }) => canonicalJson(source) === canonicalJson(grant.source));
-    const known = [...(earlier.get(grant.holder) ?? vanished.get(sortOf(grant)) ?? []), ...ofRole];
-    const reaching = known.filter(({ namespace }) => !namespace || namespace === grant.namespace);
+  const [earlierOf, ownGroups, dangerous] = [
+    earlierGrants(before, after),
+    ownGroupsIn(after),
+    new Map<Fields, Right[]>(),
+  ];
+  const widened = grantsIn(after).flatMap((grant) => {
     const all = remember(dangerous, grant.rule, () =>
       rightsIn(grant.rule).filter((right) => isDangerous(right, ownGroups)),
     );
+    const reaching =
+      all.length > 0 ? earlierOf(grant).filter(({ namespace }) => !namespace || namespace === grant.namespace) : [];
     const rights = all.filter((right) => !reaching.some(({ rule }) => allows(rule, right)));
-    const isOld = (): boolean => reaching.some(({ rule }) => canonicalJson(rule) === canonicalJson(grant.rule));
-    return rights.length > 0 && !isOld() ? [{ grant, rights }] : [];
+    return rights.length > 0 && !reaching.some(({ rule }) => isDeepStrictEqual(rule, grant.rule))
+      ? [{ grant, rights }]
+      : [];
   });
   const bySource = groupBy(widened, ({ grant }) => canonicalJson([grant.source, grant.binding]));
-  return Array.from(bySource.values(), (group) => hazardOf(group, before));
+  return [...bySource.values()].flatMap((group) => hazardsOf(group, before));
 }

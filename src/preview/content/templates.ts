@@ -7,6 +7,7 @@ import type { CrdValidator } from '../../crd/validator.ts';
 import { managerOf } from '../../release/source.ts';
 import type { Variant } from './model.ts';
 import { isEverApplied, placer } from './objects.ts';
+import { wordOf } from './pods.ts';
 import { contentField, deployedOf } from './variants.ts';
 
 export const INVALID_TEMPLATE = 'invalid-template';
@@ -31,7 +32,7 @@ function checkManager(variant: Variant, objects: Unstructured[]): Raised[] {
 /** The CRD of a template's default resource, if its content has that. */
 export function crdOfDefault({ template }: Variant, objects: Unstructured[]): Crd | undefined {
   const { apiVersion, kind } = template.object.spec?.data ?? {};
-  const wanted = typeof apiVersion === 'string' && groupKind({ apiVersion, kind: String(kind) });
+  const wanted = typeof apiVersion === 'string' && groupKind({ apiVersion, kind: wordOf(kind) });
   return crdsIn(objects).find((crd) => definedKind(crd) === wanted);
 }
 

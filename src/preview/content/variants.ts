@@ -6,7 +6,7 @@ import type { FieldPath } from '../../base/fields.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import { type Declared, type DeclaredObject, declaredAt, declaredOfKind } from '../../config/declared.ts';
 import { catalogueOf } from '../../release/catalogue.ts';
-import { chartInputs, HELM_RESOURCE, whyLabelsLack } from '../../release/chart.ts';
+import { chartInputs, HELM_RESOURCE, sampleLabels, whyLabelsLack } from '../../release/chart.ts';
 import { entryOf } from '../../release/choice.ts';
 import { isClaimed, isOurs } from '../../release/management.ts';
 import { desiredManifest } from '../../release/manifest.ts';
@@ -70,6 +70,13 @@ export class Variants {
     const { name = '', labels } = fitting ?? {};
     return fitting && this.of({ ...KYMA, metadata: { name, namespace, labels } } as Kyma, template);
   }
+}
+
+/** For a version that no known Kyma gets: made-up Kymas that between them select each of its overrides. */
+export function sampleKymas({ object }: Template): Kyma[] {
+  return sampleLabels(object).map(
+    (labels) => ({ ...KYMA, metadata: { name: 'example', namespace: object.metadata.namespace, labels } }) as Kyma,
+  );
 }
 
 /** The distinct variants of each template, once every declared Kyma has its channel's version. */

@@ -29,32 +29,47 @@ function mayChange(prediction: ExtensionPrediction): boolean {
     : effectOf(prediction) !== undefined;
 }
 
-/** What an Extension has and what it ends up with, where the repo has the objects of both bundles. */
-export function extensionPair(prediction: ExtensionPrediction, { base, head }: Planners): ContentPair | undefined {
-  const { extension, earlier = extension, declared, installed, atHead } = prediction;
-  if (!mayChange(prediction)) return undefined;
-  const bundle = atHead && (atHead.steps.at(-1) ?? head.bundleOf(extension, installed));
-  const before =
-    deployedBy(base, base.bundleOf(earlier, installed), earlier) ??
-    deployedBy(head, head.bundleOf(earlier, installed), earlier);
-  const after = deployedBy(head, bundle, extension);
-  if ((installed && !before) || (atHead && !after) || (!before && !after)) return undefined;
-  const plans =
-    installed && bundle && after
-      ? plansBetween(goalOf(installed, earlier), goalOf(bundle, extension), after.triggers)
-      : ['deploy'];
-  return {
-    ...{
+/** One end of a step. `deployed` is absent where the repo lacks the bundle's objects. */
+interface Stop {
+  goal: Goal;
+  deployed: ReturnType<typeof deployedBy>;
+}
+
+function pairOf(
+  { extension, declared }: ExtensionPrediction,
+  from: Stop | undefined,
+  to: Stop | undefined,
+): ContentPair[] {
+  if ([from, to].some((stop) => stop && !stop.deployed) || (!from && !to)) return [];
+  const plans = from && to?.deployed ? plansBetween(from.goal, to.goal, to.deployed.triggers) : ['deploy'];
+  return [
+    {
       kind: 'Extension',
       module: packageOf(extension),
-      from: installed?.version,
-      to: bundle?.version,
-      before,
-      after,
+      ...{ from: from?.goal.bundle.version, to: to?.goal.bundle.version, before: from?.deployed, after: to?.deployed },
+      names: [`${extension.metadata.namespace}/${extension.metadata.name}`],
+      plans: [...new Set(plans)],
+      on: declared,
+      field: ['spec', 'source', 'package'],
     },
-    names: [`${extension.metadata.namespace}/${extension.metadata.name}`],
-    plans: [...new Set(plans)],
-    on: declared,
-    field: ['spec', 'source', 'package'],
+  ];
+}
+
+/** Each step of an Extension's upgrade path is installed in turn, so each is compared with the one before. */
+export function extensionPairs(prediction: ExtensionPrediction, { base, head }: Planners): ContentPair[] {
+  const { extension, earlier = extension, installed, atHead } = prediction;
+  if (!mayChange(prediction)) return [];
+  const start = installed && {
+    goal: goalOf(installed, earlier),
+    deployed:
+      deployedBy(base, base.bundleOf(earlier, installed), earlier) ??
+      deployedBy(head, head.bundleOf(earlier, installed), earlier),
   };
+  if (!atHead) return pairOf(prediction, start, undefined);
+  const bundles = atHead.steps.length > 0 ? atHead.steps : [head.bundleOf(extension, installed) ?? []].flat();
+  const stops = bundles.map((bundle) => ({
+    goal: goalOf(bundle, extension),
+    deployed: deployedBy(head, bundle, extension),
+  }));
+  return stops.flatMap((stop, index) => pairOf(prediction, stops[index - 1] ?? start, stop));
 }

@@ -10,7 +10,7 @@ import { extensionMembers } from '../fleet.ts';
 import type { FleetExport } from '../fleet-export.ts';
 import { versionCounts } from '../impact.ts';
 import type { VersionCount } from '../model.ts';
-import { extensionPair } from './content.ts';
+import { extensionPairs } from './content.ts';
 import { notesOnUnchecked, predictionFindings } from './findings.ts';
 import { directionOf, extensionHoldings, extensionImpact } from './impact.ts';
 import { predictionOf } from './simulate.ts';
@@ -60,8 +60,7 @@ export function forecast(base: Declared, head: Declared, live: LiveExtensions, i
   return {
     moves: headMoves(before, after),
     impact: extensionImpact(predictions),
-    content:
-      isTouched && isChange ? predictions.flatMap((prediction) => extensionPair(prediction, forecasters) ?? []) : [],
+    content: isTouched && isChange ? predictions.flatMap((prediction) => extensionPairs(prediction, forecasters)) : [],
     findings: [
       ...predictions.flatMap((prediction) => predictionFindings(prediction, forecasters.head, isChange && !isPartial)),
       ...(isTouched && (isChange || predictions.length > 0) ? notesOnUnchecked(predictions, unread) : []),

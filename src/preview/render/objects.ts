@@ -5,6 +5,7 @@ import { CATALOG } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { describe, idOf, refOf, type Unstructured } from '../../api/object.ts';
 import { groupBy } from '../../base/collections.ts';
+import { mapStrings } from '../../base/fields.ts';
 import { hashOf } from '../../base/hash.ts';
 import { count, number } from '../../base/text.ts';
 import { storedSettings } from '../../config/chart-storage.ts';
@@ -13,7 +14,7 @@ import { catalogObjects, packagesIn } from '../../olm/stored.ts';
 import type { ChangedObject, Preview } from '../model.ts';
 import { changedFields } from './fields.ts';
 import { plain, SHOWN } from './plain.ts';
-import { concealed } from './secrets.ts';
+import { concealed, Hidden } from './secrets.ts';
 import { type DiffLine, line } from './values.ts';
 
 /** One object's changes, in `plain` text. */
@@ -33,7 +34,7 @@ function contentOf(object: Unstructured | undefined, brief: boolean, secrets: Pr
   const { name: _name, namespace: _namespace, annotations: all, ...metadata } = object.metadata;
   const { [ANNOTATION.payloads]: _digests, [ANNOTATION.valueRules]: _rules, ...annotations } = all ?? {};
   const rest = Object.keys(annotations).length > 0 ? { ...metadata, annotations } : metadata;
-  const content = concealed({ ...object, metadata: Object.keys(rest).length > 0 ? rest : undefined }, secrets);
+  const content = concealed({ ...object, metadata: Object.keys(rest).length > 0 ? rest : undefined }, secrets?.values);
   return brief ? Object.assign({}, content, { apiVersion: undefined, kind: undefined }) : content;
 }
 
@@ -89,17 +90,32 @@ function payloadObjects(declared: DeclaredObject | undefined): Map<string, Paylo
   return new Map(groups.flatMap(([id, group]) => group.map((entry, index) => [`${index} ${id}`, entry] as const)));
 }
 
-/** A new version's values are what its reviewer must read. */
-function settingsLines(object: Unstructured, showing: Showing): DiffLine[] {
-  const { values, overrides } = storedSettings([object]);
-  const settings = { ...(values[0] && { values: values[1] ? values : values[0] }), ...(overrides[0] && { overrides }) };
-  return values[0] || overrides[0]
-    ? fieldLines({ ...object, values: undefined, overrides: undefined }, { ...object, ...settings }, showing)
-    : [];
+/** A chart's values or overrides, with each string hidden that may be a secret. Undefined for any other object. */
+function settingsOf(object: Unstructured | undefined, { secrets }: Showing): Unstructured | undefined {
+  const { values, overrides } = storedSettings(object ? [object] : []);
+  const guarded = <T>(value: T): T =>
+    mapStrings(value, (text) => (text === '' || secrets?.isOpen(text) ? text : new Hidden(text)));
+  if (object && values[0]) return { ...object, values: guarded(values[1] ? values : values[0]) };
+  return (
+    object &&
+    overrides[0] && { ...object, overrides: overrides.map((one) => ({ ...one, values: guarded(one.values) })) }
+  );
 }
 
-/** Objects of these kinds give rights or intercept requests, so they are listed past any limit. */
-const SENSITIVE = /^(Cluster)?Role(Binding)?$|WebhookConfiguration$/;
+/** A new version's values are what its reviewer must read. Of its other new objects, the names will do. */
+function payloadDiff(was: Unstructured | undefined, object: Unstructured, showing: Showing): DiffLine[] {
+  const settings = settingsOf(object, showing);
+  if (settings)
+    return fieldLines(
+      settingsOf(was, showing) ?? { ...settings, values: undefined, overrides: undefined },
+      settings,
+      showing,
+    );
+  return was ? fieldLines(settingsOf(was, showing) ?? was, object, showing) : [];
+}
+
+/** Objects of these kinds give rights, intercept requests or steer a chart, so they are listed past any limit. */
+const SENSITIVE = /^(Cluster)?Role(Binding)?$|WebhookConfiguration$|^Chart(Values|Overrides)$/;
 
 function payloadLines({ before, after }: ChangedObject, showing: Showing): DiffLine[] {
   const [old, now] = [payloadObjects(before), payloadObjects(after)];
@@ -111,11 +127,10 @@ function payloadLines({ before, after }: ChangedObject, showing: Showing): DiffL
   ];
   const most = before && after ? SHOWN.payloadObjects : SHOWN.briefLines;
   const shown = changed.filter(({ object }, index) => index < most || SENSITIVE.test(object.kind));
-  const lines = shown.flatMap(({ sign, title, object, was }) =>
-    was
-      ? [line('@', title), ...fieldLines(was, object, showing)]
-      : [line(sign, title), ...(sign === '+' ? settingsLines(object, showing) : [])],
-  );
+  const lines = shown.flatMap(({ sign, title, object, was }) => [
+    line(was ? '@' : sign, title),
+    ...(sign === '+' ? payloadDiff(was, object, showing) : []),
+  ]);
   if (changed.length > shown.length)
     lines.push(line(' ', `… and ${count(changed.length - shown.length, 'more payload object')}`));
   return lines;

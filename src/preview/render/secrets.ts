@@ -20,17 +20,20 @@ function spellsSecret(text: string): boolean {
   return /\bkind[\\"' ]*:[\\"'\s]*Secret(List)?\b/.test(text) && /\b(data|stringData)[\\"' ]*:/.test(text);
 }
 
-/** A shorter value, such as `admin`, is often part of other text by chance. */
-const TELLING_LENGTH = 10;
+/** A short word, such as `admin`, is often part of other text by chance. */
+function isTelling(secret: string): boolean {
+  return secret.length >= 10 || (secret.length >= 6 && /\d/.test(secret) && /\D/.test(secret));
+}
 
 function holdsAny(text: string, secrets: ReadonlySet<string>): boolean {
-  return secrets.has(text) || [...secrets].some((secret) => secret.length >= TELLING_LENGTH && text.includes(secret));
+  return secrets.has(text) || [...secrets].some((secret) => isTelling(secret) && text.includes(secret));
 }
 
 /** A copy in which the values of every Secret, at any depth, all encrypted values and each of `secrets` are `Hidden`. */
 export function concealed(value: unknown, secrets: ReadonlySet<string> = new Set(), withinSecret = false): unknown {
   if (typeof value === 'string')
     return spellsSecret(value) || holdsToken(value) || holdsAny(value, secrets) ? new Hidden(value) : value;
+  if (value instanceof Hidden) return value;
   if (typeof value === 'number' && value > 999 && secrets.has(String(value))) return new Hidden(value);
   if (Array.isArray(value)) return value.map((item) => concealed(item, secrets, withinSecret));
   if (!isRecord(value)) return value;

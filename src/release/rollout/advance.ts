@@ -40,7 +40,7 @@ function withWaveState(progress: Progress, state: WaveState = {}): Progress {
 function takingPart({ members, rollout }: Situation, fromNothing: boolean): Member[] {
   const { version: target, lastGoodVersion } = rollout.spec;
   return members.filter(({ stage, version, isMoved }) => {
-    if (stage === 'frozen') return false;
+    if (stage === 'frozen' || stage === 'held') return false;
     // If only the selector widened, Kymas that already had the module are no evidence for the newly selected ones.
     return fromNothing ? target !== lastGoodVersion || version !== target || isMoved : version !== undefined;
   });

@@ -1,6 +1,5 @@
 import { conditionOf, currentReady } from '../../api/conditions.ts';
 import type { Kyma, LabelSelector, Manifest, Rollout, RolloutPolicy } from '../../api/generated/types.ts';
-import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { matchesSelector } from '../../api/selector.ts';
 import type { Catalogue } from '../catalogue.ts';
@@ -8,16 +7,16 @@ import { channelsOf, MANDATORY } from '../channels.ts';
 import { hasNewValues } from '../chart.ts';
 import { awaitsChoice, entryOf } from '../choice.ts';
 import type { Decision, Installed } from '../decision.ts';
-import { dependencyWait } from '../dependencies.ts';
 import { hasBegun, installationOf } from '../installed.ts';
 import { isSelected } from '../lookup.ts';
 import { isFrozen, isOurs } from '../management.ts';
-import { installedBy, installedIn, isRemote } from '../manifest.ts';
+import { installedBy, isRemote } from '../manifest.ts';
 import { pacingChannelOfPin } from '../pace.ts';
 import { hasFailed, isAdmitted, isUnproven, type Pacing, wasMovedBy, windowWait } from '../pacing.ts';
-import { isRetired, resolveModule, resolveModules } from '../resolve.ts';
+import { isRetired, resolveModule } from '../resolve.ts';
 import { waveOf } from '../waves.ts';
 import type { Member } from './model.ts';
+import { amongOthers } from './neighbours.ts';
 import { awaitsItsAgent, CONDITION, checkAnsweredBy, lacksAccess, REASON, stageOnTarget } from './reports.ts';
 
 export interface RolloutTarget {
@@ -82,6 +81,9 @@ function withoutModule(kyma: Kyma, decision: Decision, { rollout, policy }: Surr
 }
 
 function offTarget(kyma: Kyma, manifest: Manifest, decision: Decision, { pacing }: Surroundings): Standing | undefined {
+  // Its version still tells which one was last good.
+  if (decision.action === 'hold' && !['TemplateMissing', 'DowngradeHeld'].includes(decision.reason))
+    return { stage: 'held' };
   const standing = waitingFor(kyma, decision, pacing);
   const isOutOfReach = lacksAccess(manifest) || manifest.spec?.remote !== isRemote(kyma);
   return isMoving(decision) && isOutOfReach ? { stage: 'unreachable' } : standing;
@@ -199,17 +201,15 @@ export function pinnedMemberOf(kyma: Kyma, manifest: Manifest, around: Surroundi
   };
 }
 
-/** The decision once the Kyma's other modules have had their say, and whether it waits for one that is failing. */
-function amongOthers(kyma: Kyma, alone: Decision, around: Surroundings): { decision: Decision; isStuck?: boolean } {
-  const [{ catalogue, pacing }, manifests] = [around, alone.action === 'set' ? around.manifestsOf?.(kyma) : undefined];
-  const hasRecord = ({ metadata }: Manifest): boolean => metadata.annotations?.[ANNOTATION.requirements] !== undefined;
-  if (!manifests || (catalogue.linkedTo(alone.module).size === 0 && !manifests.some(hasRecord)))
-    return { decision: alone };
-  const installed = installedIn(manifests);
-  const goals = resolveModules(kyma, installed, catalogue);
-  const goal = goals.find(({ module }) => module === alone.module) ?? alone;
-  const waiting = dependencyWait(goal, goals, { installed, catalogue, pacing });
-  return { decision: waiting?.decision ?? goal, isStuck: waiting?.isStuck };
+/** A move that has begun is judged by its own result, whatever the other modules have done since. */
+function withDependencies(
+  kyma: Kyma,
+  manifest: Manifest | undefined,
+  decision: Decision,
+  around: Surroundings,
+): ReturnType<typeof amongOthers> {
+  if (manifest?.spec?.version === around.target.version && hasBegun(manifest)) return { decision };
+  return amongOthers(kyma, decision, around.manifestsOf?.(kyma), around);
 }
 
 /** A follower's part in its channel's rollout, if it has one. `isElsewhere` is for a Kyma of another agent's shard. */
@@ -225,7 +225,7 @@ export function memberOf(
   if (!entry && !manifest && !isSelected(kyma, catalogue.release(target.module))) return undefined;
   const installed = manifest && installedBy(manifest);
   const alone = resolveModule(kyma, entry ?? { name: target.module }, installed, catalogue);
-  const { decision, isStuck } = amongOthers(kyma, alone, around);
+  const { decision, isStuck } = withDependencies(kyma, manifest, alone, around);
   if (decision.channel !== target.channel || decision.action === 'unmanage' || decision.action === 'uninstall')
     return undefined;
   const standing = manifest && standingOf(kyma, manifest, decision, around);

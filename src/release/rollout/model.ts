@@ -13,6 +13,8 @@ export type MemberStage =
   | 'healthy'
   | 'warning'
   | 'failed'
+  /** The Kyma may not have the target, or its other modules do not fit it. It takes no part. */
+  | 'held'
   /** The Kyma or its Manifest is frozen. Only a rollback counts such members. */
   | 'frozen';
 

@@ -25,18 +25,31 @@ async function listFiles(repo: LocalRepo, flags: string[]): Promise<string[]> {
   return (await git(repo.folder, ['ls-files', '-z', ...flags])).split('\0').filter(Boolean);
 }
 
+/** The files that differ from Git's only by the line ends that it gave them on checkout. A chart is compared by its bytes. */
+async function convertedFiles(repo: LocalRepo): Promise<Set<string>> {
+  const [lineEnds, modified] = await Promise.all([listFiles(repo, ['--eol']), listFiles(repo, ['--modified'])]);
+  const paths = new Set(
+    lineEnds.filter((line) => /^i\/lf +w\/crlf /.test(line)).map((line) => line.slice(line.indexOf('\t') + 1)),
+  );
+  for (const path of modified) paths.delete(path);
+  return paths;
+}
+
 /** The files on disk that `git add --all` would commit. */
 export async function workingTree(repo: LocalRepo): Promise<Folder> {
-  const [ignored, staged] = await Promise.all([
+  const [ignored, staged, autocrlf] = await Promise.all([
     listFiles(repo, ['--others', '--ignored', '--exclude-standard', '--directory']),
     listFiles(repo, ['--stage', '-t']),
+    git(repo.folder, ['config', 'core.autocrlf']).catch(orNothing),
   ]);
   // Each line is "<tag> <mode> <id> <stage>\t<path>". The tag S marks a file that a sparse checkout leaves off the disk.
   const offDisk = new Map<string, Entry>();
-  for (const line of staged.filter((line) => /^(S|. 160000) /.test(line))) {
-    const [, mode, id = ''] = line.split(' ');
+  const converted =
+    autocrlf || staged.some((line) => line.endsWith('.gitattributes')) ? await convertedFiles(repo) : new Set();
+  for (const line of staged.filter((line) => converted.size > 0 || /^(S|. 160000) /.test(line))) {
+    const [tag, mode, id = ''] = line.split(' ');
     const path = line.slice(line.indexOf('\t') + 1);
-    if (mode === '160000' || !existsSync(join(repo.folder, path)))
+    if (mode === '160000' || converted.has(path) || (tag === 'S' && !existsSync(join(repo.folder, path))))
       offDisk.set(path, repo.objects.entry(Number(mode), id));
   }
   return withEntries(diskFolder(repo.folder, new Set(ignored.map((path) => path.replace(/\/$/, '')))), offDisk);
