@@ -320,8 +320,8 @@ test('an idle App writes nothing, and the controller stands down for kapp-contro
   }
 
   await put(app('idle', inline(deployment('idle', 'web:1')), { syncPeriod: '0s' }));
-  const lastPass = () => agent.logs.findLast(({ msg, controller }) => msg === 'reconciled' && controller === 'app');
-  await expect.poll(() => lastPass().afterMs).toBeGreaterThanOrEqual(30_000);
+  const lastPass = () => agent.logs.findLast(({ msg, key }) => msg === 'reconciled' && key.endsWith('/idle'));
+  await expect.poll(() => lastPass()?.afterMs).toBeGreaterThanOrEqual(30_000);
   proxy.forget();
   for (let pass = 0; pass < 3; pass++) await afterPasses('idle', () => agent.clock.advance(PERIOD_MS));
   expect(proxy.writes.filter((write) => write.includes(`/${world.namespace}/`))).toEqual([]);

@@ -2,6 +2,7 @@ import { groupBy, namesOf } from '../../base/collections.ts';
 import { durationMs } from '../../base/duration.ts';
 import { count, listSome } from '../../base/text.ts';
 import { isPaused } from '../pacing.ts';
+import { checkIntervalMs, checksOf } from './checks.ts';
 import {
   ANSWER_WITHIN_MS,
   amountOf,
@@ -55,9 +56,10 @@ function soakedSince(healthy: Member[], since: string): Member[] {
   return healthy.filter(({ appliedAt = 0 }) => appliedAt <= start);
 }
 
-function soakMs({ policy }: Situation, wave: number): number {
-  const soak = policy?.spec?.waves?.[wave - 1]?.soak;
-  return soak ? durationMs(soak) : 0;
+/** A reading that is taken as soon as a runtime has moved was scraped before, so a soak lasts at least one interval. */
+function soakMs(situation: Situation, wave: number): number {
+  const soak = situation.policy?.spec?.waves?.[wave - 1]?.soak;
+  return Math.max(soak ? durationMs(soak) : 0, ...checksOf(situation).map(checkIntervalMs));
 }
 
 /** Why checks keep these members from being witnesses. Nothing while a reading from after `since` is still to come. */
