@@ -2,6 +2,7 @@ import type { Check } from '../api/generated/types.ts';
 import { ROLLOUT_POLICY } from '../api/kinds.ts';
 import { listSome } from '../base/text.ts';
 import { assignmentsIn, type Declared, declaredOfKind } from '../config/declared.ts';
+import { unknownVariableIn } from '../release/rollout/promql.ts';
 import { error, type Raised, raise, warning } from './raised.ts';
 
 /** A mistyped name leaves a channel unpaced. A folder with no release at all may pace those of another folder. */
@@ -37,7 +38,9 @@ function checkNames(declared: Declared): Raised[] {
   });
 }
 
-function whyUseless({ max, min, maxOverBaseline }: Check): string | undefined {
+function whyUseless({ max, min, maxOverBaseline, prometheus }: Check): string | undefined {
+  const unknown = unknownVariableIn(prometheus.query);
+  if (unknown) return `has ${unknown} in its query, but the variables are module, channel and version`;
   if ((max ?? min ?? maxOverBaseline) === undefined) return 'has no bound: set max, min or maxOverBaseline';
   return max !== undefined && min !== undefined && min > max
     ? 'has a min above its max, so every reading would be bad'

@@ -4,6 +4,9 @@ import { measure, queryKey } from '../../src/release/rollout/checks.ts';
 import { withRollout } from '../../src/release/rollout/history.ts';
 import { fillQuery } from '../../src/release/rollout/promql.ts';
 import { instantQuery } from '../../src/sources/prometheus.ts';
+import { sluice } from '../support/cli.ts';
+import { scratchFolder } from '../support/files.ts';
+import { rolloutPolicy } from '../support/objects.ts';
 import { loopbackServer } from '../support/repo.ts';
 
 const $ = (name) => `\${${name}}`;
@@ -108,4 +111,18 @@ test('an edit of the Rollout by other means is on record, with no name', () => {
     ['pause', undefined],
     ['resume', undefined],
   ]);
+});
+
+test.for([
+  [{ max: 1 }, `label_replace(up{m="${$('module')}"}, "a", "${$('1')}${$('id')}", "b", "(?P<id>.*)")`, []],
+  [{ max: 1 }, `up{m="${$('modul')}"}`, [`has ${$('modul')} in its query`]],
+  [{}, 'up', ['check errors']],
+  [{ min: 2, max: 1 }, 'up', ['check errors']],
+])('validate judges a check with the bounds %j and the query %s', async ([bounds, query, expected]) => {
+  const checks = [{ name: 'errors', prometheus: { address: 'https://example.com', query }, ...bounds }];
+  const { stdout } = await sluice(['validate', '--path', '.', '-o', 'json'], {
+    cwd: scratchFolder({ 'policy.yaml': rolloutPolicy({ checks }) }),
+  });
+  const errors = JSON.parse(stdout).findings.filter(({ severity }) => severity === 'error');
+  expect(errors.map(({ message }) => message)).toEqual(expected.map((text) => expect.stringContaining(text)));
 });

@@ -23,3 +23,9 @@ export function fillQuery(query: string, target: RolloutTarget): string {
         ),
   );
 }
+
+/** The first `${name}` that nothing fills in. `label_replace` has its own, which name a group of its regex. */
+export function unknownVariableIn(query: string): string | undefined {
+  const others = query.replace(VARIABLE, '').matchAll(/\$\{\s*([a-z][\w.]*)\s*\}/gi);
+  return [...others].find(([, name]) => !query.includes(`<${name}>`))?.[0];
+}
