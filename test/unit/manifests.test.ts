@@ -86,6 +86,10 @@ const CASES = {
     'sluice_fleet_modules{module="a",state="Ready"}': ['99x60', '90x60'],
     'sluice_fleet_modules{module="a",state="Error"}': ['1x60', '10x60'],
   },
+  SluiceReleaseFailing: {
+    'sluice_rollout_status{module="a",version="2",phase="Completed"}': ['1x60', '1x60'],
+    'sluice_fleet_modules{module="a",version="2",state="Error"}': ['_x60', '3x60'],
+  },
   SluiceExtensionFailing: { 'sluice_extensions{package="a",ready="False"}': ['_x50 1x10', '1x60'] },
   SluiceReconcileErrors: {
     'sluice_reconciles_total{controller="kyma"}': ['0+10x60', '0+10x60'],

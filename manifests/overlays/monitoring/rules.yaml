@@ -10,9 +10,11 @@ spec:
     - name: sluice
       rules:
         - alert: SluiceDown
+          # An agent whose pods are gone has no series, so it is missed for a day after its last one. With no agent in
+          # that day, `absent` fires for as long as there is none.
           expr: >-
-            max by (agent) (up{job="sluice"}) == 0 or absent(up{job="sluice"})
-            or (max by (agent) (up{job="sluice"} offset 1h) unless max by (agent) (up{job="sluice"}))
+            (max by (agent) (max_over_time(up{job="sluice"}[1d])) unless max by (agent) (up{job="sluice"}) == 1)
+            or on () absent(up{job="sluice"})
           for: 5m
           labels: { severity: critical }
           annotations:
@@ -60,6 +62,17 @@ spec:
           annotations:
             summary: Module {{ $labels.module }} fails on {{ $value | humanizePercentage }} of its runtimes.
             action: Run sluice status, and then sluice explain kyma/NAME for one of them.
+        - alert: SluiceReleaseFailing
+          # A completed rollout no longer watches its runtimes, and a small channel is lost in its module's share.
+          expr: >-
+            sum by (module, version) (sluice_fleet_modules{state="Error"})
+            / sum by (module, version) (sluice_fleet_modules) > 0.05
+            and on (module, version) sluice_rollout_status{phase="Completed"}
+          for: 10m
+          labels: { severity: warning }
+          annotations:
+            summary: "{{ $labels.module }} {{ $labels.version }} fails on {{ $value | humanizePercentage }} of its runtimes, after its rollout has completed."
+            action: Nothing rolls it back by itself. Run sluice status for the cause. Then commit a fixed version, or revert.
         - alert: SluiceExtensionFailing
           expr: sum by (package) (sluice_extensions{ready="False"}) > 0
           for: 30m
