@@ -36,7 +36,7 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [sluice]
+    resourceNames: [sluice, sluice-heartbeat]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -17,12 +17,13 @@ import { removeOrphanedFolders } from '../process/temp-folder.ts';
 import { Converters } from '../webhook/converters.ts';
 import { Webhook } from '../webhook/server.ts';
 import { createControllers, type Replica } from './controllers.ts';
+import { Heartbeat } from './heartbeat.ts';
 import { PUSH_ROUTE, pushHook } from './hook/route.ts';
 import { Metrics } from './metrics.ts';
 import type { AgentOptions } from './options.ts';
 import { prepareCluster } from './prepare.ts';
 
-/** How long a stopping leader tries to hand its Lease back. */
+/** How long a stopping agent tries to hand its Lease back. */
 const RELEASE_MS = 3000;
 
 /** What the agent gets from the process that it runs in. */
@@ -60,15 +61,23 @@ async function lead(context: Context, options: AgentOptions, replica: Replica): 
   if (standbyRoute) routes.set(PUSH_ROUTE, standbyRoute);
 }
 
-async function campaign(access: Access, context: Context, options: AgentOptions, replica: Replica): Promise<void> {
+/** Leads in the terms that it wins or, with no election, all the time and with a heartbeat. */
+async function work(access: Access, context: Context, options: AgentOptions, replica: Replica): Promise<void> {
   const { clock, log, signal, namespace } = context;
-  const { shard, leaseMs: durationMs = 0 } = options;
+  const { shard, leaseMs: durationMs } = options;
+  // The Lease has connections of its own, which outlast the signal so that it can be released.
   const cluster = new Cluster(access);
   signal.addEventListener('abort', () => setTimeout(() => cluster.close(), RELEASE_MS).unref());
-  const name = leaseName(shard);
-  await new Election({ cluster, namespace, name, durationMs, clock, log })
-    .run(signal, (term) => lead(contextFor(access, options, context, term), options, replica))
-    .finally(() => cluster.close());
+  const leasing = { cluster, namespace, clock, log };
+  try {
+    if (durationMs)
+      await new Election({ ...leasing, name: leaseName(shard), durationMs }).run(signal, (term) =>
+        lead(contextFor(access, options, context, term), options, replica),
+      );
+    else await Promise.all([lead(context, options, replica), new Heartbeat(leasing, options).run(signal)]);
+  } finally {
+    cluster.close();
+  }
 }
 
 function probes(isReady: () => boolean, { registry }: Metrics): Routes {
@@ -108,7 +117,7 @@ export async function runAgent(access: Access, options: AgentOptions, host: Host
       replica.routes.set(PUSH_ROUTE, pushHook(standbyHandle(context), context.clock, log));
     isReady = true;
     log.info({ controllers: options.controllers, namespace: options.namespace, shard: options.shard }, 'ready');
-    await (options.leaseMs ? campaign(access, context, options, replica) : lead(context, options, replica));
+    await work(access, context, options, replica);
   } finally {
     failure.abort();
     server.close().closeAllConnections();

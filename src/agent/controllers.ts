@@ -25,6 +25,7 @@ import { manifestTerms } from '../release/manifest.ts';
 import { Converters } from '../webhook/converters.ts';
 import type { Webhook } from '../webhook/server.ts';
 import {
+  approvalSample,
   evidenceSample,
   extensionSample,
   kymaSample,
@@ -78,6 +79,7 @@ function rollout(fleet: Fleet, metrics: Metrics, announcer: RolloutAnnouncer): C
   metrics.show('sluice_rollout_status', () => store.all().map(rolloutSample));
   metrics.show('sluice_rollout_runtimes', () => store.all().flatMap(rolloutRuntimeSamples));
   metrics.show('sluice_rollout_waiting_for_evidence', () => store.all().map(evidenceSample));
+  metrics.show('sluice_rollout_waiting_for_approval', () => store.all().map(approvalSample));
   return rolloutController(fleet, (news) => announcer.tell(news));
 }
 

@@ -3,7 +3,8 @@ import type { Extension, GitSync, Kyma, Rollout } from '../api/generated/types.t
 import { KLM_ANNOTATION, KLM_LABEL } from '../api/lifecycle-manager.ts';
 import { keyOf } from '../api/object.ts';
 import { reportedModules } from '../explain/modules.ts';
-import { isWaitingForEvidence, rolloutView } from '../explain/rollouts.ts';
+import { isWaitingForApproval, isWaitingForEvidence } from '../explain/rollout-advice.ts';
+import { rolloutView } from '../explain/rollouts.ts';
 import { progressOf } from '../release/pacing.ts';
 
 const TARGET_LABELS = ['module', 'channel', 'version'];
@@ -22,6 +23,7 @@ export const GAUGES = {
   sluice_rollout_status: { help: '1 for the phase of each Rollout.', labelNames: [...TARGET_LABELS, 'phase'] },
   sluice_rollout_runtimes: { help: 'The Kymas of each Rollout.', labelNames: [...TARGET_LABELS, 'state'] },
   sluice_rollout_waiting_for_evidence: { help: '1 while a wave lacks its witnesses.', labelNames: TARGET_LABELS },
+  sluice_rollout_waiting_for_approval: { help: '1 while a wave waits for a person.', labelNames: TARGET_LABELS },
   sluice_extensions: { help: 'Extensions.', labelNames: ['package', 'version', 'ready'] },
   sluice_certificate_expiry_timestamp_seconds: {
     help: "When the webhook's certificates expire; 0 while there is none.",
@@ -73,6 +75,11 @@ export function rolloutRuntimeSamples(rollout: Rollout): Sample[] {
 export function evidenceSample(rollout: Rollout): Sample {
   const { module, channel, version } = rollout.spec;
   return [{ module, channel, version }, Number(isWaitingForEvidence(rollout))];
+}
+
+export function approvalSample(rollout: Rollout): Sample {
+  const { module, channel, version } = rollout.spec;
+  return [{ module, channel, version }, Number(isWaitingForApproval(rollout))];
 }
 
 export function extensionSample(extension: Extension): Sample {

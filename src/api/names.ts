@@ -114,6 +114,16 @@ export function leaseName(shard?: string | null): string {
   return typeof shard === 'string' ? SHARD_LEASE_PREFIX + shard : 'sluice';
 }
 
+export const HEARTBEAT_LEASE = 'sluice-heartbeat';
+
+/** On a heartbeat's Lease, followed by a controller's name: when an agent that runs it last renewed the Lease. */
+export const HEARTBEAT_PREFIX = 'heartbeat.sluice.dev/';
+
+/** The Lease of the agents without `--leader-elect`. It is not the election's, so it never keeps anyone from leading. */
+export function heartbeatName(shard?: string | null): string {
+  return typeof shard === 'string' ? `${HEARTBEAT_LEASE}-${shard}` : HEARTBEAT_LEASE;
+}
+
 export const FIELD_MANAGER = 'sluice';
 
 export const MAINTAINER_FIELD_MANAGER = 'sluice-maintainer';

@@ -4,8 +4,10 @@ import { ROLLOUT } from '../api/kinds.ts';
 import { sleep, systemClock } from '../base/clock.ts';
 import { columns, printable } from '../base/terminal.ts';
 import { listSome, sortedBy } from '../base/text.ts';
+import { adviceLines } from '../explain/advice.ts';
 import { standingOf, strandedText } from '../explain/phrases.ts';
 import { rolloutHistoryLines } from '../explain/rollout-history.ts';
+import { rolloutDetails } from '../explain/rollout-text.ts';
 import { rolloutView } from '../explain/rollouts.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { withCluster } from '../kube/with-cluster.ts';
@@ -61,12 +63,14 @@ function row(rollout: Rollout): string[] {
   ];
 }
 
-/** The Rollout's status message, where its row does not say enough. */
+/** The Rollout's status message where its row does not say enough, then its details and the ways on. */
 function remarksOn(rollout: Rollout): string[] {
-  const { state, phase, counts, message } = rolloutView(rollout);
-  const isStill = phase === 'Progressing' && counts.inFlight === 0;
+  const view = rolloutView(rollout);
+  const { name, state, phase, counts, message, next } = view;
+  const isStill = phase === 'Progressing' && counts.inFlight === 0 && !view.waitingForApproval;
   const isEmpty = state === 'Ready' && phase === 'Completed' && counts.done === 0;
-  return state === 'Failing' || isStill || isEmpty ? [printable(message)] : [];
+  const details = [...rolloutDetails(view), ...adviceLines(next)].map((line) => `${name}: ${line}`);
+  return [...(state === 'Failing' || isStill || isEmpty ? [message] : []), ...details].map(printable);
 }
 
 function hasEnded(rollout: Rollout): boolean {

@@ -1,6 +1,8 @@
 import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
+import { resolve } from 'node:path';
 import { systemClock } from '../base/clock.ts';
+import { commandLine } from '../explain/advice.ts';
 import { withCluster } from '../kube/with-cluster.ts';
 import { isLoopback } from '../net/hosts.ts';
 import { normalHost } from '../net/ip.ts';
@@ -15,6 +17,14 @@ import type { GlobalFlags } from './flags.ts';
 declare const PAGE_SCRIPT: string;
 declare const PAGE_STYLE: string;
 
+/** A command that is copied from the page must reach the page's cluster, and not the kubeconfig's current one. */
+function clusterFlags({ kubeconfig, context }: GlobalFlags): string {
+  return commandLine(
+    ...(kubeconfig ? ['--kubeconfig', resolve(kubeconfig)] : []),
+    ...(context ? ['--context', context] : []),
+  );
+}
+
 export async function run(flags: GlobalFlags & { listen: Address }): Promise<number> {
   const { listen, namespace } = flags;
   if (!isLoopback(listen.host))
@@ -26,7 +36,10 @@ export async function run(flags: GlobalFlags & { listen: Address }): Promise<num
     const watching = new AbortController();
     // Every cache and every request adds a listener to this signal.
     setMaxListeners(0, watching.signal);
-    const mirror = new SnapshotCache({ cluster, namespace, clock: systemClock, signal: watching.signal });
+    const mirror = new SnapshotCache(
+      { cluster, namespace, clock: systemClock, signal: watching.signal },
+      clusterFlags(flags),
+    );
     try {
       const server = await servePage(listen, { script: PAGE_SCRIPT, style: PAGE_STYLE }, () => mirror.snapshot());
       const { address, port } = server.address() as AddressInfo;

@@ -17,7 +17,7 @@ import { dependencySteps } from './dependency-steps.ts';
 import { healthOf } from './health.ts';
 import { managementProblems } from './management.ts';
 import { reportedModules } from './modules.ts';
-import { rolloutSteps, windowStep } from './pacing-steps.ts';
+import { checkSteps, rolloutSteps, windowStep } from './pacing-steps.ts';
 import { commitStep, lookupSteps, requestStep, sourceOf } from './release-steps.ts';
 import type { Snapshot } from './snapshot.ts';
 import {
@@ -106,6 +106,7 @@ function decisionSteps(deps: KymaContext, goal: Decision, decision: Decision, ve
     ...dependencies,
     ...(isMoving ? [windowStep(kyma, goal, pacing, isHidden(snapshot, 'ConfigMap'))] : []),
     ...(decision.action === 'wait' && decision.on ? [] : rolloutSteps(kyma, goal, decision, isMoving, pacing)),
+    ...checkSteps(goal, pacing),
     ...(decision.action === 'hold' && goal.action === 'set' ? [step('template', 'blocked', decision.message)] : []),
   ];
 }

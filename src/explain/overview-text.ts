@@ -1,15 +1,20 @@
 import { type Colors, printable } from '../base/terminal.ts';
 import { count, cut, listSome, number, shortCommit } from '../base/text.ts';
 import { countHeld } from '../checks/holds.ts';
+import { adviceLines } from './advice.ts';
 import { age } from './agents.ts';
+import type { AppView } from './apps.ts';
 import type { VersionView } from './modules.ts';
-import type { ExtensionView, Overview, SyncView } from './overview.ts';
-import { shortfallsOf, standingOf, stateCounts } from './phrases.ts';
+import type { ExtensionView, Overview } from './overview.ts';
+import { agentName, qualifiedName, shortfallsOf, standingOf, stateCounts, unreadyFirst } from './phrases.ts';
 import type { Problem } from './problems.ts';
+import { rolloutDetails } from './rollout-text.ts';
 import type { RolloutView } from './rollouts.ts';
-import { MAX_MESSAGE, section, unreadableLines } from './text.ts';
+import type { SyncView } from './syncs.ts';
+import { MAX_MESSAGE, MAX_ROWS, section, unreadableLines } from './text.ts';
 
 const MAX_PROBLEMS = 8;
+const MAX_ADVISED = 4;
 
 function problemRow({ severity, kind, message, count: amount, names, modules }: Problem): string[] {
   const who =
@@ -80,46 +85,58 @@ function extensionRow({ name, state, paused, installedVersion, resolvedVersion, 
   return [name, paused ? 'Paused' : state, `${request.package} ${installedVersion ?? 'none'}${onward}`];
 }
 
-/** Unready items come first, since the list is cut. */
-function unreadyFirst<T extends { state: string }>(views: T[]): T[] {
-  return views.toSorted((a, b) => Number(a.state === 'Ready') - Number(b.state === 'Ready'));
+/** The ways out of the first problems, and on for each rollout that only waits for a person. */
+function nextRows({ problems, rollouts }: Overview): string[][] {
+  const waiting = rollouts.filter(({ state }) => state !== 'Failing');
+  return [
+    ...problems.slice(0, MAX_ADVISED).map(({ kind, names, next }) => ({ who: `${kind} ${names[0]}`, next })),
+    ...waiting.map(({ name, next }) => ({ who: `Rollout ${name}`, next })),
+  ].flatMap(({ who, next }) => adviceLines(next).map((line, index) => [index === 0 ? who : '', line]));
 }
 
-function verdict({ problems, gaps, agents, fleet, syncs, modules, extensions }: Overview, colors: Colors): string[] {
-  if (problems.length > 0) {
-    const { kind, names } = problems.find(({ kind }) => kind === 'Kyma' || kind === 'Extension') ?? {};
-    const hint = kind
-      ? [colors.dim(printable(`  For one of them: sluice explain ${kind.toLowerCase()}/${names?.[0]}`))]
-      : [];
-    return [...section('Problems', problems.map(problemRow), colors, MAX_PROBLEMS), ...hint];
-  }
+function verdict({ problems, gaps, unchecked }: Overview, colors: Colors): string[] {
+  if (unchecked) return ['', colors[unchecked.isTotal ? 'red' : 'yellow'](printable(unchecked.text))];
+  if (problems.length > 0) return [];
   if (gaps.length > 0) return ['', colors.yellow('Not everything could be read, so something may be failing unseen.')];
-  if (fleet.kymas + syncs.length + modules.length + extensions.length === 0)
-    return ['', colors.yellow('There is nothing in this namespace: name another with --namespace.')];
-  return agents[0]?.state === 'Leading'
-    ? ['', colors.green('Nothing is failing.')]
-    : ['', colors.yellow('No failure is reported, but no Lease shows that an agent runs.')];
+  return ['', colors.green('Nothing is failing.')];
 }
 
-/** The problems come last, where a terminal leaves them in sight. */
+function rolloutLines({ rollouts }: Overview, colors: Colors): string[] {
+  const views = unreadyFirst(withShortfallsFirst(rollouts));
+  const details = views
+    .slice(0, MAX_ROWS)
+    .flatMap((view) => rolloutDetails(view).map((line, index) => [index === 0 ? view.name : '', line]));
+  return [...section('Rollouts', views.map(rolloutRow), colors), ...section('Waves', details, colors, Infinity)];
+}
+
+function appRow({ name, state, paused, message }: AppView): string[] {
+  return [name, paused ? 'Paused' : state, state === 'Progressing' && !paused ? cut(message, 120) : ''];
+}
+
+/** The problems and what to do come last, where a terminal leaves them in sight. */
 export function overviewText(overview: Overview, colors: Colors): string {
   const { namespace, fleet, gaps } = overview;
   const now = Date.parse(overview.time);
   const kymas = `${count(fleet.kymas, 'Kyma')}${fleet.kymas > 0 ? ` (${stateCounts(fleet.states).join(', ')})` : ''}`;
   const agents = overview.agents.map(({ shard, state, kymas, message }) => [
-    shard === null ? 'main' : `shard ${shard}`,
+    agentName({ shard }),
     state,
     overview.agents.length > 1 ? `${message}; ${count(kymas, 'Kyma')}` : message,
   ]);
-  const syncs = unreadyFirst(overview.syncs).map((sync) => syncRow(sync, now));
+  const listed = <T extends { name: string; namespace?: string; state: string }>(views: T[]): T[] =>
+    unreadyFirst(views).map((view) => ({ ...view, name: qualifiedName(view, namespace) }));
+  const syncs = listed(overview.syncs).map((sync) => syncRow(sync, now));
   return [
     colors.bold(printable(`Namespace ${namespace}${gaps.some(({ kind }) => kind === 'Kyma') ? '' : `: ${kymas}`}`)),
     ...section('Agents', agents, colors),
     ...section('Git', syncs, colors),
     ...section('Modules', moduleRows(overview), colors, Infinity),
-    ...section('Rollouts', unreadyFirst(withShortfallsFirst(overview.rollouts)).map(rolloutRow), colors),
-    ...section('Extensions', unreadyFirst(overview.extensions).map(extensionRow), colors),
+    ...rolloutLines(overview, colors),
+    ...section('Extensions', listed(overview.extensions).map(extensionRow), colors),
+    ...section('Apps', listed(overview.apps).map(appRow), colors),
     ...unreadableLines(gaps, colors),
+    ...section('Problems', overview.problems.map(problemRow), colors, MAX_PROBLEMS),
+    ...section('Next', nextRows(overview), colors, Infinity),
     ...verdict(overview, colors),
   ].join('\n');
 }

@@ -1,32 +1,21 @@
-import type { Catalog, Extension, GitSync, HeldDeletes, HistoryEntry } from '../api/generated/types.ts';
+import type { Catalog, Extension } from '../api/generated/types.ts';
 import type { KubeObject } from '../api/object.ts';
 import { redact } from '../base/redact.ts';
 import { sortedBy } from '../base/text.ts';
 import { type AgentView, agentsOf } from './agents.ts';
+import { type AppView, appView, standaloneApps } from './apps.ts';
+import { type Unchecked, uncheckedStates } from './freshness.ts';
 import { type HealthSummary, healthOf } from './health.ts';
 import { countStates, type ModuleView, modulesOf, type StateCounts } from './modules.ts';
 import { type Problem, problemsOf } from './problems.ts';
 import { type RolloutView, rolloutView } from './rollouts.ts';
+import { isEmpty, withServed } from './served.ts';
 import type { Snapshot, UnreadableKind } from './snapshot.ts';
-
-export interface SyncView extends HealthSummary {
-  name: string;
-  url: string;
-  ref?: string;
-  path?: string;
-  mode: 'Apply' | 'Detect';
-  suspended: boolean;
-  /** The commit in force. */
-  revision?: string;
-  /** The commit last fetched. It differs from `revision` when sync has refused it. */
-  attemptedRevision?: string;
-  held?: HeldDeletes & { count: number };
-  /** Newest first. */
-  history: HistoryEntry[];
-}
+import { type SyncView, syncView } from './syncs.ts';
 
 export interface ExtensionView extends HealthSummary {
   name: string;
+  namespace?: string;
   package: string;
   channel?: string;
   range?: string;
@@ -51,6 +40,8 @@ export interface Overview {
   /** Errors first. */
   problems: Problem[];
   agents: AgentView[];
+  /** Set while no agent keeps some of the states below current. */
+  unchecked?: Unchecked;
   syncs: SyncView[];
   /** The columns of the module by channel table. */
   channels: string[];
@@ -58,25 +49,10 @@ export interface Overview {
   fleet: { kymas: number; states: StateCounts };
   rollouts: RolloutView[];
   extensions: ExtensionView[];
+  /** Without those of Extensions. */
+  apps: AppView[];
   catalogs: CatalogView[];
   conversions: (HealthSummary & { name: string })[];
-}
-
-export function syncView(sync: GitSync): SyncView {
-  const { metadata, spec, status: { appliedRevision, attemptedRevision, held, counts, history = [] } = {} } = sync;
-  return {
-    name: metadata.name,
-    ...healthOf(sync),
-    url: redact(spec.url),
-    ref: Object.values(spec.ref ?? {})[0],
-    path: spec.path,
-    mode: spec.mode ?? 'Apply',
-    suspended: spec.suspend === true,
-    revision: appliedRevision,
-    attemptedRevision,
-    held: held && { ...held, count: Math.max(counts?.held ?? 0, held.objects.length) },
-    history: history.map((entry) => ({ ...entry, subject: redact(entry.subject) })),
-  };
 }
 
 export function extensionView(extension: Extension): ExtensionView {
@@ -85,6 +61,7 @@ export function extensionView(extension: Extension): ExtensionView {
   const request = spec?.source?.package;
   return {
     name: metadata.name,
+    namespace: metadata.namespace,
     ...healthOf(extension),
     package: request?.name ?? '',
     channel: request?.channel,
@@ -104,7 +81,8 @@ export function byName<T extends KubeObject>(objects: T[]): T[] {
   return sortedBy(objects, ({ metadata }) => metadata.name);
 }
 
-export function overviewOf(snapshot: Snapshot, now: number): Overview {
+export function overviewOf(read: Snapshot, now: number): Overview {
+  const snapshot = withServed(read);
   const { namespace, gaps, kymas } = snapshot;
   const [agents, modules] = [agentsOf(snapshot, now), modulesOf(snapshot)];
   return {
@@ -113,12 +91,14 @@ export function overviewOf(snapshot: Snapshot, now: number): Overview {
     gaps,
     problems: problemsOf(snapshot, agents, now),
     agents,
+    unchecked: isEmpty(snapshot) ? undefined : uncheckedStates(agents),
     syncs: byName(snapshot.gitSyncs).map(syncView),
     channels: [...new Set(modules.flatMap(({ channels }) => channels.map(({ channel }) => channel)))].sort(),
     modules,
     fleet: { kymas: kymas.length, states: countStates(kymas.map(({ status }) => status?.state)) },
     rollouts: byName(snapshot.rollouts).map((rollout) => rolloutView(rollout, snapshot.policies)),
     extensions: byName(snapshot.extensions).map(extensionView),
+    apps: byName(standaloneApps(snapshot)).map(appView),
     catalogs: byName(snapshot.catalogs).map(catalogView),
     conversions: byName(snapshot.conversions).map((one) => ({ name: one.metadata.name, ...healthOf(one) })),
   };

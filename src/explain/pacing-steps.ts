@@ -1,12 +1,12 @@
 import type { Kyma, Rollout, RolloutPolicy } from '../api/generated/types.ts';
-import { namesOf } from '../base/collections.ts';
-import { listSome } from '../base/text.ts';
 import type { Decision, SetDecision } from '../release/decision.ts';
-import { isRollingBack, isStopped, type Pacing, pacingPolicy, progressOf, windowWait } from '../release/pacing.ts';
+import { isStopped, openWaves, type Pacing, pacingPolicy, progressOf, windowWait } from '../release/pacing.ts';
 import { waveOf } from '../release/waves.ts';
-import { shortfallsOf } from './phrases.ts';
-import { isWaitingForEvidence, rolloutView } from './rollouts.ts';
-import { namespaceFlag, type Step, step } from './steps.ts';
+import { adviceText } from './advice.ts';
+import { checkText, shortfallsOf } from './phrases.ts';
+import { isWaitingForApproval, isWaitingForEvidence, rolloutAdvice, rolloutCommand } from './rollout-advice.ts';
+import { rolloutView } from './rollouts.ts';
+import { type Step, step } from './steps.ts';
 
 export function windowStep(kyma: Kyma, goal: SetDecision, pacing: Pacing, isPolicyHidden: boolean): Step {
   const wait = windowWait(kyma, goal, pacing);
@@ -18,43 +18,42 @@ export function windowStep(kyma: Kyma, goal: SetDecision, pacing: Pacing, isPoli
     : step('window', 'blocked', wait.message, `plan a window in ConfigMap maintenance-policy, or ${skip}`);
 }
 
-function command(verb: string, { metadata }: Rollout): string {
-  return `sluice rollout ${verb} ${metadata.name}${namespaceFlag(metadata.namespace)}`;
-}
-
-function waysOut(rollout: Rollout): string {
-  const { module, channel, version } = rollout.spec;
-  const [fix, resume] = [`promote a mended ${module} to ${channel}`, command('resume', rollout)];
-  if (isRollingBack(rollout))
-    return `${fix}; or, only if ${version} was not at fault, start it over at wave 1: ${resume}`;
-  const failed = listSome(namesOf(rolloutView(rollout).failures)) || 'the failed Kymas';
-  const accept = `only if ${version} is not at fault, accept that ${failed} failed and let it reach more Kymas: ${resume}`;
-  return `${fix}; or roll back: ${command('abort', rollout)}; or, ${accept}`;
-}
-
 function stoppedStep(kyma: Kyma, rollout: Rollout, effect: Step['state']): Step {
   const { module, version, state, message, stranded } = rolloutView(rollout);
   const why = state === 'Failing' ? message : `the rollout of ${module} ${version} has stopped`;
   const own = stranded.includes(kyma.metadata.name) ? 'this Kyma is stranded, and its way back is retried; ' : '';
-  return step('rollout', effect, own + why, waysOut(rollout));
+  return step('rollout', effect, own + why, adviceText(rolloutAdvice(rollout)));
 }
 
 function evidenceStep(rollout: Rollout, effect: Step['state']): Step {
-  const { version, wave, message } = rolloutView(rollout);
-  const override = `or send ${version} to every Kyma with no evidence: ${command('expedite', rollout)}`;
-  return step('rollout', effect, message, `mend the Kymas of wave ${wave}, or add a healthy one to it; ${override}`);
+  return step('rollout', effect, rolloutView(rollout).message, adviceText(rolloutAdvice(rollout)));
+}
+
+const CHECK_STATES = { Good: 'ok', Pending: 'unknown', Bad: 'warning', NoData: 'warning' } as const;
+
+/** The readings of a rollout that has not completed. */
+export function checkSteps({ module, channel }: Decision, pacing: Pacing): Step[] {
+  const rollout = channel === undefined ? undefined : pacing.rollout(module, channel);
+  const view = rollout && rolloutView(rollout);
+  if (!view || view.phase === 'Completed') return [];
+  return view.checks.map((check) => step('check', CHECK_STATES[check.state], checkText(check)));
 }
 
 function queuedStep(kyma: Kyma, rollout: Rollout, policy: RolloutPolicy | undefined): Step {
-  const { wave = 1, waveSizes = [], soakUntil, counts, borrowed } = progressOf(rollout) ?? {};
+  const progress = progressOf(rollout);
+  const { wave = 1, waveSizes = [], soakUntil, counts, borrowed } = progress ?? {};
   const own = borrowed === kyma.metadata.name ? 1 : waveOf(kyma, policy) + 1;
   const place = `${rollout.spec.version} waits for its turn: this Kyma is in wave ${own} of ${waveSizes.length}`;
-  if (own <= wave || rollout.spec.expedited) {
+  if (own <= openWaves(progress) || rollout.spec.expedited) {
     const detail = `${place}, which is open, and is not admitted yet; ${counts?.inFlight ?? 0} in flight`;
-    return step('rollout', 'waiting', detail, `${command('status', rollout)} --watch`);
+    return step('rollout', 'waiting', detail, `${rolloutCommand('status', rollout)} --watch`);
+  }
+  if (isWaitingForApproval(rollout)) {
+    const detail = `${place}, ${own === wave ? 'which' : `and wave ${wave}`} waits for approval`;
+    return step('rollout', 'blocked', detail, adviceText(rolloutAdvice(rollout)));
   }
   const detail = `${place}, and wave ${wave} ${soakUntil ? `soaks until ${soakUntil}` : 'is under way'}`;
-  return step('rollout', 'waiting', detail, `wait, or skip waves and soak: ${command('expedite', rollout)}`);
+  return step('rollout', 'waiting', detail, `wait, or skip waves and soak: ${rolloutCommand('expedite', rollout)}`);
 }
 
 /** For a Kyma that is admitted or has the target: any problem that the rollout still has. */
@@ -71,7 +70,7 @@ function letThroughSteps(rollout: Rollout, isMoving: boolean): Step[] {
 function otherVersionStep(kyma: Kyma, rollout: Rollout, version: string): Step {
   if (isStopped(rollout)) return stoppedStep(kyma, rollout, 'blocked');
   const detail = `${rollout.spec.version} is not proven yet, so a new Kyma gets the last good version, ${version}, and moves with its wave`;
-  return step('rollout', 'waiting', detail, `${command('status', rollout)} --watch`);
+  return step('rollout', 'waiting', detail, `${rolloutCommand('status', rollout)} --watch`);
 }
 
 /** Puts into words what `pace` and `rollback` have decided. `goal` is the decision without them. */
@@ -98,7 +97,9 @@ function waitingSteps(kyma: Kyma, rollout: Rollout | undefined, policy: RolloutP
   const name = `RolloutPolicy ${policy?.metadata.name}`;
   if (policy?.spec?.paused) return [step('rollout', 'blocked', `${name} is paused`, `set paused: false on ${name}`)];
   if (rollout?.spec.paused)
-    return [step('rollout', 'blocked', `Rollout ${rollout.metadata.name} is paused`, command('resume', rollout))];
+    return [
+      step('rollout', 'blocked', `Rollout ${rollout.metadata.name} is paused`, rolloutCommand('resume', rollout)),
+    ];
   if (!policy) return [];
   if (rollout && isWaitingForEvidence(rollout)) return [evidenceStep(rollout, 'blocked')];
   if (rollout && progressOf(rollout)) return [queuedStep(kyma, rollout, policy)];

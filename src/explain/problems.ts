@@ -1,39 +1,67 @@
-import { statusText, type WithConditions } from '../api/conditions.ts';
-import type { Kyma } from '../api/generated/types.ts';
+import { statusText } from '../api/conditions.ts';
+import type { Kyma, Rollout } from '../api/generated/types.ts';
+import { heartbeatName } from '../api/names.ts';
+import type { KubeObject } from '../api/object.ts';
 import { groupBy } from '../base/collections.ts';
-import { compareText } from '../base/text.ts';
+import { hashOf } from '../base/hash.ts';
+import { compareText, sortedBy } from '../base/text.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
+import { progressOf } from '../release/pacing.ts';
+import { type Advice, commandLine, sluiceCommand } from './advice.ts';
 import { type AgentView, isDown } from './agents.ts';
-import { healthOf } from './health.ts';
+import { appView, standaloneApps } from './apps.ts';
+import { type HealthSummary, healthOf } from './health.ts';
 import { managementProblems } from './management.ts';
+import { agentName, qualifiedName } from './phrases.ts';
+import { rolloutAdvice } from './rollout-advice.ts';
+import { agentNamespaces, hasOwnAgent, isEmpty } from './served.ts';
 import type { Snapshot } from './snapshot.ts';
+import { startAgent } from './steps.ts';
+import { syncObstacle, syncView } from './syncs.ts';
 
 /** One cause, and the objects of one kind that it affects. */
 export interface Problem {
+  /** The same for as long as the cause is. */
+  id: string;
   severity: 'error' | 'warning';
   /** A Kubernetes kind, or `Agent`. */
   kind: string;
   /** `<name>` and `<address>` replace the parts that differ between the objects' messages. */
   message: string;
   count: number;
-  /** The first 20. */
+  /** The first 20. An object of another namespace is `namespace/name`. */
   names: string[];
   /** For Kymas, the affected modules. */
   modules: string[];
+  /** What to do, for the first of `names`. */
+  next: Advice[];
 }
 
-type Case = Pick<Problem, 'severity' | 'kind' | 'message'> & { name: string; module?: string };
+type Case = Pick<Problem, 'severity' | 'kind' | 'message'> & {
+  name: string;
+  namespace?: string;
+  module?: string;
+  next?: Advice[];
+};
 
 const MAX_NAMES = 20;
 const UNREPORTED = 'no agent has reported on the latest spec';
 
-function casesOf(object: WithConditions): Case[] {
-  const [{ state, message }, { kind }, { name }] = [healthOf(object), object, object.metadata];
-  if (state === 'Failing') return [{ severity: 'error', kind, name, message }];
-  return state === 'Pending' || state === 'Stale' ? [{ severity: 'warning', kind, name, message: UNREPORTED }] : [];
+function casesOf({ kind, metadata }: KubeObject, { state, message }: HealthSummary, next?: Advice[]): Case[] {
+  const subject = { kind, name: metadata.name, namespace: metadata.namespace };
+  if (state === 'Failing') return [{ ...subject, severity: 'error', message, next }];
+  return state === 'Pending' || state === 'Stale' ? [{ ...subject, severity: 'warning', message: UNREPORTED }] : [];
 }
 
-function kymaCases(kyma: Kyma): Case[] {
+function rolloutCases(rollout: Rollout): Case[] {
+  const failed = progressOf(rollout)?.failures?.[0]?.name;
+  const { metadata, spec } = rollout;
+  const command = failed && sluiceCommand(metadata.namespace, 'explain', `kyma/${failed}`, '--module', spec.module);
+  const look = command ? [{ text: `look at ${failed} first`, command }] : [];
+  return casesOf(rollout, healthOf(rollout), [...rolloutAdvice(rollout), ...look]);
+}
+
+function reportedCases(kyma: Kyma): Case[] {
   const [{ kind }, { name }] = [kyma, kyma.metadata];
   const modules = (kyma.status?.modules ?? []).flatMap(({ name: module, state, message }): Case[] => {
     if (state !== 'Error' && state !== 'Warning') return [];
@@ -45,15 +73,41 @@ function kymaCases(kyma: Kyma): Case[] {
       ? [{ severity: 'error', kind, name, message: 'the state is Error' }]
       : modules;
   // A failing `Ready` only repeats what the modules say.
-  return [...modules, ...casesOf(kyma).filter(({ severity }) => severity === 'warning' || modules.length === 0)];
+  return [
+    ...modules,
+    ...casesOf(kyma, healthOf(kyma)).filter(({ severity }) => severity === 'warning' || modules.length === 0),
+  ];
 }
 
-function agentCases(agent: AgentView): Case[] {
-  const { shard, state, kymas, message } = agent;
-  const name = shard === null ? 'main' : `shard ${shard}`;
-  if (isDown(agent))
-    return [{ severity: shard === null || kymas > 0 ? 'error' : 'warning', kind: 'Agent', name, message }];
-  return state === 'NoLease' && shard !== null ? [{ severity: 'warning', kind: 'Agent', name, message }] : [];
+function kymaCases(kyma: Kyma, now: number): Case[] {
+  const managing = managementProblems(kyma, now).map((one) => ({ ...one, kind: kyma.kind, name: kyma.metadata.name }));
+  return [...reportedCases(kyma), ...managing];
+}
+
+/** A namespace with neither Kymas nor an agent of its own may be served from another, so it needs no Lease. */
+function agentCases(agent: AgentView, snapshot: Snapshot): Case[] {
+  const { shard, state, kymas, message, stoppedControllers } = agent;
+  const found = { kind: 'Agent', name: agentName(agent), message, next: [{ text: startAgent(shard) }] };
+  if (isDown(agent)) return [{ ...found, severity: shard === null || kymas > 0 ? 'error' : 'warning' }];
+  if (stoppedControllers) {
+    const command = commandLine('kubectl', 'delete', 'lease', heartbeatName(shard), '-n', snapshot.namespace);
+    return [{ ...found, severity: 'warning', next: [...found.next, { text: 'if it is meant to be gone', command }] }];
+  }
+  return state === 'NoLease' && (kymas > 0 || hasOwnAgent(snapshot)) ? [{ ...found, severity: 'warning' }] : [];
+}
+
+/** A mistyped namespace must not pass for a healthy one, in JSON either. */
+function namespaceCases(snapshot: Snapshot): Case[] {
+  if (!isEmpty(snapshot)) return [];
+  const others = agentNamespaces(snapshot).filter((namespace) => namespace !== snapshot.namespace);
+  const next = [
+    { text: 'name another with --namespace' },
+    ...others
+      .slice(0, 3)
+      .map((one) => ({ text: `see ${one}, which has an agent`, command: sluiceCommand(one, 'status') })),
+  ];
+  const message = 'there is nothing in this namespace';
+  return [{ severity: 'warning', kind: 'Namespace', name: snapshot.namespace, message, next }];
 }
 
 /** The message without what differs from one object to the next. */
@@ -64,31 +118,66 @@ function causeOf({ name, module, message }: Case): string {
     .replace(/[\w.-]*\w/g, (word) => (word === name || word.startsWith(`${name}-${module}-`) ? '<name>' : word));
 }
 
-function merge(cases: Case[]): Problem[] {
+function keyOf(one: Case): string {
+  return `${one.severity} ${one.kind} ${causeOf(one)}`;
+}
+
+function idOf(one: Case): string {
+  return hashOf(keyOf(one)).slice(0, 8);
+}
+
+/** The `id` of each problem that counts this Kyma. */
+export function problemIdsOf(kyma: Kyma, now: number): string[] {
+  return kymaCases(kyma, now).map(idOf);
+}
+
+/** The command that tells more of an object. */
+function closerLook({ kind, name, namespace }: Case, shown: string): Advice {
+  const isExplained = kind === 'Kyma' || kind === 'Extension';
+  const command = isExplained
+    ? sluiceCommand(namespace ?? shown, 'explain', `${kind.toLowerCase()}/${name}`)
+    : commandLine('kubectl', 'describe', kind.toLowerCase(), name, ...(namespace ? ['-n', namespace] : []));
+  return { text: `look at ${name}`, command };
+}
+
+function merge(unsorted: Case[], shown: string): Problem[] {
+  const cases = sortedBy(unsorted, (one) => qualifiedName(one, shown));
   const [first] = cases;
   if (!first) return [];
-  const names = [...new Set(cases.map(({ name }) => name))].sort();
-  const message = cases.every((other) => other.message === first.message) ? first.message : causeOf(first);
-  const modules = [...new Set(cases.flatMap(({ module }) => module ?? []))].sort();
-  const { severity, kind } = first;
-  return [{ severity, kind, message, count: names.length, names: names.slice(0, MAX_NAMES), modules }];
+  const names = [...new Set(cases.map((one) => qualifiedName(one, shown)))];
+  const { severity, kind, next = [] } = first;
+  const problem = {
+    id: idOf(first),
+    severity,
+    kind,
+    message: cases.every((other) => other.message === first.message) ? first.message : causeOf(first),
+    count: names.length,
+    names: names.slice(0, MAX_NAMES),
+    modules: [...new Set(cases.flatMap(({ module }) => module ?? []))].sort(),
+    next: next.length > 0 ? next : [closerLook(first, shown)],
+  };
+  return [problem];
 }
 
 /** Causes come before their effects. */
-const KIND_ORDER = ['Agent', 'GitSync', 'Rollout', 'Conversion', 'Catalog', 'Extension', 'Kyma'];
+const KIND_ORDER = ['Namespace', 'Agent', 'GitSync', 'Rollout', 'Conversion', 'Catalog', 'Extension', 'App', 'Kyma'];
 
 export function problemsOf(snapshot: Snapshot, agents: AgentView[], now: number): Problem[] {
-  const { gitSyncs, rollouts, conversions, catalogs, extensions, kymas } = snapshot;
+  const { namespace, gitSyncs, rollouts, conversions, catalogs, extensions, kymas } = snapshot;
   const cases = [
-    ...agents.flatMap(agentCases),
-    ...[...gitSyncs, ...rollouts, ...conversions, ...catalogs, ...extensions].flatMap(casesOf),
-    ...kymas.flatMap(kymaCases),
-    ...kymas.flatMap((kyma) =>
-      managementProblems(kyma, now).map((problem) => ({ ...problem, kind: kyma.kind, name: kyma.metadata.name })),
-    ),
+    ...namespaceCases(snapshot),
+    ...agents.flatMap((agent) => agentCases(agent, snapshot)),
+    ...gitSyncs.flatMap((sync) => {
+      const obstacle = syncObstacle(syncView(sync));
+      return casesOf(sync, healthOf(sync), obstacle && [obstacle.advice]);
+    }),
+    ...rollouts.flatMap(rolloutCases),
+    ...[...conversions, ...catalogs, ...extensions].flatMap((object) => casesOf(object, healthOf(object))),
+    ...standaloneApps(snapshot).flatMap((app) => casesOf(app, appView(app))),
+    ...kymas.flatMap((kyma) => kymaCases(kyma, now)),
   ];
-  return [...groupBy(cases, (one) => `${one.severity} ${one.kind} ${causeOf(one)}`).values()]
-    .flatMap(merge)
+  return [...groupBy(cases, keyOf).values()]
+    .flatMap((group) => merge(group, namespace))
     .sort(
       (a, b) =>
         compareText(a.severity, b.severity) ||

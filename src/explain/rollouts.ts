@@ -1,15 +1,21 @@
-import { currentReady } from '../api/conditions.ts';
-import type { Rollout, RolloutCounts, RolloutFailure, RolloutPolicy, RolloutStatus } from '../api/generated/types.ts';
+import { statusText } from '../api/conditions.ts';
+import type {
+  CheckStatus,
+  Rollout,
+  RolloutAction,
+  RolloutCounts,
+  RolloutFailure,
+  RolloutPolicy,
+  RolloutStatus,
+} from '../api/generated/types.ts';
 import { policyToKeep, progressOf } from '../release/pacing.ts';
 import { policyFor } from '../release/waves.ts';
+import type { Advice } from './advice.ts';
 import { type HealthSummary, healthOf } from './health.ts';
+import { isWaitingForApproval, isWaitingForEvidence, rolloutAdvice } from './rollout-advice.ts';
+import { type WaveView, wavesOf } from './waves.ts';
 
-export interface WaveView {
-  size: number;
-  /** A finished wave is `Empty` if it had no members, and `Skipped` if the release had no witness. */
-  state: 'Passed' | 'Empty' | 'Skipped' | 'Current' | 'Waiting';
-  soak?: string;
-}
+export type CheckView = Pick<CheckStatus, 'name' | 'state' | 'message' | 'at'>;
 
 export interface RolloutView extends HealthSummary {
   name: string;
@@ -20,6 +26,7 @@ export interface RolloutView extends HealthSummary {
   policy?: string;
   phase: NonNullable<RolloutStatus['phase']> | 'Pending';
   waitingForEvidence: boolean;
+  waitingForApproval: boolean;
   /** From 1. */
   wave: number;
   waves: WaveView[];
@@ -29,13 +36,14 @@ export interface RolloutView extends HealthSummary {
   failures: RolloutFailure[];
   /** The first Kymas that a rollback has not brought back to health. `counts.stranded` has all. */
   stranded: string[];
+  /** The latest reading of each check. */
+  checks: CheckView[];
+  /** What people have done to it, oldest first. */
+  actions: RolloutAction[];
+  next: Advice[];
 }
 
 const NOBODY: RolloutCounts = { total: 0, done: 0, inFlight: 0, waiting: 0, failed: 0, skipped: 0 };
-
-export function isWaitingForEvidence(rollout: Rollout): boolean {
-  return currentReady(rollout)?.reason === 'WaitingForEvidence';
-}
 
 /** Whether the Rollout only records the version that its channel had when a policy first covered it. */
 export function isBaseline(rollout: Rollout): boolean {
@@ -43,25 +51,18 @@ export function isBaseline(rollout: Rollout): boolean {
   return version === lastGoodVersion && progressOf(rollout)?.phase === 'Completed';
 }
 
-function wavesOf(rollout: Rollout, policy: RolloutPolicy['spec']): WaveView[] {
-  const { phase, wave = 1, waveSizes = [], counts, witnessed } = progressOf(rollout) ?? {};
-  const isUnvouched = !witnessed && (rollout.spec.expedited || counts?.done === 0);
-  function stateOf(size: number, number: number): WaveView['state'] {
-    if (phase !== 'Completed' && number >= wave) return number === wave ? 'Current' : 'Waiting';
-    if (size === 0) return 'Empty';
-    return isUnvouched ? 'Skipped' : 'Passed';
-  }
-  return waveSizes.map((size, index) => ({
-    size,
-    state: stateOf(size, index + 1),
-    soak: policy?.waves?.[index]?.soak,
-  }));
-}
-
 /** With no `policies`, the policy is the one that the Rollout has recorded. */
 export function rolloutView(rollout: Rollout, policies: RolloutPolicy[] = []): RolloutView {
-  const { module, channel, version, lastGoodVersion } = rollout.spec;
-  const { phase, wave = 1, soakUntil, counts = NOBODY, failures = [], stranded = [] } = progressOf(rollout) ?? {};
+  const { module, channel, version, lastGoodVersion, actions = [] } = rollout.spec;
+  const {
+    phase,
+    wave = 1,
+    soakUntil,
+    counts = NOBODY,
+    failures = [],
+    stranded = [],
+    checks = [],
+  } = progressOf(rollout) ?? {};
   const policy = policyToKeep(policyFor(policies, module, channel), rollout);
   return {
     name: rollout.metadata.name,
@@ -73,11 +74,15 @@ export function rolloutView(rollout: Rollout, policies: RolloutPolicy[] = []): R
     policy: policy?.name,
     phase: phase ?? 'Pending',
     waitingForEvidence: isWaitingForEvidence(rollout),
+    waitingForApproval: isWaitingForApproval(rollout),
     wave,
     waves: wavesOf(rollout, policy?.spec),
     soakUntil,
     counts,
-    failures,
+    failures: failures.map((failure) => ({ ...failure, message: failure.message && statusText(failure.message) })),
     stranded,
+    checks: checks.map(({ name, state, message, at }) => ({ name, state, message: statusText(message), at })),
+    actions: actions.map((action) => ({ ...action, reason: action.reason && statusText(action.reason) })),
+    next: rolloutAdvice(rollout),
   };
 }

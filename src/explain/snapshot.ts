@@ -1,5 +1,6 @@
 import type { Lease } from '../api/builtin.ts';
 import type {
+  App,
   Catalog,
   Conversion,
   Extension,
@@ -10,15 +11,18 @@ import type {
   Rollout,
   RolloutPolicy,
 } from '../api/generated/types.ts';
+import type { KubeObject } from '../api/object.ts';
 
 /** A kind that could not be read, so that its empty list is not mistaken for no objects. */
 export interface UnreadableKind {
   kind: string;
   reason: 'NotInstalled' | 'Forbidden' | 'Failed';
   message: string;
+  /** Only the objects of other namespaces could not be read. */
+  otherNamespaces?: true;
 }
 
-/** The objects of one namespace, and the cluster's Catalogs and Conversions. Manifests are too many to be in it. */
+/** The objects of one namespace, and those beyond it that its agent may serve. Manifests are too many to be in it. */
 export interface Snapshot {
   namespace: string;
   gitSyncs: GitSync[];
@@ -28,9 +32,15 @@ export interface Snapshot {
   rollouts: Rollout[];
   policies: RolloutPolicy[];
   extensions: Extension[];
+  apps: App[];
   catalogs: Catalog[];
   conversions: Conversion[];
   leases: Lease[];
+  otherGitSyncs: GitSync[];
+  otherExtensions: Extension[];
+  otherApps: App[];
+  /** The ConfigMaps that mark each namespace with an agent of its own. */
+  agentMarkers: KubeObject[];
   gaps: UnreadableKind[];
 }
 
@@ -44,9 +54,14 @@ export function emptySnapshot(namespace: string): Snapshot {
     rollouts: [],
     policies: [],
     extensions: [],
+    apps: [],
     catalogs: [],
     conversions: [],
     leases: [],
+    otherGitSyncs: [],
+    otherExtensions: [],
+    otherApps: [],
+    agentMarkers: [],
     gaps: [],
   };
 }

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../api/object.ts';
-import { agentOf, isDown } from './agents.ts';
+import { agentOf, isDown, isUp } from './agents.ts';
 import { healthOf } from './health.ts';
 import type { Snapshot, UnreadableKind } from './snapshot.ts';
 
@@ -68,7 +68,7 @@ export function isHidden({ gaps }: Snapshot, kind: string): boolean {
   return gaps.some((gap) => gap.kind === kind && gap.reason !== 'NotInstalled');
 }
 
-function startAgent(shard: string | null): string {
+export function startAgent(shard: string | null): string {
   return `see that ${shard === null ? 'the agent' : `an agent with --shard ${shard}`} runs, and read its log`;
 }
 
@@ -77,7 +77,8 @@ export function agentStep(snapshot: Snapshot, shard: string | null, now: number)
   const detail = `${shard === null ? '' : `shard ${shard}: `}${agent.message}`;
   if (isDown(agent)) return step('agent', 'blocked', `the agent is not running: ${detail}`, startAgent(shard));
   if (agent.state === 'NoLease' && shard !== null) return step('agent', 'warning', detail, startAgent(shard));
-  return step('agent', agent.state === 'Leading' ? 'ok' : 'unknown', detail);
+  if (agent.stoppedControllers) return step('agent', 'warning', detail, startAgent(shard));
+  return step('agent', isUp(agent) ? 'ok' : 'unknown', detail);
 }
 
 export function staleSteps(object: KubeObject, shard: string | null): Step[] {

@@ -1,16 +1,16 @@
-import { groupBy } from '../base/collections.ts';
 import { redact } from '../base/redact.ts';
 import { type Colors, columns, printable } from '../base/terminal.ts';
 import { number } from '../base/text.ts';
+import { unreadableByCause } from './phrases.ts';
 import type { UnreadableKind } from './snapshot.ts';
 
-const MAX_ROWS = 12;
+export const MAX_ROWS = 12;
 export const MAX_MESSAGE = 300;
 
 const PAINT: ['green' | 'yellow' | 'red', string[]][] = [
-  ['green', ['Ready', 'Leading', 'Completed', 'ok']],
+  ['green', ['Ready', 'Leading', 'Running', 'Completed', 'ok']],
   ['red', ['Failing', 'Expired', 'Released', 'Halted', 'RolledBack', 'WaitingForEvidence', 'error', 'blocked']],
-  ['yellow', ['Stale', 'Pending', 'Paused', 'Suspended', 'warning', 'waiting']],
+  ['yellow', ['Stale', 'Pending', 'Paused', 'Suspended', 'WaitingForApproval', 'warning', 'waiting']],
 ];
 
 function table(rows: string[][], colors: Colors): string[] {
@@ -29,9 +29,6 @@ export function section(title: string, rows: string[][], colors: Colors, most = 
 }
 
 export function unreadableLines(gaps: UnreadableKind[], colors: Colors): string[] {
-  const rows = Array.from(
-    groupBy(gaps, ({ message }) => message),
-    ([message, all]) => ['warning', `${all.map(({ kind }) => kind).join(', ')}: ${message}`],
-  );
+  const rows = unreadableByCause(gaps).map(([kinds, cause]) => ['warning', `${kinds}: ${cause}`]);
   return section('Not read, and so not shown', rows, colors);
 }

@@ -1,6 +1,7 @@
 import type { ConfigMap, Kind } from '../api/builtin.ts';
 import { CONFIG_MAP } from '../api/builtin.ts';
 import {
+  APP,
   CATALOG,
   CONVERSION,
   EXTENSION,
@@ -11,10 +12,11 @@ import {
   ROLLOUT_POLICY,
   TEMPLATE,
 } from '../api/kinds.ts';
+import { AGENT_MARKER } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { redact } from '../base/redact.ts';
 import { emptySnapshot, type Snapshot, type UnreadableKind } from '../explain/snapshot.ts';
-import type { Cluster } from '../kube/cluster.ts';
+import type { Cluster, Scope } from '../kube/cluster.ts';
 import { ApiError, hasCode, UnknownKindError } from '../kube/errors.ts';
 import { LEASE } from '../kube/lease.ts';
 import { asChosen } from '../release/choice.ts';
@@ -22,19 +24,32 @@ import { WINDOWS_CONFIG_MAPS } from '../release/pacing.ts';
 
 export type SnapshotList = Exclude<keyof Snapshot, 'namespace' | 'gaps'>;
 
-/** The kind of each list in a snapshot. */
-export const SNAPSHOT_KINDS: { [List in SnapshotList]: Kind<Snapshot[List][number]> } = {
-  gitSyncs: GIT_SYNC,
-  releases: RELEASE,
-  templates: TEMPLATE,
-  kymas: KYMA,
-  rollouts: ROLLOUT,
-  policies: ROLLOUT_POLICY,
-  extensions: EXTENSION,
-  catalogs: CATALOG,
-  conversions: CONVERSION,
-  leases: LEASE,
-};
+/** Where a list of a snapshot comes from. With `beyond`, it is read across namespaces, in that scope. */
+export interface ListSource<T extends KubeObject = KubeObject> {
+  kind: Kind<T>;
+  beyond?: Scope;
+}
+
+export function snapshotSources(namespace: string): { [List in SnapshotList]: ListSource<Snapshot[List][number]> } {
+  const beyond = { fieldSelector: `metadata.namespace!=${namespace}` };
+  return {
+    gitSyncs: { kind: GIT_SYNC },
+    releases: { kind: RELEASE },
+    templates: { kind: TEMPLATE },
+    kymas: { kind: KYMA },
+    rollouts: { kind: ROLLOUT },
+    policies: { kind: ROLLOUT_POLICY },
+    extensions: { kind: EXTENSION },
+    apps: { kind: APP },
+    catalogs: { kind: CATALOG },
+    conversions: { kind: CONVERSION },
+    leases: { kind: LEASE },
+    otherGitSyncs: { kind: GIT_SYNC, beyond },
+    otherExtensions: { kind: EXTENSION, beyond },
+    otherApps: { kind: APP, beyond },
+    agentMarkers: { kind: CONFIG_MAP, beyond: { fieldSelector: `metadata.name=${AGENT_MARKER}`, metadataOnly: true } },
+  };
+}
 
 /** Classifies a failed read of one kind. Throws if the cluster is unreachable or refuses the credentials. */
 export function unreadableKind(kind: string, error: unknown): UnreadableKind {
@@ -59,13 +74,15 @@ export function ifReadable<T>(
 export async function readSnapshot(
   cluster: Cluster,
   namespace: string,
-  lists = Object.keys(SNAPSHOT_KINDS) as SnapshotList[],
+  lists = Object.keys(snapshotSources(namespace)) as SnapshotList[],
 ): Promise<Snapshot> {
   const snapshot = emptySnapshot(namespace);
   await Promise.all(
     lists.map(async (list) => {
-      const kind: Kind<KubeObject> = SNAPSHOT_KINDS[list];
-      const objects = await ifReadable(snapshot.gaps, kind, cluster.list(kind, { namespace }));
+      const { kind, beyond }: ListSource = snapshotSources(namespace)[list];
+      const gaps: UnreadableKind[] = [];
+      const objects = await ifReadable(gaps, kind, cluster.list(kind, beyond ?? { namespace }));
+      snapshot.gaps.push(...gaps.map((gap): UnreadableKind => (beyond ? { ...gap, otherNamespaces: true } : gap)));
       Object.assign(snapshot, { [list]: objects ?? [] });
     }),
   );

@@ -36,9 +36,18 @@ interface Moment {
 const TRUSTED_SHARE = 2 / 3;
 const TRIES_PER_LEASE = 8;
 
+export function newIdentity(): string {
+  return `${hostname()}_${randomBytes(4).toString('hex')}`;
+}
+
+/** A time in a Lease. The server wants six digits after the point. */
+export function microTime(ms: number): string {
+  return new Date(ms).toISOString().replace('Z', '000Z');
+}
+
 /** Elects one of several replicas through a Lease. No replica's clock is compared with another's. */
 export class Election {
-  readonly identity = `${hostname()}_${randomBytes(4).toString('hex')}`;
+  readonly identity = newIdentity();
   /** The Lease as last seen, and when this replica first saw that version. */
   private seen?: { lease: Lease; since: number };
 
@@ -113,8 +122,7 @@ export class Election {
   }
 
   private heldByUs(lease: Lease): Lease {
-    // The server wants six digits after the point.
-    const now = new Date(this.options.clock.now()).toISOString().replace('Z', '000Z');
+    const now = microTime(this.options.clock.now());
     const { holderIdentity, leaseTransitions = -1 } = lease.spec ?? {};
     const change = holderIdentity !== this.identity && { acquireTime: now, leaseTransitions: leaseTransitions + 1 };
     const leaseDurationSeconds = Math.ceil(this.options.durationMs / 1000);

@@ -7,6 +7,7 @@ import type { Link } from './protocol.ts';
 /** How one kind's cache is doing. */
 export interface Reading {
   kind: string;
+  otherNamespaces?: true;
   hasListed: boolean;
   /** Why the cache is not current. */
   failure?: unknown;
@@ -20,7 +21,9 @@ function isUnreadable({ hasListed, failure }: Reading): boolean {
 
 /** Whether the caches are current. `outage` is the failure of the latest probe. */
 export function judgeLink(readings: Reading[], outage: unknown): Pick<Link, 'state' | 'cause' | 'gaps'> {
-  const gaps = readings.filter(isUnreadable).map(({ kind, failure }) => unreadableKind(kind, failure));
+  const gaps = readings
+    .filter(isUnreadable)
+    .map(({ kind, failure, otherNamespaces }) => ({ ...unreadableKind(kind, failure), otherNamespaces }));
   const rest = readings.filter((reading) => !isUnreadable(reading));
   // 410 only asks for a new list.
   const failure = outage ?? rest.find((reading) => reading.failure && !hasCode(reading.failure, 410))?.failure;

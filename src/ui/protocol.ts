@@ -25,9 +25,14 @@ export interface Row {
   channel: string;
   labels: Record<string, string>;
   modules: ModuleCell[];
+  /** The `id` of each problem that counts it. */
+  problems?: string[];
 }
 
-export type Summary = Omit<Overview, 'time'>;
+export interface Summary extends Omit<Overview, 'time'> {
+  /** The flags that point a copied command at the cluster of this page, such as `--context prod`. */
+  clusterFlags: string;
+}
 
 export interface PageState {
   link: Link;

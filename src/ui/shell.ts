@@ -22,7 +22,7 @@ export const SHELL = `<!doctype html>
 <div class="masthead">
 <h1><img src="icon.svg" alt="" width="28" height="28">Sluice</h1>
 <p id="place"></p>
-<nav aria-label="Sections"><a href="#rollouts-title">Rollouts</a><a href="#modules-title">Modules</a><a href="#failing-title">Failing</a><a href="#fleet-title">Fleet</a></nav>
+<nav aria-label="Sections"><a href="#failing-title">Failing</a><a href="#rollouts-title">Rollouts</a><a href="#modules-title">Modules</a><a href="#fleet-title">Fleet</a></nav>
 <p id="link" role="status"></p>
 </div>
 <div id="alert" role="alert"></div>
@@ -31,13 +31,13 @@ export const SHELL = `<!doctype html>
 <main id="main" hidden>
 <ul id="tiles" aria-label="Summary"></ul>
 <div class="columns">
-<div>${section('rollouts', 'Rollouts')}${section('modules', 'Modules by channel')}</div>
-<div>${section('failing', 'Failing')}${section('history', 'Sync history')}${section('extensions', 'Extensions')}</div>
+<div>${section('failing', 'Failing')}${section('agents', 'Agents')}</div>
+<div>${section('rollouts', 'Rollouts')}${section('modules', 'Modules by channel')}${section('history', 'Sync history')}${section('extensions', 'Extensions')}${section('apps', 'Apps')}</div>
 </div>
 <section aria-labelledby="fleet-title"><h2 id="fleet-title">Fleet</h2><div class="card">
 <div class="search" role="search">
 <input id="search" type="search" aria-label="Search the fleet" aria-keyshortcuts="/" autocomplete="off" spellcheck="false" maxlength="500"
- placeholder="Search by name, label=value, module@version or state:error">
+ placeholder="shop  region=eu  keda@&lt;1.2  state!=ready">
 <kbd aria-hidden="true">/</kbd>
 <p id="matches" class="quiet end" role="status"></p>
 </div>

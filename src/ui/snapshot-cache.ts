@@ -1,4 +1,3 @@
-import type { Kind } from '../api/builtin.ts';
 import { isKind } from '../api/builtin.ts';
 import { statusText } from '../api/conditions.ts';
 import type { Kyma } from '../api/generated/types.ts';
@@ -10,9 +9,10 @@ import { silentLog } from '../base/log.ts';
 import { redact } from '../base/redact.ts';
 import { modulesOn } from '../explain/modules.ts';
 import { overviewOf } from '../explain/overview.ts';
+import { problemIdsOf } from '../explain/problems.ts';
 import { emptySnapshot, type Snapshot } from '../explain/snapshot.ts';
 import { cachedKyma } from '../fleet/caches.ts';
-import { SNAPSHOT_KINDS } from '../fleet/snapshot.ts';
+import { type ListSource, snapshotSources } from '../fleet/snapshot.ts';
 import { type Context, startCache } from '../kube/context.ts';
 import { ignoring } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
@@ -34,6 +34,16 @@ export function rowOf(kyma: Kyma): Row {
   };
 }
 
+/** What the page shows of a snapshot. `row` may remember the rows of Kymas that have not changed. */
+export function contentOf(snapshot: Snapshot, now: number, clusterFlags: string, row = rowOf): Omit<PageState, 'link'> {
+  const { time, ...overview } = overviewOf(snapshot, now);
+  const rows = snapshot.kymas.map((kyma): Row => {
+    const problems = problemIdsOf(kyma, now);
+    return problems.length > 0 ? { ...row(kyma), problems } : row(kyma);
+  });
+  return { overview: { ...overview, clusterFlags }, fleet: new Map(rows.map((one) => [one.name, one])) };
+}
+
 const PROBE_EVERY_MS = 2000;
 const PROBE_PATIENCE_MS = 5000;
 
@@ -53,8 +63,11 @@ export class SnapshotCache {
   private hasChanged = true;
   private built?: Omit<PageState, 'link'> & { at: number; gaps: string };
 
-  constructor(private readonly context: Pick<Context, 'cluster' | 'namespace' | 'clock' | 'signal'>) {
-    this.caches = Object.entries(SNAPSHOT_KINDS).map(([list, kind]) => this.keep(list, kind));
+  constructor(
+    private readonly context: Pick<Context, 'cluster' | 'namespace' | 'clock' | 'signal'>,
+    private readonly clusterFlags: string,
+  ) {
+    this.caches = Object.entries(snapshotSources(context.namespace)).map(([list, source]) => this.keep(list, source));
     void this.probe();
   }
 
@@ -68,7 +81,7 @@ export class SnapshotCache {
     const now = verdict.state === 'live' ? clock.now() : currentAt;
     if (now === undefined) return { link, fleet: new Map() };
     const { overview, fleet } = this.content(verdict.gaps, now);
-    return { link, overview, fleet };
+    return { link: { ...link, gaps: overview?.gaps ?? [] }, overview, fleet };
   }
 
   private content(gaps: Snapshot['gaps'], now: number): Omit<PageState, 'link'> {
@@ -77,14 +90,12 @@ export class SnapshotCache {
     if (isFresh && !this.hasChanged) return built;
     const snapshot = { ...emptySnapshot(this.context.namespace), gaps };
     // Cached objects of an unreadable kind are left out, since nothing keeps them current.
-    for (const { list, kind, reflector } of this.caches)
-      if (!gaps.some((gap) => gap.kind === kind)) Object.assign(snapshot, { [list]: reflector.store.all() });
-    const { time, ...overview } = overviewOf(snapshot, now);
-    const fleet = new Map(
-      snapshot.kymas.map((kyma) => [kyma.metadata.name, remember(this.rows, kyma, () => rowOf(kyma))]),
-    );
+    for (const { list, kind, otherNamespaces, reflector } of this.caches)
+      if (!gaps.some((gap) => gap.kind === kind && gap.otherNamespaces === otherNamespaces))
+        Object.assign(snapshot, { [list]: reflector.store.all() });
+    const row = (kyma: Kyma): Row => remember(this.rows, kyma, () => rowOf(kyma));
     this.hasChanged = false;
-    this.built = { overview, fleet, at: now, gaps: JSON.stringify(gaps) };
+    this.built = { ...contentOf(snapshot, now, this.clusterFlags, row), at: now, gaps: JSON.stringify(gaps) };
     return this.built;
   }
 
@@ -93,11 +104,11 @@ export class SnapshotCache {
     return judgeLink(readings, this.outage);
   }
 
-  private keep(list: string, kind: Kind<KubeObject>): Cache {
+  private keep(list: string, { kind, beyond }: ListSource): Cache {
     const trim = (object: KubeObject): KubeObject =>
       isKind(object, KYMA) ? cachedKyma(object) : withoutManagedFields(object);
-    const reflector = startCache({ ...this.context, log: silentLog }, kind, { trim });
-    const cache = { list, kind: kind.kind, hasListed: false, reflector };
+    const reflector = startCache({ ...this.context, log: silentLog }, kind, { trim, ...(beyond && { scope: beyond }) });
+    const cache: Cache = { list, kind: kind.kind, otherNamespaces: beyond && true, hasListed: false, reflector };
     void reflector.synced.then(() => {
       cache.hasListed = true;
     });

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { ROLLOUT } from '../../src/api/kinds.ts';
+import { GIT_SYNC, ROLLOUT } from '../../src/api/kinds.ts';
+import { LEASE } from '../../src/kube/lease.ts';
 import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { scratchFolder } from '../support/files.ts';
 import { configMap, kyma, release, rolloutPolicy, template } from '../support/objects.ts';
@@ -88,6 +89,10 @@ test('resume says what it accepts, and accepts no failure that it has not shown'
   expect(await resume(proxy)).toMatchObject({ code: 2, stderr: expect.stringContaining('nothing was done') });
   expect((await resume()).stdout).toMatch(/accepts 3 failures:\n {2}a, wave 1: it crashes\n.*no witness/s);
   expect((await world.get(moving)).spec.resumes).toBe(1);
+  await report(moving, { checks: [{ name: 'errors', query: 'q', state: 'NoData', message: 'no series for a' }] });
+  expect((await world.sluice(['rollout', 'status'])).stdout).toMatch(
+    /check errors is NoData: no series for a\n.*rollout abort/s,
+  );
   await report(moving, { phase: 'RolledBack' });
   expect((await resume()).stdout).toContain('It starts over at wave 1');
 });
@@ -119,4 +124,41 @@ test("a rollout's halt and completion reach the GitSync's receiver once each, th
   await expect.poll(() => second.passes('rollout')).not.toEqual([]);
   repo.commit(released('1.1.1'));
   await expect.poll(() => heard).toEqual(['1.1.0 Halted', '1.1.1 Completed']);
+});
+
+test('agents without --leader-elect show that they run, and do not keep one with it from leading', async () => {
+  const world = await World.on();
+  const main = async () => (await world.sluice(['status', '-o', 'json'])).json().agents[0];
+  const start = (...args) => world.agent(['--controllers', ...args]);
+  const stamps = async () =>
+    (await world.get({ ...LEASE, metadata: { name: 'sluice-heartbeat' } }))?.metadata.annotations;
+  const only = await start('kyma');
+  await expect.poll(main).toMatchObject({ state: 'Running' });
+  await only.stop();
+  expect(await main()).toMatchObject({ state: 'Released' });
+
+  await start('kyma');
+  await expect.poll(main).toMatchObject({ state: 'Running' });
+  const peer = await start('rollout');
+  await expect.poll(stamps).toHaveProperty(['heartbeat.sluice.dev/rollout']);
+  await peer.stop();
+  expect(await main()).toMatchObject({ state: 'Running' });
+
+  await start('rollout', '--leader-elect', '--lease-duration', '10m');
+  await expect.poll(main).toMatchObject({ state: 'Leading' });
+});
+
+test("status reads the other namespaces that this one's agent serves", async () => {
+  const [world, tenant] = await Promise.all([World.on(), World.on()]);
+  await world.apply(configMap('sluice-agent'));
+  await tenant.apply({
+    ...GIT_SYNC,
+    metadata: { name: 'theirs' },
+    spec: { url: 'http://127.0.0.1:1/x', suspend: true },
+  });
+  const syncs = async () =>
+    (await world.sluice(['status', '-o', 'json'])).json().syncs.map(({ namespace }) => namespace);
+  expect(await syncs()).toContain(tenant.namespace);
+  await tenant.apply(configMap('sluice-agent'));
+  expect(await syncs()).not.toContain(tenant.namespace);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { LEASE, microTime } from '../../src/kube/lease.ts';
 import { Tab } from '../support/browser.ts';
 import { startUi } from '../support/cli.ts';
 import { needProgram } from '../support/needs.ts';
@@ -24,20 +25,21 @@ test('the page follows the cluster, keeps the reader in place, and says when it 
     await world.apply(kyma(name, 'regular', ['istio'], { region }));
     await report(world, name, 'Ready', '1.0.0');
   }
+  await world.apply({
+    ...LEASE,
+    metadata: { name: 'sluice' },
+    spec: { holderIdentity: 'pod', leaseDurationSeconds: 600, renewTime: microTime(Date.now()) },
+  });
   const [ui, tab] = await Promise.all([startUi(world, proxy), Tab.start(chromium)]);
   const names = () => tab.texts('#fleet summary > b');
-  await tab.send('Emulation.setDeviceMetricsOverride', {
-    width: 400,
-    height: 500,
-    deviceScaleFactor: 1,
-    mobile: false,
-  });
+  await tab.resize(400, 500);
   await tab.open(ui.url);
 
   await expect.poll(names).toEqual(['alpha', 'beta', 'gamma']);
-  expect(await tab.text('#modules tr')).toBe('Module fast regular Runtimes by version istio 1.1.0 1.0.0 1.0.0 on 3');
+  expect(await tab.text('#modules tr')).toBe('istio 1.1.0 1.0.0 1.0.0 on 3');
   expect(await tab.text('#link')).toBe('! Partial');
-  expect(await tab.text('#extensions')).toMatch(/^! Unknown Cannot list and watch Extension: /);
+  await tab.click('#alert summary');
+  expect(await tab.text('#alert')).toMatch(/Cannot list and watch Extension: /);
   expect(await tab.run(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(400);
 
   await tab.press('/');
@@ -62,6 +64,7 @@ test('the page follows the cluster, keeps the reader in place, and says when it 
   expect(await tab.text('details[open]')).toContain(MARKUP);
   expect(await tab.text('details[open]')).toContain('1.0.0 → 1.1.0');
   expect(await tab.text('#modules tr')).toMatch(/1.0.0 on 3 ?1 on 1.0.0 set to 1.1.0$/);
+  expect(await tab.text('details[open] .command code')).toMatch(/^sluice explain kyma\/gamma -n \S+ --kubeconfig \//);
   expect(await tab.texts('main img')).toEqual([]);
 
   proxy.cut();

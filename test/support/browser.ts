@@ -93,6 +93,14 @@ export class Tab {
     await this.send('Input.dispatchKeyEvent', { type: 'keyUp', key });
   }
 
+  click(selector) {
+    return this.run((one) => document.querySelector(one).click(), selector);
+  }
+
+  resize(width, height) {
+    return this.send('Emulation.setDeviceMetricsOverride', { width, height, deviceScaleFactor: 1, mobile: false });
+  }
+
   type(text) {
     return this.send('Input.insertText', { text });
   }

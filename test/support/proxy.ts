@@ -18,6 +18,11 @@ function poolFor({ folder }, ca) {
   return remember(pools, folder, create);
 }
 
+/** An agent's heartbeat goes on whatever a test does, so no test counts it. A create has no name in its path. */
+function isHeartbeat({ method, path }) {
+  return path.includes('/leases/sluice-heartbeat') || (method === 'POST' && path.endsWith('/leases'));
+}
+
 /** Stands between a client and a real API server, to see each request and to break connections. */
 export class ApiProxy {
   requests = [];
@@ -59,8 +64,10 @@ export class ApiProxy {
       isWatch: url.searchParams.has('watch'),
       at: Date.now(),
     };
-    this.requests.push(seen);
-    if (this.intercept?.(seen, response)) return;
+    if (!isHeartbeat(seen)) {
+      this.requests.push(seen);
+      if (this.intercept?.(seen, response)) return;
+    }
     if (this.renamed) return void this.#forwardRenamed(url, agent, request, response).catch(() => response.destroy());
     const upstream = https.request(url, { method: request.method, headers: request.headers, agent }, (answer) => {
       if (seen.insteadOfAnswer) return seen.insteadOfAnswer();

@@ -4,7 +4,17 @@ import { explainExtension } from '../../src/explain/explain-extension.ts';
 import { explainKyma } from '../../src/explain/explain-kyma.ts';
 import { explanationText } from '../../src/explain/explanation-text.ts';
 import { kyma, release, rolloutPolicy, template } from '../support/objects.ts';
-import { gitSync, lease, NOW, reported, rollout, snapshot, waitingForEvidence } from '../support/snapshots.ts';
+import {
+  gitSync,
+  lease,
+  NOW,
+  reported,
+  rollout,
+  rolloutIn,
+  snapshot,
+  waitingForApproval,
+  waitingForEvidence,
+} from '../support/snapshots.ts';
 
 const OP = 'operator.kyma-project.io';
 const SYNCED = { metadata: { annotations: { 'sluice.dev/owner': 'GitSync/ns/default' } } };
@@ -66,6 +76,28 @@ test.each([
     { policies, rollouts: [rollout({}, { soakUntil: 'noon' })] },
     'wave 2 of 2, and wave 1 soaks until noon',
     /expedite keda-regular/,
+  ],
+  [
+    'a wave that waits for approval',
+    { policies, rollouts: [waitingForApproval()] },
+    'in wave 2 of 3, which waits for approval',
+    /^open wave 2: sluice rollout approve keda-regular --version 1.1.0 --wave 2 -n ns$/,
+  ],
+  [
+    'a check with no data',
+    {
+      policies,
+      rollouts: [
+        rolloutIn(
+          'WaitingForEvidence',
+          {},
+          { checks: [{ name: 'errors', state: 'NoData', message: '503' }] },
+          'no reading',
+        ),
+      ],
+    },
+    'no reading',
+    /^see that Prometheus answers the query of check errors; or .*rollout expedite/,
   ],
   ['a full wave', { policies, rollouts: [rollout({}, { wave: 2 })] }, 'is not admitted yet', /--watch/],
   [
@@ -164,6 +196,14 @@ test.each([
   const status = { appliedRevision: 'aaaaaaa1', attemptedRevision: 'bbbbbbb2', ...fields };
   const gitSyncs = [reported(gitSync(), ready, status, { reason, message: 'the cause' })];
   expect(explain({ gitSyncs }).next).toEqual([expect.stringMatching(advice)]);
+});
+
+test('each check is a step, with its reading', () => {
+  expect(explain({ policies, rollouts: [waitingForApproval()] }).chains[0].steps).toContainEqual({
+    name: 'check',
+    state: 'ok',
+    detail: 'errors is Good: 1 Kyma within bounds, at 0.002',
+  });
 });
 
 test('a status about an earlier spec is called stale', () => {

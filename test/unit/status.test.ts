@@ -1,18 +1,32 @@
 import picocolors from 'picocolors';
 import { expect, test } from 'vitest';
-import { evidenceSample, moduleSamples, rolloutRuntimeSamples } from '../../src/agent/gauges.ts';
+import { approvalSample, evidenceSample, moduleSamples, rolloutRuntimeSamples } from '../../src/agent/gauges.ts';
 import { overviewOf } from '../../src/explain/overview.ts';
 import { overviewText } from '../../src/explain/overview-text.ts';
 import { kyma, release, rolloutPolicy } from '../support/objects.ts';
-import { gitSync, lease, NOW, reported, rollout, snapshot, stillOn, waitingForEvidence } from '../support/snapshots.ts';
+import {
+  abortedRollout,
+  agentMarker,
+  expeditedRollout,
+  failedApp,
+  forbidden,
+  gitSync,
+  heartbeat,
+  lease,
+  NOW,
+  reported,
+  rollout,
+  rolloutIn,
+  runtime,
+  snapshot,
+  stillOn,
+  stoppedRollout,
+  waitingForApproval,
+  waitingForEvidence,
+} from '../support/snapshots.ts';
 
 const overview = (lists) => overviewOf(snapshot(lists), NOW);
 const text = (lists) => overviewText(overview(lists), picocolors.createColors(false));
-
-function runtime(name, version, state = 'Ready', message = undefined, labels = undefined) {
-  const status = { state, modules: [{ name: 'keda', version, state, message }] };
-  return reported(kyma(name, 'regular', ['keda'], labels), state === 'Ready' ? 'True' : 'False', status);
-}
 
 test('runtimes are counted by version and state, also those that no agent has seen', () => {
   const kymas = [
@@ -42,15 +56,15 @@ test('Kymas with one cause are one line, though their names and addresses differ
           `k${index}: https://api.c${index}.example.com: ECONNREFUSED 10.0.0.${index % 250}:443`,
         ),
   );
-  expect(overview({ kymas }).problems).toMatchObject([
+  expect(overview({ kymas, leases: [lease('sluice', 1)] }).problems).toMatchObject([
     { count: 1000, modules: ['keda'], message: '<name>: <address>: ECONNREFUSED <address>' },
   ]);
-  expect(text({ kymas }).split('\n').length).toBeLessThan(24);
+  expect(text({ kymas, leases: [lease('sluice', 1)] }).split('\n').length).toBeLessThan(24);
 });
 
 test('many causes still fit a screen, and the rest is counted', () => {
   const kymas = Array.from({ length: 50 }, (_, index) => runtime(`k${index}`, '1.0.0', 'Error', `cause ${index}`));
-  expect(text({ kymas })).toContain('and 42 more');
+  expect(text({ kymas, leases: [lease('sluice', 1)] })).toContain('and 42 more');
 });
 
 test('an expired Lease, a released one and a shard with no agent are problems', () => {
@@ -74,7 +88,7 @@ test('what could not be read never passes for healthy', () => {
   expect(shown).toContain('Kyma: no right');
   expect(shown).not.toMatch(/Nothing is failing|0 Kymas/);
   const kymas = [runtime('a', '1.0.0')];
-  expect(text({ kymas })).toContain('no Lease shows that an agent runs');
+  expect(text({ kymas })).toContain('these states are no longer checked');
   expect(text({ kymas, leases: [lease('sluice', 1)] })).toContain('Nothing is failing');
 });
 
@@ -145,7 +159,7 @@ test.each([
   ],
   ['Completed', {}, [0, 0], 'Empty Empty', /Completed .* nobody took part/],
   ['Completed', { total: 2, skipped: 2 }, [1, 1], 'Skipped Skipped', /0\/2 done, 2 skipped/],
-  ['RolledBack', { total: 2, stranded: 1 }, [1, 1], 'Current Waiting', /1 stranded \(shop\)/],
+  ['RolledBack', { total: 2, stranded: 1 }, [1, 1], 'RolledBack NotReached', /1 stranded \(shop\)/],
 ])(
   'a rollout that is %s with %j says whom it left, and passes no wave unseen',
   (phase, counts, waveSizes, waves, row) => {
@@ -171,4 +185,86 @@ test('a wait for evidence is a problem, and feeds its alert', () => {
     /WaitingForEvidence +wave 1.*error +Rollout keda-regular: canary cannot be reached/s,
   );
   expect([evidenceSample(rollouts[0])[1], evidenceSample(rollout())[1]]).toEqual([1, 0]);
+});
+
+const SHOP = [runtime('shop', '1.0.0')];
+
+test.each([
+  ['a heartbeat', [heartbeat(5)], 'Running', /Nothing is failing/],
+  [
+    'a heartbeat that has run out',
+    [heartbeat(99)],
+    'Expired',
+    /No agent is running, so these states are no longer checked/,
+  ],
+  ['a leader beside an old heartbeat', [heartbeat(99), lease('sluice', 1)], 'Leading', /Nothing is failing/],
+  ['a heartbeat beside an old election', [heartbeat(1), lease('sluice', 99)], 'Running', /Nothing is failing/],
+  ['one of two agents', [heartbeat(1, { kyma: 1, sync: 99 })], 'Running', /No agent runs the controllers sync,/],
+])('an agent is judged by %s', (_, leases, state, verdict) => {
+  expect(overview({ kymas: SHOP, leases }).agents).toMatchObject([{ state }]);
+  expect(text({ kymas: SHOP, leases })).toMatch(verdict);
+});
+
+test("a shard's heartbeat speaks for that shard only", () => {
+  const lists = { kymas: SHOP, leases: [heartbeat(99), heartbeat(1, {}, 'sluice-heartbeat-eu')] };
+  expect(overview(lists).agents).toMatchObject([{ state: 'Expired' }, { shard: 'eu', state: 'Running' }]);
+  expect(text(lists)).toContain('No agent runs for main, so some states');
+});
+
+test('Apps are shown, and so are other namespaces, unless they have an agent or this one has none', () => {
+  const lists = {
+    leases: [heartbeat(1)],
+    apps: [failedApp('ns', 'web', 'cannot fetch https://me:hunter2@example.com')],
+    otherApps: [failedApp('team', 'db', 'no quota'), failedApp('staging', 'db', 'theirs')],
+    otherGitSyncs: [reported({ ...gitSync(), metadata: { namespace: 'team', name: 'default' } }, 'False')],
+  };
+  const served = { ...lists, agentMarkers: ['ns', 'staging'].map(agentMarker) };
+  expect(overview(served).problems.flatMap(({ names }) => names)).toEqual(['team/default', 'web', 'team/db']);
+  expect(text(served)).toMatch(/Apps\n +team\/db +Failing.*sluice reconcile default -n team/s);
+  expect(text(served) + JSON.stringify(overview(served))).not.toContain('hunter2');
+  expect(overview({ ...lists, agentMarkers: [agentMarker('staging')] }).apps).toMatchObject([{ name: 'web' }]);
+});
+
+test('other namespaces that cannot be read are a gap only where an agent serves them', () => {
+  const gaps = forbidden('App', 'ConfigMap').map((gap) => ({ ...gap, otherNamespaces: true }));
+  expect(text({ gaps, kymas: SHOP, leases: [heartbeat(1)] })).toContain('App in other namespaces: this account');
+  expect(overview({ gaps, gitSyncs: [reported(gitSync())] }).gaps).toEqual([]);
+});
+
+test('a mistyped namespace is a problem, and the one with an agent is offered', () => {
+  const lists = { agentMarkers: [agentMarker('kcp-system')] };
+  expect(overview(lists).problems).toMatchObject([{ kind: 'Namespace' }]);
+  expect(text(lists)).toMatch(/there is nothing in this namespace.*sluice status -n kcp-system$/s);
+});
+
+test.each([
+  ['halted', stoppedRollout('Halted'), 'wave 1 passed, wave 2 failed, wave 3 not reached'],
+  ['aborted', abortedRollout(), 'wave 1 rolled back, wave 2 not reached, wave 3 not reached'],
+  ['expedited at once', expeditedRollout(), 'wave 1 skipped, wave 2 skipped, wave 3 passed'],
+  [
+    'expedited later',
+    rolloutIn('Progressing', { expedited: true }, { wave: 3, passedWaves: [1] }),
+    'wave 1 passed, wave 2 skipped, wave 3 current',
+  ],
+  [
+    'begun by an older release',
+    rolloutIn('Progressing', {}, { wave: 3, passedWaves: [2] }),
+    'wave 1 passed, wave 2 passed, wave 3 current',
+  ],
+  ['not approved', waitingForApproval(), 'wave 1 passed, wave 2 waiting for approval, wave 3 waiting'],
+])('the waves of a rollout that was %s say what happened', (_, one, waves) => {
+  expect(text({ rollouts: [one] })).toContain(waves);
+});
+
+test('a failed release shows the failing object, the readings and the ways out', () => {
+  expect(text({ rollouts: [stoppedRollout('Halted')] })).toMatch(
+    /check errors is Bad: shop read 0.2.*Kyma shop failed: .*keda-operator.*Next.*roll back: sluice rollout abort keda-regular -n ns/s,
+  );
+});
+
+test("a wait for approval is no failure, feeds its metric, and has a command in which a version's text stays text", () => {
+  const rollouts = [waitingForApproval("1.1.0'$(id)")];
+  expect(overview({ rollouts }).problems).toEqual([]);
+  expect(text({ rollouts })).toContain(String.raw`approve keda-regular --version '1.1.0'\''$(id)' --wave 2 -n ns`);
+  expect([approvalSample(rollouts[0])[1], approvalSample(rollout())[1]]).toEqual([1, 0]);
 });

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { ApiError, UnknownKindError, UnreachableError } from '../../src/kube/errors.ts';
 import { feed } from '../../src/ui/feed.ts';
 import { judgeLink } from '../../src/ui/link.ts';
-import { search } from '../../src/ui/search.ts';
+import { hintsFor, search } from '../../src/ui/search.ts';
 import { servePage } from '../../src/ui/server.ts';
 import { rowOf } from '../../src/ui/snapshot-cache.ts';
 import { sluice } from '../support/cli.ts';
@@ -37,8 +37,26 @@ test.each([
   ['module:keda -state:ready', ['shop-test']],
   ['quota', ['shop-test']],
   ['.*', []],
+  ['region:eu', ['shop']],
+  ['region!=eu', ['shop-test']],
+  ['state!=ready', ['shop-test']],
+  ['istio@1.2', ['shop', 'shop-test']],
+  ['istio@>=1.1,<1.2', []],
+  ['version:<2', ['shop', 'shop-test']],
+  ['keda@<2', []],
 ])('a search for "%s" finds %j', (query, names) => {
   expect(search(ROWS, query).map(({ name }) => name)).toEqual(names);
+});
+
+test.each([
+  ['region=asia', /^Values of region: EU, eu-west.$/],
+  ['zone:a', /no field or label zone.*Labels: example.com\/region, region/],
+  ['istio@3', /^Installed versions of istio: 1.2.0, 1.2.0-rc1.$/],
+  ['istio@>>1', /is not an operator/],
+  ['isito@1', /^Values of module: istio, keda.$/],
+  ['name:shop state:error', /no Kyma matches them all/],
+])('a search for "%s" finds nothing, and says why', (query, hint) => {
+  expect([search(ROWS, query), hintsFor(ROWS, query)]).toEqual([[], [expect.stringMatching(hint)]]);
 });
 
 test('a search finds the version that is installed, and the wanted one only when asked for', () => {

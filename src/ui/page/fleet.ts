@@ -1,9 +1,12 @@
 import { compareText, count, number } from '../../base/text.ts';
+import { sluiceCommand } from '../../explain/advice.ts';
 import { versionText } from '../../explain/phrases.ts';
 import type { ModuleCell, Row, Summary } from '../protocol.ts';
-import { search } from '../search.ts';
-import { type Child, el, show } from './dom.ts';
-import { code, find, lacks, quiet, SIGNS, section, stateTag, toneOf } from './parts.ts';
+import { hintsFor, search } from '../search.ts';
+import type { View } from './address.ts';
+import { command } from './commands.ts';
+import { byId, type Child, el, show } from './dom.ts';
+import { code, lacks, narrow, quiet, SIGNS, section, showSection, stateTag, toneOf } from './parts.ts';
 
 export const PAGE_SIZE = 50;
 
@@ -23,9 +26,9 @@ function chip(cell: ModuleCell): HTMLElement {
   return el(`span.chip.${tone}`, [SIGNS[tone], name, version, state].filter(Boolean).join(' '));
 }
 
-function detail({ name, labels, modules }: Row, namespace: string): HTMLElement {
+function detail({ name, labels, modules }: Row, overview: Summary): HTMLElement {
   const tags = Object.entries(labels).map(([key, value]) =>
-    find(`${key}=${value}`, el('span.chip', `${key}=${value}`)),
+    narrow(`${key}=${value}`, el('span.chip', `${key}=${value}`)),
   );
   return el(
     'div',
@@ -40,32 +43,45 @@ function detail({ name, labels, modules }: Row, namespace: string): HTMLElement 
       ),
     ),
     el('p.chips', tags),
-    el('p', quiet('Why it is on these versions: '), el('code.command', `sluice explain kyma/${name} -n ${namespace}`)),
+    el(
+      'div',
+      quiet('Why it is on these versions:'),
+      command(sluiceCommand(overview.namespace, 'explain', `kyma/${name}`), overview),
+    ),
   );
 }
 
-function item(row: Row, namespace: string): HTMLElement {
+function item(row: Row, overview: Summary): HTMLElement {
   const { name, state, channel, modules } = row;
   const cells = [el('b', name), el('span', stateTag(state)), quiet(channel), el('span.chips', modules.map(chip))];
-  return el('details', { 'data-key': name }, el('summary', cells), detail(row, namespace));
+  return el('details', { 'data-key': name }, el('summary', cells), detail(row, overview));
 }
 
-function list(rows: Row[], limit: number, namespace: string): HTMLElement {
+/** An open row is drawn even past the limit, so that a link to it works. */
+function list(overview: Summary, rows: Row[], { open }: View, limit: number): HTMLElement {
   const heads: Child = ['Kyma', 'State', 'Channel', 'Modules'].map((head) => el('span', head));
-  const rest = rows.length - limit;
+  const drawn = rows.filter(({ name }, index) => index < limit || open.includes(name));
+  const rest = rows.length - drawn.length;
   return el(
     'div',
     el('div.heads', { 'aria-hidden': true }, heads),
-    rows.slice(0, limit).map((row) => item(row, namespace)),
+    drawn.map((row) => item(row, overview)),
     rest > 0 && el('button.more', `Show ${Math.min(rest, PAGE_SIZE)} more of ${number(rest)}`),
   );
 }
 
+function noMatch(rows: Row[], query: string): HTMLElement {
+  const hints = hintsFor(rows, query).map((hint) => el('p.quiet', hint));
+  return el('div.item', el('p', 'No Kyma matches.'), hints);
+}
+
 /** Searches every row, and draws only the first `limit` that match. */
-export function showFleet(overview: Summary, rows: Row[], query: string, limit: number): void {
-  const found = search(rows, query);
+export function showFleet(overview: Summary, rows: Row[], view: View, limit: number): void {
+  const found = search(rows, view.query);
   const total = count(rows.length, 'Kyma');
-  const content = found.length > 0 ? [list(found, limit, overview.namespace)] : [];
-  show('matches', !lacks(overview, 'Kyma') && (query.trim() ? `${number(found.length)} of ${total}` : total));
-  show('fleet', section(overview, ['Kyma'], content, rows.length > 0 ? 'No Kyma matches.' : 'No Kymas.'));
+  const content =
+    rows.length === 0 ? [] : [found.length > 0 ? list(overview, found, view, limit) : noMatch(rows, view.query)];
+  show('matches', !lacks(overview, 'Kyma') && (view.query.trim() ? `${number(found.length)} of ${total}` : total));
+  showSection('fleet', section(overview, ['Kyma'], content));
+  for (const row of byId('fleet').querySelectorAll('details')) row.open = view.open.includes(row.dataset.key ?? '');
 }

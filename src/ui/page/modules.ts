@@ -29,7 +29,7 @@ function spread({ name, versions }: ModuleView): Child {
 function row(module: ModuleView, overview: Summary): HTMLElement {
   const cells = overview.channels.map((channel) => {
     const version = module.channels.find((entry) => entry.channel === channel)?.version;
-    return el('td', version ? code(version) : quiet('–'));
+    return el('td', { 'data-channel': channel }, version ? code(version) : quiet('–'));
   });
   return el(
     'tr',

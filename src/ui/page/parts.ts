@@ -1,8 +1,8 @@
-import { groupBy } from '../../base/collections.ts';
 import { count, number } from '../../base/text.ts';
+import { unreadableByCause } from '../../explain/phrases.ts';
 import type { UnreadableKind } from '../../explain/snapshot.ts';
 import type { Summary } from '../protocol.ts';
-import { type Child, el } from './dom.ts';
+import { type Child, el, show } from './dom.ts';
 
 export type Tone = 'good' | 'bad' | 'caution' | 'note' | 'idle';
 
@@ -10,14 +10,28 @@ export type Tone = 'good' | 'bad' | 'caution' | 'note' | 'idle';
 export const SIGNS: Record<Tone, string> = { good: '✓', bad: '✕', caution: '!', note: '↻', idle: '○' };
 
 const STATES: [Tone, string[]][] = [
-  ['good', ['Ready', 'Completed']],
-  ['bad', ['Error', 'Failing', 'Halted', 'RollingBack', 'RolledBack', 'WaitingForEvidence']],
-  ['caution', ['Warning', 'Paused', 'Stale', 'Suspended']],
+  ['good', ['Ready', 'Completed', 'Leading', 'Running', 'Passed', 'Good']],
+  [
+    'bad',
+    [
+      'Error',
+      'Failing',
+      'Halted',
+      'RollingBack',
+      'RolledBack',
+      'WaitingForEvidence',
+      'Expired',
+      'Released',
+      'Failed',
+      'Bad',
+    ],
+  ],
+  ['caution', ['Warning', 'Paused', 'Stale', 'Suspended', 'WaitingForApproval', 'NoLease', 'Skipped', 'NoData']],
   ['note', ['Processing', 'Progressing', 'Deleting']],
 ];
 
-/** docs/ui.md states this limit. */
-const MOST_ITEMS = 200;
+/** docs/ui.md states these limits. */
+const [UNFOLDED_ITEMS, MOST_ITEMS] = [15, 200];
 
 export function toneOf(state: string): Tone {
   return STATES.find(([, states]) => states.includes(state))?.[0] ?? 'idle';
@@ -48,6 +62,11 @@ export function find(query: string, ...children: Child[]): HTMLElement {
   );
 }
 
+/** A button that adds a term to the search. */
+export function narrow(term: string, ...children: Child[]): HTMLElement {
+  return el('button.find', { 'data-query': term, 'data-narrows': true, title: `Add ${term} to the search` }, children);
+}
+
 export function when(time: string): HTMLElement {
   const style = { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
   return el('time', { datetime: time, title: time }, new Date(time).toLocaleString(undefined, style));
@@ -75,26 +94,56 @@ export function note(text: string): HTMLElement {
   return el('p.item.quiet', text);
 }
 
+/** The first of the items, and a button that shows the others. */
+export function folded(items: HTMLElement[], shown: number): Child {
+  const rest = items.slice(shown);
+  return [
+    items.slice(0, shown),
+    rest.length > 0 && el('details.fold', el('summary', `and ${number(rest.length)} more`), rest),
+  ];
+}
+
 export function unreadableText(gaps: UnreadableKind[]): string {
-  const causes = groupBy(gaps, ({ message }) => message);
-  return Array.from(
-    causes,
-    ([cause, all]) => `Cannot list and watch ${all.map(({ kind }) => kind).join(', ')}: ${cause}.`,
-  ).join(' ');
+  return unreadableByCause(gaps)
+    .map(([kinds, cause]) => `Cannot list and watch ${kinds}: ${cause}.`)
+    .join(' ');
 }
 
-export function lacks({ gaps }: Summary, ...kinds: string[]): boolean {
-  return gaps.some(({ kind }) => kinds.includes(kind));
+function gapsIn({ gaps }: Summary, kinds: string[]): UnreadableKind[] {
+  return gaps.filter(({ kind, otherNamespaces }) => kinds.includes(kind) && !otherNamespaces);
 }
 
-/** A section's content, with a warning if a kind that it needs could not be read. */
-export function section(overview: Summary, kinds: string[], content: HTMLElement[], ifEmpty: string): Child {
-  const gaps = overview.gaps.filter(({ kind }) => kinds.includes(kind));
-  if (gaps.length + content.length === 0) return note(ifEmpty);
+export function lacks(overview: Summary, ...kinds: string[]): boolean {
+  return gapsIn(overview, kinds).length > 0;
+}
+
+export function isForbidden(overview: Summary, ...kinds: string[]): boolean {
+  return gapsIn(overview, kinds).some(({ reason }) => reason === 'Forbidden');
+}
+
+export function isEmptyNamespace({ problems }: Summary): boolean {
+  return problems.some(({ kind }) => kind === 'Namespace');
+}
+
+/**
+ * A section's content, with a warning if a kind that it needs could not be read. It is false for a section that is left
+ * out: an empty one with no text for that, or one that the reader may not see, which the banner names.
+ */
+export function section(overview: Summary, kinds: string[], content: HTMLElement[], ifEmpty?: string): Child {
+  const gaps = gapsIn(overview, kinds);
+  if (content.length === 0 && (isForbidden(overview, ...kinds) || isEmptyNamespace(overview))) return false;
+  if (gaps.length + content.length === 0) return ifEmpty !== undefined && note(ifEmpty);
   const rest = content.length - MOST_ITEMS;
   return [
     gaps.length > 0 && el('p.item', tag('caution', 'Unknown'), ' ', unreadableText(gaps)),
-    content.slice(0, MOST_ITEMS),
+    folded(content.slice(0, MOST_ITEMS), UNFOLDED_ITEMS),
     rest > 0 && note(`… and ${count(rest, 'more', 'more')}. sluice status -o json lists them all.`),
   ];
+}
+
+/** Draws a section, or hides it with its title and its link. */
+export function showSection(id: string, content: Child): void {
+  show(id, content);
+  for (const part of document.querySelectorAll(`[aria-labelledby=${id}-title], [href="#${id}-title"]`))
+    part.toggleAttribute('hidden', content === false);
 }

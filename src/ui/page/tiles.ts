@@ -1,8 +1,8 @@
 import { count, number, shortCommit } from '../../base/text.ts';
-import { stateCounts } from '../../explain/phrases.ts';
+import { qualifiedName, stateCounts } from '../../explain/phrases.ts';
 import type { Summary } from '../protocol.ts';
 import { type Child, el } from './dom.ts';
-import { lacks, type Tone } from './parts.ts';
+import { isEmptyNamespace, isForbidden, lacks, type Tone } from './parts.ts';
 
 interface Tile {
   figure: string;
@@ -12,8 +12,9 @@ interface Tile {
 
 const UNKNOWN: Tile = { figure: 'Unknown', detail: 'could not be read', tone: 'idle' };
 
-function revision({ syncs }: Summary): Tile {
-  const sync = syncs.find(({ name }) => name === 'default') ?? syncs[0];
+function revision({ syncs, namespace }: Summary): Tile {
+  const own = syncs.filter((view) => qualifiedName(view, namespace) === view.name);
+  const sync = own.find(({ name }) => name === 'default') ?? own[0];
   if (!sync?.revision) return { figure: 'None', detail: sync ? 'no commit applied yet' : 'no GitSync', tone: 'idle' };
   const subject = sync.history.find((entry) => entry.revision === sync.revision)?.subject ?? sync.url;
   return { figure: shortCommit(sync.revision), detail: syncs.length > 1 ? `${sync.name}: ${subject}` : subject };
@@ -35,6 +36,7 @@ function rollouts({ rollouts: all }: Summary): Tile {
   const completed = all.filter(({ phase }) => phase === 'Completed');
   const others = {
     'waiting for evidence': all.filter(({ waitingForEvidence }) => waitingForEvidence).length,
+    'waiting for approval': all.filter(({ waitingForApproval }) => waitingForApproval).length,
     paused: inPhase('Paused'),
     stopped: inPhase('Halted', 'RolledBack'),
     completed: completed.length,
@@ -50,19 +52,22 @@ function rollouts({ rollouts: all }: Summary): Tile {
   };
 }
 
-function failing({ problems, gaps }: Summary): Tile {
+function failing({ problems, gaps, unchecked }: Summary): Tile {
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   const detail = `${count(problems.length - errors, 'warning')}${gaps.length > 0 ? ' in what could be read' : ''}`;
   if (errors > 0) return { figure: count(errors, 'error'), detail, tone: 'bad' };
-  if (gaps.length > 0) return { figure: 'Unknown', detail: `no error and ${detail}`, tone: 'idle' };
+  if (gaps.length > 0 || unchecked) return { figure: 'Unknown', detail: `no error and ${detail}`, tone: 'idle' };
   return { figure: 'No errors', detail, tone: problems.length > 0 ? 'caution' : 'good' };
 }
 
 export function tiles(overview: Summary): Child {
+  if (isEmptyNamespace(overview)) return false;
+  const ofKind = (title: string, kind: string, tile: (overview: Summary) => Tile): [string, Tile][] =>
+    isForbidden(overview, kind) ? [] : [[title, lacks(overview, kind) ? UNKNOWN : tile(overview)]];
   const all: [string, Tile][] = [
-    ['Revision', lacks(overview, 'GitSync') ? UNKNOWN : revision(overview)],
-    ['Runtimes ready', lacks(overview, 'Kyma') ? UNKNOWN : runtimes(overview)],
-    ['Rollouts', lacks(overview, 'Rollout') ? UNKNOWN : rollouts(overview)],
+    ...ofKind('Revision', 'GitSync', revision),
+    ...ofKind('Runtimes ready', 'Kyma', runtimes),
+    ...ofKind('Rollouts', 'Rollout', rollouts),
     ['Failing', failing(overview)],
   ];
   return all.map(([title, { figure, detail, tone }]) =>

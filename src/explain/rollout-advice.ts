@@ -1,0 +1,62 @@
+import { currentReady } from '../api/conditions.ts';
+import type { Rollout } from '../api/generated/types.ts';
+import { namesOf } from '../base/collections.ts';
+import { listSome } from '../base/text.ts';
+import { isRollingBack, isStopped, progressOf } from '../release/pacing.ts';
+import { type Advice, sluiceCommand } from './advice.ts';
+
+export function isWaitingForEvidence(rollout: Rollout): boolean {
+  return currentReady(rollout)?.reason === 'WaitingForEvidence';
+}
+
+export function isWaitingForApproval(rollout: Rollout): boolean {
+  const { phase, approvalRequest } = progressOf(rollout) ?? {};
+  const isAnswered = approvalRequest === rollout.spec.approved || rollout.spec.expedited || isStopped(rollout);
+  return phase === 'Progressing' && approvalRequest !== undefined && !isAnswered;
+}
+
+export function rolloutCommand(verb: string, { metadata }: Rollout, ...flags: (string | number)[]): string {
+  return sluiceCommand(metadata.namespace, 'rollout', verb, metadata.name, ...flags);
+}
+
+function afterStop(rollout: Rollout): Advice[] {
+  const { module, channel, version } = rollout.spec;
+  const [fix, command] = [{ text: `promote a mended ${module} to ${channel}` }, rolloutCommand('resume', rollout)];
+  if (isRollingBack(rollout))
+    return [fix, { text: `only if ${version} was not at fault, start it over at wave 1`, command }];
+  const failed = listSome(namesOf(progressOf(rollout)?.failures ?? [])) || 'the failed Kymas';
+  return [
+    fix,
+    { text: 'roll back', command: rolloutCommand('abort', rollout) },
+    { text: `only if ${version} is not at fault, accept that ${failed} failed and let it reach more Kymas`, command },
+  ];
+}
+
+function forEvidence(rollout: Rollout): Advice[] {
+  const { wave = 1, checks = [] } = progressOf(rollout) ?? {};
+  const silent = namesOf(checks.filter(({ state }) => state === 'NoData'));
+  return [
+    ...(silent.length > 0 ? [{ text: `see that Prometheus answers the query of check ${listSome(silent)}` }] : []),
+    { text: `mend the Kymas of wave ${wave}, or add a healthy one to it` },
+    {
+      text: `send ${rollout.spec.version} to every Kyma with no evidence`,
+      command: rolloutCommand('expedite', rollout),
+    },
+  ];
+}
+
+/** The command names the version and the wave, so that it opens no other if it is run later. */
+function forApproval(rollout: Rollout): Advice[] {
+  const wave = progressOf(rollout)?.wave ?? 1;
+  const command = rolloutCommand('approve', rollout, '--version', rollout.spec.version, '--wave', wave);
+  return [{ text: `open wave ${wave}`, command }];
+}
+
+/** The ways on for a rollout that waits for a person. None for one that goes on by itself. */
+export function rolloutAdvice(rollout: Rollout): Advice[] {
+  if (isStopped(rollout)) return afterStop(rollout);
+  if (isWaitingForEvidence(rollout)) return forEvidence(rollout);
+  if (isWaitingForApproval(rollout)) return forApproval(rollout);
+  const isPaused = rollout.spec.paused && progressOf(rollout)?.phase !== 'Completed';
+  return isPaused ? [{ text: 'let it go on', command: rolloutCommand('resume', rollout) }] : [];
+}

@@ -1,0 +1,30 @@
+import type { Advice } from '../../explain/advice.ts';
+import type { Summary } from '../protocol.ts';
+import { type Child, el } from './dom.ts';
+
+const COPIED_MS = 1500;
+
+/** A command, with a button that copies it. */
+export function command(text: string, { clusterFlags }: Summary): HTMLElement {
+  const line = [text, clusterFlags].filter(Boolean).join(' ');
+  return el('div.command', el('code', line), el('button.copy', { 'aria-label': `Copy ${line}` }, 'Copy'));
+}
+
+export function nextSteps(next: Advice[], overview: Summary): Child {
+  const items = next.map(({ text, command: line }, index) =>
+    el('li', el('span.quiet', index === 0 ? el('b', 'Next: ') : 'or ', text), line && command(line, overview)),
+  );
+  return items.length > 0 && el('ul.next', items);
+}
+
+/** Where the browser refuses the clipboard, the command is selected, for the reader to copy. */
+export async function copy(button: Element): Promise<void> {
+  const code = button.previousElementSibling ?? button;
+  try {
+    await navigator.clipboard.writeText(code.textContent ?? '');
+    button.textContent = 'Copied';
+    window.setTimeout(() => button.replaceChildren('Copy'), COPIED_MS);
+  } catch {
+    getSelection()?.selectAllChildren(code);
+  }
+}
