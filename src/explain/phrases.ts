@@ -1,6 +1,6 @@
-import type { RolloutAction } from '../api/generated/types.ts';
+import type { RolloutAction, RolloutFailure } from '../api/generated/types.ts';
 import { groupBy } from '../base/collections.ts';
-import { number } from '../base/text.ts';
+import { listSome, number } from '../base/text.ts';
 import type { CheckView, RolloutView } from './rollouts.ts';
 import type { UnreadableKind } from './snapshot.ts';
 
@@ -28,6 +28,18 @@ const DONE = { approve: 'approved', pause: 'paused', resume: 'resumed', expedite
 /** `wave 2 approved by alice: the canaries look fine`. */
 export function actionText({ action, wave, by, reason }: RolloutAction): string {
   return `${wave ? `wave ${wave} ` : ''}${DONE[action]}${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`;
+}
+
+/** The Kymas that failed, by what they reported. A bad release fails in the same way on many. */
+export function failuresByMessage(failures: RolloutFailure[]): { names: string[]; outcome: string }[] {
+  return Array.from(
+    groupBy(failures, ({ message }) => message),
+    ([message, all]) => ({ names: all.map(({ name }) => name), outcome: `failed${message ? `: ${message}` : ''}` }),
+  );
+}
+
+export function failureTexts(failures: RolloutFailure[]): string[] {
+  return failuresByMessage(failures).map(({ names, outcome }) => `${listSome(names, 3)} ${outcome}`);
 }
 
 /** Whether a rollout has more to tell than that it completed. */

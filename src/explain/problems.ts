@@ -4,7 +4,7 @@ import { heartbeatName } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { groupBy } from '../base/collections.ts';
 import { hashOf } from '../base/hash.ts';
-import { compareText, sortedBy } from '../base/text.ts';
+import { compareText, listSome, sortedBy } from '../base/text.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
 import { progressOf } from '../release/pacing.ts';
 import { type Advice, commandLine, sluiceCommand } from './advice.ts';
@@ -12,7 +12,7 @@ import { type AgentView, isDown } from './agents.ts';
 import { appView, standaloneApps } from './apps.ts';
 import { type HealthSummary, healthOf } from './health.ts';
 import { managementProblems } from './management.ts';
-import { agentName, qualifiedName } from './phrases.ts';
+import { agentName, failureTexts, qualifiedName } from './phrases.ts';
 import { rolloutAdvice } from './rollout-advice.ts';
 import { agentNamespaces, hasOwnAgent, isEmpty } from './served.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -54,11 +54,16 @@ function casesOf({ kind, metadata }: KubeObject, { state, message }: HealthSumma
 }
 
 function rolloutCases(rollout: Rollout): Case[] {
-  const failed = progressOf(rollout)?.failures?.[0]?.name;
-  const { metadata, spec } = rollout;
+  const [{ metadata, spec }, health] = [rollout, healthOf(rollout)];
+  const { failures = [], cause } = progressOf(rollout) ?? {};
+  const failed = failures[0]?.name;
   const command = failed && sluiceCommand(metadata.namespace, 'explain', `kyma/${failed}`, '--module', spec.module);
-  const look = command ? [{ text: `look at ${failed} first`, command }] : [];
-  return casesOf(rollout, healthOf(rollout), [...rolloutAdvice(rollout), ...look]);
+  const look = command ? [{ text: `look at ${failed}`, command }] : [];
+  // The cause repeats one message for each Kyma that failed with it.
+  const isRepetitive = cause && !spec.aborted && failures.length > 1;
+  const grouped = (): string => statusText(listSome(failureTexts(failures), 3, '; '));
+  const message = isRepetitive ? health.message.replace(cause, grouped) : health.message;
+  return casesOf(rollout, { ...health, message }, [...look, ...rolloutAdvice(rollout)]);
 }
 
 function reportedCases(kyma: Kyma): Case[] {

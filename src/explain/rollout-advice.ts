@@ -24,7 +24,7 @@ function afterStop(rollout: Rollout): Advice[] {
   const [fix, command] = [{ text: `promote a mended ${module} to ${channel}` }, rolloutCommand('resume', rollout)];
   if (isRollingBack(rollout))
     return [fix, { text: `only if ${version} was not at fault, start it over at wave 1`, command }];
-  const failed = listSome(namesOf(progressOf(rollout)?.failures ?? [])) || 'the failed Kymas';
+  const failed = listSome(namesOf(progressOf(rollout)?.failures ?? []), 3) || 'the failed Kymas';
   return [
     fix,
     { text: 'roll back', command: rolloutCommand('abort', rollout) },

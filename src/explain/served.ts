@@ -2,6 +2,7 @@ import { CONFIG_MAP } from '../api/builtin.ts';
 import { heartbeatName, leaseName } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Snapshot, UnreadableKind } from './snapshot.ts';
+import { isHidden } from './steps.ts';
 
 export function agentNamespaces({ agentMarkers }: Snapshot): string[] {
   return agentMarkers.flatMap(({ metadata }) => metadata.namespace ?? []).sort();
@@ -38,8 +39,16 @@ export function withServed(snapshot: Snapshot): Snapshot {
   };
 }
 
-/** Whether all was read, and there is nothing. Catalogs and Conversions do not count: they are in no namespace. */
-export function isEmpty({ gaps, gitSyncs, releases, templates, kymas, rollouts, extensions, apps }: Snapshot): boolean {
-  const lists = [gitSyncs, releases, templates, kymas, rollouts, extensions, apps];
-  return lists.every(({ length }) => length === 0) && gaps.every(({ reason }) => reason === 'NotInstalled');
+/** Whether the namespace was seen to hold nothing that Sluice deploys or deploys to. */
+export function isEmpty(snapshot: Snapshot): boolean {
+  const lists = {
+    GitSync: snapshot.gitSyncs,
+    ModuleReleaseMeta: snapshot.releases,
+    ModuleTemplate: snapshot.templates,
+    Kyma: snapshot.kymas,
+    Rollout: snapshot.rollouts,
+    Extension: snapshot.extensions,
+    App: snapshot.apps,
+  };
+  return Object.entries(lists).every(([kind, { length }]) => length === 0 && !isHidden(snapshot, kind));
 }

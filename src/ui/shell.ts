@@ -31,13 +31,14 @@ export const SHELL = `<!doctype html>
 <main id="main" hidden>
 <ul id="tiles" aria-label="Summary"></ul>
 <div class="columns">
-<div>${section('failing', 'Failing')}${section('agents', 'Agents')}</div>
-<div>${section('rollouts', 'Rollouts')}${section('modules', 'Modules by channel')}${section('history', 'Sync history')}${section('extensions', 'Extensions')}${section('apps', 'Apps')}</div>
+<div>${section('failing', 'Failing')}</div>
+<div>${section('rollouts', 'Rollouts')}${section('modules', 'Modules by channel')}${section('history', 'Sync history')}</div>
+<div>${section('agents', 'Agents')}${section('extensions', 'Extensions')}${section('apps', 'Apps')}</div>
 </div>
 <section aria-labelledby="fleet-title"><h2 id="fleet-title">Fleet</h2><div class="card">
 <div class="search" role="search">
 <input id="search" type="search" aria-label="Search the fleet" aria-keyshortcuts="/" autocomplete="off" spellcheck="false" maxlength="500"
- placeholder="shop  region=eu  keda@&lt;1.2  state!=ready">
+ placeholder="Search, as in: region=eu keda@&lt;1.2 state!=ready">
 <kbd aria-hidden="true">/</kbd>
 <p id="matches" class="quiet end" role="status"></p>
 </div>

@@ -36,7 +36,7 @@ test('the page follows the cluster, keeps the reader in place, and says when it 
   await tab.open(ui.url);
 
   await expect.poll(names).toEqual(['alpha', 'beta', 'gamma']);
-  expect(await tab.text('#modules tr')).toBe('istio 1.1.0 1.0.0 1.0.0 on 3');
+  expect(await tab.text('#modules tbody tr')).toBe('istio 1.1.0 1.0.0 1.0.0 on 3');
   expect(await tab.text('#link')).toBe('! Partial');
   await tab.click('#alert summary');
   expect(await tab.text('#alert')).toMatch(/Cannot list and watch Extension: /);

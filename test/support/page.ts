@@ -18,7 +18,10 @@ export async function pageIn(tab, clusterFlags = '') {
     // The server's name tells this visit's page from the one before.
     const link = { namespace, gaps, state: 'live', server: `https://cp-${++visits}.example.com` };
     state = { link, ...content };
-    await tab.open(`http://127.0.0.1:${server.address().port}/${search}`);
+    const url = `http://127.0.0.1:${server.address().port}/${search}`;
+    // A page that is shown again asks for the whole state, which is much quicker than loading it anew.
+    const isShown = !search && (await tab.run(() => location.href)) === url;
+    await (isShown ? tab.run(() => document.dispatchEvent(new Event('visibilitychange'))) : tab.open(url));
     await expect.poll(() => tab.text('#place'), { interval: 10 }).toContain(link.server);
   };
 }

@@ -258,8 +258,17 @@ test.each([
 
 test('a failed release shows the failing object, the readings and the ways out', () => {
   expect(text({ rollouts: [stoppedRollout('Halted')] })).toMatch(
-    /check errors is Bad: shop read 0.2.*Kyma shop failed: .*keda-operator.*Next.*roll back: sluice rollout abort keda-regular -n ns/s,
+    /check errors is Bad: shop read 0.2.*shop failed: .*keda-operator.*Next.*roll back: sluice rollout abort keda-regular -n ns/s,
   );
+});
+
+test('Kymas that failed a rollout in the same way are named together', () => {
+  const [failures, cause] = [
+    ['a', 'b'].map((name) => ({ name, wave: 1, message: 'no image' })),
+    'a failed: no image; b failed: no image',
+  ];
+  const rollouts = [rolloutIn('Halted', {}, { phase: 'Halted', failures, cause }, `it is halted: ${cause}`)];
+  expect(overview({ rollouts }).problems).toMatchObject([{ message: 'it is halted: a, b failed: no image' }]);
 });
 
 test("a wait for approval is no failure, feeds its metric, and has a command in which a version's text stays text", () => {

@@ -76,15 +76,15 @@ const RULES = {
   async 'a failed release has its object, its message and commands to copy'(tab, open) {
     await open({ ...CALM, rollouts: [stoppedRollout('Halted')] });
     expect(await tab.text('#rollouts .failure')).toMatch(
-      /^shop failed in wave 2: .*Deployment kyma-system\/keda-operator: 0 of 1/,
+      /^shop failed: .*Deployment kyma-system\/keda-operator: 0 of 1/,
     );
-    const commands = ['rollout abort keda-regular', 'rollout resume keda-regular', 'explain kyma/shop --module keda'];
+    const commands = ['explain kyma/shop --module keda', 'rollout abort keda-regular', 'rollout resume keda-regular'];
     expect(await tab.texts('#failing .command code')).toEqual(
       commands.map((one) => `sluice ${one} -n ns --context prod`),
     );
     await tab.send('Emulation.setFocusEmulationEnabled', { enabled: true });
     await tab.send('Browser.grantPermissions', { permissions: ['clipboardReadWrite', 'clipboardSanitizedWrite'] });
-    await tab.click('#failing .copy');
+    await tab.click('#failing li:nth-child(3) .copy');
     await expect
       .poll(() => tab.run(() => navigator.clipboard.readText()), QUICKLY)
       .toBe('sluice rollout abort keda-regular -n ns --context prod');

@@ -7,7 +7,9 @@ const COPIED_MS = 1500;
 /** A command, with a button that copies it. */
 export function command(text: string, { clusterFlags }: Summary): HTMLElement {
   const line = [text, clusterFlags].filter(Boolean).join(' ');
-  return el('div.command', el('code', line), el('button.copy', { 'aria-label': `Copy ${line}` }, 'Copy'));
+  // A line breaks between words, and not at a flag's hyphens.
+  const words = line.split(' ').map((word, index) => [index > 0 && ' ', el('span', word)]);
+  return el('div.command', el('code', words), el('button.copy', { 'aria-label': `Copy ${line}` }, 'Copy'));
 }
 
 export function nextSteps(next: Advice[], overview: Summary): Child {

@@ -1,5 +1,5 @@
 import { count, number } from '../../base/text.ts';
-import { actionText, inWords, isEventful, shortfallsOf, standingOf } from '../../explain/phrases.ts';
+import { actionText, failuresByMessage, inWords, isEventful, shortfallsOf, standingOf } from '../../explain/phrases.ts';
 import type { RolloutView } from '../../explain/rollouts.ts';
 import type { WaveView } from '../../explain/waves.ts';
 import type { Summary } from '../protocol.ts';
@@ -27,7 +27,7 @@ function waves(rollout: RolloutView): HTMLElement {
       el('b.toned', `${SIGNS[tone]} Wave ${index + 1} ${inWords(state)}`),
       quiet(
         count(size, 'runtime'),
-        isSoaking ? [' · soaks until ', when(soakUntil)] : soak && ` · soak ${soak}`,
+        isSoaking ? [' · soaks until ', when(soakUntil)] : soak && ` · soak\u00a0${soak}`,
         approval && state === 'Waiting' && ' · needs approval',
       ),
     );
@@ -40,7 +40,7 @@ function progress(rollout: RolloutView): Child {
   const isGoingBack = rollout.phase === 'RollingBack' || rollout.phase === 'RolledBack';
   return [
     stack([
-      { fill: 'done', size: done, label: isGoingBack ? `still on ${rollout.version}` : 'done' },
+      { fill: 'done', size: done, label: isGoingBack ? 'not yet back' : 'done' },
       { fill: 'fill1', size: inFlight, label: 'upgrading' },
       { fill: 'failed', size: failed, label: 'failed' },
       { fill: 'fill3', size: skipped, label: 'skipped' },
@@ -55,9 +55,10 @@ function facts({ checks, failures, actions }: RolloutView): Child {
   const readings = checks.map(({ name, state, message, at }) =>
     el('p.check', tag(toneOf(state), `Check ${name}: ${inWords(state)}`), ` ${message}`, at && quiet(' · ', when(at))),
   );
-  const failed = failures.map(({ name, wave, message }) =>
-    el('p.failure', find(`name:${name}`, el('code.link', name)), ` failed in wave ${wave}`, message && `: ${message}`),
-  );
+  const failed = failuresByMessage(failures).map(({ names, outcome }) => {
+    const links = names.map((name) => el('span', find(`name:${name}`, el('code.link', name)), ' '));
+    return el('div.failure', folded(links, MOST_FAILURES), ` ${outcome}`);
+  });
   const done = actions.toReversed().map((action) => el('p.action.quiet', when(action.at), ` ${actionText(action)}`));
   return el('div.facts', readings, folded(failed, MOST_FAILURES), folded(done, MOST_ACTIONS));
 }
