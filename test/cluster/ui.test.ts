@@ -51,7 +51,7 @@ test('the page follows the cluster, keeps the reader in place, and says when it 
     tab.run(() => ({
       query: document.getElementById('search').value,
       focused: document.activeElement.parentElement.dataset.key,
-      open: document.querySelector('details[open]')?.dataset.key,
+      open: document.querySelector('#fleet details[open]')?.dataset.key,
       top: Math.round(document.getElementById('search').getBoundingClientRect().top / 4),
     }));
   const before = await place();
@@ -61,10 +61,12 @@ test('the page follows the cluster, keeps the reader in place, and says when it 
   await expect.poll(names).toEqual(['gamma', 'alpha']);
   expect(await place()).toEqual(before);
   expect(await tab.texts('#failing .message')).toContain(MARKUP);
-  expect(await tab.text('details[open]')).toContain(MARKUP);
-  expect(await tab.text('details[open]')).toContain('1.0.0 → 1.1.0');
+  expect(await tab.text('#fleet details[open]')).toContain(MARKUP);
+  expect(await tab.text('#fleet details[open]')).toContain('1.0.0 → 1.1.0');
   expect(await tab.text('#modules tr')).toMatch(/1.0.0 on 3 ?1 on 1.0.0 set to 1.1.0$/);
-  expect(await tab.text('details[open] .command code')).toMatch(/^sluice explain kyma\/gamma -n \S+ --kubeconfig \//);
+  expect(await tab.text('#fleet details[open] .command code')).toMatch(
+    /^sluice explain kyma\/gamma -n \S+ --kubeconfig \//,
+  );
   expect(await tab.texts('main img')).toEqual([]);
 
   proxy.cut();
