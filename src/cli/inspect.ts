@@ -1,3 +1,4 @@
+import { withClusterFlags } from './cluster-flags.ts';
 import { CONFIG_MAP } from '../api/builtin.ts';
 import { APP, EXTENSION, GIT_SYNC, KYMA, MANIFEST, PLAN_EXECUTION } from '../api/kinds.ts';
 import { LABEL } from '../api/names.ts';
@@ -27,7 +28,7 @@ export async function statusCommand(flags: GlobalFlags): Promise<number> {
   const now = Date.now();
   const overview = overviewOf(await withCluster(flags, (cluster) => readSnapshot(cluster, flags.namespace)), now);
   if (flags.output === 'json') printJson(overview);
-  else print(overviewText(overview, colors));
+  else print(withClusterFlags(overviewText(overview, colors), flags));
   return 0;
 }
 
@@ -100,7 +101,7 @@ export async function explainCommand(flags: ExplainFlags, target: string): Promi
     (isKyma ? ofKyma : ofExtension)(cluster, flags, name, Date.now()),
   );
   if (flags.output === 'json') printJson(explanation);
-  else print(explanationText(explanation, colors));
+  else print(withClusterFlags(explanationText(explanation, colors), flags));
   return 0;
 }
 

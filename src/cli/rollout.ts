@@ -1,3 +1,4 @@
+import { withClusterFlags } from './cluster-flags.ts';
 import { currentReady } from '../api/conditions.ts';
 import type { Rollout } from '../api/generated/types.ts';
 import { ROLLOUT } from '../api/kinds.ts';
@@ -77,14 +78,14 @@ function hasEnded(rollout: Rollout): boolean {
   return ['Completed', 'Halted', 'RolledBack'].includes(currentReady(rollout)?.reason ?? '');
 }
 
-async function untilEnded(find: () => Promise<Rollout[]>): Promise<Rollout[]> {
+async function untilEnded(find: () => Promise<Rollout[]>, flags: GlobalFlags): Promise<Rollout[]> {
   for (let shown = new Set<string>(); ; await sleep(systemClock, POLL_MS)) {
     const rollouts = await find();
     if (rollouts.every(hasEnded)) return rollouts;
     const lines = rollouts
       .filter((rollout) => !hasEnded(rollout))
       .flatMap((rollout) => [...columns([row(rollout)]), ...remarksOn(rollout)]);
-    for (const line of lines) if (!shown.has(line)) progress(line);
+    for (const line of lines) if (!shown.has(line)) progress(withClusterFlags(line, flags));
     shown = new Set(lines);
   }
 }
@@ -92,13 +93,13 @@ async function untilEnded(find: () => Promise<Rollout[]>): Promise<Rollout[]> {
 export async function statusCommand(flags: RolloutFlags & { watch?: boolean }, name?: string): Promise<number> {
   const rollouts = await withCluster(flags, (cluster) => {
     const find = (): Promise<Rollout[]> => findRollouts(cluster, flags, name);
-    return flags.watch ? untilEnded(find) : find();
+    return flags.watch ? untilEnded(find, flags) : find();
   });
   if (flags.output === 'json')
     printJson(rollouts.map(({ metadata, spec, status }) => ({ name: metadata.name, spec, status })));
   else
     print(
-      rollouts.length > 0 ? [...columns(rollouts.map(row)), ...rollouts.flatMap(remarksOn)].join('\n') : 'No rollouts.',
+      rollouts.length > 0 ? withClusterFlags([...columns(rollouts.map(row)), ...rollouts.flatMap(remarksOn)].join('\n'), flags) : 'No rollouts.',
     );
   return flags.watch && rollouts.some((rollout) => currentReady(rollout)?.status === 'False') ? 2 : 0;
 }

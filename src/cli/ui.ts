@@ -1,8 +1,7 @@
+import { clusterFlags } from './cluster-flags.ts';
 import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
-import { resolve } from 'node:path';
 import { systemClock } from '../base/clock.ts';
-import { commandLine } from '../explain/advice.ts';
 import { withCluster } from '../kube/with-cluster.ts';
 import { isLoopback } from '../net/hosts.ts';
 import { normalHost } from '../net/ip.ts';
@@ -16,14 +15,6 @@ import type { GlobalFlags } from './flags.ts';
 // scripts/build.ts fills these in from src/ui/page.
 declare const PAGE_SCRIPT: string;
 declare const PAGE_STYLE: string;
-
-/** A command that is copied from the page must reach the page's cluster, and not the kubeconfig's current one. */
-function clusterFlags({ kubeconfig, context }: GlobalFlags): string {
-  return commandLine(
-    ...(kubeconfig ? ['--kubeconfig', resolve(kubeconfig)] : []),
-    ...(context ? ['--context', context] : []),
-  );
-}
 
 export async function run(flags: GlobalFlags & { listen: Address }): Promise<number> {
   const { listen, namespace } = flags;

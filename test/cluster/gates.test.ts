@@ -136,6 +136,8 @@ test('an approval opens one wave of one version, and it and the history survive 
   );
   await promote(fleet, '1.1.0');
   await says(fleet, 'WaitingForApproval', 'sluice rollout approve keda-regular --version 1.1.0 --wave 1');
+  for (const command of ['status', 'rollout status', 'explain kyma/k0'])
+    expect((await world.sluice(command.split(' '))).stdout).toContain(`--wave 1 -n ${world.namespace} --kubeconfig ${world.server.kubeconfig}`);
   expect(await rollout('approve', 'keda', '--version', '1.2.0')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('nothing was approved'),
