@@ -1,6 +1,7 @@
 import { redact } from '../base/redact.ts';
 import { cut, messageOf } from '../base/text.ts';
 import type { Condition } from './generated/types.ts';
+import { RECORD_CONDITION } from './names.ts';
 import type { KubeObject } from './object.ts';
 
 /** How one part of an object is doing. `Unknown` means in progress, and `False` means that something is wrong. */
@@ -29,6 +30,11 @@ export function statusText(message: string): string {
   return cut(redact(message), MAX_MESSAGE);
 }
 
+/** A record keeps to its own limit of size, and is not for a runtime's customer. */
+export function isRecordCondition({ type }: Component): boolean {
+  return type === RECORD_CONDITION.moves || type === RECORD_CONDITION.running;
+}
+
 /** `Ready` repeats the first failure, else the first component in progress, else the last one. */
 export function sumUp(components: readonly Component[]): Component {
   const telling =
@@ -50,7 +56,7 @@ export function conditionsFor(
     const before = conditionOf(object, component.type);
     return {
       ...component,
-      message: statusText(component.message),
+      message: isRecordCondition(component) ? component.message : statusText(component.message),
       observedGeneration: object.metadata.generation,
       lastTransitionTime: before?.status === component.status ? before.lastTransitionTime : time,
     };

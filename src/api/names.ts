@@ -62,6 +62,10 @@ export const ANNOTATION = {
   requirements: 'sluice.dev/requirements',
   /** On a Manifest: the id of the Rollout that gave it its version. */
   rollout: 'sluice.dev/rollout',
+  /** On a Manifest: the move that gave it its spec. */
+  move: 'sluice.dev/move',
+  /** On a release or a Kyma that sync has applied: JSON that says which commit asked for each channel's or module's version. */
+  commits: 'sluice.dev/commits',
   /** On an object of a bundle: the plans that it is part of, in place of the App. */
   plan: 'sluice.dev/plan',
   /** On an Extension's App: the UID of the PlanExecution that gave it its content. */
@@ -97,6 +101,14 @@ export const ANNOTATION = {
   copyHash: 'sluice.dev/copy-hash',
   /** On a runtime's Kyma: it was deleted, and has been made again from the last choice. */
   restored: 'sluice.dev/restored',
+} as const;
+
+/** Conditions whose message is a record for programs, since lifecycle-manager's CRDs prune fields of our own. */
+export const RECORD_CONDITION = {
+  /** On a Kyma: its recent moves. */
+  moves: 'sluice.dev/moves',
+  /** On a Manifest: the versions and images that its runtime may run. */
+  running: 'sluice.dev/running',
 } as const;
 
 export const FINALIZER = {

@@ -1,5 +1,9 @@
-import { versionToPromote } from '../promote/plan.ts';
+import type { Finding } from '../api/generated/types.ts';
+import { error } from '../checks/raised.ts';
+import { findRelease, versionToPromote } from '../promote/plan.ts';
+import { whyNotProven } from '../promote/proof.ts';
 import { type ChannelMove, describeMove, setChannel } from '../promote/set-channel.ts';
+import type { Assignment } from '../release/channels.ts';
 import { applyChange, type ChangeOptions, type ChangeReport, inWorkspace, refusal, type Workspace } from './change.ts';
 
 export interface PromoteOptions extends ChangeOptions {
@@ -8,6 +12,10 @@ export interface PromoteOptions extends ChangeOptions {
   version?: string;
   fromPath?: string;
   rollback?: boolean;
+  /** How long ago the source channel's Rollout must have completed. */
+  ifProven?: string;
+  /** When the fleet was as `askOutside` gives it. Default: the present. */
+  fleetTime?: number;
 }
 
 export interface PromoteResult extends ChangeReport, Partial<ChannelMove> {
@@ -16,14 +24,38 @@ export interface PromoteResult extends ChangeReport, Partial<ChannelMove> {
   channel: string;
 }
 
+async function lackOfProof(
+  { outside }: Workspace,
+  { ifProven, fleetTime = Date.now() }: PromoteOptions,
+  source: Assignment,
+): Promise<Finding | undefined> {
+  const why = ifProven && whyNotProven(source, ifProven, { ...(await outside()), asOf: fleetTime });
+  return why
+    ? error('not-proven', `${source.module} ${source.version} is not proven in ${source.channel}: ${why}`)
+    : undefined;
+}
+
 async function promoteIn(workspace: Workspace, options: PromoteOptions, module: string): Promise<PromoteResult> {
   const [{ to: channel, fromPath, namespace, rollback }, { onDisk, bases }] = [options, workspace];
   const [source, current] = [await onDisk.declared(fromPath), await onDisk.declared()];
   const unreadable = [...source.errors, ...current.errors];
   if (unreadable.length > 0) return { ...refusal(unreadable), module, channel };
 
-  const version = options.version ?? versionToPromote(source, module, namespace, options.from ?? channel);
-  const { outcome, made, ...report } = await applyChange<ChannelMove>(workspace, {
+  const from = options.from ?? channel;
+  const version = options.version ?? versionToPromote(source, module, namespace, from);
+  const home = options.ifProven && findRelease(source, module, namespace)?.object.metadata.namespace;
+  const unproven = await lackOfProof(workspace, options, {
+    namespace: home || namespace,
+    module,
+    channel: from,
+    version,
+  });
+  if (unproven) return { ...refusal([unproven]), module, channel };
+
+  // The fleet that gave the evidence is the source landscape's, and says nothing about another landscape.
+  const isOtherFleet = options.ifProven !== undefined && source.path !== current.path;
+  const target = isOtherFleet ? { ...workspace, outside: async () => undefined } : workspace;
+  const { outcome, made, ...report } = await applyChange<ChannelMove>(target, {
     make: (draft) => setChannel(draft, { module, channel, version, rollback, fromPath }, bases),
     subject: (move) => describeMove(module, move),
   });

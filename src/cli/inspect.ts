@@ -7,6 +7,9 @@ import { explainExtension } from '../explain/explain-extension.ts';
 import { explainKyma } from '../explain/explain-kyma.ts';
 import { explanationText } from '../explain/explanation-text.ts';
 import { historyLines } from '../explain/history-text.ts';
+import type { InstallationQuery } from '../explain/installations.ts';
+import { listingLines } from '../explain/installations-text.ts';
+import { moveLines } from '../explain/moves-text.ts';
 import { overviewOf } from '../explain/overview.ts';
 import { overviewText } from '../explain/overview-text.ts';
 import type { Snapshot } from '../explain/snapshot.ts';
@@ -14,12 +17,15 @@ import type { Explanation } from '../explain/steps.ts';
 import { syncRefOf } from '../explain/sync-steps.ts';
 import { readHistory } from '../extensions/runs.ts';
 import { listFleet } from '../fleet/export.ts';
+import { listInstallations } from '../fleet/installations.ts';
 import { ifReadable, readSnapshot, readWindows } from '../fleet/snapshot.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { withCluster } from '../kube/with-cluster.ts';
 import { exportText } from '../preview/fleet-export.ts';
 import { colors, print, printJson, progress } from '../process/output.ts';
 import { asChosen } from '../release/choice.ts';
+import { isOurs } from '../release/management.ts';
+import { movesOf } from '../release/moves.ts';
 import type { GlobalFlags } from './flags.ts';
 
 export async function statusCommand(flags: GlobalFlags): Promise<number> {
@@ -104,9 +110,18 @@ export async function explainCommand(flags: ExplainFlags, target: string): Promi
   return 0;
 }
 
-export async function historyCommand(flags: GlobalFlags, typed: string): Promise<number> {
+async function printMoves(flags: GlobalFlags, name: string): Promise<void> {
   const { namespace } = flags;
-  const name = typed.replace(/^extensions?\//i, '');
+  const found = await withCluster(flags, (cluster) => cluster.get({ ...KYMA, namespace, name }));
+  const kyma = found ?? throwMissing(KYMA, namespace, name);
+  const moves = movesOf(kyma);
+  const why = isOurs(kyma) ? '' : ': Sluice does not manage this Kyma';
+  if (flags.output === 'json') printJson(moves);
+  else print(moves.length > 0 ? moveLines(moves).join('\n') : `No move is on record${why}.`);
+}
+
+async function printPlans(flags: GlobalFlags, name: string): Promise<void> {
+  const { namespace } = flags;
   const history = await withCluster(flags, async (cluster) => {
     if (await cluster.getMetadata({ ...EXTENSION, namespace, name })) return readHistory(cluster, namespace, name);
     return throwMissing(EXTENSION, namespace, name);
@@ -121,6 +136,25 @@ export async function historyCommand(flags: GlobalFlags, typed: string): Promise
       })),
     );
   else print(history.length > 0 ? historyLines(history).join('\n') : 'No plan has run yet.');
+}
+
+export async function historyCommand(flags: GlobalFlags, target: string): Promise<number> {
+  const [, kind = 'extension', name] = /^(?:(kyma|extension)s?\/)?([^/]+)$/i.exec(target.trim()) ?? [];
+  if (!name) throw new Error(`"${target}" has no history: write kyma/NAME or extension/NAME`);
+  await (kind.toLowerCase() === 'kyma' ? printMoves : printPlans)(flags, name);
+  return 0;
+}
+
+export async function listFleetCommand(
+  flags: GlobalFlags & InstallationQuery & { selector?: string },
+): Promise<number> {
+  const { namespace, selector } = flags;
+  const listing = await withCluster(flags, (cluster) => listInstallations(cluster, flags));
+  // An empty answer from a mistyped namespace would read as an all-clear.
+  if (listing.kymas === 0)
+    throw new Error(`there is no Kyma ${selector ? `with ${selector} ` : ''}in namespace ${namespace}`);
+  if (flags.output === 'json') printJson(listing);
+  else print(listingLines(listing).join('\n'));
   return 0;
 }
 

@@ -19,6 +19,7 @@ import {
   VERIFY_HELP,
   withVariable,
 } from './flags.ts';
+import { addFleetCommands } from './fleet-flags.ts';
 import { addReleaseCommands } from './release-flags.ts';
 import { addRolloutCommands } from './rollout-flags.ts';
 import { addRunCommand } from './run-flags.ts';
@@ -163,7 +164,7 @@ function refuseSecondPath(command: Command): void {
 function leaveVersionToCommands(program: Command): void {
   const parseOptions = program.parseOptions.bind(program);
   program.parseOptions = (args) => {
-    const [command, joined] = [args.findIndex((arg) => arg === 'promote' || arg === 'approve'), [...args]];
+    const [command, joined] = [args.findIndex((arg) => ['promote', 'approve', 'list'].includes(arg)), [...args]];
     for (
       let flag = joined.indexOf('--version', command);
       command >= 0 && flag >= 0;
@@ -207,16 +208,11 @@ export function createProgram(): Command {
   addSyncCommands(program);
   addRolloutCommands(program);
   addTransferCommands(program);
-  program
-    .command('fleet')
-    .description('work with the Kymas and Extensions of a cluster')
-    .command('export')
-    .description('print the snapshot that diff --fleet reads')
-    .action(action(async () => (await import('./inspect.ts')).exportFleetCommand));
+  addFleetCommands(program);
   program
     .command('history')
-    .description('list the plans that an Extension has run')
-    .argument('<extension>', 'its name')
+    .description("list a Kyma's recent moves, or the plans that an Extension has run")
+    .argument('<object>', "kyma/NAME, or an Extension's name")
     .action(action(async () => (await import('./inspect.ts')).historyCommand));
   program
     .command('ui')

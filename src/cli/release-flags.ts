@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { action, PATH_HELP, parseCount } from './flags.ts';
+import { action, PATH_HELP, parseCount, parseDuration } from './flags.ts';
 
 export function addReleaseCommands(program: Command): void {
   const release = program
@@ -29,6 +29,14 @@ export function addReleaseCommands(program: Command): void {
     .addOption(new Option('--version <version>', 'take this version').conflicts(['from', 'fromPath']))
     .option('--path <path>', PATH_HELP)
     .option('--from-path <path>', 'take the version from this landscape (--from defaults to the same channel)')
+    .addOption(
+      new Option(
+        '--if-proven <duration>',
+        "refuse unless the source channel's Rollout completed this long ago, and is healthy now",
+      )
+        .argParser(parseDuration)
+        .conflicts('version'),
+    )
     .option('--rollback', 'consent to a lower version')
     .action(action(async () => (await import('./release.ts')).promoteCommand));
   for (const command of [release, promote])

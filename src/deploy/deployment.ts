@@ -61,6 +61,8 @@ export interface DeployOptions {
   isUnchanged?: boolean;
   /** Identifies the content for hooks, in place of a hash of the objects. */
   revision?: string;
+  /** Annotations to add when an object is written. They are no part of its hash, so they never cause a write. */
+  annotate?(desired: Desired, live: KubeObject | undefined): Record<string, string> | undefined;
 }
 
 /** The state that the steps of one deployment share. */

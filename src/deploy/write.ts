@@ -55,9 +55,9 @@ export class Writer {
   }
 
   async create(desired: Desired): Promise<Written> {
-    const { writes, inventory } = this.deployment;
+    const { writes } = this.deployment;
     ignoredPaths(desired.object, desired.marks?.ignore);
-    const body = withoutTtl(prepared(desired, inventory.owner));
+    const body = withoutTtl(this.marked(desired));
     const lacksLabels =
       DEFAULTS_LABELS.has(groupKind(body)) && !Object.keys(desired.object.metadata.labels ?? {}).length;
     const first = await writes.apply(lacksLabels ? withValue(body, ['metadata', 'labels'], undefined) : body);
@@ -96,12 +96,17 @@ export class Writer {
     }
   }
 
+  private marked(desired: Desired, live?: KubeObject): KubeObject {
+    const { inventory, options } = this.deployment;
+    return withMetadata(prepared(desired, inventory.owner), { annotations: options.annotate?.(desired, live) });
+  }
+
   /** The declaration, with the live values of the fields that are left to others. */
   private async bodyFor(
     { desired, live, marks, keepsTtl }: Change,
     isNew: boolean,
   ): Promise<{ body: KubeObject; isAutoscaled?: true }> {
-    const declared = withKappLabels(prepared(desired, this.deployment.inventory.owner), live);
+    const declared = withKappLabels(this.marked(desired, live), live);
     const replaced = live.metadata.managedFields?.filter(
       (entry) => isOurApply(entry) || (isNew && isEarlierApply(entry)),
     );

@@ -10,7 +10,7 @@ import type { Cluster } from '../kube/cluster.ts';
 import { keepFollowedChannels, prunePolicy } from './holds.ts';
 import { recordIn, requestOf, type SyncRecord } from './record.ts';
 
-export interface Enforcement extends Pick<DeployOptions, 'howToRetry' | 'isUnchanged' | 'awaitsJobs'> {
+export interface Enforcement extends Pick<DeployOptions, 'howToRetry' | 'isUnchanged' | 'awaitsJobs' | 'annotate'> {
   /** The cluster with the agent's own rights, for reading the fleet. */
   cluster: Cluster;
   target: Target<SyncRecord>;
@@ -48,6 +48,7 @@ async function attempt(
     howToRetry,
     isUnchanged,
     awaitsJobs,
+    annotate: enforcement.annotate,
     isDryRun: mode === 'Detect',
   });
   const results = [...deployed.results, ...held];

@@ -26,6 +26,7 @@ import { ignoring } from '../kube/errors.ts';
 import { targetIn } from '../records/target.ts';
 import type { Commit } from '../sources/git/objects.ts';
 import { lastApplied } from './baseline.ts';
+import { notingCommit } from './commits.ts';
 import type { Neighbours } from './dependencies.ts';
 import type { SyncContent } from './desired.ts';
 import { withKymasFirst, withWebhooks } from './desired.ts';
@@ -218,7 +219,7 @@ export class Syncer {
 
   private async deploy(
     content: SyncContent,
-    options: PassOptions & Pick<Enforcement, 'limit' | 'baseline' | 'mode' | 'isUnchanged' | 'awaitsJobs'>,
+    options: PassOptions & Pick<Enforcement, 'limit' | 'baseline' | 'mode' | 'isUnchanged' | 'awaitsJobs' | 'annotate'>,
   ): Promise<Enforced> {
     const { cluster, namespace } = this.context;
     const desired = this.plain.has(content) ? content.desired : await withWebhooks(cluster, namespace, content.desired);
@@ -253,6 +254,7 @@ export class Syncer {
       mode,
       isUnchanged,
       awaitsJobs: spec.wait,
+      annotate: notingCommit(this.inventory, revision.commit),
     }).catch(async (error: unknown) => {
       // Save what was applied before the error, since the next commit is checked against it.
       if (mode !== 'Detect') await this.inventory.save().catch(() => {});

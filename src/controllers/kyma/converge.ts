@@ -6,7 +6,7 @@ import type { Fleet } from '../../fleet/caches.ts';
 import { ApiError, ignoring } from '../../kube/errors.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import { entryOf } from '../../release/choice.ts';
-import type { Decision } from '../../release/decision.ts';
+import type { Decision, SetDecision } from '../../release/decision.ts';
 import { whyRequired } from '../../release/dependencies.ts';
 import { managementRecordOf } from '../../release/management.ts';
 import {
@@ -23,6 +23,7 @@ import {
   withPolicy,
   withRequirements,
 } from '../../release/manifest.ts';
+import { withMove } from '../../release/move-history.ts';
 import { isProven } from '../../release/pacing.ts';
 import { requirementsOf } from '../../release/requires.ts';
 import { resolveModule } from '../../release/resolve.ts';
@@ -44,6 +45,16 @@ function lastUpgrade(fleet: Fleet, kyma: Kyma, manifest: Manifest): Decision | u
   // The Kyma's other modules were decided as if this one only left, so it must ask nothing new of them, nor they of it.
   const isRequired = whyRequired(entry.name, installedIn(fleet.manifests.store.find(kyma.metadata.name)));
   return isRequired || (upgrade.action === 'set' && requirementsOf(upgrade.template).size > 0) ? undefined : upgrade;
+}
+
+function nextManifest(fleet: Fleet, kyma: Kyma, decision: SetDecision, current: Manifest | undefined): Manifest {
+  const { settings, catalogue, clock } = fleet;
+  return withMove(desiredManifest(kyma, decision, settings, current), current, {
+    kyma,
+    decision,
+    catalogue,
+    now: clock.now(),
+  });
 }
 
 async function write(fleet: Fleet, desired: Manifest, current: Manifest | undefined): Promise<Manifest> {
@@ -100,13 +111,13 @@ async function act(
   if (current && isDeleting(current) && isWanted) return renew(fleet, current);
   // A Manifest that is deleted as unmanaged must keep that annotation, or the module would be uninstalled.
   if (current && isDeleting(current) && isUnmanaged(current)) return current;
-  if (decision.action === 'set') return write(fleet, desiredManifest(kyma, decision, fleet.settings, current), current);
+  if (decision.action === 'set') return write(fleet, nextManifest(fleet, kyma, decision, current), current);
   if (!current) return undefined;
   if (decision.action === 'hold' || decision.action === 'wait') return keepVersion(fleet, kyma, current);
   const upgrade = decision.action === 'uninstall' ? lastUpgrade(fleet, kyma, current) : undefined;
   if (upgrade?.action !== 'set' || upgrade.version === current.spec?.version)
     return remove(fleet, current, decision.action === 'unmanage');
-  const desired = desiredManifest(kyma, upgrade, fleet.settings, current);
+  const desired = nextManifest(fleet, kyma, upgrade, current);
   return desired.spec?.remote === current.spec?.remote ? write(fleet, desired, current) : current;
 }
 

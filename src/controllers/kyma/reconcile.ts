@@ -20,8 +20,11 @@ import {
   managementRecordOf,
 } from '../../release/management.ts';
 import { installedIn, isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
+import { movesAfter } from '../../release/move-history.ts';
+import { movesOf } from '../../release/moves.ts';
 import { isUpdate, resolveModules } from '../../release/resolve.ts';
 import { converge } from './converge.ts';
+import { announceMoves } from './moves.ts';
 import { restoreChoice } from './self-service.ts';
 import { gather, mayHaveMovedShard } from './shards.ts';
 import { kymaStatus, waitingStatus } from './status.ts';
@@ -56,8 +59,11 @@ const RESYNC_MS = 30 * 60_000;
 const DEPENDENCY_RECHECK_MS = 60_000;
 
 async function carryOut(fleet: Fleet, kyma: Kyma, decisions: Decision[], manifests: Manifest[]): Promise<Outcome> {
+  const had = movesOf(kyma);
   const modules = await Promise.all(decisions.map((decision) => converge(fleet, kyma, decision, manifests)));
-  await fleet.reporter.status(fleet.kymas, kyma, kymaStatus(kyma, modules));
+  const moves = movesAfter(kyma, had, modules, fleet.clock.now());
+  await fleet.reporter.status(fleet.kymas, kyma, kymaStatus(kyma, modules, moves));
+  await announceMoves(fleet.reporter, kyma, had, moves);
   const alarms = decisions.flatMap((decision) => {
     if (decision.action !== 'wait') return [];
     return decision.until ? [decision.until - fleet.clock.now()] : decision.on ? [DEPENDENCY_RECHECK_MS] : [];

@@ -8,6 +8,7 @@ import { MANDATORY } from '../../release/channels.ts';
 import { CHOICE, choiceOf, isSelfService, SELF_SERVICE_CONDITIONS } from '../../release/choice.ts';
 import type { Decision } from '../../release/decision.ts';
 import { installedConditions } from '../../release/installed.ts';
+import { movesConditions, movesOf, type RuntimeMove } from '../../release/moves.ts';
 
 /** One module after its decision has been carried out, as far as it could be. */
 export interface Converged {
@@ -104,13 +105,13 @@ export function waitingStatus(kyma: Kyma): StatusReport<Kyma> {
   const summed = [obstacle ? { ...obstacle, type: 'Modules' } : pending('Modules', 'WaitingForChoice', message)];
   const { activeChannel, modules } = kyma.status ?? {};
   return {
-    components: [...summed, ...own],
+    components: [...summed, ...own, ...movesConditions(movesOf(kyma))],
     summed,
     fields: { state: obstacle ? 'Error' : 'Processing', activeChannel, modules },
   };
 }
 
-export function kymaStatus(kyma: Kyma, modules: Converged[]): StatusReport<Kyma> {
+export function kymaStatus(kyma: Kyma, modules: Converged[], moves: RuntimeMove[]): StatusReport<Kyma> {
   const judged = modules.flatMap((converged) => {
     const verdict = verdictOf(converged);
     const module = converged.decision.module;
@@ -124,7 +125,7 @@ export function kymaStatus(kyma: Kyma, modules: Converged[]): StatusReport<Kyma>
     manifest && status.version ? installedConditions(module, manifest) : [],
   );
   return {
-    components: [...summed, ...lagging, ...selfServiceConditions(kyma)],
+    components: [...summed, ...lagging, ...selfServiceConditions(kyma), ...movesConditions(moves)],
     summed,
     fields: { state, activeChannel: kyma.spec?.channel, modules: judged.map(({ status }) => status) },
   };

@@ -96,6 +96,7 @@ async function applyAndJudge(
   content: ModuleContent,
 ): Promise<Outcome> {
   const [{ manifest }, { inventory }] = [status, target];
+  status.applies(content);
   const unfinished = await install(target, manifest, content, eventsOn(deps, manifest)).finally(() =>
     status.saw(inventory.record),
   );

@@ -1,13 +1,26 @@
-import { type Component, conditionOf, conditionsFor, failed, fine, pending } from '../../api/conditions.ts';
+import {
+  type Component,
+  conditionOf,
+  conditionsFor,
+  currentReady,
+  failed,
+  fine,
+  pending,
+  sumUp,
+} from '../../api/conditions.ts';
 import type { Manifest, State } from '../../api/generated/types.ts';
+import { ANNOTATION, RECORD_CONDITION } from '../../api/names.ts';
 import { refOf } from '../../api/object.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Reflector } from '../../kube/reflector.ts';
+import type { ModuleContent } from '../../modules/content.ts';
 import type { ModuleHealth } from '../../modules/health.ts';
+import { imagesIn } from '../../modules/images.ts';
 import type { ModuleRecord } from '../../modules/record.ts';
 import { type InstalledVersions, installationOf, operationOf } from '../../release/installed.ts';
 import { timestamp } from '../../release/rollout/model.ts';
 import { CONDITION, checkAnsweredBy, REASON, type Request } from '../../release/rollout/reports.ts';
+import { type RunningVersion, reportedOn, runningCondition, withVersions, withWritten } from '../../release/running.ts';
 
 const UNHEALTHY_FOR_MS = 10 * 60_000;
 
@@ -15,6 +28,9 @@ const UNHEALTHY_FOR_MS = 10 * 60_000;
 export class ManifestStatus {
   private installation: InstalledVersions;
   private excuse?: string;
+  private running: RunningVersion[];
+  /** What this pass applies. */
+  private written?: RunningVersion;
 
   /** `request` must have been read before the pass looks at the runtime. */
   constructor(
@@ -23,6 +39,7 @@ export class ManifestStatus {
     readonly request: Request,
   ) {
     this.installation = installationOf(manifest);
+    this.running = reportedOn(manifest);
     this.excuse = conditionOf(manifest, CONDITION.excused)?.message;
   }
 
@@ -32,6 +49,13 @@ export class ManifestStatus {
     const installed = applied && (content?.version ?? this.installation.installed);
     this.installation = { installed, applying: applied?.version === installed ? undefined : applied?.version };
     this.excuse = excuse;
+    this.running = applied ? withVersions(this.running, [installed, applied.version]) : [];
+  }
+
+  /** Call before the content's first object is written. */
+  applies(content: ModuleContent): void {
+    this.written = { version: this.manifest.spec?.version ?? '', images: imagesIn(content) };
+    this.running = withWritten(this.running, this.written, content.variant !== undefined);
   }
 
   /** Says that the version is about to be written. It fails with 409 if the Manifest has changed meanwhile. */
@@ -53,6 +77,7 @@ export class ManifestStatus {
       ...this.unhealthyStill(components),
       ...(this.excuse ? [fine(CONDITION.excused, 'UnhealthyBefore', this.excuse)] : []),
       ...(check ? [fine(CONDITION.checked, 'Checked', check)] : []),
+      ...(this.mayRecord(state, components) ? [runningCondition(this.running)] : []),
     ];
     const fields = { state, lastOperation: this.lastOperation() };
     await reporter.status(manifests, this.manifest, {
@@ -78,11 +103,22 @@ export class ManifestStatus {
   async reportHealth(digest: string, health: ModuleHealth): Promise<State> {
     const version = this.manifest.spec?.version;
     const [state, healthy] = this.verdictOn(health);
+    // The default resource is judged only after the operator has rolled out.
+    const hasRolledOut = health.state === 'ready' || healthy.reason === 'ResourceWarning';
+    if (hasRolledOut && this.written && !this.installation.applying) this.running = [this.written];
     const installed = this.installation.applying
       ? pending('Installed', 'RunningHooks', healthy.message)
       : fine('Installed', 'Installed', `${version} is applied, from ${digest}`);
     await this.report(state, [installed, healthy]);
     return state;
+  }
+
+  /** An earlier release's Manifest gets the record with its next change of status, or on request, and not all at once. */
+  private mayRecord(state: State, components: Component[]): boolean {
+    const { manifest } = this;
+    const isSame = manifest.status?.state === state && currentReady(manifest)?.reason === sumUp(components).reason;
+    const isRequested = manifest.metadata.annotations?.[ANNOTATION.requestedAt] !== undefined;
+    return !isSame || isRequested || conditionOf(manifest, RECORD_CONDITION.running) !== undefined;
   }
 
   private verdictOn(health: ModuleHealth): [State, Component] {

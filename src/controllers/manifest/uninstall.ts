@@ -48,6 +48,7 @@ async function keepUp(
     const staying = { ...content, objects: content.objects.filter(({ object }) => !isGoing?.(object)) };
     const applied = await deps.sharing.guard(target, manifest, staying, async () => {
       await checkUpgrade(target, manifest, staying);
+      status.applies(staying);
       await install(target, manifest, staying, eventsOn(deps, manifest)).finally(() =>
         status.saw(target.inventory.record),
       );

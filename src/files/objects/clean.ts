@@ -20,6 +20,7 @@ const SET_BY_TOOLS = {
     'kubectl.kubernetes.io/last-applied-configuration',
     'deployment.kubernetes.io/revision',
     ANNOTATION.hash,
+    ANNOTATION.commits,
     ANNOTATION.owner,
     ANNOTATION.payloads,
     ANNOTATION.valueRules,

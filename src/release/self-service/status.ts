@@ -1,4 +1,4 @@
-import { conditionOf } from '../../api/conditions.ts';
+import { conditionOf, isRecordCondition } from '../../api/conditions.ts';
 import type { Kyma, Manifest, ModuleStatus } from '../../api/generated/types.ts';
 import { KLM_ANNOTATION, RUNTIME_KYMA } from '../../api/lifecycle-manager.ts';
 import type { KubeObject } from '../../api/object.ts';
@@ -63,7 +63,9 @@ export function runtimeStatus(
     state: isRefused && state === 'Ready' ? 'Warning' : state,
     activeChannel,
     // The generations are those of the control plane's Kyma, and would mislead here.
-    conditions: conditions.map(({ observedGeneration: _, ...condition }) => condition),
+    conditions: conditions
+      .filter((one) => !isRecordCondition(one))
+      .map(({ observedGeneration: _, ...condition }) => condition),
     modules: withRefusals(shown, refusals),
   };
 }
