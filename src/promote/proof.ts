@@ -1,4 +1,4 @@
-import { currentReady } from '../api/conditions.ts';
+import { conditionOf } from '../api/conditions.ts';
 import type { Kyma, Rollout } from '../api/generated/types.ts';
 import { durationMs } from '../base/duration.ts';
 import { listSome } from '../base/text.ts';
@@ -14,7 +14,8 @@ export interface Evidence {
 }
 
 function whyNotCompleted(rollout: Rollout, version: string): string | undefined {
-  const [{ spec }, progress, ready] = [rollout, progressOf(rollout), currentReady(rollout)];
+  // A fleet file has no generations, so the id in the status tells whether it is about this rollout.
+  const [{ spec }, progress, ready] = [rollout, progressOf(rollout), conditionOf(rollout, 'Ready')];
   if (spec.version !== version) return `is about ${spec.version}`;
   if (spec.aborted) return 'was aborted';
   if (!progress || !ready) return 'has no status for its latest spec: see that the agent runs';
@@ -56,7 +57,7 @@ export function whyNotProven(source: Assignment, duration: string, evidence: Evi
     return `there is no Rollout ${name} in namespace ${namespace}, as when no RolloutPolicy covers the channel`;
   const unfinished = whyNotCompleted(rollout, version);
   if (unfinished) return `Rollout ${name} ${unfinished}`;
-  const completedAt = Date.parse(currentReady(rollout)?.lastTransitionTime ?? '');
+  const completedAt = Date.parse(conditionOf(rollout, 'Ready')?.lastTransitionTime ?? '');
   if (Number.isNaN(completedAt)) return `Rollout ${name} does not say when it completed`;
   const dueAt = completedAt + durationMs(duration);
   const early = `Rollout ${name} completed at ${isoTime(completedAt)}, and the fleet was read at ${isoTime(asOf)}, less than ${duration} later`;

@@ -34,12 +34,14 @@ function originOf(
   catalogue: Catalogue,
 ): Pick<RuntimeMove, 'cause' | 'commit'> {
   if (channel === undefined) return { cause: 'pin', commit: commitOfEntry(kyma, module) };
-  const cause = movedBy ? 'rollout' : undefined;
-  if (!was && !isMandatory) return { cause, commit: commitOfEntry(kyma, module) };
+  if (!was && !isMandatory) return { commit: commitOfEntry(kyma, module) };
   // A Rollout asks for this version, and the channel names another.
   if (isReturn) return { cause: was && 'rollback' };
   if (was && was.channel !== channel && !isMandatory) return { cause: 'switch', commit: commitOfEntry(kyma, module) };
-  return { cause, commit: commitBehind(catalogue.release(module) ?? template, channel) };
+  return {
+    cause: movedBy ? 'rollout' : undefined,
+    commit: commitBehind(catalogue.release(module) ?? template, channel),
+  };
 }
 
 interface Surroundings {

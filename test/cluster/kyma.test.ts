@@ -42,6 +42,7 @@ test.for([
     { type: 'Modules', status: 'False' },
     // No manifest controller runs here.
     { type: 'installed.sluice.dev/keda', reason: 'NotInstalled' },
+    { type: 'sluice.dev/moves' },
     { type: 'Ready', status: 'False', observedGeneration: 1 },
   ];
   expect((await world.kyma('shop')).status).toMatchObject({ state, activeChannel: 'regular', conditions });

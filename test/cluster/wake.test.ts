@@ -64,6 +64,7 @@ test('creating or deleting a release wakes all who follow the module, also in Er
   expect(await wokenBy(() => world.delete(current))).toEqual(followers);
   expect(await world.module('regular', 'keda')).toMatchObject({ version: '1.0.0', state: 'Warning' });
   expect(await world.events('regular')).toEqual([
+    'Normal Installing',
     'Normal Recovered',
     'Warning ReleaseMissing',
     'Warning ReleaseMissing',

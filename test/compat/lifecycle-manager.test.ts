@@ -821,3 +821,19 @@ describe('self-service', () => {
     expect(impact.map(({ name }) => name)).toContain('sharded');
   });
 });
+
+test("on upstream's CRDs, moves and a component's images are on record, and lifecycle-manager's Kymas are unknown", async (context) => {
+  const landscape = await withKeda(context);
+  const { world } = landscape;
+  await landscape.addTheirs('theirs', [KEDA]);
+  const runtime = await landscape.addRuntime('ours');
+  await world.apply(kyma('ours', 'regular', ['keda']));
+  await landscape.start();
+  const run = async (...args) => (await world.sluice([...args, '-o', 'json'])).json();
+  await expect.poll(() => run('history', 'kyma/ours')).toMatchObject([{ action: 'install', outcome: 'done' }]);
+  const image = await imageOn(runtime, 'keda');
+  expect(await run('fleet', 'list', '--image', 'mirror.example.com')).toMatchObject({
+    matches: [{ kyma: 'ours', running: [{ version: '1.0.0', images: [image] }] }],
+    unknown: [{ kyma: 'theirs', installed: '1.0.0' }],
+  });
+});

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, copyFileSync, readFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -7,12 +7,14 @@ import { PROJECT } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
 import { needProgram } from '../support/needs.ts';
 import { release, template } from '../support/objects.ts';
+import { completedRollout, fleetText, follower, LANDSCAPES } from '../support/proof.ts';
 import { GIT_ENV, Repo } from '../support/repo.ts';
 
 const example = (name) => join(PROJECT, 'examples/ci', name);
 const text = (...path) => readFileSync(join(...path), 'utf8');
 const { steps } = parse(text(example('github-actions.yaml'))).jobs.preview;
-const script = (name) => steps.find((step) => step.name === name).run;
+const promoting = parse(text(example('github-promote.yaml'))).jobs.promote.steps;
+const script = (name) => [...steps, ...promoting].find((step) => step.name === name).run;
 
 /** A way to run commands with one more program on PATH. */
 function withProgram(name, source, cwd = scratchFolder()) {
@@ -22,13 +24,14 @@ function withProgram(name, source, cwd = scratchFolder()) {
   return ([command, ...args], env) => spawnSync(command, args, { cwd, env: { ...base, ...env }, encoding: 'utf8' });
 }
 
-test('the workflow passes actionlint', (context) => {
-  const result = spawnSync(needProgram(context, 'actionlint'), [example('github-actions.yaml')], { encoding: 'utf8' });
+test('the workflows pass actionlint', (context) => {
+  const workflows = ['github-actions.yaml', 'github-promote.yaml'].map(example);
+  const result = spawnSync(needProgram(context, 'actionlint'), workflows, { encoding: 'utf8' });
   expect(result).toMatchObject({ status: 0, stdout: '' });
 });
 
-test('no script of the workflow has an expression in it', () => {
-  expect(steps.filter(({ run }) => run?.includes('${{'))).toEqual([]);
+test('no script of a workflow has an expression in it', () => {
+  expect([...steps, ...promoting].filter(({ run }) => run?.includes('${{'))).toEqual([]);
 });
 
 const DIFF = `#!/bin/sh
@@ -77,6 +80,39 @@ test("the workflow keeps one comment up to date, and leaves others' alone", (con
     const bodies = JSON.parse(text(folder, 'comments.json')).map(({ body }) => body);
     expect(bodies).toEqual([...theirs.map(({ body }) => body), `<!-- sluice -->\n${preview}`]);
   }
+});
+
+const GH_PULLS = `#!/bin/sh
+case "$1 $2" in
+  "pr list") grep -c -x -e "$4" "$RUNNER_TEMP/pulls" || true;;
+  "pr create") printf '%s\\n' "$4" "$6" "$8" >> "$RUNNER_TEMP/pulls";;
+esac
+`;
+
+test('the scheduled workflow waits for proof, opens one pull request, and fails on any other refusal', (context) => {
+  needProgram(context, 'jq');
+  const [repo, origin, temp] = [new Repo(LANDSCAPES), new Repo(), scratchFolder({ pulls: '' })];
+  repo.git('remote', 'add', 'origin', origin.folder);
+  const [base, run] = [repo.head, withProgram('gh', GH_PULLS, repo.folder)];
+  const env = { MODULE: 'keda', FROM_PATH: 'dev', FROM_CHANNEL: 'fast', TO_PATH: 'prod', TO_CHANNEL: 'regular' };
+  function job(fleet) {
+    repo.git('reset', '--quiet', '--hard', base);
+    writeFileSync(join(temp, 'fleet.json'), fleet);
+    const steps = `sluice() { "${process.execPath}" "${PROJECT}/dist/sluice.js" "$@"; }\n${script('Promote')}`;
+    return run(['bash', '--norc', '-ec', steps], {
+      ...env,
+      PROVEN_FOR: '24h',
+      GITHUB_REF_NAME: 'main',
+      RUNNER_TEMP: temp,
+    });
+  }
+  expect(job('no fleet').status).toBe(1);
+  expect(job(fleetText(follower('a')))).toMatchObject({ status: 0, stdout: expect.stringContaining('no Rollout') });
+  expect(text(temp, 'pulls')).toBe('');
+  for (const _ of ['opens', 'finds']) expect(job(fleetText(follower('a'), completedRollout())).status).toBe(0);
+  const [branch, ...rest] = text(temp, 'pulls').trim().split('\n');
+  expect(rest).toEqual(['main', 'keda: regular 1.0.0 → 1.1.0']);
+  expect(origin.git('diff', '--name-only', base, branch).trim()).toBe('prod/keda.yaml');
 });
 
 test('the hook judges what is staged, from the first commit on, in each landscape', () => {

@@ -1,0 +1,73 @@
+import pMap from 'p-map';
+import { expect, test } from 'vitest';
+import { KYMA } from '../../src/api/kinds.ts';
+import { kyma, release, template, yaml } from '../support/objects.ts';
+import { ApiProxy, refuse } from '../support/proxy.ts';
+import { loopbackServer } from '../support/repo.ts';
+import { World } from '../support/world.ts';
+import { Rig, report, seconds } from './measure.ts';
+
+const KYMAS = Number(process.env.KYMAS ?? 5000);
+const POD_TEMPLATE = { apiVersion: 'v1', kind: 'PodTemplate' };
+
+/** PodTemplates have images and need no controller, so thousands of runtimes fit on one API server. */
+function objectsOf(version) {
+  return ['manager', 'worker'].map((name) => ({
+    ...POD_TEMPLATE,
+    metadata: { name },
+    template: { spec: { containers: [{ name, image: `example.com/${name}:${version}` }] } },
+  }));
+}
+
+function refusing(pattern) {
+  return ({ method, path }, response) => method !== 'GET' && pattern.test(path) && refuse(response, 422, 'refused');
+}
+
+test('listing the fleet after failed upgrades', async () => {
+  const rig = await Rig.start();
+  const { world } = rig;
+  const server = await rig.sandbox.addCluster('runtimes');
+  const { url } = await loopbackServer(({ url: path }, response) => response.end(yaml(...objectsOf(path.slice(1)))));
+  await world.apply(...['1.0.0', '1.1.0'].map((version) => template('keda', version, { link: `${url}/${version}` })));
+  await world.apply(release('keda', { regular: '1.0.0', fast: '1.0.0' }));
+  const names = Array.from({ length: KYMAS }, (_, index) => `runtime-${index}`);
+  const fast = names.slice(0, KYMAS / 5);
+  const proxies = new Map();
+  async function join(name) {
+    proxies.set(name, await ApiProxy.start(server, ['kyma-system', name]));
+    await world.giveRuntime(name, proxies.get(name));
+    await rig.apply(world.namespace, kyma(name, fast.includes(name) ? 'fast' : 'regular', ['keda']));
+  }
+  await pMap(names, join, { concurrency: 16 });
+  const { store } = await rig.watch(world, KYMA);
+  const having = (version, state) =>
+    store.all().filter(({ status }) => status?.state === state && status.modules[0]?.version === version).length;
+  await world.agent(['--controllers', 'kyma,manifest', '--log-level', 'info']);
+  await expect.poll(() => having('1.0.0', 'Ready'), { interval: 1000, timeout: 20 * 60_000 }).toBe(KYMAS);
+
+  const [partly, refused, away] = [0, 1, 2].map((rest) => fast.filter((_, index) => index % 20 === rest));
+  for (const name of partly) proxies.get(name).intercept = refusing(/podtemplates\/worker/);
+  for (const name of refused) proxies.get(name).intercept = refusing(/podtemplates/);
+  for (const name of away) proxies.get(name).cut();
+  await world.apply(release('keda', { regular: '1.0.0', fast: '1.1.0' }));
+  const failures = partly.length + refused.length + away.length;
+  await expect
+    .poll(() => [having('1.1.0', 'Ready'), having('1.1.0', 'Error')], { interval: 1000 })
+    .toEqual([fast.length - failures, failures]);
+
+  const live = await (await World.on(server)).cluster.list(POD_TEMPLATE);
+  for (const [version, unsure] of Object.entries({ '1.0.0': [], '1.1.0': refused })) {
+    const running = live.filter(({ template }) => template.spec.containers[0].image.endsWith(version));
+    // A runtime that refused every object was still written to, so it counts as one that may run the version.
+    const expected = [...new Set([...running.map(({ metadata }) => metadata.namespace), ...unsure])].sort();
+    for (const flags of [`--version ${version}`, `--image manager:${version}`]) {
+      let listing = {};
+      const time = await seconds(async () => {
+        listing = (await world.sluice(['fleet', 'list', '-o', 'json', ...flags.split(' ')])).json();
+      });
+      expect(listing.matches.map((one) => one.kyma).sort()).toEqual(expected);
+      expect(listing).toMatchObject({ kymas: KYMAS, unknown: [] });
+      report(`fleet list ${flags}, seconds`, time, undefined, `${expected.length} of ${KYMAS} Kymas`);
+    }
+  }
+});
