@@ -59,7 +59,7 @@ export function reportedOn(manifest: Manifest): RunningVersion[] {
   const previous = manifest.metadata.annotations?.[ANNOTATION.previousVersion];
   const wasApplied = conditionOf(manifest, 'Installed')?.status === 'True';
   const applied = installed ?? (wasApplied ? (currentReady(manifest) ? manifest.spec?.version : previous) : undefined);
-  return withVersions([], [ready && ready.status !== 'True' ? previous : undefined, applied, applying]);
+  return withVersions([], [ready?.status === 'True' ? undefined : previous, applied, applying]);
 }
 
 /** `reportedOn`, and what may have been written since a status that is about an earlier spec. */

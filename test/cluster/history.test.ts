@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: a chart's values refer to a Kyma in this way
 import { expect, test } from 'vitest';
 import { ROLLOUT } from '../../src/api/kinds.ts';
 import { chart, chartVersion } from '../support/charts.ts';
@@ -51,10 +52,18 @@ test('each move is on record with the commit that asked for it, and outlasts the
   const upgrade = { action: 'upgrade', from: '1.0.0', to: '1.1.0', cause: 'rollout', commit: asked };
   await expectLast(world, 'canary', upgrade);
   await world.synced(repo.commit(released('1.1.0', '1.2.0')));
+  const promote = () =>
+    world.sluice([
+      ...'promote keda --from regular --to stable --if-proven 0s --cluster --repo'.split(' '),
+      repo.folder,
+    ]);
+  expect((await promote()).stdout).toContain('Rollout keda-regular is Progressing');
   await expect.poll(async () => (await world.sluice(['rollout', 'approve', 'keda-regular'])).code).toBe(0);
   await expectLast(world, 'shop', upgrade);
   const message = `keda: upgrade 1.0.0 → 1.1.0 (channel regular, cause rollout, commit ${asked.slice(0, 7)})`;
   expect(agent.logs.filter(({ msg }) => msg === message)).toHaveLength(2);
+
+  await expect.poll(promote).toMatchObject({ code: 0, stdout: expect.stringContaining('stable none → 1.1.0') });
 
   repo.commit(released('1.2.0', '1.2.0'));
   await expectLast(world, 'canary', { to: '1.2.0' });
