@@ -1,4 +1,3 @@
-import { withClusterFlags } from './cluster-flags.ts';
 import { currentReady } from '../api/conditions.ts';
 import type { Rollout } from '../api/generated/types.ts';
 import { ROLLOUT } from '../api/kinds.ts';
@@ -16,6 +15,7 @@ import { print, printJson, progress } from '../process/output.ts';
 import { readHistories } from '../records/rollout-history.ts';
 import { rolloutName } from '../release/pacing.ts';
 import { withRollout } from '../release/rollout/history.ts';
+import { withClusterFlags } from './cluster-flags.ts';
 import type { GlobalFlags } from './flags.ts';
 
 export interface RolloutFlags extends GlobalFlags {
@@ -99,7 +99,9 @@ export async function statusCommand(flags: RolloutFlags & { watch?: boolean }, n
     printJson(rollouts.map(({ metadata, spec, status }) => ({ name: metadata.name, spec, status })));
   else
     print(
-      rollouts.length > 0 ? withClusterFlags([...columns(rollouts.map(row)), ...rollouts.flatMap(remarksOn)].join('\n'), flags) : 'No rollouts.',
+      rollouts.length > 0
+        ? withClusterFlags([...columns(rollouts.map(row)), ...rollouts.flatMap(remarksOn)].join('\n'), flags)
+        : 'No rollouts.',
     );
   return flags.watch && rollouts.some((rollout) => currentReady(rollout)?.status === 'False') ? 2 : 0;
 }

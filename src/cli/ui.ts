@@ -1,4 +1,3 @@
-import { clusterFlags } from './cluster-flags.ts';
 import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { systemClock } from '../base/clock.ts';
@@ -10,6 +9,7 @@ import { print } from '../process/output.ts';
 import { stopSignal } from '../process/signals.ts';
 import { servePage } from '../ui/server.ts';
 import { SnapshotCache } from '../ui/snapshot-cache.ts';
+import { clusterFlags } from './cluster-flags.ts';
 import type { GlobalFlags } from './flags.ts';
 
 // scripts/build.ts fills these in from src/ui/page.
