@@ -160,7 +160,8 @@ export class Applier {
   private async write(item: Outdated, tries = TRIES): Promise<Result[]> {
     const [{ deployment, writer }, { desired }] = [this, item];
     try {
-      const live = item.state && (await readOne(deployment.cluster, desired.ref));
+      const live =
+        item.state && (deployment.live.take?.(desired.ref) ?? (await readOne(deployment.cluster, desired.ref)));
       if (isJob(desired.ref)) return [(await writeJob(deployment, writer, item, live)) ?? []].flat();
       return [(await (live ? writer.update({ ...item, live }) : writer.create(desired))).result ?? []].flat();
     } catch (error) {

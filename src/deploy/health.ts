@@ -8,6 +8,7 @@ import type { Cluster } from '../kube/cluster.ts';
 import type { Deployment } from './deployment.ts';
 import type { InventoryEntry, Run } from './inventory.ts';
 import { observed } from './jobs.ts';
+import type { Live } from './live.ts';
 import { collectionOf, inParallel, type Result, resultsOf, summaryOf } from './model.ts';
 import { LISTED_FROM, listReadable, readOne } from './read.ts';
 import type { Target } from './target.ts';
@@ -24,8 +25,10 @@ function resultOf(run: Run | undefined): Health | undefined {
 export async function healthOfEach(
   cluster: Cluster,
   entries: readonly Judged[],
+  known?: Live,
 ): Promise<{ exists: boolean; health: Health }[]> {
-  const collections = [...groupBy(entries, ({ ref }) => collectionOf(ref)).values()];
+  const unread = entries.filter(({ ref }) => !known?.seen?.(ref));
+  const collections = [...groupBy(unread, ({ ref }) => collectionOf(ref)).values()];
   const large = collections.flatMap((group) => group[LISTED_FROM - 1]?.ref ?? []);
   const lists = await inParallel(large, ({ apiVersion, kind, namespace }) =>
     listReadable(cluster, { apiVersion, kind }, { namespace, labelSelector: LABEL.deployed }),
@@ -33,7 +36,7 @@ export async function healthOfEach(
   const listed = new Map(lists.flat().map((object) => [idOf(refOf(object)), object]));
   async function judge({ ref, health: rules, runs }: Judged): Promise<{ exists: boolean; health: Health }> {
     const result = resultOf(runs?.job);
-    const live = result ? undefined : (listed.get(idOf(ref)) ?? (await readOne(cluster, ref)));
+    const live = result ? undefined : (known?.seen?.(ref) ?? listed.get(idOf(ref)) ?? (await readOne(cluster, ref)));
     const seen = result ?? (!live && runs?.job?.state === 'started' ? READY : healthOf(live, rules));
     // Report no result before the inventory has it, or the Job would run again if it were then deleted.
     const isUnrecorded = live && runs?.job?.state === 'running' && seen.state !== 'progressing';
@@ -48,8 +51,8 @@ export async function healthOfEach(
 }
 
 /** The worst health among these objects. Throws if a read fails, since that says nothing about the object's health. */
-export async function worstHealth(cluster: Cluster, entries: readonly Judged[]): Promise<Health> {
-  return worstOf((await healthOfEach(cluster, entries)).map(({ health }) => health));
+export async function worstHealth(cluster: Cluster, entries: readonly Judged[], known?: Live): Promise<Health> {
+  return worstOf((await healthOfEach(cluster, entries, known)).map(({ health }) => health));
 }
 
 /** What a deployment that has not failed still waits for, or must warn of. */

@@ -95,7 +95,7 @@ const FORMAT = '1';
 const CHUNK_OF = 'sluice.dev/chunk-of';
 const MAX_BYTES = 256 * 2 ** 20;
 
-function listHeads(cluster: Cluster, namespace: string): Promise<ConfigMap[]> {
+export function listHeads(cluster: Cluster, namespace: string): Promise<ConfigMap[]> {
   return cluster.list(CONFIG_MAP, { namespace, labelSelector: `${LABEL.record}=inventory` });
 }
 
@@ -178,8 +178,11 @@ export class Inventory<R extends object = object> {
   }
 
   /** Reads the inventory, dropping unsaved changes. True if someone else has written it since the last load. */
-  async load(): Promise<boolean> {
-    const head = await this.cluster.get({ ...CONFIG_MAP, namespace: this.namespace, name: this.name });
+  async load(listed: readonly ConfigMap[] = []): Promise<boolean> {
+    const { namespace, name } = this;
+    const head =
+      listed.find(({ metadata }) => metadata.name === name) ??
+      (await this.cluster.get({ ...CONFIG_MAP, namespace, name }));
     const isSame = head?.metadata.resourceVersion === this.head?.metadata.resourceVersion;
     if (head && isSame && !this.isChanged) return false;
     const isOvertaken = this.wasLoaded && !isSame;

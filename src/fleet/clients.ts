@@ -20,9 +20,11 @@ export interface RemoteCluster {
   namespace?: string;
 }
 
-export interface ClientLimits extends Pick<Access, 'maxResponseBytes'> {
-  maxClients: number;
-}
+export type ClientLimits = Pick<Access, 'maxResponseBytes'>;
+
+/** A client holds a parsed kubeconfig and what it has learnt of the cluster's API. Open connections cost far more. */
+const MAX_CLIENTS = 50_000;
+const MAX_CONNECTED = 128;
 
 export function revisionOf({ metadata }: KubeObject): string {
   return `${metadata.uid} ${metadata.resourceVersion}`;
@@ -31,15 +33,20 @@ export function revisionOf({ metadata }: KubeObject): string {
 /** Clients for the clusters whose kubeconfigs are in Secrets. A kubeconfig is read again only when its Secret changes. */
 export class RemoteClusters {
   private readonly clients: LRUCache<string, { revision: string; remote: Promise<RemoteCluster> }>;
+  /** The clients that were last asked for. Only these keep idle connections. */
+  private readonly connected = new LRUCache<string, Promise<RemoteCluster>>({
+    max: MAX_CONNECTED,
+    dispose: (remote) => void remote.then(({ cluster }) => cluster.transport.dropIdleConnections()).catch(() => {}),
+  });
 
   /** `hosts` are those that a kubeconfig may name. */
   constructor(
     private readonly context: Context,
     private readonly hosts: HostPolicy,
-    private readonly limits: ClientLimits = { maxClients: 256 },
+    private readonly limits: ClientLimits = {},
   ) {
     this.clients = new LRUCache({
-      max: limits.maxClients,
+      max: MAX_CLIENTS,
       // A slow pass may still be using a client that is evicted or replaced.
       dispose: ({ remote }, _, why) =>
         void remote
@@ -53,8 +60,9 @@ export class RemoteClusters {
   of(secret: KubeObject, key: string): Promise<RemoteCluster> {
     const [id, revision] = [`${keyOf(secret)} ${key}`, revisionOf(secret)];
     const known = this.clients.get(id);
-    if (known?.revision === revision) return known.remote;
-    const remote = this.connect(secret, key);
+    const remote = known?.revision === revision ? known.remote : this.connect(secret, key);
+    this.connected.set(id, remote);
+    if (remote === known?.remote) return remote;
     this.clients.set(id, { revision, remote });
     remote.catch(() => this.clients.peek(id)?.remote === remote && this.clients.delete(id));
     return remote;

@@ -25,18 +25,16 @@ export class Cascades {
   async prepare(owner: KubeObject): Promise<void> {
     const [{ apiVersion, kind }, { namespace, name, uid = '' }] = [owner, owner.metadata];
     if (this.marked.has(uid)) return;
-    const place = hashOf([kind, name]);
-    const metadata = {
-      ...markerOf(owner),
-      labels: { [LABEL.record]: 'dependent', [DEPENDENT_OF]: place },
-      ownerReferences: [{ apiVersion, kind, name, uid }],
-    };
-    const labelSelector = `${DEPENDENT_OF}=${place}`;
-    const found = await this.cluster.list(CONFIG_MAP, { namespace, labelSelector, metadataOnly: true });
-    const stale = found.filter((marker) => marker.metadata.name !== metadata.name);
-    if (stale.length === found.length) await this.cluster.apply<ConfigMap>({ ...CONFIG_MAP, metadata });
-    // Delete the markers of earlier owners of this name, such as a Manifest that the kyma controller has replaced.
-    for (const marker of stale) await this.cluster.delete(marker).catch(ignoring(409));
+    if (!(await this.find(owner))) {
+      const place = hashOf([kind, name]);
+      const scope = { namespace, labelSelector: `${DEPENDENT_OF}=${place}`, metadataOnly: true };
+      // Delete the markers of earlier owners of this name, such as a Manifest that the kyma controller has replaced.
+      for (const marker of await this.cluster.list(CONFIG_MAP, scope))
+        if (marker.metadata.name !== markerOf(owner).name) await this.cluster.delete(marker).catch(ignoring(409));
+      const labels = { [LABEL.record]: 'dependent', [DEPENDENT_OF]: place };
+      const ownerReferences = [{ apiVersion, kind, name, uid }];
+      await this.cluster.apply<ConfigMap>({ ...CONFIG_MAP, metadata: { ...markerOf(owner), labels, ownerReferences } });
+    }
     this.marked.add(uid);
   }
 

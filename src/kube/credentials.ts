@@ -57,7 +57,6 @@ export class Credentials {
     this.issued = undefined;
   }
 
-  /** After one connection has gone silent, the idle ones are likely dead too. */
   dropIdleConnections(): void {
     for (const socket of Object.values(this.pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
   }

@@ -47,6 +47,12 @@ export class Queue {
     );
   }
 
+  /** Takes a waiting key out of the line, and adds it again later as a periodic check. */
+  postpone(key: string, ms: number): void {
+    for (const line of Object.values(this.waiting)) line.delete(key);
+    this.addAfter(key, ms, 'periodic');
+  }
+
   /** Adds the key after a wait that doubles with each call, until `resetBackoff`. */
   retry(key: string, atMostMs = Number.POSITIVE_INFINITY): void {
     const failures = (this.failures.get(key) ?? 0) + 1;

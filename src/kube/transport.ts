@@ -108,6 +108,10 @@ export class Transport {
     }
   }
 
+  dropIdleConnections(): void {
+    this.credentials.dropIdleConnections();
+  }
+
   drain(): void {
     this.credentials.drain();
   }
@@ -167,6 +171,7 @@ export class Transport {
         resolve(response);
       });
       outgoing.on('timeout', () => {
+        // After one connection has gone silent, the idle ones are likely dead too.
         this.credentials.dropIdleConnections();
         (incoming ?? outgoing).destroy(new Error(`no answer for ${idleMs / 1000} s`));
       });

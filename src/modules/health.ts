@@ -14,11 +14,14 @@ import type { ModuleTarget } from './record.ts';
 export type ModuleHealth = Health & { reason?: string };
 
 /** Whether the module's manager, or else every workload, has rolled out. */
-export function operatorHealth({ cluster, inventory }: ModuleTarget, manager: ObjectRef | undefined): Promise<Health> {
+export function operatorHealth(
+  { cluster, inventory, live }: ModuleTarget,
+  manager: ObjectRef | undefined,
+): Promise<Health> {
   const judged = manager
     ? [{ ...inventory.entries.get(idOf(manager)), ref: manager }]
     : inventory.declared().filter((entry) => isWorkload(entry.ref) && isJudged(entry));
-  return worstHealth(cluster, judged);
+  return worstHealth(cluster, judged, live);
 }
 
 function defaultHealth(found: LiveDefault | undefined): ModuleHealth {
@@ -32,14 +35,14 @@ function defaultHealth(found: LiveDefault | undefined): ModuleHealth {
 
 /** The health of the module's other objects and default resource. Call once the operator, which sets it, is ready. */
 export async function resourceHealth(
-  { cluster, inventory }: ModuleTarget,
+  { cluster, inventory, live }: ModuleTarget,
   manager: ObjectRef | undefined,
   found: LiveDefault | undefined,
 ): Promise<ModuleHealth> {
   const others = inventory
     .declared()
     .filter((entry) => isJudged(entry) && (!isWorkload(entry.ref) || (manager && entry.health)));
-  return worstOf([await worstHealth(cluster, others), defaultHealth(found)]);
+  return worstOf([await worstHealth(cluster, others, live), defaultHealth(found)]);
 }
 
 /** Creates the default resource and judges a fully applied module. `unfinished` is the result of `install`. */

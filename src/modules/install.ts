@@ -2,42 +2,22 @@ import { CRD, crdsIn, isKind, NAMESPACE, sameKind } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
 import type { Manifest } from '../api/generated/types.ts';
 import { ANNOTATION, MODULE_NAMESPACE } from '../api/names.ts';
-import { ownerMark } from '../api/owner.ts';
 import { cut } from '../base/text.ts';
 import { refuseUnsafeCrds, tighteningsOf } from '../crd/gate.ts';
 import { liveCrds } from '../deploy/crds.ts';
 import { deploy, saveOrFail } from '../deploy/deploy.ts';
 import { unfinishedHealth } from '../deploy/health.ts';
-import { Inventory } from '../deploy/inventory.ts';
 import { type Desired, type Result, resultsOf, summaryOf } from '../deploy/model.ts';
 import { ensureNamespace } from '../deploy/namespaces.ts';
 import { storedVerdicts } from '../deploy/stored.ts';
-import type { Target } from '../deploy/target.ts';
-import type { Runtime } from '../fleet/runtimes.ts';
 import { type Health, READY } from '../health/model.ts';
-import { targetIn } from '../records/target.ts';
 import { NAMESPACE_CHANGED, whyNamespaceStays } from '../release/chart.ts';
 import { installedBy } from '../release/manifest.ts';
-import { defaultNamespaceOf, manifestSource } from '../release/source.ts';
+import { manifestSource } from '../release/source.ts';
 import { direction } from '../release/version.ts';
 import type { ModuleContent } from './content.ts';
 import type { Tell } from './record.ts';
-import { imagesHashOf, isRollback, type ModuleRecord, type ModuleTarget, noteApplying } from './record.ts';
-
-export async function targetOf(
-  manifest: Manifest,
-  { cluster, recordsNamespace }: Runtime,
-  { clock, signal }: Pick<Target, 'clock' | 'signal'>,
-): Promise<ModuleTarget> {
-  const inventory = new Inventory<ModuleRecord>(
-    cluster,
-    recordsNamespace,
-    ownerMark(manifest.kind, manifest.metadata.namespace, manifest.metadata.name),
-  );
-  await inventory.load();
-  const defaultNamespace = defaultNamespaceOf(manifest);
-  return targetIn(cluster, inventory, { clock, signal, defaultNamespace, ownership: 'shared' });
-}
+import { imagesHashOf, isRollback, type ModuleTarget, noteApplying } from './record.ts';
 
 /** Saves the inventory, and throws if any object failed. Resolves to what is still unfinished. */
 async function finish({ inventory }: ModuleTarget, results: Result[], reason: string): Promise<Health> {
@@ -58,7 +38,9 @@ async function ensureNamespaces(
     ...objects.flatMap(({ object }) => object.metadata.namespace || []),
   ]);
   for (const { object } of objects) if (isKind(object, NAMESPACE)) needed.delete(object.metadata.name);
-  await Promise.all([...needed.add(inventory.namespace)].map((name) => ensureNamespace(cluster, name)));
+  // The inventory has just been read there, if it exists.
+  needed[inventory.exists ? 'delete' : 'add'](inventory.namespace);
+  await Promise.all([...needed].map((name) => ensureNamespace(cluster, name)));
 }
 
 /** Only upgrades are checked: a rollback must not be blocked, and it removes what the newer release added. */

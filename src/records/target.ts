@@ -4,7 +4,8 @@ import { groupKind, type TypeMeta } from '../api/object.ts';
 import { ownCrds } from '../crd/own.ts';
 import type { Inventory } from '../deploy/inventory.ts';
 import type { KindRules } from '../deploy/kinds.ts';
-import { type Live, listedLive } from '../deploy/live.ts';
+import { ListedLive } from '../deploy/listed-live.ts';
+import type { Live } from '../deploy/live.ts';
 import type { Target } from '../deploy/target.ts';
 import type { Cluster } from '../kube/cluster.ts';
 
@@ -39,7 +40,7 @@ export function targetIn<R extends object>(
     signal,
     defaultNamespace,
     ownership,
-    live = listedLive(cluster, ownKinds),
+    live = new ListedLive(cluster, ownKinds),
   }: Pick<Target, 'clock' | 'signal' | 'defaultNamespace' | 'ownership'> & { live?: Live },
 ): Target<R> {
   return { cluster, inventory, live, defaultNamespace, ownership, kinds: ownKinds, clock, signal };

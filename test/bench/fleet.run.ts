@@ -1,144 +1,155 @@
-import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
-import { expect, onTestFinished, test } from 'vitest';
-import { KYMA, MANIFEST } from '../../src/api/kinds.ts';
-import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
-import { configMap, deployment, kyma, largeCatalogue, moduleName, release, template } from '../support/objects.ts';
-import { Repo } from '../support/repo.ts';
+import { expect, test } from 'vitest';
+import { currentReady } from '../../src/api/conditions.ts';
+import { KYMA, MANIFEST, ROLLOUT } from '../../src/api/kinds.ts';
+import { groupBy } from '../../src/base/collections.ts';
+import { configMap, moduleName, release, rolloutPolicy, template, yaml } from '../support/objects.ts';
+import { loopbackServer } from '../support/repo.ts';
 import { World } from '../support/world.ts';
-import { inSeconds, KYMA_API, METERED, median, medians, Rig, report, stopAndWeigh } from './measure.ts';
+import { inSeconds, KYMA_API, METERED, median, medians, Rig, report, seconds, stopAndWeigh } from './measure.ts';
+import { objectsOf, ProxiedRuntimes } from './runtimes.ts';
 
-const MODULES = [0, 1, 2, 3, 4].map(moduleName);
+const RUNTIMES = Number(process.env.RUNTIMES ?? 1000);
+const MODULES = Array.from({ length: Number(process.env.MODULES ?? 10) }, (_, index) => moduleName(index));
+const ROUNDS = Number(process.env.ROUNDS ?? 3);
 const [MOVING] = MODULES;
-const KYMAS = Number(process.env.KYMAS ?? 5000);
-const FOLLOWERS = KYMAS / 5;
+const NAMES = Array.from({ length: RUNTIMES }, (_, index) => `runtime-${index}`);
+const POLICY = { waves: [{ percent: 1 }, { percent: 25 }], maxInFlight: 100 };
+const ARGS = ['--controllers', 'kyma,manifest,rollout', '--log-level', 'info'];
+const KYMA_GROUP = /group="operator\.kyma-project\.io".*resource="(kymas|manifests)"/;
 
-function moduleOf({ status }) {
-  return status?.modules?.find(({ name }) => name === MOVING);
+function isReadyOn(version) {
+  return ({ status }) =>
+    status?.state === 'Ready' && status.modules.find(({ name }) => name === MOVING)?.version === version;
 }
 
-async function metric({ url }, name) {
-  return Number(
-    new RegExp(`^${name}\\{controller="kyma"\\} (\\d+)`, 'm').exec(await (await fetch(`${url}/metrics`)).text())?.[1],
-  );
+function isDiscovery({ path }) {
+  return /^\/(api|apis\/[^/]+)\/[^/]+$/.test(path);
 }
 
-async function atRest(agent) {
-  for (let passes = -1; passes !== (await metric(agent, 'sluice_reconciles_total')); await setTimeout(2000))
-    passes = await metric(agent, 'sluice_reconciles_total');
-  return metric(agent, 'sluice_reconciles_total');
+function byKind(requests) {
+  const kinds = groupBy(requests, ({ method, path }) => {
+    const [, namespace, plural] = /^.*?\/v1(\/namespaces\/[^/]+)?(?:\/([^/]+))?/.exec(path);
+    return `${method} ${plural ?? (namespace ? 'namespace' : 'discovery')}`;
+  });
+  return Array.from(kinds, ([kind, all]) => `${kind} ${(all.length / RUNTIMES).toFixed(1)}`).join(', ');
 }
 
-test('rolling a fifth of the fleet', async () => {
+/** The floor has a module of its own on each runtime, and copies of the Kymas and Manifests that no agent serves. */
+async function floorFor(rig, runtimes) {
+  const { namespace } = await World.on(rig.server);
+  const [manifest, kyma] = [(await rig.world.manifests(NAMES[0]))[0], await rig.world.kyma(NAMES[0])];
+  const patch = (path, body) =>
+    rig.request('PATCH', `${KYMA_API}/namespaces/${namespace}/${path}`, 'application/merge-patch+json', body);
+  await rig.floor(NAMES, async (name) => {
+    for (const { metadata, status, ...rest } of [manifest, kyma])
+      await rig.apply(namespace, {
+        ...rest,
+        metadata: { name, labels: metadata.labels, annotations: metadata.annotations },
+      });
+  });
+  return async (version) => {
+    const client = rig.clientFor(runtimes.server);
+    const [, settings, workload] = objectsOf('floor', version);
+    const maps = '/api/v1/namespaces/kyma-system/configmaps';
+    const deployments = '/apis/apps/v1/namespaces/kyma-system/deployments';
+    const lastOperation = { operation: `applied ${version}` };
+    await rig.floor(NAMES, async (name) => {
+      const { url } = runtimes.proxies.get(name);
+      const apply = (path, object) =>
+        client.request(
+          'PATCH',
+          `${url}${path}/${object.metadata.name}?fieldManager=floor&force=true`,
+          'application/apply-patch+yaml',
+          object,
+        );
+      await patch(`manifests/${name}`, { spec: { version } });
+      await apply(maps, settings);
+      await apply(deployments, workload);
+      await apply(maps, configMap('floor-record', { version }));
+      await client.request('GET', `${url}${deployments}/floor`);
+      await patch(`manifests/${name}/status`, { status: { ...manifest.status, lastOperation } });
+      await patch(`kymas/${name}/status`, { status: { ...kyma.status, lastOperation } });
+    });
+    client.close();
+  };
+}
+
+test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
   const rig = await Rig.start();
   const { world } = rig;
-  const { namespace } = world;
-  const names = Array.from({ length: KYMAS }, (_, index) => `runtime-${index}`);
-  const catalogue = [...Object.values(largeCatalogue(5)), release(MOVING, { regular: '1.0.0', fast: '1.0.0' })];
-  await world.apply(...catalogue);
-  await rig.floor(names, (name, index) =>
-    rig.apply(namespace, kyma(name, index < FOLLOWERS ? 'fast' : 'regular', MODULES)),
+  const runtimes = await ProxiedRuntimes.start(rig);
+  const { url } = await loopbackServer((request, response) =>
+    response.end(yaml(...objectsOf(...request.url.split('/').slice(1)))),
   );
-  const kymas = await rig.watch(world, KYMA);
-  const args = ['--controllers', 'kyma', '--log-level', 'info'];
-  const installed = kymas.until(KYMAS, ({ status }) => status?.modules?.length === MODULES.length);
-  let agent = await world.agent(args, undefined, METERED);
-  const startedAt = performance.now();
-  report('Creating the Manifests, seconds', ((await installed) - startedAt) / 1000, undefined, `${KYMAS} Kymas`);
-  const peaks = [await stopAndWeigh(agent)];
+  const publish = (name, version) =>
+    world.apply(template(name, version, { link: `${url}/${name}/${version}` }), release(name, { regular: version }));
+  for (const name of MODULES) await publish(name, '1.0.0');
+  await rig.floor(NAMES, (name) => runtimes.addKyma(name, MODULES));
+  const [kymas, rollouts] = await Promise.all([KYMA, ROLLOUT].map((kind) => rig.watch(world, kind)));
 
+  const installed = kymas.until(RUNTIMES, isReadyOn('1.0.0'));
+  let agent = await world.agent(ARGS, undefined, METERED);
+  report('Installing, seconds', await seconds(() => installed), undefined, `${RUNTIMES} × ${MODULES.length} modules`);
+  const peaks = [await stopAndWeigh(agent)];
+  await world.apply(rolloutPolicy(POLICY));
+  const floor = await floorFor(rig, runtimes);
+  await floor('1.0.0');
+
+  const seen = { restart: [], check: [], firstMove: [], requests: [], writes: [] };
   let minor = 0;
-  async function timed(roll) {
+  async function untilCompleted(version) {
+    const isCompleted = (one) => one.spec.version === version && currentReady(one)?.reason === 'Completed';
+    await expect.poll(() => rollouts.store.all().some(isCompleted)).toBe(true);
+    await expect.poll(() => kymas.store.all().every(isReadyOn(version))).toBe(true);
+  }
+  async function restartAndIdle() {
+    runtimes.takeRequests();
+    agent = await world.agent(ARGS, undefined, METERED);
+    await setTimeout(20_000);
+    const idle = runtimes.takeRequests();
+    const checks = idle.filter((all) => all.length > 0).map((all) => all.filter((one) => !isDiscovery(one)).length);
+    seen.restart.push(idle.flat().length / RUNTIMES);
+    seen.check.push(median(checks));
+    peaks.push(await stopAndWeigh(agent));
+  }
+  /** Also lets the agent meet every runtime, as one that has run for a while has. */
+  async function releaseAndRestart() {
     const version = `1.${++minor}.0`;
-    const rolled = kymas.until(FOLLOWERS, (object) => moduleOf(object).version === version);
-    const start = await roll(version);
-    return ((await rolled) - start) / 1000;
-  }
-  const move = (version) => world.apply(release(MOVING, { regular: '1.0.0', fast: version }));
-  async function byHand(version) {
-    const labelSelector = `operator.kyma-project.io/module-name=${MOVING},operator.kyma-project.io/channel=fast`;
-    const manifests = await world.list(MANIFEST, labelSelector);
+    await publish(MOVING, version);
+    const moved = kymas.until(1, ({ status }) => status.modules.some((module) => module.version === version));
     const start = performance.now();
-    await move(version);
-    await rig.floor(manifests, async ({ metadata }) => {
-      const name = metadata.labels['operator.kyma-project.io/kyma-name'];
-      const { status } = kymas.store.get(`${namespace}/${name}`);
-      const modules = status.modules.map((module) => (module.name === MOVING ? { ...module, version } : module));
-      const patch = (path, body) =>
-        rig.request('PATCH', `${KYMA_API}/namespaces/${namespace}/${path}`, 'application/merge-patch+json', body);
-      await patch(`manifests/${metadata.name}`, {
-        spec: { version, install: { source: { template: `${MOVING}-${version}` } } },
-      });
-      await patch(`kymas/${name}/status`, { status: { modules } });
-    });
-    return start;
+    agent = await world.agent(ARGS, undefined, METERED);
+    seen.firstMove.push(((await moved) - start) / 1000);
+    await untilCompleted(version);
   }
-  const [writes, passes] = [[], []];
-  const ofFleet = /group="operator\.kyma-project\.io".*resource="(kymas|manifests)"/;
   async function byAgent() {
-    agent = await world.agent(args, undefined, METERED);
-    await expect.poll(() => metric(agent, 'sluice_reconciles_total'), { interval: 1000 }).toBeGreaterThanOrEqual(KYMAS);
-    const [passesBefore, writesBefore] = [await atRest(agent), await rig.writes(ofFleet)];
-    const time = await timed(async (version) => {
-      const start = performance.now();
-      await move(version);
-      return start;
-    });
-    passes.push((await atRest(agent)) - passesBefore);
-    writes.push((await rig.writes(ofFleet)) - writesBefore);
+    await restartAndIdle();
+    await releaseAndRestart();
+    runtimes.takeRequests();
+    const [version, writesBefore] = [`1.${++minor}.0`, await rig.writes(KYMA_GROUP)];
+    const time = await seconds(() => publish(MOVING, version).then(() => untilCompleted(version)));
+    seen.requests.push(runtimes.takeRequests().flat());
+    seen.writes.push(((await rig.writes(KYMA_GROUP)) - writesBefore) / RUNTIMES);
     peaks.push(await stopAndWeigh(agent));
     return time;
   }
-  const times = await medians(3, { sluice: byAgent, floor: () => timed(byHand) });
-  report(`Rolling ${FOLLOWERS} of ${KYMAS} Kymas, of the floor`, times.sluice / times.floor, 1.5, inSeconds(times));
-  report('Kyma-group writes for each', Math.max(...writes) / FOLLOWERS, 2);
-  report('Passes beyond one for each', Math.max(...passes) - FOLLOWERS, 0);
-  report('Peak MiB with that fleet', Math.max(...peaks), 400, `each agent: ${peaks.map(Math.round).join(', ')}`);
-});
+  const times = await medians(ROUNDS, { sluice: byAgent, floor: (round) => seconds(() => floor(`1.${round + 1}.0`)) });
 
-test('200 Kymas on real runtimes', async () => {
-  const rig = await Rig.start();
-  const { world } = rig;
-  const runtimes = await Promise.all([0, 1, 2, 3].map((index) => rig.sandbox.addCluster(`runtime-${index}`)));
-  const stop = new AbortController();
-  setMaxListeners(0, stop.signal);
-  onTestFinished(() => stop.abort());
-  for (const runtime of runtimes) void standInForWorkloads((await World.on(runtime)).cluster, stop.signal);
-  // The 50 Kymas of one runtime each have a module of their own, so that every Manifest has its own objects to write.
-  const modules = Array.from({ length: 50 }, (_, index) => moduleName(index));
-  const versions = ['1.0.0', '1.1.0', '1.2.0', '1.3.0'];
-  const releases = (version) =>
-    Object.fromEntries(modules.map((name) => [`${name}/release.yaml`, release(name, { regular: version })]));
-  const content = modules.flatMap((name) =>
-    versions.flatMap((version) => [
-      [`${name}/${version}.yaml`, template(name, version, { link: `repo:payloads/${name}-${version}.yaml` })],
-      [`payloads/${name}-${version}.yaml`, [deployment(name, `${name}:${version}`), configMap(`${name}-${version}`)]],
-    ]),
+  const workloads = await runtimes.cluster.list(
+    { apiVersion: 'apps/v1', kind: 'Deployment' },
+    { fieldSelector: `metadata.name=${MOVING}` },
   );
-  const repo = await new Repo({ ...Object.fromEntries(content), ...releases(versions[0]) }).serve();
-  for (const [index, runtime] of runtimes.entries()) {
-    for (const name of modules) {
-      await world.giveRuntime(`${name}-${index}`, runtime);
-      await world.apply(kyma(`${name}-${index}`, 'regular', [name]));
-    }
-  }
-  const { until } = await rig.watch(world, KYMA);
-  const allOn = (version) =>
-    until(200, ({ status }) => status?.state === 'Ready' && status.modules[0]?.version === version);
-  const installed = allOn(versions[0]);
-  const agent = await world.agent(
-    ['--repo', repo.url, '--interval', '250ms', '--log-level', 'info'],
-    undefined,
-    METERED,
+  expect(workloads.map(({ spec }) => spec.template.spec.containers[0].image)).toEqual(
+    NAMES.map(() => `example.com/${MOVING}:1.${minor}.0`),
   );
-  await installed;
-  const times = [];
-  for (const version of versions.slice(1)) {
-    const rolled = allOn(version);
-    repo.commit(releases(version));
-    const start = performance.now();
-    times.push(((await rolled) - start) / 1000);
-  }
-  report('200 Kymas on 4 runtimes, seconds from commit to all Ready', median(times));
-  report('Peak MiB with those', await stopAndWeigh(agent));
+  expect(await world.list(MANIFEST)).toHaveLength(RUNTIMES * MODULES.length);
+  const requests = seen.requests.toSorted((a, b) => a.length - b.length)[ROUNDS >> 1];
+  report('A release to all, under a policy, of the floor', times.sluice / times.floor, 1.75, inSeconds(times));
+  report('Requests to each runtime for it', requests.length / RUNTIMES, 12, byKind(requests));
+  report('Kyma-group writes for each', median(seen.writes), 5);
+  report('Requests to each runtime in the 20 s after a restart', median(seen.restart), 5);
+  report('From a restart to the first move, seconds', median(seen.firstMove), 10);
+  report('Peak MiB', Math.max(...peaks), 250, `each agent: ${peaks.map(Math.round).join(', ')}`);
+  report('Requests of a drift check that finds nothing', median(seen.check), 3, 'three kinds; discovery apart');
 });

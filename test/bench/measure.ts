@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import https from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { createSecureContext } from 'node:tls';
 import { promisify } from 'node:util';
 import pMap from 'p-map';
 import { inject, onTestFinished } from 'vitest';
@@ -65,24 +66,31 @@ export class Rig {
     const sandbox = await privateSandbox();
     const server = await sandbox.addCluster('bench');
     const rig = Object.assign(new Rig(), { sandbox, server, world: await World.on(server) });
-    rig.agent = new https.Agent({ keepAlive: true, ca: readFileSync(join(server.folder, 'apiserver.crt')) });
-    onTestFinished(() => rig.agent.destroy());
+    rig.client = rig.clientFor(server);
     await installOwnCrds(rig.world.cluster);
     // The server holds each create for 2 s while a CRD is less than 5 s old.
     await new Promise((resolve) => setTimeout(resolve, 5000));
     return rig;
   }
 
-  request(method, path, type = 'application/json', body) {
-    const headers = { Authorization: `Bearer ${this.server.token}`, 'Content-Type': type };
-    return new Promise((resolve, reject) => {
-      const answer = (response) =>
-        text(response).then((said) => (response.statusCode < 300 ? resolve(said) : reject(new Error(said))));
-      https
-        .request(this.server.url + path, { method, headers, agent: this.agent }, answer)
-        .on('error', reject)
-        .end(JSON.stringify(body));
-    });
+  /** A bare keep-alive client with the server's credentials. */
+  clientFor({ folder, token }) {
+    const secureContext = createSecureContext({ ca: readFileSync(join(folder, 'apiserver.crt')) });
+    const agent = new https.Agent({ keepAlive: true, secureContext });
+    onTestFinished(() => agent.destroy());
+    function request(method, url, type = 'application/json', body) {
+      const headers = { Authorization: `Bearer ${token}`, 'Content-Type': type };
+      return new Promise((resolve, reject) => {
+        const answer = (response) =>
+          text(response).then((said) => (response.statusCode < 300 ? resolve(said) : reject(new Error(said))));
+        https.request(url, { method, headers, agent }, answer).on('error', reject).end(JSON.stringify(body));
+      });
+    }
+    return { request, close: () => agent.destroy() };
+  }
+
+  request(method, path, type, body) {
+    return this.client.request(method, this.server.url + path, type, body);
   }
 
   /** The floor: a bare keep-alive client, 16 requests at a time. */
@@ -111,10 +119,12 @@ export class Rig {
   }
 
   /** A watch, by which every way of doing a thing is timed. */
-  async watch({ cluster, namespace }, kind) {
+  async watch({ cluster, namespace }, kind, scope = { namespace }) {
     const stop = new AbortController();
     onTestFinished(() => stop.abort());
-    const cache = startCache({ cluster, namespace, clock: systemClock, log: silentLog, signal: stop.signal }, kind);
+    const cache = startCache({ cluster, namespace, clock: systemClock, log: silentLog, signal: stop.signal }, kind, {
+      scope,
+    });
     await cache.synced;
     let onChange = () => {};
     cache.store.onChange((_, object) => object && onChange(object));

@@ -40,6 +40,8 @@ export class ApiProxy {
     const listener = https.createServer({ cert, key }, (request, response) =>
       proxy.#forward(server.url, agent, request, response),
     );
+    // As kube-apiserver does. Node's 5 s would make a client shake hands again after each short pause.
+    listener.keepAliveTimeout = 90_000;
     listener.on('connection', (socket) => (proxy.#isCut ? socket.resetAndDestroy() : proxy.#sockets.add(socket)));
     await once(listener.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => {
@@ -47,11 +49,8 @@ export class ApiProxy {
       for (const upstream of proxy.#renamedRequests) upstream.destroy();
     });
     proxy.kubeconfig = join(scratchFolder(), 'kubeconfig');
-    await writeKubeconfig({
-      ...server,
-      kubeconfig: proxy.kubeconfig,
-      url: `https://127.0.0.1:${listener.address().port}`,
-    });
+    proxy.url = `https://127.0.0.1:${listener.address().port}`;
+    await writeKubeconfig({ ...server, kubeconfig: proxy.kubeconfig, url: proxy.url });
     return proxy;
   }
 

@@ -16,8 +16,10 @@ import { SharedRuntimes } from '../../modules/shared-runtime.ts';
 import { isFrozen, isHandsOff } from '../../release/management.ts';
 import { isUnmanaged, kymaNameOf, moduleNameOf } from '../../release/manifest.ts';
 import { progressOf } from '../../release/pacing.ts';
-import { REASON } from '../../release/rollout/reports.ts';
+import { REASON, requestFor } from '../../release/rollout/reports.ts';
 import { manifestSource } from '../../release/source.ts';
+import { whyFrozen } from './deps.ts';
+import { DriftChecks, isSettled } from './drift-checks.ts';
 import { reconcileManifest } from './reconcile.ts';
 
 function trigger(manifest: Manifest | undefined): string | undefined {
@@ -86,6 +88,7 @@ export function manifestController(
     probes: new Probes(context.clock, queue),
     downloads: new Probes(context.clock, queue),
     firstContents: new FirstContents(context),
+    checks: new DriftChecks(context.clock, manifests.store),
     cascades: new Cascades(context.cluster),
     sharing: new SharedRuntimes(context.cluster, manifests),
   };
@@ -94,7 +97,7 @@ export function manifestController(
     name: 'manifest',
     workers: 32,
     queue,
-    watch() {
+    async watch() {
       function forget(key: string): void {
         for (const one of probes) one.forget(key);
         for (const waiting of deps.sharing.release(key)) queue.add(waiting);
@@ -104,6 +107,7 @@ export function manifestController(
         // Stop the pass: another shard may own the Manifest now, or a freeze or the unmanaged mark may forbid it.
         if (!after || !shard.has(after) || isUnmanaged(before) !== isUnmanaged(after) || isNewlyFrozen(before, after))
           queue.interrupt(key);
+        if (before && !after) deps.checks.passed(before);
         if (!after) forget(key);
         else if (trigger(before) !== trigger(after)) queue.add(key);
       });
@@ -129,7 +133,11 @@ export function manifestController(
         for (const manifest of manifests.store.all())
           if (manifestSource(manifest).pullSecret) queue.add(keyOf(manifest), 'periodic');
       });
-      return Promise.all([synced, kymas.synced, manifests.synced, runtimes.secrets.synced, pullSecret?.cache.synced]);
+      await Promise.all([synced, kymas.synced, manifests.synced, runtimes.secrets.synced, pullSecret?.cache.synced]);
+      const settled = manifests.store
+        .all()
+        .filter((one) => shard.has(one) && isSettled(one, requestFor(one, pacing())) && !whyFrozen(deps, one));
+      for (const [key, ms] of deps.checks.spread(settled)) queue.postpone(key, ms);
     },
     reconcile: (key, signal) => reconcileManifest(deps, key, signal),
   };

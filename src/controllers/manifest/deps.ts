@@ -13,6 +13,7 @@ import type { Tell } from '../../modules/record.ts';
 import type { SharedRuntimes } from '../../modules/shared-runtime.ts';
 import { freezeOn, isFrozen } from '../../release/management.ts';
 import { kymaNameOf } from '../../release/manifest.ts';
+import type { DriftChecks } from './drift-checks.ts';
 
 export interface ManifestDeps extends Context, ModuleAccess, Pick<SharedCaches, 'manifests' | 'kymas' | 'pacing'> {
   shard: Shard;
@@ -20,6 +21,7 @@ export interface ManifestDeps extends Context, ModuleAccess, Pick<SharedCaches, 
   probes: Probes;
   downloads: Probes;
 
+  checks: DriftChecks;
   cascades: Cascades;
   sharing: SharedRuntimes;
   firstContents: FirstContents;

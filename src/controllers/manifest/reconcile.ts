@@ -1,7 +1,7 @@
 import { failed, pending } from '../../api/conditions.ts';
 import type { Manifest } from '../../api/generated/types.ts';
 import { ANNOTATION, FINALIZER } from '../../api/names.ts';
-import { idOf, isDeleting } from '../../api/object.ts';
+import { idOf, isDeleting, keyOf } from '../../api/object.ts';
 import { jitter } from '../../base/backoff.ts';
 import { cut, messageOf } from '../../base/text.ts';
 import { recordFinishedJobs } from '../../deploy/health.ts';
@@ -13,8 +13,9 @@ import { addFinalizer } from '../../kube/finalizers.ts';
 import type { ModuleContent } from '../../modules/content.ts';
 import { findDefault, noteUnedited } from '../../modules/default-resource.ts';
 import { moduleHealth, operatorHealth, resourceHealth } from '../../modules/health.ts';
-import { checkUpgrade, install, targetOf } from '../../modules/install.ts';
+import { checkUpgrade, install } from '../../modules/install.ts';
 import { type ModuleTarget, noteApplying, refuseIfBehind } from '../../modules/record.ts';
+import { targetOf } from '../../modules/target.ts';
 import { hasBegun } from '../../release/installed.ts';
 import { isHandsOff } from '../../release/management.ts';
 import { isManagedBySluice, kymaNameOf } from '../../release/manifest.ts';
@@ -23,6 +24,7 @@ import { REASON, requestFor } from '../../release/rollout/reports.ts';
 import { managerOf, manifestSource } from '../../release/source.ts';
 import type { ManifestDeps } from './deps.ts';
 import { eventsOn, kymaOf, POLL, UNANSWERED, whyFrozen } from './deps.ts';
+import { isSettled, type Visit } from './drift-checks.ts';
 import { ManifestStatus } from './status.ts';
 import { uninstallModule } from './uninstall.ts';
 
@@ -71,12 +73,11 @@ async function beginVersion(target: ModuleTarget, status: ManifestStatus, pacing
   return true;
 }
 
-const DRIFT_CHECK_MS = 5 * 60_000;
 /** With its jitter, at most 30 s. */
 const SOAK_CHECK_MS = 20_000;
 
-function nextCheck({ request }: ManifestStatus): Outcome {
-  return { next: 'check', afterMs: jitter(request.isWatched ? SOAK_CHECK_MS : DRIFT_CHECK_MS) };
+function nextCheck({ checks }: ManifestDeps, { manifest, request }: ManifestStatus): Outcome {
+  return { next: 'check', afterMs: request.isWatched ? jitter(SOAK_CHECK_MS) : checks.nextInMs(manifest) };
 }
 
 /** Polls while a Rollout waits for this Manifest, since backoff could hide a recovery for minutes. */
@@ -84,9 +85,9 @@ function nextTry({ request }: ManifestStatus): Outcome {
   return request.deadline || request.isWatched ? POLL : RETRY;
 }
 
-async function refuse(status: ManifestStatus, reason: string, message: string): Promise<Outcome> {
+async function refuse(deps: ManifestDeps, status: ManifestStatus, reason: string, message: string): Promise<Outcome> {
   await status.report('Warning', [failed('Installed', reason, message)]);
-  return nextCheck(status);
+  return nextCheck(deps, status);
 }
 
 async function applyAndJudge(
@@ -100,6 +101,7 @@ async function applyAndJudge(
   const unfinished = await install(target, manifest, content, eventsOn(deps, manifest)).finally(() =>
     status.saw(inventory.record),
   );
+  await inventory.save();
   const isWhole =
     inventory.record.content?.origin === content.origin && inventory.record.content.variant === content.variant;
   const health = isWhole ? await moduleHealth(target, manifest, unfinished) : unfinished;
@@ -108,7 +110,7 @@ async function applyAndJudge(
   status.saw(inventory.record);
   const state = await status.reportHealth(content.digest, health);
   if (state === 'Processing') return POLL;
-  return state === 'Error' ? nextTry(status) : nextCheck(status);
+  return state === 'Error' ? nextTry(status) : nextCheck(deps, status);
 }
 
 async function applyIfAdmitted(
@@ -126,13 +128,31 @@ async function applyIfAdmitted(
   return RETRY;
 }
 
+/** Undefined while the runtime's probe is pending. A drift check joins those of the runtime's other modules. */
+async function reach(
+  deps: ManifestDeps,
+  { manifest, request }: ManifestStatus,
+  signal: AbortSignal,
+): Promise<ModuleTarget | undefined> {
+  const { checks, runtimes, probes, clock } = deps;
+  const [isCheck, access] = [isSettled(manifest, request), runtimes.accessOf(kymaNameOf(manifest))];
+  const underWay = (): Visit | undefined => (isCheck ? checks.joinable(manifest, access) : undefined);
+  const runtime = underWay()?.runtime ?? (await runtimes.of(manifest, probes));
+  if (!runtime) return undefined;
+  probes.forget(keyOf(manifest));
+  const visit = isCheck ? (underWay() ?? checks.begin(manifest, access, runtime)) : undefined;
+  return targetOf(manifest, runtime, { clock, signal }, visit?.reads);
+}
+
 async function installModule(deps: ManifestDeps, status: ManifestStatus, signal: AbortSignal): Promise<Outcome> {
   await deps.cascades.prepare(status.manifest);
   const frozen = whyFrozen(deps, status.manifest);
   if (frozen) return status.reportFrozen(frozen).then(() => REST);
-  const runtime = await deps.runtimes.of(status.manifest, deps.probes);
-  if (!runtime) return UNANSWERED;
-  const target = await targetOf(status.manifest, runtime, { ...deps, signal });
+  const target = await reach(deps, status, signal);
+  return target ? installOn(deps, status, target).finally(() => deps.checks.passed(status.manifest)) : UNANSWERED;
+}
+
+async function installOn(deps: ManifestDeps, status: ManifestStatus, target: ModuleTarget): Promise<Outcome> {
   // The finalizer is added only after the runtime answers, so a module that never reached it can always be removed.
   async function claim(): Promise<void> {
     status.manifest = await addFinalizer(deps.cluster, deps.manifests, status.manifest, FINALIZER.uninstall);
@@ -141,12 +161,12 @@ async function installModule(deps: ManifestDeps, status: ManifestStatus, signal:
   // This Manifest must uninstall what an earlier Manifest left on the runtime, even if its own download fails.
   if (target.inventory.exists) await claim();
   const behind = await refuseIfBehind(status.manifest, target.inventory);
-  if (behind) return refuse(status, 'RuntimeAhead', behind);
+  if (behind) return refuse(deps, status, 'RuntimeAhead', behind);
   if (!(await deps.contents.hasArrived(status.manifest, deps.downloads))) return UNANSWERED;
   const content = await deps.contents.of(status.manifest);
   await claim();
   const republished = await deps.firstContents.whyChanged(status.manifest, content, target.inventory);
-  if (republished) return refuse(status, 'ContentChanged', republished);
+  if (republished) return refuse(deps, status, 'ContentChanged', republished);
   const { pullSecret } = deps;
   if (pullSecret && pullSecret.name === manifestSource(status.manifest).pullSecret)
     await pullSecret.deliver(target.cluster);

@@ -10,11 +10,12 @@ import type { Outcome } from '../../kube/controller.ts';
 import { REST, RETRY } from '../../kube/controller.ts';
 import { hasCode, UnreachableError } from '../../kube/errors.ts';
 import { hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
-import { checkUpgrade, install, targetOf, uninstall } from '../../modules/install.ts';
+import { checkUpgrade, install, uninstall } from '../../modules/install.ts';
 import type { ModuleTarget } from '../../modules/record.ts';
 import { refuseIfBehind } from '../../modules/record.ts';
 import type { RemovalBlocker } from '../../modules/removal.ts';
 import { drain } from '../../modules/removal.ts';
+import { targetOf } from '../../modules/target.ts';
 import { asChosen } from '../../release/choice.ts';
 import { whyRequired } from '../../release/dependencies.ts';
 import {

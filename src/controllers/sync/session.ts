@@ -5,7 +5,7 @@ import { ANNOTATION } from '../../api/names.ts';
 import { keyOf } from '../../api/object.ts';
 import { remember } from '../../base/collections.ts';
 import { redact } from '../../base/redact.ts';
-import { WatchedLive } from '../../deploy/live.ts';
+import { WatchedLive } from '../../deploy/watched-live.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import type { Context } from '../../kube/context.ts';
 import { Queue } from '../../kube/queue.ts';

@@ -3,7 +3,7 @@ import { KLM } from '../../api/lifecycle-manager.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../../api/names.ts';
 import { isDeleting } from '../../api/object.ts';
 import { hasFinalizer } from '../../kube/finalizers.ts';
-import { targetOf } from '../../modules/install.ts';
+import { targetOf } from '../../modules/target.ts';
 import { storedAs } from '../../release/annotations.ts';
 import type { Management, ManagementRecord, Transfer } from '../../release/management.ts';
 import { claimLabels, isFrozen, isLabelled, managementRecordOf } from '../../release/management.ts';
