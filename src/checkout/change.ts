@@ -13,7 +13,7 @@ import { diskFolder } from '../sources/disk.ts';
 import { checkoutAround, commitFiles, ignoredAmong, workingTree } from '../sources/git/checkout.ts';
 import { baseCommits } from '../sources/git/history.ts';
 import type { LocalRepo } from '../sources/git/local.ts';
-import { judge } from './judge.ts';
+import { judge, judgeOthers } from './judge.ts';
 import { writeDraft } from './write.ts';
 
 export interface ChangeOptions {
@@ -135,7 +135,10 @@ export async function applyChange<T>(
   const { folder, repo, onDisk, inCommit, bases, outside } = workspace;
   const made = await change.make(onDisk);
   const head = await onDisk.declared();
-  const findings = onDisk.files.size > 0 ? await judge(bases, head, await outside()) : head.errors;
+  const findings =
+    onDisk.files.size > 0
+      ? [...(await judge(bases, head, await outside())), ...(await judgeOthers(onDisk, head.path))]
+      : head.errors;
   if (findings.some(isError)) return { ...refusal(findings), made };
   const created = [...onDisk.created];
   const ignored = repo ? await ignoredAmong(repo, created) : [];

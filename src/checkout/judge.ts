@@ -1,7 +1,12 @@
 import type { Finding } from '../api/generated/types.ts';
-import { sortFindings } from '../checks/findings.ts';
+import { listSome } from '../base/text.ts';
+import { findingsOf, isError, sortFindings } from '../checks/findings.ts';
+import { movesFrom } from '../checks/moves.ts';
+import { warning } from '../checks/raised.ts';
 import type { Declared } from '../config/declared.ts';
 import type { Outside } from '../preview/report.ts';
+import type { Draft } from '../promote/draft.ts';
+import { otherLandscapes } from '../promote/kustomizations.ts';
 import { previewChange } from './preview.ts';
 
 /** What the preview would find in a change that is not written yet, against each of its bases. */
@@ -12,4 +17,19 @@ export async function judge(bases: Declared[], head: Declared, outside: Outside 
     all.push(...report.findings);
   }
   return sortFindings(all);
+}
+
+/** A file can belong to several landscapes. This finds the errors that a change brings to the others, and their moves. */
+export async function judgeOthers(draft: Draft, landscape: string): Promise<Finding[]> {
+  const all: Finding[] = [];
+  for (const path of await otherLandscapes(draft, landscape)) {
+    const [before, after] = [await draft.unchanged(path), await draft.declared(path)];
+    const known = new Set(findingsOf(before).map(({ message }) => message));
+    const errors = findingsOf(after, before.objects).filter((one) => isError(one) && !known.has(one.message));
+    const moves = movesFrom(before.objects, after).map(({ module, channel }) => `${module} ${channel}`);
+    all.push(...errors.map((one) => ({ ...one, message: `in ${path}, which shares the file: ${one.message}` })));
+    if (moves.length > 0)
+      all.push(warning('shared-release', `${path} shares the file, so ${listSome(moves)} moves there too`));
+  }
+  return all;
 }

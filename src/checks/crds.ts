@@ -2,6 +2,7 @@ import { CRD, type Crd, definedKind, hasWebhook, isKind } from '../api/builtin.t
 import type { Conversion } from '../api/generated/types.ts';
 import { CONVERSION } from '../api/kinds.ts';
 import { idIn } from '../api/object.ts';
+import { listSome } from '../base/text.ts';
 import { type Declared, type DeclaredObject, declaredOfKind } from '../config/declared.ts';
 import { compareCrds } from '../crd/compare.ts';
 import { coveredVersions } from '../crd/conversion/rules.ts';
@@ -14,7 +15,7 @@ import {
   tighteningsIn,
   withTightenedJudged,
 } from '../crd/tightened.ts';
-import { isConversionNeeded } from '../crd/versions.ts';
+import { isConversionNeeded, versionIn } from '../crd/versions.ts';
 import { isAllowed } from '../marks/allow.ts';
 import type { Baseline } from './baseline.ts';
 import { error, notChecked, type Raised, raise } from './raised.ts';
@@ -70,5 +71,22 @@ export function checkRemovedConversions(declared: Declared, baseline: Baseline):
     if (hasWebhook(crd.object) || !isConversionNeeded(object, crd.object)) return [];
     const message = `the Conversion ${name} is removed while the CRD's versions still differ, so objects would lose fields: keep it until the old versions are dropped`;
     return [raise(crd, ['spec', 'versions'], error('conversion-removed', message))];
+  });
+}
+
+/** What a conversion keeps in an object's annotation is for the step between one version and the hub of that time. */
+export function checkHubs(declared: Declared, baseline: Baseline): Raised[] {
+  return declaredOfKind(declared, CONVERSION).flatMap((conversion) => {
+    const [before, { metadata, spec }] = [baseline.get(conversion.id)?.object, conversion.object];
+    if (!before || !isKind(before, CONVERSION) || before.spec.hub === spec.hub) return [];
+    const crd = declaredOfKind(declared, CRD).find(({ object }) => object.metadata.name === metadata.name)?.object;
+    const remains = (name: string): boolean =>
+      crd ? versionIn(crd, name) !== undefined : coveredVersions(conversion.object).includes(name);
+    const third = (before.spec.versions ?? [])
+      .map(({ name }) => name)
+      .filter((name) => name !== spec.hub && remains(name));
+    if (third.length === 0) return [];
+    const message = `the hub goes from ${before.spec.hub} to ${spec.hub}, so what objects keep of their conversions with ${listSome(third)} would not be restored: keep the hub until ${listSome(third)} is dropped`;
+    return [raise(conversion, ['spec', 'hub'], error('hub-changed', message))];
   });
 }

@@ -12,7 +12,7 @@ import { isWindowPolicy, WINDOWS_KEY, windowsIn } from '../release/pacing.ts';
 import type { Baseline } from './baseline.ts';
 import { checkCatalogue } from './catalogue.ts';
 import { checkCharts } from './charts.ts';
-import { checkCrds, checkRemovedConversions } from './crds.ts';
+import { checkCrds, checkHubs, checkRemovedConversions } from './crds.ts';
 import { checkDependencies } from './dependencies.ts';
 import { type FleetState, UNKNOWN_FLEET } from './fleet-state.ts';
 import { checkHooks } from './hooks.ts';
@@ -97,6 +97,7 @@ export function findingsOf(
     ...checkCharts(declared, baseline),
     ...checkCrds(declared, baseline, stored),
     ...checkRemovedConversions(declared, baseline),
+    ...checkHubs(declared, baseline),
     ...checkHooks(declared, baseline),
     ...further,
   ];

@@ -42,6 +42,11 @@ export class Draft {
     return remember(this.states, path, () => this.reader(this.root, path));
   }
 
+  /** What a folder declared before the change. */
+  unchanged(path: string): Promise<Declared> {
+    return this.reader(this.base, path);
+  }
+
   async read(path: string): Promise<Uint8Array | undefined> {
     const { path: real = path, entry } = (await this.find(path)) ?? {};
     return this.files.get(real) ?? (entry?.kind === 'file' ? entry.read(LIMITS.fileBytes) : undefined);

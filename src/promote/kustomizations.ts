@@ -128,3 +128,13 @@ export async function listInLandscape(draft: Draft, file: string, landscape: str
   if (top) await addEntry(draft, top, file);
   return top !== undefined;
 }
+
+/** The folders of the outermost kustomizations that include a changed file, apart from the draft's own landscape. */
+export async function otherLandscapes(draft: Draft, landscape: string): Promise<string[]> {
+  const all = await kustomizationsIn(draft);
+  const isChanged = ({ file, lists }: Kustomization): boolean => [file, ...lists].some((path) => draft.files.has(path));
+  return all
+    .filter(({ folder }) => !isWithin(folder, landscape) && !all.some(({ lists }) => lists.includes(folder)))
+    .map(({ folder }) => folder)
+    .filter((folder) => reachedFrom(all, folder).some(isChanged));
+}

@@ -400,6 +400,19 @@ describe('checks', () => {
     expect(codes(findingsOf(await declare([CRD]), applied))).toEqual(['error conversion-removed']);
   });
 
+  test('the hub may not change while a third version remains, whose kept data would be lost', async () => {
+    const [old, hub] = CRD.spec.versions;
+    const hubAt = (name, versions) =>
+      declare([
+        { ...CRD, spec: { ...CRD.spec, versions: [...versions, { ...hub, name: 'v1', storage: false }] } },
+        { ...CONVERSION, spec: { hub: name, versions: versions.includes(old) ? CONVERSION.spec.versions : [] } },
+      ]);
+    const changes = async (versions) =>
+      codes(findingsOf(await hubAt('v1', versions), (await hubAt(hub.name, [old, hub])).objects));
+    expect(await changes([old, hub])).toContain('error hub-changed');
+    expect(await changes([{ ...hub, storage: true }])).not.toContain('error hub-changed');
+  });
+
   test('a Conversion that only the cluster has covers the versions too', async () => {
     const head = await declare([CRD]);
     const id = [...steps[1].objects].find(([, { object }]) => object === CONVERSION)[0];

@@ -210,3 +210,18 @@ test('a promotion that would make lifecycle-manager uninstall a module is refuse
   const { code, stdout } = await promote('keda --version 1.1.0 --to regular --version 1.3.0');
   expect([code, stdout, saved()]).toEqual([2, expect.stringContaining('gated-uninstall'), keda('1.0.0')]);
 });
+
+test('a release file that another landscape shares is checked there too, and the move there is named', async () => {
+  const { promote, saved } = setUp(keda('1.0.0', undefined, '1.1.0'), {
+    'older.yaml': ['1.0.0', '1.1.0'].map((version) => template('keda', version)),
+    'dev/kustomization.yaml': 'resources: [../templates.yaml, ../keda.yaml]\n',
+    'prod/kustomization.yaml': 'resources: [../older.yaml, ../keda.yaml]\n',
+  });
+  const refused = (await promote('keda --to fast --version 1.2.0 --path dev -o json')).json();
+  expect(refused.findings[0]).toMatchObject({ code: 'missing-template', message: expect.stringMatching(/^in prod, /) });
+  expect(saved()).toBe(keda('1.0.0', undefined, '1.1.0'));
+  expect((await promote('keda --to regular --from fast --path dev -o json')).json()).toMatchObject({
+    outcome: 'promoted',
+    findings: [{ code: 'shared-release', message: 'prod shares the file, so keda regular moves there too' }],
+  });
+});
