@@ -2,7 +2,7 @@
 # It needs these of the repository:
 #   SLUICE_GIT_URL     a variable: where to clone Sluice from
 #   SLUICE_GIT_REF     a variable: the tag or commit to use (default: its HEAD)
-#   SLUICE_KUBECONFIG  a secret: a kubeconfig that may list the Kymas and Rollouts of the source's control plane
+#   SLUICE_KUBECONFIG  a secret: a kubeconfig that may list the Kymas, Rollouts and Leases of the source's control plane
 #   SLUICE_PR_TOKEN    a secret: a token that may push a branch and open a pull request
 name: Promote
 on:

@@ -1,7 +1,8 @@
 import type { Finding } from '../api/generated/types.ts';
 import { error } from '../checks/raised.ts';
+import { whyUnchecked } from '../explain/freshness.ts';
 import { findRelease, versionToPromote } from '../promote/plan.ts';
-import { whyNotProven } from '../promote/proof.ts';
+import { followersAmong, whyNotProven } from '../promote/proof.ts';
 import { type ChannelMove, describeMove, setChannel } from '../promote/set-channel.ts';
 import type { Assignment } from '../release/channels.ts';
 import { applyChange, type ChangeOptions, type ChangeReport, inWorkspace, refusal, type Workspace } from './change.ts';
@@ -14,8 +15,6 @@ export interface PromoteOptions extends ChangeOptions {
   rollback?: boolean;
   /** How long ago the source channel's Rollout must have completed. */
   ifProven?: string;
-  /** When the fleet was as `askOutside` gives it. Default: the present. */
-  fleetTime?: number;
 }
 
 export interface PromoteResult extends ChangeReport, Partial<ChannelMove> {
@@ -26,10 +25,14 @@ export interface PromoteResult extends ChangeReport, Partial<ChannelMove> {
 
 async function lackOfProof(
   { outside }: Workspace,
-  { ifProven, fleetTime = Date.now() }: PromoteOptions,
+  { ifProven }: PromoteOptions,
   source: Assignment,
 ): Promise<Finding | undefined> {
-  const why = ifProven && whyNotProven(source, ifProven, { ...(await outside()), asOf: fleetTime });
+  if (!ifProven) return undefined;
+  const fleet = (await outside()) ?? {};
+  const why =
+    whyNotProven(source, ifProven, fleet, Date.now()) ??
+    whyUnchecked(followersAmong(fleet.kymas ?? [], source), fleet.leases, Date.parse(fleet.readAt ?? ''));
   return why
     ? error('not-proven', `${source.module} ${source.version} is not proven in ${source.channel}: ${why}`)
     : undefined;

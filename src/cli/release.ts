@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { basename, dirname } from 'node:path/posix';
 import { columns, printable } from '../base/terminal.ts';
 import { count, shortCommit } from '../base/text.ts';
@@ -21,12 +20,6 @@ async function knownFleet(flags: FleetFlags): Promise<Outside> {
   if (!flags.cluster) return {};
   const { askFleet } = await import('../sync/dry-run/cluster.ts');
   return askFleet(flags);
-}
-
-/** A fleet file tells nothing of the time since it was written. */
-function fleetTime({ fleet }: FleetFlags): number {
-  const file = fleet === undefined ? undefined : statSync(fleet, { throwIfNoEntry: false });
-  return Math.min(Date.now(), file?.isFile() ? file.mtimeMs : Number.POSITIVE_INFINITY);
 }
 
 /** One line for each file, or for a chart's folder. */
@@ -91,7 +84,7 @@ export function promoteCommand(flags: FleetFlags & PromoteOptions, module: strin
   return alwaysReporting(flags, async () => {
     if (flags.ifProven !== undefined && flags.fleet === undefined && !flags.cluster)
       throw new Error('--if-proven needs the Rollouts of the source channel: add --cluster or --fleet FILE');
-    const options = { ...flags, askOutside: () => knownFleet(flags), fleetTime: fleetTime(flags) };
+    const options = { ...flags, askOutside: () => knownFleet(flags) };
     return report(flags, await promote(options, module), promotionLines);
   });
 }

@@ -74,7 +74,11 @@ export function isDown({ state }: Pick<AgentView, 'state'>): boolean {
 }
 
 /** An agent that gains or loses `--leader-elect` leaves its other Lease behind, so a live one counts, or else the later. */
-export function agentOf(snapshot: Snapshot, shard: string | null, now: number): Omit<AgentView, 'kymas'> {
+export function agentOf(
+  snapshot: Pick<Snapshot, 'gaps' | 'leases'>,
+  shard: string | null,
+  now: number,
+): Omit<AgentView, 'kymas'> {
   if (snapshot.gaps.some(({ kind }) => kind === 'Lease'))
     return { shard, state: 'Unknown', message: 'the Leases could not be read' };
   const named = (name: string): Lease[] => snapshot.leases.filter(({ metadata }) => metadata.name === name);

@@ -1,5 +1,7 @@
+import type { Lease } from '../api/builtin.ts';
+import type { Kyma } from '../api/generated/types.ts';
 import { listSome } from '../base/text.ts';
-import { type AgentView, isDown, isUp } from './agents.ts';
+import { type AgentView, agentOf, isDown, isUp, shardOf } from './agents.ts';
 import { agentName } from './phrases.ts';
 
 /** Why the states shown may be old. */
@@ -30,4 +32,14 @@ export function uncheckedStates(agents: AgentView[]): Unchecked | undefined {
         isTotal: false,
         text: 'No agent runs in this namespace. Unless one serves it from another, these states are not checked.',
       };
+}
+
+/** Why the states of these Kymas, all of one namespace, may be old. Undefined if their agents run. */
+export function whyUnchecked(kymas: Kyma[], allLeases: Lease[] | undefined, now: number): string | undefined {
+  if (!allLeases) return 'nothing shows that the agent runs, since the account that read the fleet may not list Leases';
+  const leases = allLeases.filter(({ metadata }) => metadata.namespace === kymas[0]?.metadata.namespace);
+  const absent = [...new Set(kymas.map(shardOf))]
+    .map((shard) => agentOf({ gaps: [], leases }, shard, now))
+    .find((agent) => !isUp(agent) || agent.stoppedControllers?.some((name) => name === 'kyma' || name === 'manifest'));
+  return absent && `its health is no longer checked by agent ${agentName(absent)}: ${absent.message}`;
 }

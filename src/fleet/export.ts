@@ -1,12 +1,20 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import type { Kind } from '../api/builtin.ts';
+import type { Kind, Lease } from '../api/builtin.ts';
 import { CATALOG, EXTENSION, KYMA, ROLLOUT, ROLLOUT_POLICY } from '../api/kinds.ts';
+import { leaseName } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { mebibytes, messageOf } from '../base/text.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { ignoring } from '../kube/errors.ts';
-import { exportedExtension, exportedKyma, exportedPacing, type FleetExport } from '../preview/fleet-export.ts';
+import { LEASE } from '../kube/lease.ts';
+import {
+  exportedExtension,
+  exportedKyma,
+  exportedLease,
+  exportedPacing,
+  type FleetExport,
+} from '../preview/fleet-export.ts';
 import { MAX_EXPORT_BYTES, parseFleetExport } from '../preview/read-export.ts';
 
 /** The objects of every namespace. A cluster that lacks their CRD has none. */
@@ -17,8 +25,18 @@ async function listAll<T extends KubeObject, R>(cluster: Cluster, kind: Kind<T>,
   return kept;
 }
 
+async function agentLeases(cluster: Cluster, rollouts: KubeObject[]): Promise<Lease[]> {
+  const namespaces = [...new Set(rollouts.map(({ metadata }) => metadata.namespace))];
+  const lists = await Promise.all(namespaces.map((namespace) => cluster.list(LEASE, { namespace })));
+  return lists
+    .flat()
+    .filter(({ metadata }) => metadata.name.startsWith(leaseName()))
+    .map(exportedLease);
+}
+
 /** `omission` says what was left out: an account that may list only Kymas still gets those. */
 export async function listFleet(cluster: Cluster): Promise<FleetExport & { omission?: string }> {
+  const readAt = new Date().toISOString();
   const kymas = await listAll(cluster, KYMA, exportedKyma);
   const extensions = await listAll(cluster, EXTENSION, exportedExtension).catch(ignoring(403));
   const catalogs = await listAll(cluster, CATALOG, ({ metadata }) => metadata.name).catch(ignoring(403));
@@ -35,6 +53,8 @@ export async function listFleet(cluster: Cluster): Promise<FleetExport & { omiss
     catalogs,
     rollouts,
     policies,
+    leases: rollouts && (await agentLeases(cluster, rollouts).catch(ignoring(403))),
+    readAt,
     omission: forbidden ? `the cluster's ${forbidden} are left out, since this account may not list them` : undefined,
   };
 }

@@ -1,3 +1,4 @@
+import type { Lease } from '../api/builtin.ts';
 import type { Extension, Kyma, Rollout, RolloutPolicy } from '../api/generated/types.ts';
 import { ANNOTATION } from '../api/names.ts';
 import { installedVersionOf } from '../release/installed.ts';
@@ -10,6 +11,10 @@ export interface FleetExport {
   catalogs?: string[];
   rollouts?: Rollout[];
   policies?: RolloutPolicy[];
+  /** The agents' Leases in each namespace with a Rollout, where they are known. */
+  leases?: Lease[];
+  /** When the reading began. A file's own time changes with each copy or checkout. */
+  readAt?: string;
 }
 
 /** All that the preview reads of a Kyma. */
@@ -52,13 +57,21 @@ export function exportedPacing<T extends Rollout | RolloutPolicy>(object: T): T 
   return { ...object, metadata: { name, namespace } };
 }
 
+/** All that tells whether an agent runs. */
+export function exportedLease({ apiVersion, kind, metadata: { name, namespace, annotations }, spec }: Lease): Lease {
+  return { apiVersion, kind, metadata: { name, namespace, annotations }, spec };
+}
+
 function lines(objects: object[]): string {
   return `[${objects.map((object) => `\n${JSON.stringify(object)}`).join(',')}\n]`;
 }
 
 /** A `List` as kubectl prints it, one object a line. Kymas and Extensions are `items`; other kinds have own keys. */
-export function exportText({ kymas, extensions, catalogs = [], rollouts = [], policies = [] }: FleetExport): string {
+export function exportText(fleet: FleetExport): string {
+  const { kymas, extensions, catalogs = [], rollouts = [], policies = [], leases, readAt } = fleet;
   const fields = [
+    readAt && `"readAt":${JSON.stringify(readAt)}`,
+    leases && `"leases":${lines(leases)}`,
     catalogs.length > 0 && `"catalogs":${JSON.stringify(catalogs)}`,
     policies.length > 0 && `"policies":${lines(policies.map(exportedPacing))}`,
     rollouts.length > 0 && `"rollouts":${lines(rollouts.map(exportedPacing))}`,

@@ -1,5 +1,5 @@
 import type { ValidateFunction } from 'ajv';
-import { isKind } from '../api/builtin.ts';
+import { isKind, type Lease } from '../api/builtin.ts';
 import type { Extension, Kyma } from '../api/generated/types.ts';
 import * as validators from '../api/generated/validators.js';
 import { CATALOG, EXTENSION, KYMA, ROLLOUT, ROLLOUT_POLICY } from '../api/kinds.ts';
@@ -64,7 +64,7 @@ function checked<T extends KubeObject>(object: T, validate: ValidateFunction, lo
   return object;
 }
 
-function objectOf({ value }: YamlDocument): KubeObject | undefined {
+function objectOf({ value }: { value: unknown }): KubeObject | undefined {
   if (!isRecord(value) || typeof value.apiVersion !== 'string') return undefined;
   return typeof valueAt(value, ['metadata', 'name']) === 'string' ? withoutNulls(value as Unstructured) : undefined;
 }
@@ -99,7 +99,15 @@ function besideItems(documents: YamlDocument[], key: string): unknown[] {
   });
 }
 
-type Lists = Required<Omit<FleetExport, 'catalogs'>>;
+/** When the fleet was read, and which agents ran then. Several exports in one file have no such time. */
+function circumstancesOf(documents: YamlDocument[]): Pick<FleetExport, 'readAt' | 'leases'> {
+  const list = documents.length === 1 ? documents[0]?.value : undefined;
+  if (!isRecord(list) || typeof list.readAt !== 'string') return {};
+  const leases = besideItems(documents, 'leases').flatMap((value) => objectOf({ value }) ?? []);
+  return { readAt: list.readAt, leases: list.leases ? (leases as Lease[]) : undefined };
+}
+
+type Lists = Required<Pick<FleetExport, 'kymas' | 'extensions' | 'rollouts' | 'policies'>>;
 
 /** False for a kind that has no place in a fleet file. */
 function addTo(fleet: Lists, object: KubeObject, locate: YamlDocument['locate']): boolean {
@@ -127,5 +135,5 @@ export function parseFleetExport(bytes: Uint8Array, namespace: string): FleetExp
       throw new Error(`item ${index + 1} is not a Kyma, a Rollout, a RolloutPolicy, an Extension or a Catalog`);
   }
   refuseConflicts(Object.values(fleet).flat());
-  return catalogs.length > 0 ? { ...fleet, catalogs } : fleet;
+  return { ...fleet, ...(catalogs.length > 0 && { catalogs }), ...circumstancesOf(documents) };
 }

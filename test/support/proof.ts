@@ -1,4 +1,6 @@
 import { ROLLOUT } from '../../src/api/kinds.ts';
+import { heartbeatName } from '../../src/api/names.ts';
+import { LEASE } from '../../src/kube/lease.ts';
 import { kyma, release, template } from './objects.ts';
 
 export function hoursAgo(hours) {
@@ -13,9 +15,9 @@ export const LANDSCAPES = Object.fromEntries(
   ]),
 );
 
-export function follower(name, module = {}) {
+export function follower(name, module = {}, labels = {}) {
   const modules = [{ name: 'keda', channel: 'fast', version: '1.1.0', state: 'Ready', ...module }];
-  return { ...kyma(name, 'fast', ['keda']), status: { modules } };
+  return { ...kyma(name, 'fast', ['keda'], labels), status: { modules } };
 }
 
 /** By default, one that proved 1.1.0 in `fast` 25 hours ago. */
@@ -32,6 +34,13 @@ export function completedRollout({ spec, status, ready } = {}) {
   };
 }
 
-export function fleetText(...items) {
-  return JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+/** The heartbeat of an agent that ran at this time. */
+export function heartbeat(renewTime, shard = null, stamps = {}) {
+  const metadata = { name: heartbeatName(shard), namespace: 'kcp-system', annotations: stamps };
+  return { ...LEASE, metadata, spec: { holderIdentity: 'pod', leaseDurationSeconds: 30, renewTime } };
+}
+
+/** By default, a fleet that was read just now, while its agent ran. */
+export function fleetText(items, { readAt = hoursAgo(0), leases = [heartbeat(readAt)] } = {}) {
+  return JSON.stringify({ apiVersion: 'v1', kind: 'List', readAt, leases, items });
 }

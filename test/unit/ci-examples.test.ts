@@ -107,9 +107,9 @@ test('the scheduled workflow waits for proof, opens one pull request, and fails 
     });
   }
   expect(job('no fleet').status).toBe(1);
-  expect(job(fleetText(follower('a')))).toMatchObject({ status: 0, stdout: expect.stringContaining('no Rollout') });
+  expect(job(fleetText([follower('a')]))).toMatchObject({ status: 0, stdout: expect.stringContaining('no Rollout') });
   expect(text(temp, 'pulls')).toBe('');
-  for (const _ of ['opens', 'finds']) expect(job(fleetText(follower('a'), completedRollout())).status).toBe(0);
+  for (const _ of ['opens', 'finds']) expect(job(fleetText([follower('a'), completedRollout()])).status).toBe(0);
   const [branch, ...rest] = text(temp, 'pulls').trim().split('\n');
   expect(rest).toEqual(['main', 'keda: regular 1.0.0 → 1.1.0']);
   expect(origin.git('diff', '--name-only', base, branch).trim()).toBe('prod/keda.yaml');

@@ -1,15 +1,18 @@
-import { readFileSync, utimesSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { HEARTBEAT_PREFIX, LABEL } from '../../src/api/names.ts';
 import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
-import { completedRollout, fleetText, follower, hoursAgo, LANDSCAPES } from '../support/proof.ts';
+import { completedRollout, fleetText, follower, heartbeat, hoursAgo, LANDSCAPES } from '../support/proof.ts';
 
 const WITHIN_DEV = '--path dev --from fast --to regular';
 
-async function promote(items, flags = WITHIN_DEV, writtenAt = new Date()) {
-  const [repo, fleet] = [scratchFolder(LANDSCAPES), join(scratchFolder({ fleet: fleetText(...items) }), 'fleet')];
-  utimesSync(fleet, writtenAt, writtenAt);
+async function promote(items, flags = WITHIN_DEV, circumstances = {}) {
+  const [repo, fleet] = [
+    scratchFolder(LANDSCAPES),
+    join(scratchFolder({ fleet: fleetText(items, circumstances) }), 'fleet'),
+  ];
   const written = () => Object.keys(LANDSCAPES).map((file) => readFileSync(join(repo, file), 'utf8'));
   const before = written();
   const args = ['promote', 'keda', '--if-proven', '24h', '--repo', repo, '--fleet', fleet, '-o', 'json'];
@@ -34,6 +37,8 @@ test.for([
   ['there is no Rollout keda-fast', { spec: { channel: 'regular' } }],
   ['is about 1.0.0', { spec: { version: '1.0.0' } }],
   ['was aborted', { spec: { aborted: true } }],
+  ['was expedited', { spec: { expedited: true } }],
+  ['resumed in spite of the failure of a', { spec: { resumes: 1 }, status: { forgiven: ['a'] } }],
   ['has no status for its latest spec', { status: { id: 'earlier' } }],
   ['is Halted: said', { status: { phase: 'Halted' }, ready: { status: 'False' } }],
   ['without seeing any Kyma', { status: { witnessed: false } }],
@@ -46,20 +51,44 @@ test.for([
   ['b is Error', [follower('a'), follower('b', { state: 'Error', installedVersion: '1.0.0' })]],
   ['b is Processing', [follower('a'), follower('b', { state: 'Processing' })]],
   ['no Kyma of the channel is Ready on it', [follower('a', { channel: 'regular' })]],
+  ['frozen ones aside', [follower('a', {}, { [LABEL.frozen]: 'true' })]],
 ])('the followers are no proof: %s', async ([why, kymas]) => {
   expect(await promote([completedRollout(), ...kymas])).toMatchObject(refusedFor(why));
 });
 
-test('an old fleet file proves nothing about the time since', async () => {
-  const result = await promote([completedRollout(), follower('a')], WITHIN_DEV, new Date(hoursAgo(20)));
-  expect(result).toMatchObject(refusedFor('less than 24h later'));
+test.for([
+  ['less than 24h later', { readAt: hoursAgo(0.9) }],
+  ['more than 1h ago', { readAt: hoursAgo(1.1) }],
+  ['does not say when it was read', { readAt: null }],
+  ['may not list Leases', { leases: null }],
+  ['no Lease shows that an agent runs', { leases: [] }],
+  ['no longer checked by agent main: pod last renewed', { leases: [heartbeat(hoursAgo(3))] }],
+  [
+    '--controllers manifest',
+    { leases: [heartbeat(hoursAgo(-1), null, { [`${HEARTBEAT_PREFIX}manifest`]: hoursAgo(3) })] },
+  ],
+])('a fleet that may be out of date is no proof, however new its file: %s', async ([why, circumstances]) => {
+  const fleet = [completedRollout({ ready: { lastTransitionTime: hoursAgo(24.5) } }), follower('a')];
+  expect(await promote(fleet, WITHIN_DEV, circumstances)).toMatchObject(refusedFor(why));
 });
 
-test("the source landscape's fleet does not judge the target landscape", async () => {
-  const halted = completedRollout({ spec: { channel: 'regular' }, status: { phase: 'Halted' } });
-  const fleet = [completedRollout(), follower('a'), halted];
-  expect((await promote(fleet)).findings).toContainEqual(expect.objectContaining({ code: 'failed-version' }));
+test("only the agents of the followers' shards must run", async () => {
+  const leases = [heartbeat(hoursAgo(-1)), heartbeat(hoursAgo(3), 'eu')];
+  const fleet = [completedRollout(), follower('a')];
+  expect(await promote(fleet, WITHIN_DEV, { leases })).toMatchObject({ code: 0 });
+  fleet.push(follower('b', {}, { [LABEL.shard]: 'eu' }));
+  expect(await promote(fleet, WITHIN_DEV, { leases })).toMatchObject(refusedFor('no longer checked'));
+});
+
+test('a rollout that started over and passed every wave is proof', async () => {
+  const fleet = [completedRollout({ spec: { resumes: 1 } }), follower('a')];
   expect(await promote(fleet, '--from-path dev --path prod --to fast')).toMatchObject({ code: 0, findings: [] });
+});
+
+test('a version that has failed in another channel does not leave its landscape', async () => {
+  const halted = completedRollout({ spec: { channel: 'regular' }, status: { phase: 'Halted' } });
+  const result = await promote([completedRollout(), follower('a'), halted], '--from-path dev --path prod --to fast');
+  expect(result).toMatchObject(refusedFor('halted or rolled back in channel regular'));
 });
 
 test.for([
