@@ -155,7 +155,7 @@ export async function listFleetCommand(
   if (listing.kymas === 0)
     throw new Error(`there is no Kyma ${selector ? `with ${selector} ` : ''}in namespace ${namespace}`);
   if (flags.output === 'json') printJson(listing);
-  else print(listingLines(listing).join('\n'));
+  else print(listingLines(listing, flags.module).join('\n'));
   return 0;
 }
 

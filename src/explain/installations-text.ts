@@ -1,5 +1,5 @@
 import { columns } from '../base/terminal.ts';
-import { count } from '../base/text.ts';
+import { count, listSome } from '../base/text.ts';
 import type { Installation, Listing } from './installations.ts';
 
 function cellsOf({ kyma, module, channel = '-', state, installed, running }: Installation): string[] {
@@ -14,12 +14,14 @@ function kymasIn(installations: Installation[]): number {
 }
 
 /** What `sluice fleet list` prints. */
-export function listingLines({ kymas, matches, unknown }: Listing): string[] {
+export function listingLines({ kymas, modules, matches, unknown }: Listing, module?: string): string[] {
+  const isAbsent = module !== undefined && !modules.includes(module);
   const doubts = unknown.map((one) => [...cellsOf(one), one.doubt ?? '']);
   const unsure = unknown.length > 0 ? ` For ${count(kymasIn(unknown), 'Kyma')}, Sluice cannot tell.` : '';
   return [
     ...(matches.length > 0 ? [...columns([HEAD, ...matches.map(cellsOf)]), ''] : []),
     ...(unknown.length > 0 ? ['These may match too:', ...columns([[...HEAD, 'WHY'], ...doubts]), ''] : []),
     `Found ${count(matches.length, 'module')} on ${count(kymasIn(matches), 'Kyma')}, of ${count(kymas, 'Kyma')} searched.${unsure}`,
+    ...(isAbsent ? [`None of them has a module ${module}. They have ${listSome(modules, 20) || 'none'}.`] : []),
   ];
 }

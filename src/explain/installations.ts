@@ -1,10 +1,12 @@
 import type { Kyma, Manifest, ModuleStatus } from '../api/generated/types.ts';
 import { isVersion } from '../olm/ranges/order.ts';
-import { parseVersionRange } from '../olm/ranges/version-range.ts';
 import { installationOf, installedVersionOf } from '../release/installed.ts';
 import { isOurs } from '../release/management.ts';
-import { installedBy, moduleNameOf } from '../release/manifest.ts';
+import { installedBy, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
+import { movesOf } from '../release/moves.ts';
 import { mayRunOn, type RunningVersion, withVersions } from '../release/running.ts';
+import { imageQuery } from './image-query.ts';
+import { versionQuery } from './version-query.ts';
 
 /** One module on one runtime. */
 export interface Installation {
@@ -20,38 +22,58 @@ export interface Installation {
   doubt?: string;
 }
 
+type Module = Omit<Installation, 'kyma'>;
+
 /** What `installationsOf` needs of a Manifest, so that a fleet's Manifests need not all be kept. */
-export type ManifestSummary = Omit<Installation, 'kyma'>;
+export interface ManifestSummary {
+  isBySluice: boolean;
+  module: Module;
+}
+
+const UNMANAGED = 'the module is unmanaged';
+const NOT_READY = 'lifecycle-manager has not reported it Ready';
 
 export function summarise(manifest: Manifest): ManifestSummary {
-  return {
-    module: moduleNameOf(manifest),
-    channel: installedBy(manifest).channel,
-    state: manifest.status?.state || 'Processing',
-    installed: installationOf(manifest).installed,
-    running: mayRunOn(manifest),
-  };
+  const [isBySluice, state] = [isManagedBySluice(manifest), manifest.status?.state || 'Processing'];
+  const [{ channel, version }, isReady] = [installedBy(manifest), state === 'Ready'];
+  const versions = isBySluice
+    ? { installed: installationOf(manifest).installed, running: mayRunOn(manifest) }
+    : { running: withVersions([], [version]), ...(isReady ? { installed: version } : { doubt: NOT_READY }) };
+  return { isBySluice, module: { module: moduleNameOf(manifest), channel, state, ...versions } };
 }
 
 /** A module for which Sluice has no Manifest, or none that it acts on. */
-function fromStatus(kyma: Kyma, status: ModuleStatus): ManifestSummary {
+function fromStatus(kyma: Kyma, status: ModuleStatus): Module {
   const { name: module, channel, state } = status;
   const installed = installedVersionOf(kyma, status);
   const known = { module, channel, state, installed, running: withVersions([], [installed, status.version]) };
-  if (state === 'Unmanaged') return { ...known, doubt: 'the module is unmanaged' };
-  if (!isOurs(kyma))
-    return state === 'Ready' && installed ? known : { ...known, doubt: 'lifecycle-manager has not reported it Ready' };
+  if (state === 'Unmanaged') return { ...known, doubt: UNMANAGED };
+  if (!isOurs(kyma)) return state === 'Ready' && installed ? known : { ...known, doubt: NOT_READY };
   return status.manifest ? { ...known, doubt: 'its Manifest is missing' } : known;
 }
 
-/** `manifests` are the Kyma's Manifests that Sluice has made. */
+/** An unmanaged module keeps running after its entry has left the Kyma. */
+function leftRunning(kyma: Kyma): Module[] {
+  const latest = new Map(
+    movesOf(kyma)
+      .toReversed()
+      .map((move) => [move.module, move]),
+  );
+  return [...latest.values()]
+    .filter(({ action }) => action === 'unmanage')
+    .map(({ module, channel }) => ({ module, channel, state: 'Unmanaged', running: [], doubt: UNMANAGED }));
+}
+
+/** `manifests` are all that carry the Kyma's name. Each source below overrides those before it. */
 export function installationsOf(kyma: Kyma, manifests: ManifestSummary[]): Installation[] {
-  const own = isOurs(kyma) ? manifests : [];
-  const modules = new Map(own.map((one) => [one.module, one]));
+  const own = manifests.flatMap(({ isBySluice, module }) => (isBySluice && isOurs(kyma) ? module : []));
+  // lifecycle-manager reports a mandatory module only in its Manifest.
+  const theirs = manifests.flatMap(({ isBySluice, module }) => (isBySluice ? [] : module));
+  const modules = new Map([...leftRunning(kyma), ...theirs, ...own].map((one) => [one.module, one]));
   for (const { name, channel } of isOurs(kyma) ? [] : (kyma.spec?.modules ?? []))
     modules.set(name, fromStatus(kyma, { name, channel, state: 'Processing' }));
   for (const status of kyma.status?.modules ?? []) {
-    const manifest = own.find(({ module }) => module === status.name);
+    const manifest = [...own, ...(isOurs(kyma) ? theirs : [])].find(({ module }) => module === status.name);
     modules.set(status.name, manifest ? { ...manifest, state: status.state } : fromStatus(kyma, status));
   }
   return Array.from(modules.values(), (one) => ({ kyma: kyma.metadata.name, ...one }));
@@ -64,39 +86,38 @@ export interface InstallationQuery {
   state?: string;
 }
 
-/** A range usually leaves out pre-releases. Here 1.2.0-rc1 is found by its place in the order, and also as 1.2.0. */
-function rangeTest(range: string): (version: string) => boolean {
-  const plain = parseVersionRange(range);
-  const open = parseVersionRange(range.replace(/\|\||$/g, ', >=0.0.0-0$&'));
-  return (version) => open(version) || plain(version.replace(/-.*/, ''));
-}
-
 /** True or false if that is known, and otherwise why it is not. */
 type Verdict = boolean | string;
 
+/** `doubt` says why the verdicts may not be all. */
+function anyOf(verdicts: Verdict[], doubt: string | undefined): Verdict {
+  return verdicts.includes(true) || (doubt ?? verdicts.find(Boolean) ?? false);
+}
+
 /** Throws if the query's range cannot be read. */
 export function matcherFor({ module, version, image, state }: InstallationQuery): (one: Installation) => Verdict {
-  const isInRange = version === undefined ? undefined : rangeTest(version);
-  // Scanners print Docker Hub's images in full, and manifests seldom do.
-  const text = image?.replace(/^(index\.)?docker\.io\/(library\/)?(?=.)/, '');
-  function judge(running: RunningVersion): Verdict {
-    const bare = running.version.replace(/^v/, '');
-    if (isInRange && isVersion(bare) && !isInRange(bare)) return false;
-    if (text !== undefined && !running.images.some((one) => one.includes(text)))
-      return running.isIncomplete ? `the images of ${running.version} are not on record` : false;
-    return !isInRange || isVersion(bare) || `${running.version} is not a semantic version`;
+  const isInRange = version === undefined ? undefined : versionQuery(version);
+  const isImage = image === undefined ? undefined : imageQuery(image);
+  function judge({ version, images, isIncomplete }: RunningVersion): Verdict {
+    const isSemantic = isVersion(version.replace(/^v/, ''));
+    if (isInRange && isSemantic && !isInRange(version)) return false;
+    const hasImage =
+      !isImage || anyOf(images.map(isImage), isIncomplete && `the images of ${version} are not on record`);
+    if (hasImage !== true) return hasImage;
+    return !isInRange || isSemantic || `${version} is not a semantic version`;
   }
   return (one) => {
     if ((module ?? one.module) !== one.module || (state ?? one.state) !== one.state) return false;
     if (version === undefined && image === undefined) return true;
-    const verdicts = one.running.map(judge);
-    return verdicts.includes(true) || (one.doubt ?? verdicts.find(Boolean) ?? false);
+    return anyOf(one.running.map(judge), one.doubt);
   };
 }
 
 export interface Listing {
   /** How many Kymas were looked at. */
   kymas: number;
+  /** The names of all their modules, whether or not they match. */
+  modules: string[];
   matches: Installation[];
   /** Those that may match. `doubt` says why that is not known. */
   unknown: Installation[];

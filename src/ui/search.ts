@@ -1,5 +1,5 @@
 import { listSome, messageOf } from '../base/text.ts';
-import { parseVersionRange } from '../olm/ranges/version-range.ts';
+import { versionQuery } from '../explain/version-query.ts';
 import type { Row } from './protocol.ts';
 
 /** One word of a search. */
@@ -49,17 +49,21 @@ function textTerm(text: string): Term {
 /** The range's test, or why it is no range. */
 function rangeOf(text: string): ((version: string) => boolean) | string {
   try {
-    return parseVersionRange(text);
+    return versionQuery(text);
   } catch (error) {
     return messageOf(error);
   }
 }
 
-/** A whole version is compared as text. In a range a pre-release counts as its release, so that none is overlooked. */
+function withoutV(version: string): string {
+  return lower(version).replace(/^v/, '');
+}
+
+/** A whole version is compared as text. A range finds what it does for `sluice fleet list`. */
 function versionTerm(subject: string, values: Values, wanted: string): Term {
-  const range = /^(none|v?\d+\.\d+\.\d+([-+].*)?)?$/.test(wanted) ? undefined : rangeOf(wanted);
+  const range = /^(none|v?\d+\.\d+\.\d+((-[a-z]|\+)[\w.+-]*)?)?$/.test(wanted) ? undefined : rangeOf(wanted);
   const isWanted = (version: string): boolean =>
-    !wanted || lower(version) === wanted || (typeof range === 'function' && range(version.replace(/^v|[-+].*/g, '')));
+    !wanted || withoutV(version) === withoutV(wanted) || (typeof range === 'function' && range(version));
   return {
     matches: (row) => values(row).some((version) => version !== undefined && isWanted(version)),
     hint: (rows) => `${typeof range === 'string' ? `${range}. ` : ''}${subject}: ${known(rows, values) || 'none'}.`,

@@ -8,7 +8,7 @@ import { movesAfter } from '../../src/release/move-history.ts';
 import { movesConditions, movesOf, movesText } from '../../src/release/moves.ts';
 import { reportedOn, runningCondition } from '../../src/release/running.ts';
 import { runtimeStatus } from '../../src/release/self-service/status.ts';
-import { deployment, kyma, release } from '../support/objects.ts';
+import { configMap, deployment, kyma, release } from '../support/objects.ts';
 
 const [A, B] = ['a', 'b'].map((digit) => digit.repeat(40));
 const withConditions = (object, components) => ({
@@ -73,4 +73,21 @@ test("a module's images include those that its operator is told, and no other va
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 's' }, stringData: { image: 'hunter2' } };
   const objects = [operator, secret].map((object) => desiredOf(object));
   expect(imagesIn({ objects })).toEqual(['example.com/kyma/operand:2', 'operator:1']);
+});
+
+test("a module's images include those in arguments, in ConfigMaps and in an operator's resources", () => {
+  const operator = deployment('operator', 'operator:1');
+  const args = [
+    '--proxy=r.io:5000/proxy:1',
+    '--init-image=kyma/init:1',
+    '--login=team/admin:hunter2',
+    'https://r.io/a:b',
+  ];
+  Object.assign(operator.spec.template.spec.containers[0], { args });
+  const injector = configMap('injector', { values: '{"sidecar":"r.io/sidecar:1","dsn":"me:hunter2@db.io/a:b"}' });
+  const spec = { image: { registry: 'r.io', repository: 'store', tag: '1' }, backupImage: 'kyma/backup:1' };
+  const objects = [operator, injector, { ...configMap('store'), kind: 'Store', spec }].map((one) => desiredOf(one));
+  expect(imagesIn({ objects }).join(' ')).toBe(
+    'kyma/backup:1 kyma/init:1 operator:1 r.io/sidecar:1 r.io/store:1 r.io:5000/proxy:1',
+  );
 });

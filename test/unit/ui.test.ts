@@ -41,7 +41,8 @@ test.each([
   ['region!=eu', ['shop-test']],
   ['state!=ready', ['shop-test']],
   ['istio@1.2', ['shop', 'shop-test']],
-  ['istio@>=1.1,<1.2', []],
+  ['istio@>=1.1,<1.2', ['shop-test']],
+  ['istio@v1.2.0', ['shop']],
   ['version:<2', ['shop', 'shop-test']],
   ['keda@<2', []],
 ])('a search for "%s" finds %j', (query, names) => {
@@ -53,6 +54,8 @@ test.each([
   ['zone:a', /no field or label zone.*Labels: example.com\/region, region/],
   ['istio@3', /^Installed versions of istio: 1.2.0, 1.2.0-rc1.$/],
   ['istio@>>1', /is not an operator/],
+  ['istio@1.2.0,1.3.0', /write "\|\|" for "or"/],
+  ['istio@1.0.0-1.3.0', /write a span/],
   ['isito@1', /^Values of module: istio, keda.$/],
   ['name:shop state:error', /no Kyma matches them all/],
 ])('a search for "%s" finds nothing, and says why', (query, hint) => {
