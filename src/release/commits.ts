@@ -13,7 +13,7 @@ import { offersOf } from './channels.ts';
 /** A commit's id, or `BASE..TIP` for several commits that were synced at once. */
 const COMMITS = /^[\da-f]{12,64}(\.\.[\da-f]{12})?$/;
 
-type Note = [request: string, commit: string];
+type Note = [request: string, commit: string, syncedAt?: number];
 
 /** What an object asks for: a version for each channel of a release, or a pin or channel for each module of a Kyma. */
 function requestsOf(object: KubeObject | undefined): Map<string, string> {
@@ -40,10 +40,29 @@ function notesOn(object: KubeObject | undefined): Map<string, Note> {
   return new Map(Object.entries(isRecord(requests) ? requests : {}).filter(isNote));
 }
 
+function standingNote(object: KubeObject | undefined, name: string): Note | undefined {
+  const note = notesOn(object).get(name);
+  return note?.[0] === (requestsOf(object).get(name) ?? removalIn(object?.metadata.generation)) ? note : undefined;
+}
+
 /** The commit that asked for what the object now says of this channel or module, if that is known. */
 export function commitBehind(object: KubeObject | undefined, name: string): string | undefined {
-  const [request, commit] = notesOn(object).get(name) ?? [];
-  return request === (requestsOf(object).get(name) ?? removalIn(object?.metadata.generation)) ? commit : undefined;
+  return standingNote(object, name)?.[1];
+}
+
+/**
+ * The commit that put a Kyma's module in a channel, or the one that gave the channel its version if that came later. A
+ * Kyma that switches to a channel with a lower version stays where it is until that channel overtakes it.
+ */
+export function commitBehindJoining(
+  kyma: Kyma,
+  module: string,
+  source: KubeObject,
+  channel: string,
+): string | undefined {
+  const [, joined, joinedAt = Number.POSITIVE_INFINITY] = standingNote(kyma, module) ?? [];
+  const [, released, releasedAt = 0] = standingNote(source, channel) ?? [];
+  return releasedAt > joinedAt ? released : joined;
 }
 
 export interface DeclaredChange {
@@ -51,19 +70,20 @@ export interface DeclaredChange {
   live?: KubeObject;
   /** Absent if the write only repairs drift, or if it is not known which commit made the change. */
   commit?: string;
+  now: number;
   /** Whether sync had applied this entry of the Kyma, so that leaving it out removes it. */
   wasApplied(live: Kyma, module: string): boolean;
 }
 
 /** The annotation to write with the declared object. A request that stays the same keeps its earlier commit. */
-export function commitNotes({ declared, live, commit, wasApplied }: DeclaredChange): string | undefined {
+export function commitNotes({ declared, live, commit, now, wasApplied }: DeclaredChange): string | undefined {
   const [wanted, had] = [requestsOf(declared), requestsOf(live)];
   const notes = new Map([...notesOn(live)].filter(([name, [request]]) => wanted.get(name) === request));
   for (const [name, request] of wanted)
-    if (commit && !notes.has(name) && had.get(name) !== request) notes.set(name, [request, commit]);
+    if (commit && !notes.has(name) && had.get(name) !== request) notes.set(name, [request, commit, now]);
   if (commit && live && isKind(live, KYMA))
     for (const name of had.keys())
       if (!wanted.has(name) && wasApplied(live, name))
-        notes.set(name, [removalIn((live.metadata.generation ?? 0) + 1), commit]);
+        notes.set(name, [removalIn((live.metadata.generation ?? 0) + 1), commit, now]);
   return notes.size > 0 ? storedAs({ requests: Object.fromEntries(notes) }) : undefined;
 }

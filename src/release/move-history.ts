@@ -5,9 +5,9 @@ import { isDeleting, withMetadata } from '../api/object.ts';
 import { compareText } from '../base/text.ts';
 import type { Catalogue } from './catalogue.ts';
 import { choiceOf } from './choice.ts';
-import { commitBehind } from './commits.ts';
+import { commitBehind, commitBehindJoining } from './commits.ts';
 import type { Decision, Installed, SetDecision } from './decision.ts';
-import { installedBy } from './manifest.ts';
+import { installedBy, isUnmanaged } from './manifest.ts';
 import { isSameMove, lastMoveOf, MOVES_KEPT, movesOf, movesText, type RuntimeMove } from './moves.ts';
 import { direction } from './version.ts';
 
@@ -34,14 +34,13 @@ function originOf(
   catalogue: Catalogue,
 ): Pick<RuntimeMove, 'cause' | 'commit'> {
   if (channel === undefined) return { cause: 'pin', commit: commitOfEntry(kyma, module) };
-  if (!was && !isMandatory) return { commit: commitOfEntry(kyma, module) };
   // A Rollout asks for this version, and the channel names another.
-  if (isReturn) return { cause: was && 'rollback' };
-  if (was && was.channel !== channel && !isMandatory) return { cause: 'switch', commit: commitOfEntry(kyma, module) };
-  return {
-    cause: movedBy ? 'rollout' : undefined,
-    commit: commitBehind(catalogue.release(module) ?? template, channel),
-  };
+  if (isReturn) return was ? { cause: 'rollback' } : { commit: isMandatory ? undefined : commitOfEntry(kyma, module) };
+  const source = catalogue.release(module) ?? template;
+  if (isMandatory || was?.channel === channel)
+    return { cause: movedBy ? 'rollout' : undefined, commit: commitBehind(source, channel) };
+  const commit = choiceOf(kyma) ? undefined : commitBehindJoining(kyma, module, source, channel);
+  return { cause: was && 'switch', commit };
 }
 
 interface Surroundings {
@@ -84,29 +83,38 @@ function isLeaving({ action }: Decision): boolean {
   return action === 'uninstall' || action === 'unmanage';
 }
 
-/** A delete leaves no note on the Manifest, so a removal is new unless the record has one under way. */
-function removalOf(kyma: Kyma, module: CarriedOut, known: RuntimeMove[], now: number): RuntimeMove[] {
-  const { decision, manifest, failure } = module;
+function removal(kyma: Kyma, move: Pick<RuntimeMove, 'at' | 'module' | 'action' | 'from' | 'channel'>): RuntimeMove {
+  return { ...move, commit: isDeleting(kyma) ? undefined : commitOfEntry(kyma, move.module), outcome: 'pending' };
+}
+
+/** A delete leaves no note on the Manifest, so a removal is new unless the record has the same one under way. */
+function removalOf(kyma: Kyma, carried: CarriedOut, known: RuntimeMove[], now: number): RuntimeMove[] {
+  const [{ decision, manifest, failure }, { module }] = [carried, carried.decision];
   if (!manifest || failure || !isLeaving(decision)) return [];
-  if (known.some((move) => move.module === decision.module && isRemoval(move) && move.outcome === 'pending')) return [];
-  const { version: from, channel } = installedBy(manifest);
-  const { deletionTimestamp } = manifest.metadata;
-  const at = deletionTimestamp ? new Date(deletionTimestamp).toISOString() : timeAfter(known, now);
-  const [action, commit] = [
-    decision.action === 'unmanage' ? 'unmanage' : 'remove',
-    commitOfEntry(kyma, decision.module),
-  ] as const;
-  return [
-    {
-      at,
-      module: decision.module,
-      action,
-      from,
-      channel,
-      commit: isDeleting(kyma) ? undefined : commit,
-      outcome: 'pending',
-    },
-  ];
+  const action = decision.action === 'unmanage' || isUnmanaged(manifest) ? 'unmanage' : 'remove';
+  const underWay = known.find((move) => move.module === module && isRemoval(move) && move.outcome === 'pending');
+  if (underWay?.action === action) return [];
+  const [{ version: from, channel }, { deletionTimestamp }] = [installedBy(manifest), manifest.metadata];
+  const at = deletionTimestamp && !underWay ? new Date(deletionTimestamp).toISOString() : timeAfter(known, now);
+  return [removal(kyma, { at, module, action, from, channel })];
+}
+
+/** The removals of a pass that deleted a Manifest and could not write the status, which still names that Manifest. */
+function unrecordedRemovals(kyma: Kyma, modules: CarriedOut[], known: RuntimeMove[], now: number): RuntimeMove[] {
+  return (kyma.status?.modules ?? []).flatMap(({ name: module, version: from, channel, manifest: had }) => {
+    const { decision, manifest } = modules.find((one) => one.decision.module === module) ?? {};
+    if (!had || manifest || (decision && !isLeaving(decision))) return [];
+    if (known.some((move) => move.module === module && isRemoval(move) && move.outcome === 'pending')) return [];
+    const action = decision?.action === 'unmanage' ? 'unmanage' : 'remove';
+    return [removal(kyma, { at: timeAfter(known, now), module, action, from, channel })];
+  });
+}
+
+/** A module that is unmanaged while its removal waits is never removed. */
+function isCalledOff({ module, action, outcome, at }: RuntimeMove, moves: RuntimeMove[]): boolean {
+  const isLaterUnmanage = (one: RuntimeMove): boolean =>
+    one.module === module && one.action === 'unmanage' && one.at > at;
+  return action === 'remove' && outcome === 'pending' && moves.some(isLaterUnmanage);
 }
 
 /** Each outcome comes with a change of the module's state, so recording it needs no write of its own. */
@@ -127,8 +135,12 @@ export function movesAfter(kyma: Kyma, had: RuntimeMove[], modules: CarriedOut[]
   const written = modules.flatMap(({ manifest }) => (manifest && lastMoveOf(manifest)) ?? []);
   const known = [...had, ...written.filter((move) => !had.some((one) => isSameMove(one, move)))];
   const byName = new Map(modules.map((module) => [module.decision.module, module]));
-  return [...known, ...modules.flatMap((module) => removalOf(kyma, module, known, now))]
+  const removals = modules.flatMap((module) => removalOf(kyma, module, known, now));
+  return [...known, ...removals, ...unrecordedRemovals(kyma, modules, known, now)]
     .sort((a, b) => compareText(b.at, a.at) || compareText(a.module, b.module))
     .slice(0, MOVES_KEPT)
-    .map((move) => ({ ...move, outcome: outcomeOf(move, byName.get(move.module)) }));
+    .map((move) => ({
+      ...move,
+      outcome: isCalledOff(move, removals) ? 'superseded' : outcomeOf(move, byName.get(move.module)),
+    }));
 }

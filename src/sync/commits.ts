@@ -19,13 +19,17 @@ function wasApplied(live: Kyma, name: string): boolean {
 }
 
 /** Notes on each release and Kyma that this commit changes which commit asked for the change. */
-export function notingCommit(inventory: Inventory<SyncRecord>, applied: Commit): DeployOptions['annotate'] {
+export function notingCommit(
+  inventory: Inventory<SyncRecord>,
+  applied: Commit,
+  now: number,
+): DeployOptions['annotate'] {
   const since = commitsSince(recordIn(inventory).history[0]?.revision, applied);
   return ({ id, object, hash }, live) => {
     const written = inventory.entries.get(id)?.hash;
     // Without the live object, nothing tells which part of a known object the commit has changed.
     const isChange = written !== hash && (live !== undefined || written === undefined);
-    const notes = commitNotes({ declared: object, live, commit: isChange ? since : undefined, wasApplied });
+    const notes = commitNotes({ declared: object, live, commit: isChange ? since : undefined, now, wasApplied });
     return notes ? { [ANNOTATION.commits]: notes } : undefined;
   };
 }

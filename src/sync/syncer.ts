@@ -254,7 +254,7 @@ export class Syncer {
       mode,
       isUnchanged,
       awaitsJobs: spec.wait,
-      annotate: notingCommit(this.inventory, revision.commit),
+      annotate: notingCommit(this.inventory, revision.commit, this.context.clock.now()),
     }).catch(async (error: unknown) => {
       // Save what was applied before the error, since the next commit is checked against it.
       if (mode !== 'Detect') await this.inventory.save().catch(() => {});

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { conditionsFor } from '../../src/api/conditions.ts';
+import { ANNOTATION } from '../../src/api/names.ts';
 import { withMetadata } from '../../src/api/object.ts';
 import { desiredOf } from '../../src/deploy/model.ts';
 import { imagesIn } from '../../src/modules/images.ts';
-import { commitBehind, commitNotes } from '../../src/release/commits.ts';
+import { commitBehind, commitBehindJoining, commitNotes } from '../../src/release/commits.ts';
 import { movesAfter } from '../../src/release/move-history.ts';
 import { movesConditions, movesOf, movesText } from '../../src/release/moves.ts';
 import { reportedOn, runningCondition } from '../../src/release/running.ts';
@@ -16,8 +17,8 @@ const withConditions = (object, components) => ({
   status: { conditions: conditionsFor(object, components, 0) },
 });
 
-function synced(declared, live, commit) {
-  const notes = commitNotes({ declared, live, commit, wasApplied: () => true });
+function synced(declared, live, commit, now = 0) {
+  const notes = commitNotes({ declared, live, commit, now, wasApplied: () => true });
   return withMetadata(declared, { annotations: notes && { 'sluice.dev/commits': notes } });
 }
 
@@ -31,6 +32,46 @@ test('a commit is named only for what it changed, and only while that stands', (
   const inGeneration = (object, generation) => ({ ...object, metadata: { ...object.metadata, generation } });
   const removed = synced(kyma('shop', 'regular', []), inGeneration(kyma('shop', 'regular', ['keda']), 3), B);
   expect([4, 6].map((generation) => commitBehind(inGeneration(removed, generation), 'keda'))).toEqual([B, undefined]);
+});
+
+test('a move into a channel has the later of the commits that switched the Kyma and moved the channel', () => {
+  const switched = synced(kyma('shop', 'regular', ['keda']), kyma('shop', 'fast', ['keda']), A, 2);
+  const commitWith = (shop, releasedAt) =>
+    commitBehindJoining(
+      shop,
+      'keda',
+      synced(release('keda', { regular: '1.3.0' }), undefined, B, releasedAt),
+      'regular',
+    );
+  const byHand = kyma('shop', 'regular', ['keda']);
+  expect([commitWith(switched, 1), commitWith(switched, 3), commitWith(byHand, 3)]).toEqual([A, B, undefined]);
+});
+
+const told = (moves) => moves.map(({ action, from, outcome }) => `${action} ${from} ${outcome}`);
+
+test('a removal that waits and is then unmanaged is not on record as done', () => {
+  const manifest = { metadata: { deletionTimestamp: '2026-01-01T00:00:00Z' }, spec: { version: '1.0.0' } };
+  const marked = withMetadata(manifest, { annotations: { [ANNOTATION.unmanaged]: 'true' } });
+  const passes = [
+    ['uninstall', manifest],
+    ['unmanage', marked],
+    ['uninstall', marked],
+    ['uninstall', undefined],
+  ];
+  const moves = passes.reduce(
+    (had, [action, manifest]) =>
+      movesAfter(kyma('shop', 'regular', []), had, [{ decision: { module: 'keda', action }, manifest }], 0),
+    [],
+  );
+  expect(told(moves)).toEqual(['unmanage 1.0.0 done', 'remove 1.0.0 superseded']);
+});
+
+test('a removal is on record once, also if the Manifest went before the status could be written', () => {
+  const modules = [{ name: 'keda', version: '1.0.0', manifest: {} }, { name: 'never-installed' }];
+  const shop = { ...kyma('shop', 'regular', []), status: { modules } };
+  const [lost] = movesAfter(shop, [], [], 0);
+  for (const had of [[], [{ ...lost, outcome: 'pending' }]])
+    expect(told(movesAfter(shop, had, [], 5))).toEqual(['remove 1.0.0 done']);
 });
 
 test('a Kyma keeps its last 20 moves whole, and one that has dropped out does not return', () => {
