@@ -10,8 +10,10 @@ export function clusterFlags({ kubeconfig, context }: GlobalFlags): string {
   );
 }
 
-/** Each suggested command that goes to a cluster ends with its namespace, also in a message that the agent wrote. */
+/** A command for a cluster ends with its namespace, also in a message that the agent wrote, unless its object has none. */
+const COMMAND = /\bkubectl (?:describe|delete) \w+ [a-z\d.-]*[a-z\d](?: -n [a-z\d-]+)?|\bsluice [^;\n]*? -n [a-z\d-]+/g;
+
 export function withClusterFlags(text: string, flags: GlobalFlags): string {
   const more = clusterFlags(flags);
-  return more ? text.replace(/\b(?:sluice|kubectl) [^;\n]*? -n [a-z0-9-]+/g, (command) => `${command} ${more}`) : text;
+  return more ? text.replace(COMMAND, (command) => `${command} ${more}`) : text;
 }

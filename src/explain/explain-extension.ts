@@ -86,7 +86,8 @@ function appStep({ snapshot, app }: ExtensionFacts, now: number): Step {
   if (isHidden(snapshot, 'App')) return step('app', 'unknown', 'the App could not be read');
   if (!app) return step('app', 'waiting', 'there is no App yet');
   const [{ status, message }] = appProgress(app, undefined, now);
-  const next = status === 'False' ? `kubectl -n ${snapshot.namespace} describe app ${app.metadata.name}` : undefined;
+  const next =
+    status === 'False' ? `kubectl describe app ${app.metadata.name}${namespaceFlag(snapshot.namespace)}` : undefined;
   return step('app', BY_STATUS[status], `App ${app.metadata.name}: ${statusText(message)}`, next);
 }
 
@@ -101,7 +102,7 @@ export function explainExtension(facts: ExtensionFacts, now: number): Explanatio
     STEP_STATES[view.state],
     view.state === 'Ready' ? `bundle ${bundle}` : `${bundle ? `bundle ${bundle}; ` : ''}${view.message}`,
     view.state === 'Failing' && !work.some(({ next }) => next)
-      ? `kubectl -n ${snapshot.namespace} describe extension ${name}`
+      ? `kubectl describe extension ${name}${namespaceFlag(snapshot.namespace)}`
       : undefined,
   );
   const why =

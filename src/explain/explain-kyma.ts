@@ -27,6 +27,7 @@ import {
   explanationOf,
   isHidden,
   mostTelling,
+  namespaceFlag,
   STEP_STATES,
   type Step,
   staleSteps,
@@ -73,7 +74,7 @@ function runtimeStep(kyma: Kyma, manifest: Manifest): Step {
   if (health.state !== 'Failing') return step('runtime', STEP_STATES[health.state], detail);
   const next = ACCESS_FAILURES.includes(health.reason)
     ? `check the runtime, and the Secret labelled ${LABEL.kymaName}=${kyma.metadata.name}`
-    : `kubectl -n ${namespace} describe manifest ${name}`;
+    : `kubectl describe manifest ${name}${namespaceFlag(namespace)}`;
   return step('runtime', 'blocked', detail, next);
 }
 

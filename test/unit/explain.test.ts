@@ -1,5 +1,6 @@
 import picocolors from 'picocolors';
 import { expect, test } from 'vitest';
+import { withClusterFlags } from '../../src/cli/cluster-flags.ts';
 import { explainExtension } from '../../src/explain/explain-extension.ts';
 import { explainKyma } from '../../src/explain/explain-kyma.ts';
 import { explanationText } from '../../src/explain/explanation-text.ts';
@@ -243,4 +244,14 @@ test('the installed version stands beside the one that is set, and a completed r
   const [chain] = explain({ rollouts, manifests: [manifest('1.1.0', { ...unreachable, installed: '1.0.0' })] }).chains;
   expect(chain).toMatchObject({ version: '1.1.0', installedVersion: '1.0.0', wantedVersion: '1.1.0' });
   expect(chain.steps.find(({ name }) => name === 'rollout').detail).toMatch(/completed, with 1 failed and 2 skipped/);
+});
+
+test('a suggested kubectl command reaches the cluster that it is about, also for an object with no namespace', () => {
+  const { next } = explain({ manifests: [manifest('1.1.0', { status: 'False' })] });
+  const lines = [...next, 'kubectl describe catalog ops.example', 'field manager kubectl has changed it'];
+  expect(lines.map((line) => withClusterFlags(line, { context: 'prod' }))).toEqual([
+    expect.stringMatching(/^kubectl describe manifest m -n \S+ --context prod$/),
+    'kubectl describe catalog ops.example --context prod',
+    'field manager kubectl has changed it',
+  ]);
 });
