@@ -92,3 +92,17 @@ export function isWorkload(type: TypeMeta): boolean {
 export function workloadHealth(workload: Workload): Health {
   return JUDGES.get(groupKind(workload))?.(workload) ?? READY;
 }
+
+export function hasPodsToReplace(type: TypeMeta): boolean {
+  return isWorkload(type) && groupKind(type).endsWith('.apps');
+}
+
+/** Stricter than health, which leaves out the pods that `OnDelete` or a partition keeps. */
+export function runsOnlyItsTemplate(workload: Workload): boolean {
+  const [all, updated] =
+    workload.kind === 'DaemonSet'
+      ? ['currentNumberScheduled', 'updatedNumberScheduled']
+      : ['replicas', 'updatedReplicas'];
+  const isObserved = tally(workload, 'observedGeneration') >= (workload.metadata.generation ?? 0);
+  return isObserved && tally(workload, updated) >= tally(workload, all);
+}

@@ -1,10 +1,13 @@
 import type { Manifest } from '../api/generated/types.ts';
 import { describe, idOf, isDeleting, type ObjectRef } from '../api/object.ts';
 import { worstHealth } from '../deploy/health.ts';
+import type { InventoryEntry } from '../deploy/inventory.ts';
+import { inParallel } from '../deploy/model.ts';
+import { readOne } from '../deploy/read.ts';
 import { healthOf } from '../health/health.ts';
 import { type Health, READY, worstOf } from '../health/model.ts';
 import { isJudged } from '../health/rules.ts';
-import { isWorkload } from '../health/workloads.ts';
+import { hasPodsToReplace, isWorkload, runsOnlyItsTemplate } from '../health/workloads.ts';
 import { REASON } from '../release/rollout/reports.ts';
 import { managerOf } from '../release/source.ts';
 import { ensureDefault, findDefault, isEdited, type LiveDefault } from './default-resource.ts';
@@ -60,4 +63,18 @@ export async function moduleHealth(
   if (resource.state !== 'ready') return { ...resource, reason: 'DefaultResourceFailed' };
   const contested = operator.state === 'warning' ? { ...operator, reason: 'FieldConflict' } : operator;
   return worstOf([await resourceHealth(target, manager, await findDefault(target, manifest)), contested]);
+}
+
+/** Whether no workload has pods of an earlier template. Call once `operatorHealth` is ready, which shows that for some. */
+export async function hasReplacedPods(
+  { cluster, inventory }: ModuleTarget,
+  manager: ObjectRef | undefined,
+): Promise<boolean> {
+  const isShown = ({ ref, health }: InventoryEntry): boolean =>
+    ref.kind === 'Deployment' && !health && (!manager || idOf(manager) === idOf(ref));
+  const open = inventory
+    .declared()
+    .filter((entry) => hasPodsToReplace(entry.ref) && !entry.isPassive && !isShown(entry));
+  const found = await inParallel(open, ({ ref }) => readOne(cluster, ref));
+  return found.every((workload) => !workload || runsOnlyItsTemplate(workload));
 }

@@ -39,8 +39,9 @@ function collect(value: unknown, name: string, found: Set<string>): void {
 }
 
 /** The images that a module's objects name: in any field `image`, and wherever an operator is told what to start. */
-export function imagesIn({ objects }: ModuleContent): string[] {
+export function imagesIn({ objects }: ModuleContent, defaultResource?: unknown): string[] {
   const found = new Set<string>();
+  collect(defaultResource, '', found);
   for (const item of objects)
     if (!WITHOUT_IMAGES.has(item.ref.kind) && !isNeverApplied(item)) collect(item.object, '', found);
   return [...found].sort();

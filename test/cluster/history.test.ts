@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: a chart's values refer to a Kyma in this way
 import { expect, test } from 'vitest';
 import { ROLLOUT } from '../../src/api/kinds.ts';
+import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { chart, chartVersion } from '../support/charts.ts';
 import { needProgram } from '../support/needs.ts';
 import { deployment, kyma, release, rolloutPolicy, template, yaml } from '../support/objects.ts';
@@ -201,4 +202,21 @@ test("a chart's images follow each Kyma's values, and new values are a move", as
   await world.apply(kyma('slim', 'regular', ['keda'], { flavour: 'fips' }));
   await expectLast(world, 'slim', { action: 'values', to: '1.0.0' });
   expect([await found(world, '--image :slim'), await found(world, '--image :fips')]).toEqual(['', 'fips slim']);
+});
+
+test('an earlier version is still found while a workload beside the manager has not rolled out', async () => {
+  const spec = { manager: { group: 'apps', version: 'v1', kind: 'Deployment', name: 'operator' } };
+  const objects = (version, labels) => [
+    ...operator(version),
+    deployment('side', `example.com/side:${version}`, { labels }),
+  ];
+  const fleet = await RealFleet.of(['shop'], { first: { spec, objects: objects('1.0.0') } });
+  await fleet.release('1.1.0', { spec, objects: objects('1.1.0', { [STUCK_LABEL]: 'true' }) });
+  await fleet.expectModule('shop', { version: '1.1.0', state: 'Ready' });
+  const found = async () =>
+    (await fleet.world.sluice(['fleet', 'list', '--image', 'side:1.0.0', '-o', 'json'])).json().matches;
+  expect(await found()).toMatchObject([{ kyma: 'shop', installed: '1.1.0' }]);
+
+  await fleet.runtimes.shop.patch(deployment('side'), { metadata: { labels: { [STUCK_LABEL]: null } } });
+  await expect.poll(() => fleet.look('shop').then(found)).toEqual([]);
 });

@@ -151,6 +151,10 @@ test('an account with few rights is told what was not checked, and still has wha
   expect(await diff([], reader)).toMatchObject({
     code: 1,
     steps: ['created b', 'created web', 'held data'],
-    findings: lines(/^warning not-checked: 2 objects had no dry run/, /^warning prune-held/),
+    findings: lines(
+      /^warning not-checked: 2 objects had no dry run/,
+      /^warning prune-held/,
+      /^warning unknown-field: .* spce/,
+    ),
   });
 });

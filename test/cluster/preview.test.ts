@@ -120,8 +120,7 @@ test.for(samples(pacedScenario(12), 1, 2))(
 const sized = (group, size) => crd(group, { type: 'object', properties: { size, name: { type: 'string' } } });
 const keda = (version, annotations) => ({
   'keda.yaml': [
-    template('keda', '1.0.0'),
-    template('keda', '1.1.0'),
+    ...['1.0.0', '1.1.0'].map((one) => template('keda', one, { link: `https://127.0.0.1:1/${one}` })),
     release('keda', { regular: version }, { metadata: { annotations } }),
   ],
 });
@@ -153,7 +152,7 @@ test('--cluster adds the fleet, a dry run that copes with what the change create
     await world.sluice(['diff', '--repo', repo.folder, '--cluster', '-o', 'json'], proxy)
   ).json();
   expect(impact).toMatchObject([{ name: 'shop', outcome: 'upgrade' }]);
-  expect(findings).toMatchObject([
+  expect(findings.filter(({ severity, code }) => severity !== 'info' && code !== 'unknown-field')).toMatchObject([
     { severity: 'error', code: 'crd-constraint-tightened', file: 'crd.yaml' },
     { code: 'rejected-by-server', file: 'typo.yaml', message: expect.stringContaining('dta') },
     { code: 'crd-stored-objects', message: expect.stringMatching(/1 stored object: Widget \w+\/large /) },

@@ -46,7 +46,7 @@ const fleetReads = ({ requests }) => requests.filter(({ path }) => /\/(manifests
 
 test.for([
   ['new', ''],
-  ['edited', rolloutPolicy({ modules: ['other'] })],
+  ['edited', rolloutPolicy({ modules: ['free'] })],
 ])('nothing that starts a move is written before the %s policy that covers it', async ([, earlier]) => {
   const fleet = (version, channel) => [
     release('keda', { regular: version, fast: '1.1.0' }),

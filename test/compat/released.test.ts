@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, inject, test } from 'vitest';
+import { CONFIG_MAP } from '../../src/api/builtin.ts';
 import { ROLLOUT } from '../../src/api/kinds.ts';
 import { Extensions } from '../support/extensions.ts';
 import { configMap, release, template } from '../support/objects.ts';
@@ -36,7 +37,9 @@ test('what the first release stored is taken over with no write to a deployed ob
   // The commit has a new id, a record may gain a field, an owner gets its marker for an orphaning delete, and a payload's bytes are those of this Node's zlib.
   const expected =
     /(gitsyncs\/default|rollouts\/keda-regular)\/status|sluice-(inventory|payload|manifest|extension|app)-/;
-  expect(proxy.writes.filter((write) => write.includes(NAME) && !expected.test(write))).toEqual([]);
+  await expect.poll(() => world.list(CONFIG_MAP, 'sluice.dev/record=history')).toHaveLength(1);
+  const firstHistory = `POST /api/v1/namespaces/${NAME}/configmaps`;
+  expect(proxy.writes.filter((write) => write.includes(NAME) && !expected.test(write))).toEqual([firstHistory]);
   expect((await world.gitSync()).status.history.slice(1)).toEqual(history);
   expect((await world.get(rollout)).status).toMatchObject(rollout.status);
 

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { channelTemplate, configMap, kyma, moduleName, release, rolloutPolicy, template } from './objects.ts';
 
+/** Nothing downloads it, since these scenarios have no manifest controller. */
+const link = 'https://127.0.0.1:1/module.yaml';
 const MODULES = ['keda', 'istio'];
 const VERSIONS = ['1.0.0', '1.1.0', '2.0.0'];
 const BETA = { 'operator.kyma-project.io/beta': 'true' };
@@ -24,11 +26,11 @@ function moduleObjects(name) {
     const assigners = {
       channels: [release(name, channels, { metadata })],
       mandatory: [release(name, undefined, { metadata, spec: { mandatory: { version: channels.regular } } })],
-      older: Object.entries(channels).map((entry) => channelTemplate(name, ...entry)),
+      older: Object.entries(channels).map((entry) => channelTemplate(name, ...entry, { link })),
       none: [],
     };
     const templates = VERSIONS.filter((number) => number !== lacking).map((number) =>
-      template(name, number, { metadata: { labels: number === beta ? BETA : undefined } }),
+      template(name, number, { link, metadata: { labels: number === beta ? BETA : undefined } }),
     );
     return [...templates, ...assigners[form]];
   });
@@ -83,7 +85,7 @@ function pacedModule(name) {
     const isBad = atBase === 'Halt' || atBase === 'Rollback';
     const based = isBad ? BAD_VERSION : '1.1.0';
     const templates = ['1.0.0', based, '1.3.0'].map((number) =>
-      template(name, number, { spec: { requiresDowntime: atBase === 'window' && number === based } }),
+      template(name, number, { link, spec: { requiresDowntime: atBase === 'window' && number === based } }),
     );
     const policyOf = (paused) => ({
       ...rolloutPolicy({

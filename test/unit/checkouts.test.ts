@@ -16,7 +16,7 @@ const MOVED = {
 /** A clone of a repo whose branch `topic` moves a channel, and whose `main` has gone on since. */
 function clone(...flags) {
   const origin = new Repo({
-    'a/templates.yaml': [template('keda', '1.0.0'), template('keda', '1.1.0')],
+    'a/templates.yaml': ['1.0.0', '1.1.0'].map((one) => template('keda', one, { link: `https://127.0.0.1:1/${one}` })),
     'b/keda.yaml': release('keda', { regular: '1.0.0' }),
   });
   origin.git('config', 'uploadpack.allowFilter', 'true');

@@ -37,7 +37,7 @@ function settle(declared, manifests) {
       if (decision.action === 'uninstall') own.delete(decision.module);
       return { decision, manifest: own.get(decision.module) };
     });
-    return { ...subject, status: kymaStatus(subject, modules).fields };
+    return { ...subject, status: kymaStatus(subject, modules, []).fields };
   });
 }
 

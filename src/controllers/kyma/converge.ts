@@ -1,3 +1,4 @@
+import { isRecordCondition } from '../../api/conditions.ts';
 import type { Kyma, Manifest } from '../../api/generated/types.ts';
 import { ANNOTATION, FINALIZER, LABEL } from '../../api/names.ts';
 import { isDeleting, refOf } from '../../api/object.ts';
@@ -87,7 +88,11 @@ async function renew({ cluster, manifests }: Fleet, deleted: Manifest): Promise<
   const { resourceVersion } = successor.metadata;
   const patch = {
     metadata: { resourceVersion },
-    status: { state: 'Processing', lastOperation: deleted.status?.lastOperation },
+    status: {
+      state: 'Processing',
+      lastOperation: deleted.status?.lastOperation,
+      conditions: deleted.status?.conditions?.filter(isRecordCondition),
+    },
   };
   // A 409 means that the manifest controller has already written the status, from the runtime itself.
   return (

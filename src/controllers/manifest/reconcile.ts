@@ -12,7 +12,7 @@ import { ApiError, hasCode } from '../../kube/errors.ts';
 import { addFinalizer } from '../../kube/finalizers.ts';
 import type { ModuleContent } from '../../modules/content.ts';
 import { findDefault, noteUnedited } from '../../modules/default-resource.ts';
-import { moduleHealth, operatorHealth, resourceHealth } from '../../modules/health.ts';
+import { hasReplacedPods, moduleHealth, operatorHealth, resourceHealth } from '../../modules/health.ts';
 import { checkUpgrade, install } from '../../modules/install.ts';
 import { type ModuleTarget, noteApplying, refuseIfBehind } from '../../modules/record.ts';
 import { targetOf } from '../../modules/target.ts';
@@ -108,6 +108,9 @@ async function applyAndJudge(
   if (health.state === 'ready') inventory.amendRecord({ excuse: undefined });
   await inventory.save();
   status.saw(inventory.record);
+  // A warning comes only from a module whose operator has rolled out.
+  if (health.state === 'ready' || health.state === 'warning')
+    await status.dropEarlier(() => hasReplacedPods(target, managerOf(manifest)));
   const state = await status.reportHealth(content.digest, health);
   if (state === 'Processing') return POLL;
   return state === 'Error' ? nextTry(status) : nextCheck(deps, status);

@@ -11,6 +11,7 @@ import {
 import type { Manifest, State } from '../../api/generated/types.ts';
 import { ANNOTATION, RECORD_CONDITION } from '../../api/names.ts';
 import { refOf } from '../../api/object.ts';
+import { canonicalJson } from '../../base/hash.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import type { ModuleContent } from '../../modules/content.ts';
@@ -54,8 +55,18 @@ export class ManifestStatus {
 
   /** Call before the content's first object is written. */
   applies(content: ModuleContent): void {
-    this.written = { version: this.manifest.spec?.version ?? '', images: imagesIn(content) };
+    this.written = {
+      version: this.manifest.spec?.version ?? '',
+      images: imagesIn(content, this.manifest.spec?.resource),
+    };
     this.running = withWritten(this.running, this.written, content.variant !== undefined);
+  }
+
+  /** Forgets the earlier versions and images, once `areGone` finds that none of their pods is left. */
+  async dropEarlier(areGone: () => Promise<boolean>): Promise<void> {
+    const { written, running } = this;
+    if (!written || this.installation.applying || canonicalJson(running) === canonicalJson([written])) return;
+    if (await areGone()) this.running = [written];
   }
 
   /** Says that the version is about to be written. It fails with 409 if the Manifest has changed meanwhile. */
@@ -103,9 +114,6 @@ export class ManifestStatus {
   async reportHealth(digest: string, health: ModuleHealth): Promise<State> {
     const version = this.manifest.spec?.version;
     const [state, healthy] = this.verdictOn(health);
-    // The default resource is judged only after the operator has rolled out.
-    const hasRolledOut = health.state === 'ready' || healthy.reason === 'ResourceWarning';
-    if (hasRolledOut && this.written && !this.installation.applying) this.running = [this.written];
     const installed = this.installation.applying
       ? pending('Installed', 'RunningHooks', healthy.message)
       : fine('Installed', 'Installed', `${version} is applied, from ${digest}`);
