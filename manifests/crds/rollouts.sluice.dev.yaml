@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "5"
+    sluice.dev/revision: "6"
 spec:
   group: sluice.dev
   names:
@@ -417,6 +417,11 @@ spec:
                           type: integer
                       excused:
                         description: Kymas that were out of bounds before their move, and have had no good reading since.
+                        type: array
+                        items:
+                          type: string
+                      recovering:
+                        description: Kymas that an unproven version left out of bounds. They hold their wave up until they have a good reading.
                         type: array
                         items:
                           type: string

@@ -56,7 +56,12 @@ export class Judge {
   gatedWrite(runtime, version) {
     const { rollout } = runtime.fleet;
     const wave = isCanary(runtime) || runtime.wasCanary || rollout?.status.borrowed === runtime.name ? 1 : 2;
-    if (!this.gatedWaves.includes(wave) || version !== rollout?.spec.version) return;
+    const isGuarded = rollout?.status.borrowed === runtime.name && !isCanary(runtime) && !runtime.wasCanary;
+    if (
+      !(this.gatedWaves.includes(wave) || (isGuarded && this.gatedWaves.length > 0)) ||
+      version !== rollout?.spec.version
+    )
+      return;
     if (this.approved.has(`${version}/${wave}`)) this.tally.approvedWrites++;
     else if (version !== rollout.spec.lastGoodVersion)
       this.fail(`${runtime.name} got ${version} with no approval of wave ${wave}`);

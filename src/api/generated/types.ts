@@ -1696,4 +1696,8 @@ export interface CheckStatus {
    * Kymas that were out of bounds before their move, and have had no good reading since.
    */
   excused?: string[];
+  /**
+   * Kymas that an unproven version left out of bounds. They hold their wave up until they have a good reading.
+   */
+  recovering?: string[];
 }

@@ -50,7 +50,8 @@ function component({ rollout: { metadata, spec }, policy, members }: Situation, 
   if (phase === 'Halted') return failed('Rollout', phase, `${what} is halted: ${cause}`);
   if (phase === 'RollingBack' || phase === 'RolledBack') return failed('Rollout', phase, rollback(what, progress));
   const freeze = policy?.spec?.paused ? `, frozen by RolloutPolicy ${policy.metadata.name}` : '';
-  const approval = `${what}: wave ${progress.wave} waits for approval. To open it: sluice rollout approve ${metadata.name} --version ${spec.version} --wave ${progress.wave} -n ${metadata.namespace}`;
+  const standIn = progress.wave === 1 && progress.borrowed ? `, which is empty and borrows ${progress.borrowed},` : '';
+  const approval = `${what}: wave ${progress.wave}${standIn} waits for approval. To open it: sluice rollout approve ${metadata.name} --version ${spec.version} --wave ${progress.wave} -n ${metadata.namespace}`;
   if (progress.approvalRequest && phase === 'Progressing') return pending('Rollout', 'WaitingForApproval', approval);
   if (!waitsFor) return pending('Rollout', phase, running(what, members, progress) + freeze);
   const wayOut = `The wave goes on once enough of its Kymas can bear witness, so mend them${policy?.spec?.checks?.length ? ' or the check,' : ''} or add one. To go on without evidence: sluice rollout expedite ${metadata.name} -n ${metadata.namespace}`;

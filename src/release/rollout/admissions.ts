@@ -10,6 +10,7 @@ import {
   settledIn,
   timestamp,
 } from './model.ts';
+import type { Opening } from './opening.ts';
 
 /** `observedAt` is renewed every twentieth of the deadline, within these bounds, to show that an agent runs. */
 const HEARTBEAT = { share: 20, shortestMs: 250, longestMs: 15_000 };
@@ -46,11 +47,15 @@ function timed(member: Member, known: Admission | undefined, now: number, deadli
     : { ...known, overdueSince: timestamp(now) };
 }
 
-/** The admissions still under way, plus members of the first `openWaves` waves up to `maxInFlight`. */
-export function admissions({ policy, members, now }: Situation, progress: Progress, openWaves: number): Admission[] {
+/** The admissions still under way, plus members of the waves that admit, up to `maxInFlight`. */
+export function admissions(
+  { policy, members, now }: Situation,
+  progress: Progress,
+  { waves, taken = 0 }: Opening,
+): Admission[] {
   const known = new Map(progress.admitted?.map((admission) => [admission.name, admission]));
   const [isSettled, deadline] = [settledIn(progress), deadlineMs(policy)];
-  const mayMove = ({ stage, wave }: Member): boolean => stage === 'waiting' && wave < openWaves;
+  const mayMove = ({ stage, wave }: Member): boolean => stage === 'waiting' && wave < waves;
   function keepsPlace(member: Member): boolean {
     const admission = known.get(member.name);
     if (!admission || hasMissedDeadline(member, admission)) return false;
@@ -64,7 +69,7 @@ export function admissions({ policy, members, now }: Situation, progress: Progre
     (progress.phase !== 'Completed' || member.appliedAt === undefined);
   const strangers = members.filter(({ name }) => !known.has(name));
   const held = [...members.filter(keepsPlace), ...strangers.filter(needsDeadline)].slice(0, MOST.deadlines);
-  const room = Math.min(policy?.spec?.maxInFlight ?? MOST.inFlight, MOST.inFlight) - held.length;
+  const room = Math.min(policy?.spec?.maxInFlight ?? MOST.inFlight, MOST.inFlight) - held.length - taken;
   const next = room > 0 ? strangers.filter(mayMove) : [];
   // Members that have failed are retried, but after the others.
   next.sort((a, b) => Number(isSettled(a)) - Number(isSettled(b)) || a.wave - b.wave);

@@ -1,18 +1,19 @@
 import type { KeptPolicy, LabelSelector, RolloutCounts } from '../../api/generated/types.ts';
 import { namesOf } from '../../base/collections.ts';
 import { listSome } from '../../base/text.ts';
-import { isPaused, openWaves, wayBack } from '../pacing.ts';
+import { isPaused, wayBack } from '../pacing.ts';
 import { waveSizes } from '../waves.ts';
 import { admissions, afterDowntime, heartbeatMs } from './admissions.ts';
-import { withApproval } from './approval.ts';
+import { isGuarded, withApproval } from './approval.ts';
 import { borrowedBy } from './borrow.ts';
-import { awaitsFirstSample, measure } from './checks.ts';
+import { measure } from './checks.ts';
 import { judgeWave, type WaveState } from './evidence.ts';
 import { failuresOf, overBudget } from './failures.ts';
 import {
   ANSWER_WITHIN_MS,
   amended,
   deadlineMs,
+  isKnownGood,
   isOnTarget,
   type Member,
   MOST,
@@ -21,6 +22,7 @@ import {
   timestamp,
   underWay,
 } from './model.ts';
+import { openingOf } from './opening.ts';
 import { afterRestart, isFromNothing, storedProgress } from './restart.ts';
 
 export interface Step extends Situation {
@@ -69,10 +71,13 @@ function goOn(situation: Situation, before: Progress): Progress {
   const calm = amended(withWaveState(before), { approvalRequest: undefined });
   const lastWave = (policy?.spec?.waves?.length ?? 0) + 1;
   if (before.phase === 'Completed') return amended(calm, { wave: lastWave });
-  const isThrough = underWay(members, before).length === 0;
-  const isKnownGood = rollout.spec.version === rollout.spec.lastGoodVersion && !before.fromNothing;
-  if ((isKnownGood && isThrough) || members.length === 0)
-    return amended(calm, { phase: 'Completed', wave: lastWave, witnessed: isKnownGood || before.witnessed });
+  // This counts only where no evidence is needed, so a reading that may never come holds nothing up.
+  const isThrough = underWay(members, before).every(
+    ({ stage, suspicion }) => (stage === 'healthy' || stage === 'warning') && suspicion !== 'growing',
+  );
+  const isGood = isKnownGood(situation, before);
+  if ((isGood && isThrough) || members.length === 0)
+    return amended(calm, { phase: 'Completed', wave: lastWave, witnessed: isGood || before.witnessed });
   const phase = isPaused(rollout, policy) ? 'Paused' : 'Progressing';
   if (policy && !rollout.spec.expedited) return passWaves(situation, amended(before, { phase }));
   const witnessed = before.witnessed || members.some(({ stage }) => stage === 'healthy');
@@ -95,11 +100,11 @@ function stopOf(step: Step, situation: Situation, before: Progress): Stop | unde
   return { stopped: amended(stopped, { phase, rollbackSince, stranded }), strandedCount };
 }
 
-function withAdmissions(situation: Situation, progress: Progress, isStopped: boolean): Progress {
+function withAdmissions(situation: Situation, progress: Progress, isStopped: boolean, lack?: string): Progress {
   const { rollout, policy, members, now } = situation;
   const isOpen = policy && !isStopped && !isPaused(rollout, policy);
-  const isEarly = progress.phase !== 'Completed' && awaitsFirstSample(situation);
-  const admitted = admissions(situation, progress, isOpen && !isEarly ? openWaves(progress) : 0);
+  const opening = isOpen ? openingOf(situation, progress, lack) : { waves: 0 };
+  const admitted = admissions(situation, progress, opening);
   const places = new Set(namesOf(admitted));
   const having = members.filter((one) => one.wave === progress.wave - 1 && (isOnTarget(one) || places.has(one.name)));
   const reached = progress.phase === 'Completed' ? progress.reached : Math.max(progress.reached ?? 0, having.length);
@@ -109,7 +114,8 @@ function withAdmissions(situation: Situation, progress: Progress, isStopped: boo
   const unchecked =
     silent.length > 0 &&
     `no agent has reported on ${listSome(namesOf(silent))} for a minute: see that the agent of their shard runs`;
-  const waitsFor = progress.phase === 'Progressing' ? progress.waitsFor || unchecked || undefined : undefined;
+  const waitsFor =
+    progress.phase === 'Progressing' ? progress.waitsFor || opening.waitsFor || unchecked || undefined : undefined;
   return amended(progress, { admitted, reached, waitsFor });
 }
 
@@ -129,11 +135,18 @@ export function advance(step: Step): Progress {
   const isRunning = restarted.phase === 'Progressing' || restarted.phase === 'Paused';
   const borrowed = isRunning ? borrowedBy(present, restarted, step.members) : restarted.borrowed;
   const placed = present.members.map((member) => (member.name === borrowed ? { ...member, wave: 0 } : member));
-  const { members, statuses } = measure({ rollout, policy, now, samples, members: placed }, restarted);
-  const situation = { rollout, policy, now, samples, members };
+  const { members, lack, statuses } = measure(
+    { rollout, policy, now, samples, members: placed },
+    amended(restarted, { fromNothing }),
+  );
+  const hasGuardedStandIn = isGuarded(
+    present,
+    present.members.find(({ name }) => name === borrowed),
+  );
+  const situation = { rollout, policy, now, samples, members, hasGuardedStandIn };
   const before = amended(restarted, { fromNothing, borrowed, failures: failuresOf(situation, restarted) });
   const { stopped, strandedCount } = stopOf(step, situation, before) ?? {};
-  const progress = withAdmissions(situation, stopped ?? goOn(situation, before), stopped !== undefined);
+  const progress = withAdmissions(situation, stopped ?? goOn(situation, before), stopped !== undefined, lack);
   const hasEnded = progress.phase === 'Completed';
   return amended(progress, {
     id: rollout.spec.id,

@@ -3,7 +3,17 @@ import { namesOf } from '../../base/collections.ts';
 import { intervalMs } from '../../base/duration.ts';
 import { hashOf } from '../../base/hash.ts';
 import { count, cut, listSome } from '../../base/text.ts';
-import { isOnTarget, type Member, MOST, type Progress, type Sample, type Situation, timestamp } from './model.ts';
+import { type Baseline, baselineOf } from './baseline.ts';
+import {
+  isOnTarget,
+  isUnmoved,
+  type Member,
+  MOST,
+  type Progress,
+  type Sample,
+  type Situation,
+  timestamp,
+} from './model.ts';
 
 // No data, NaN, an error or an outage is no evidence: it neither counts as a bad reading nor ends a run of them.
 
@@ -31,12 +41,6 @@ function valuesOf({ values }: Sample, { prometheus }: Check, name: string): numb
   return values?.get(prometheus.runtimeLabel ? name : '') ?? [];
 }
 
-function median(values: number[]): number | undefined {
-  const sorted = values.filter(Number.isFinite).sort((a, b) => a - b);
-  const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
-  return low === undefined || high === undefined ? undefined : (low + high) / 2;
-}
-
 function shown(value: number): string {
   return Number.isFinite(value) ? String(Number(value.toPrecision(4))) : `${value > 0 ? '+' : '-'}Inf`;
 }
@@ -50,8 +54,12 @@ function breach(
 ): string | undefined {
   if (max !== undefined && value > max) return `above the max of ${max}`;
   if (min !== undefined && value < min) return `below the min of ${min}`;
-  const isOver = factor !== undefined && baseline !== undefined && value > factor * baseline;
-  return isOver ? `above ${factor} times the baseline of ${shown(baseline)}` : undefined;
+  if (factor === undefined || baseline === undefined) return undefined;
+  if (baseline >= 0)
+    return value > factor * baseline ? `above ${factor} times the baseline of ${shown(baseline)}` : undefined;
+  // Multiplying a negative baseline would put the limit below it.
+  const limit = baseline - (factor - 1) * baseline;
+  return value > limit ? `above ${shown(limit)}, the limit for the baseline of ${shown(baseline)}` : undefined;
 }
 
 function verdictOn(values: number[], check: Check, baseline: number | undefined): Verdict {
@@ -67,34 +75,42 @@ function verdictOn(values: number[], check: Check, baseline: number | undefined)
   return { is: 'good', why: '', value: Math.max(...values) };
 }
 
-function isUnmoved(member: Member): boolean {
-  return !member.runsTarget && !isOnTarget(member);
-}
-
 /** One check, with its latest sample. */
 class Reading {
-  /** To keep for when nobody is left unmoved. It follows the fleet until the first move. */
-  readonly recorded: number | undefined;
-  private readonly baseline: number | undefined;
+  readonly check: Check;
+  readonly baseline: Baseline;
 
   constructor(
-    readonly check: Check,
+    check: Check,
     readonly sample: Sample | undefined,
-    readonly earlier: CheckStatus | undefined,
+    readonly earlier: Partial<CheckStatus> | undefined,
     members: Member[],
+    progress: Progress,
   ) {
-    const isWanted = sample && check.maxOverBaseline !== undefined;
-    const hasBegun = isWanted && members.some(({ isMoved, runsTarget }) => isMoved && runsTarget);
-    const unmoved = isWanted && (check.prometheus.runtimeLabel || !hasBegun) ? members.filter(isUnmoved) : [];
-    const current = sample && median(unmoved.flatMap(({ name }) => valuesOf(sample, check, name)));
-    this.recorded = hasBegun ? (earlier?.baseline ?? current) : (current ?? earlier?.baseline);
-    this.baseline = current ?? this.recorded;
+    const source = {
+      valuesOf: ({ name }: Member) => (sample ? valuesOf(sample, check, name) : []),
+      isShared: !check.prometheus.runtimeLabel,
+      earlier: earlier?.baseline,
+    };
+    this.baseline = check.maxOverBaseline === undefined ? {} : baselineOf(source, members, progress);
+    // A module that is new to the fleet has nothing to be compared with, so its fixed bounds decide.
+    const isNew = progress.fromNothing && this.baseline.value === undefined;
+    this.check = isNew && (check.max ?? check.min) !== undefined ? { ...check, maxOverBaseline: undefined } : check;
+  }
+
+  /** Why a move that began now could not be judged against the time before it. */
+  get lack(): string | undefined {
+    const { check, sample, baseline } = this;
+    if (sample?.problem) return `check ${check.name} has no reading (${sample.problem})`;
+    return sample && check.maxOverBaseline !== undefined && baseline.value === undefined
+      ? `check ${check.name} has no baseline (no reading that is of proven versions alone)`
+      : undefined;
   }
 
   of({ name }: Member): Verdict {
     const { sample, check } = this;
     if (!sample?.values) return { is: 'unknown', why: sample?.problem ?? 'no reading yet' };
-    return verdictOn(valuesOf(sample, check, name), check, this.baseline);
+    return verdictOn(valuesOf(sample, check, name), check, this.baseline.value);
   }
 
   /** Whether the sample was taken while the member's runtime had the whole target. */
@@ -134,17 +150,25 @@ function summaryOf(reading: Reading, members: Member[]): Pick<CheckStatus, 'stat
   return { state: 'Good', message: lacking ? `${within}; ${lacking}` : within };
 }
 
+function listed(names: Set<string>): string[] | undefined {
+  return names.size > 0 ? [...names].slice(-MOST.excused) : undefined;
+}
+
 /** A sample counts once, however many steps see it. */
 function statusOf(reading: Reading, members: Member[]): CheckStatus {
-  const { check, sample, earlier, recorded } = reading;
+  const { check, sample, earlier, baseline } = reading;
   const at = sample && timestamp(sample.takenAt);
-  const [counts, excused] = [new Map(Object.entries(earlier?.badReadings ?? {})), new Set(earlier?.excused)];
+  const counts = new Map(Object.entries(earlier?.badReadings ?? {}));
+  const [excused, recovering] = [new Set(earlier?.excused), new Set(earlier?.recovering)];
   const isNew = at !== undefined && at !== earlier?.at;
   const badReadings = members.flatMap((member): [string, number][] => {
     const is = isNew && reading.covers(member) ? reading.of(member).is : 'unknown';
-    if (is === 'good') excused.delete(member.name);
+    if (is === 'good') {
+      excused.delete(member.name);
+      recovering.delete(member.name);
+    }
     const inARow = is === 'good' || !member.runsTarget ? 0 : (counts.get(member.name) ?? 0) + Number(is === 'bad');
-    return inARow > 0 && member.isMoved && !excused.has(member.name)
+    return inARow > 0 && member.isMoved && !excused.has(member.name) && !recovering.has(member.name)
       ? [[member.name, Math.min(inARow, check.failureLimit ?? 1)]]
       : [];
   });
@@ -155,61 +179,96 @@ function statusOf(reading: Reading, members: Member[]): CheckStatus {
     at: at ?? earlier?.at,
     state,
     message: cut(message, 500),
-    baseline: recorded,
+    baseline: baseline.recorded,
     badReadings: badReadings.length > 0 ? Object.fromEntries(badReadings.slice(0, MOST.failures)) : undefined,
-    excused: excused.size > 0 ? [...excused] : undefined,
+    excused: listed(excused),
+    recovering: listed(recovering),
   };
 }
 
-function withCheck(member: Member, reading: Reading, { badReadings = {} }: CheckStatus): Member {
+/** Where checks differ, the first of these counts. */
+const SUSPICIONS = ['growing', 'silent', 'inherited'] as const;
+
+function withCheck(member: Member, reading: Reading, { badReadings = {}, excused, recovering }: CheckStatus): Member {
   const [{ name, failureLimit = 1 }, { is, why }] = [reading.check, reading.of(member)];
   const inARow = Object.hasOwn(badReadings, member.name) ? (badReadings[member.name] ?? 0) : 0;
   if (inARow >= failureLimit)
     return { ...member, stage: 'failed', message: `check ${name} ${is === 'bad' ? why : 'was out of bounds'}` };
   const takenAt = reading.covers(member) ? (reading.sample?.takenAt ?? 0) : 0;
   const lack = { good: undefined, bad: `check ${name} ${why}`, unknown: `check ${name} has no reading (${why})` }[is];
-  const suspicion = is === 'bad' ? 'growing' : 'silent';
+  const own = is === 'bad' ? 'growing' : 'silent';
+  const suspicions = [member.suspicion, inARow > 0 && own, recovering?.includes(member.name) && 'inherited'];
   return {
     ...member,
-    suspicion: inARow > 0 ? suspicion : member.suspicion,
+    suspicion: SUSPICIONS.find((one) => suspicions.includes(one)),
+    wasOutOfBounds: member.wasOutOfBounds || excused?.includes(member.name),
     readAt: Math.min(member.readAt ?? takenAt, takenAt),
     measuredAt: Math.min(member.measuredAt ?? takenAt, is === 'good' ? takenAt : 0),
     whyUnmeasured: member.whyUnmeasured ?? lack,
   };
 }
 
+/**
+ * A runtime that is out of bounds before its move uses no budget, and needs a good reading to be a witness. If an
+ * unproven version may be the cause, it also holds its wave up, since the target may have the same fault.
+ */
+function withExcuses(status: CheckStatus, reading: Reading, aboutToMove: Member[]): CheckStatus {
+  const [excused, recovering] = [new Set(status.excused), new Set(status.recovering)];
+  for (const member of aboutToMove) {
+    const [{ name, isTainted }, { is }] = [member, reading.of(member)];
+    const mayBeBad = is === 'bad' || (isTainted && !reading.sample?.values);
+    if (is === 'good') for (const names of [excused, recovering]) names.delete(name);
+    else if (mayBeBad && !excused.has(name) && !recovering.has(name)) (isTainted ? recovering : excused).add(name);
+  }
+  return { ...status, excused: listed(excused), recovering: listed(recovering) };
+}
+
+/** What is on record of a check. A renamed check keeps all of it, and one with a new query keeps only its excuses. */
+function recordOf(check: Check, records: CheckStatus[] = []): Partial<CheckStatus> | undefined {
+  const named = records.find(({ name }) => name === check.name);
+  if (named?.query === queryKey(check)) return named;
+  if (named) return { excused: named.excused, recovering: named.recovering };
+  return records.find(({ query }) => query === queryKey(check));
+}
+
 export interface Measurement {
   members: Member[];
+  /** What a check lacks to judge a move that begins now. */
+  lack?: string;
   /** The status of each check, once it is known who is admitted. */
   statuses(admitted: Progress['admitted']): CheckStatus[] | undefined;
 }
 
 /** Takes the latest samples into the status, and into what is known of each member. */
 export function measure(situation: Situation, progress: Progress): Measurement {
-  const { members, samples } = situation;
-  if (checksOf(situation).length === 0 || progress.phase === 'Completed')
+  const [{ members, samples }, checks] = [situation, checksOf(situation)];
+  if (checks.length === 0 || progress.phase === 'Completed')
     return { members, statuses: () => (progress.phase === 'Completed' ? progress.checks : undefined) };
-  const judged = checksOf(situation).map((check) => {
-    const earlier = progress.checks?.find(({ name, query }) => name === check.name && query === queryKey(check));
-    const reading = new Reading(check, samples?.get(queryKey(check)), earlier, members);
+  const judged = checks.map((check) => {
+    const records = progress.checks?.filter(({ name }) => name === check.name || !namesOf(checks).includes(name));
+    const reading = new Reading(check, samples?.get(queryKey(check)), recordOf(check, records), members, progress);
     return { reading, status: statusOf(reading, members) };
   });
   function statuses(admitted: Progress['admitted'] = []): CheckStatus[] {
     const places = new Set(namesOf(admitted));
-    const about = members.filter((member) => places.has(member.name) && isUnmoved(member));
-    // A runtime that is out of bounds before its move uses no budget. It still needs a good reading to be a witness.
-    return judged.map(({ reading, status }) => {
-      const excused = new Set(status.excused);
-      for (const member of about) {
-        const { is } = reading.of(member);
-        if (is !== 'unknown') excused[is === 'bad' ? 'add' : 'delete'](member.name);
-      }
-      return { ...status, excused: excused.size > 0 ? [...excused].slice(-MOST.excused) : undefined };
-    });
+    const aboutToMove = members.filter((member) => places.has(member.name) && isUnmoved(member));
+    return judged.map(({ reading, status }) => withExcuses(status, reading, aboutToMove));
   }
   const measured = (member: Member): Member =>
     isOnTarget(member) ? judged.reduce((one, { reading, status }) => withCheck(one, reading, status), member) : member;
-  return { members: members.map(measured), statuses };
+  return { members: members.map(measured), lack: judged.map(({ reading }) => reading.lack).find(Boolean), statuses };
+}
+
+/** What a fresh start keeps of its checks: the facts from before an unproven version, while that hides them. */
+export function checksToKeep(checks: CheckStatus[] | undefined, members: Member[]): CheckStatus[] | undefined {
+  // A Kyma that brought the target from another channel hides nothing that is on record here.
+  const hides = (member: Member): boolean => member.isTainted === true && (member.isMoved || !isOnTarget(member));
+  const tainted = new Set(checks && namesOf(members.filter(hides)));
+  if (tainted.size === 0) return undefined;
+  return checks?.map(({ name, query, baseline, excused }) => ({
+    ...{ name, query, baseline, state: 'Pending', message: 'no reading yet' },
+    excused: listed(new Set(excused?.filter((one) => tainted.has(one)))),
+  }));
 }
 
 /** Nobody is admitted until each check has been tried once, which gives the baseline and shows who is out of bounds. */

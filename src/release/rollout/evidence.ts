@@ -57,13 +57,13 @@ function soakedSince(healthy: Member[], since: string): Member[] {
 }
 
 /** A reading that is taken as soon as a runtime has moved was scraped before, so a soak lasts at least one interval. */
-function soakMs(situation: Situation, wave: number): number {
+export function soakMs(situation: Situation, wave: number): number {
   const soak = situation.policy?.spec?.waves?.[wave - 1]?.soak;
   return Math.max(soak ? durationMs(soak) : 0, ...checksOf(situation).map(checkIntervalMs));
 }
 
 /** Why checks keep these members from being witnesses. Nothing while a reading from after `since` is still to come. */
-function whyUnmeasured(members: Member[], since: number): string | undefined {
+export function whyUnmeasured(members: Member[], since: number): string | undefined {
   const read = members.filter(({ readAt = 0, whyUnmeasured }) => readAt >= since && whyUnmeasured);
   const groups = groupBy(read, (member) => member.whyUnmeasured);
   return (
@@ -77,9 +77,14 @@ function whyUnmeasured(members: Member[], since: number): string | undefined {
 
 /** A run of bad readings that is neither ended nor completed holds up its wave, for as long as the data is missing. */
 function unconfirmed(holding: Member[]): string | undefined {
-  const silent = holding.filter(({ suspicion }) => suspicion === 'silent');
-  const why = whyUnmeasured(silent, 1);
-  return why && `after a bad reading, ${why}`;
+  const [silent, inherited] = ['silent', 'inherited'].map((kind) =>
+    whyUnmeasured(
+      holding.filter(({ suspicion }) => suspicion === kind),
+      1,
+    ),
+  );
+  if (silent) return `after a bad reading, ${silent}`;
+  return inherited && `with no good reading since an earlier, unproven version, ${inherited}`;
 }
 
 /** A soak starts once the wave has upgraded with enough healthy members, and restarts if too few stay healthy. */

@@ -93,6 +93,10 @@ function isExcused(manifest: Manifest): boolean {
   return conditionOf(manifest, CONDITION.excused) !== undefined;
 }
 
+function appliedAtOf({ status }: Manifest): number {
+  return Date.parse(status?.lastOperation?.lastUpdateTime ?? '') || 0;
+}
+
 function onTarget(kyma: Kyma, manifest: Manifest, decision: Decision, around: Surroundings): Standing | undefined {
   const { pacing, policy, rollout } = around;
   const isBegun = hasBegun(manifest);
@@ -103,7 +107,7 @@ function onTarget(kyma: Kyma, manifest: Manifest, decision: Decision, around: Su
   const isEdited = currentReady(manifest)?.reason === REASON.edited;
   return {
     stage,
-    appliedAt: isWhole ? Date.parse(manifest.status?.lastOperation?.lastUpdateTime ?? '') || 0 : undefined,
+    appliedAt: isWhole ? appliedAtOf(manifest) : undefined,
     isExcused: stage !== 'healthy' && (isEdited || (isBegun && isExcused(manifest))),
     checked: checkAnsweredBy(manifest),
   };
@@ -127,6 +131,16 @@ function isOnTrial({ channel, version }: Installed, { target, pacing }: Surround
   return (
     channel !== undefined && channel !== target.channel && isUnproven(pacing.rollout(target.module, channel), version)
   );
+}
+
+/** A query looks back over a range, so a runtime's readings show a version for a while after it has gone. */
+const LINGERS_MS = 3_600_000;
+
+function isTainted(manifest: Manifest, { previous }: Installed, { rollout, pacing }: Surroundings): boolean {
+  const { applying, installed: running } = installationOf(manifest);
+  const isInDoubt = (version: string | undefined): boolean => version !== undefined && isUnproven(rollout, version);
+  if (isInDoubt(applying) || isInDoubt(running)) return true;
+  return isInDoubt(previous) && pacing.now < appliedAtOf(manifest) + LINGERS_MS;
 }
 
 function withModule(
@@ -158,6 +172,7 @@ function withModule(
     runsTarget: (applying ?? running) === target.version,
     wasPaced: installed.movedBy !== undefined,
     isOnTrial: isOnTrial(installed, around),
+    isTainted: isTainted(manifest, installed, around),
     isMoved,
     isHealthy: ready?.status === 'True',
     message: ready?.message,

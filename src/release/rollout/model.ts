@@ -35,6 +35,8 @@ export interface Member {
   wasPaced?: boolean;
   /** `version` came from another channel, which has not proven it. */
   isOnTrial?: boolean;
+  /** Its runtime has a version that the channel has not proven, or left one so lately that its metrics may show it. */
+  isTainted?: boolean;
   /** The target has failed in some channel, so this Kyma must not be borrowed as a canary. */
   isSpared?: boolean;
   /** This rollout set the target, so a rollback reverts it. */
@@ -59,8 +61,13 @@ export interface Member {
   readAt?: number;
   measuredAt?: number;
   whyUnmeasured?: string;
-  /** It has had bad readings, though too few to fail. `silent` if there has been no reading since. */
-  suspicion?: 'growing' | 'silent';
+  /**
+   * It has had bad readings, though too few to fail. `silent` if there has been no reading since, and `inherited` if
+   * they began under an unproven version before this one.
+   */
+  suspicion?: 'growing' | 'silent' | 'inherited';
+  /** It was out of bounds before its move, through no release's fault, and has had no good reading since. */
+  wasOutOfBounds?: boolean;
 }
 
 /** One answer to a check's query. */
@@ -123,6 +130,8 @@ export interface Situation {
   now: number;
   /** The latest of each check, by `queryKey`. Absent where no check is run, as in a preview. */
   samples?: ReadonlyMap<string, Sample>;
+  /** The first wave borrows a Kyma from behind an approval, and so needs one itself. */
+  hasGuardedStandIn?: boolean;
 }
 
 /** These keep a Rollout far below etcd's limit for one object, at any size of fleet. docs/rollouts.md states them. */
@@ -175,6 +184,15 @@ export function underWay(members: Member[], progress: Progress): Member[] {
       (member.stage === 'waiting' || member.stage === 'blocked' || member.stage === 'moving' || member.suspicion) &&
       !isSettled(member),
   );
+}
+
+/** The channel has returned to its last good version, which needs no new proof. */
+export function isKnownGood({ rollout: { spec } }: Situation, { fromNothing }: Progress): boolean {
+  return spec.version === spec.lastGoodVersion && !fromNothing;
+}
+
+export function isUnmoved(member: Member): boolean {
+  return !member.runsTarget && !isOnTarget(member);
 }
 
 export function isOnTarget({ stage }: Member): boolean {

@@ -4,6 +4,7 @@ import { durationMs } from '../../base/duration.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import { MANDATORY } from '../channels.ts';
 import { isProven, progressOf } from '../pacing.ts';
+import { checksToKeep } from './checks.ts';
 import {
   amended,
   type Member,
@@ -16,10 +17,14 @@ import {
 } from './model.ts';
 
 /** The stored status, or the initial status of a new rollout. */
-export function storedProgress({ rollout, policy }: Situation): Progress {
+export function storedProgress({ rollout, policy, members }: Situation): Progress {
   // `fromNothing` carries over: the previous rollout may not have installed the module everywhere.
   const stored = progressFrom(
-    progressOf(rollout) ?? { resumes: rollout.spec.resumes, fromNothing: rollout.status?.fromNothing },
+    progressOf(rollout) ?? {
+      resumes: rollout.spec.resumes,
+      fromNothing: rollout.status?.fromNothing,
+      checks: checksToKeep(rollout.status?.checks, members),
+    },
   );
   const { phase, wave, soakUntil, counts } = stored;
   // Format 1 has only the end of a soak, and does not say whether a wave had a witness.
@@ -36,19 +41,27 @@ export function isFromNothing({ rollout, members }: Situation, stored: Progress)
   return stored.fromNothing === true || !lastGoodVersion || members.some(({ isNewlySelected }) => isNewlySelected);
 }
 
-function startOver({ borrowed, admitted, observedAt }: Progress, resumes: number | undefined): Progress {
-  return progressFrom({ witnessed: false, resumes, borrowed, admitted, observedAt });
+function startOver({ rollout, members }: Situation, { borrowed, admitted, observedAt, checks }: Progress): Progress {
+  const { resumes } = rollout.spec;
+  return progressFrom({
+    witnessed: false,
+    resumes,
+    borrowed,
+    admitted,
+    observedAt,
+    checks: checksToKeep(checks, members),
+  });
 }
 
 function accepting(earlier: string[] = [], failed: { name: string }[] = []): string[] {
   return [...new Set([...earlier, ...namesOf(failed)])].slice(-MOST.failures);
 }
 
-function afterResume(stored: Progress, resumes: number | undefined): Progress {
+function afterResume(situation: Situation, stored: Progress): Progress {
   // In any phase but Halted, a resume follows a rollback, or an abort too recent to be in the status.
   // `reached` keeps a first wave that had a member from borrowing another runtime for a release that has failed.
   const reached = stored.wave > 1 || stored.reached ? 1 : undefined;
-  if (stored.phase !== 'Halted') return amended(startOver(stored, resumes), { reached });
+  if (stored.phase !== 'Halted') return amended(startOver(situation, stored), { reached });
   const forgiven = accepting(stored.forgiven, stored.failures);
   return amended(stored, {
     phase: 'Progressing',
@@ -56,22 +69,26 @@ function afterResume(stored: Progress, resumes: number | undefined): Progress {
     soakSince: undefined,
     failures: [],
     forgiven,
-    resumes,
+    resumes: situation.rollout.spec.resumes,
   });
 }
 
 /** Restarts a completed rollout that too few Kymas took part in, as when removing a beta label adds members. */
-function afterCompletion({ members, rollout }: Situation, stored: Progress): Progress {
+function afterCompletion(situation: Situation, stored: Progress): Progress {
+  const { members, rollout } = situation;
   if (!stored.witnessed)
     return members.length > 0
-      ? amended(startOver(stored, stored.resumes), { reached: stored.reached, failures: stored.failures })
+      ? amended(startOver(situation, stored), { reached: stored.reached, failures: stored.failures })
       : stored;
   const waiting = underWay(members, stored).filter(({ stage }) => stage !== 'moving');
   if (rollout.spec.aborted || waiting.length <= members.filter(({ stage }) => stage === 'healthy').length)
     return stored;
   const isIll = ({ stage, appliedAt }: Member): boolean =>
     stage === 'failed' || (stage === 'moving' && appliedAt !== undefined);
-  return amended(startOver(stored, stored.resumes), { forgiven: accepting([], members.filter(isIll)) });
+  return amended(startOver(situation, stored), {
+    forgiven: accepting([], members.filter(isIll)),
+    checks: stored.checks,
+  });
 }
 
 /** The first open wave whose selector or percent was edited. The evidence from that wave no longer holds. */
@@ -86,7 +103,7 @@ function firstEditedWave({ policy }: Situation, { policy: kept, wave }: Progress
 /** The status to continue from, after a resume or a change that voids the evidence of the waves so far. */
 export function afterRestart(situation: Situation, stored: Progress): Progress {
   const { resumes } = situation.rollout.spec;
-  if (resumes !== stored.resumes) return afterRestart(situation, afterResume(stored, resumes));
+  if (resumes !== stored.resumes) return afterRestart(situation, afterResume(situation, stored));
   if (stored.phase === 'Completed') return afterCompletion(situation, stored);
   const isWidened = stored.id !== undefined && situation.members.some(({ isNewlySelected }) => isNewlySelected);
   const wave = isWidened ? 1 : firstEditedWave(situation, stored);
