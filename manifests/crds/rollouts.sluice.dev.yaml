@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "6"
+    sluice.dev/revision: "7"
 spec:
   group: sluice.dev
   names:
@@ -396,6 +396,10 @@ spec:
                         type: string
                       at:
                         description: When the reading was taken.
+                        type: string
+                        format: date-time
+                      failedAt:
+                        description: When the query last failed.
                         type: string
                         format: date-time
                       state:

@@ -123,6 +123,19 @@ test.for([
   expect(fleet.after(16)).toBe('Completed 111');
 });
 
+test.for([
+  ['come back late', 3, (_, name) => Number(name === 'a')],
+  ['exist only for the new version', 0, (version) => (version === '1.0.0' ? Number.NaN : 0)],
+])('after an outage a good release passes if its series %s', ([, minutes, rate]) => {
+  const fleet = new MeasuredFleet('canary canary x', { checks: [each({ max: 0.1 })] }, () => Number.NaN);
+  fleet.outage = true;
+  fleet.next(2);
+  fleet.outage = false;
+  expect(fleet.after(minutes)).toBe('Waiting 000');
+  fleet.rate = rate;
+  expect(fleet.after(20)).toBe('Completed 111');
+});
+
 test('an outage holds up neither a revert nor an expedited release, even after a bad reading', () => {
   const checks = [each({ max: 0.1, failureLimit: 9 })];
   const [reverted, expedited] = [0, 1].map(() => {

@@ -1680,6 +1680,10 @@ export interface CheckStatus {
    * When the reading was taken.
    */
   at?: string;
+  /**
+   * When the query last failed.
+   */
+  failedAt?: string;
   state: 'Pending' | 'Good' | 'Bad' | 'NoData';
   message: string;
   /**

@@ -75,6 +75,9 @@ function verdictOn(values: number[], check: Check, baseline: number | undefined)
   return { is: 'good', why: '', value: Math.max(...values) };
 }
 
+/** Prometheus answers as soon as it is back, but a range has no series until it has scraped again. */
+const WARM_UP_INTERVALS = 5;
+
 /** One check, with its latest sample. */
 class Reading {
   readonly check: Check;
@@ -99,9 +102,13 @@ class Reading {
   }
 
   /** Why a move that began now could not be judged against the time before it. */
-  get lack(): string | undefined {
-    const { check, sample, baseline } = this;
+  lackFor(members: Member[]): string | undefined {
+    const { check, sample, baseline, earlier } = this;
     if (sample?.problem) return `check ${check.name} has no reading (${sample.problem})`;
+    const warmAt = Date.parse(earlier?.failedAt ?? '') + WARM_UP_INTERVALS * checkIntervalMs(check);
+    const isUnread = (member: Member): boolean => member.stage === 'waiting' && this.of(member).is === 'unknown';
+    if (sample && sample.takenAt < warmAt && members.some(isUnread))
+      return `check ${check.name} has no reading (its series are not all back after an outage)`;
     return sample && check.maxOverBaseline !== undefined && baseline.value === undefined
       ? `check ${check.name} has no baseline (no reading that is of proven versions alone)`
       : undefined;
@@ -177,6 +184,7 @@ function statusOf(reading: Reading, members: Member[]): CheckStatus {
     name: check.name,
     query: queryKey(check),
     at: at ?? earlier?.at,
+    failedAt: sample?.problem ? at : earlier?.failedAt,
     state,
     message: cut(message, 500),
     baseline: baseline.recorded,
@@ -256,7 +264,11 @@ export function measure(situation: Situation, progress: Progress): Measurement {
   }
   const measured = (member: Member): Member =>
     isOnTarget(member) ? judged.reduce((one, { reading, status }) => withCheck(one, reading, status), member) : member;
-  return { members: members.map(measured), lack: judged.map(({ reading }) => reading.lack).find(Boolean), statuses };
+  return {
+    members: members.map(measured),
+    lack: judged.map(({ reading }) => reading.lackFor(members)).find(Boolean),
+    statuses,
+  };
 }
 
 /** What a fresh start keeps of its checks: the facts from before an unproven version, while that hides them. */
