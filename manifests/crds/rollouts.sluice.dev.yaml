@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "5"
+    sluice.dev/revision: "7"
 spec:
   group: sluice.dev
   names:
@@ -398,6 +398,10 @@ spec:
                         description: When the reading was taken.
                         type: string
                         format: date-time
+                      failedAt:
+                        description: When the query last failed.
+                        type: string
+                        format: date-time
                       state:
                         type: string
                         enum:
@@ -417,6 +421,11 @@ spec:
                           type: integer
                       excused:
                         description: Kymas that were out of bounds before their move, and have had no good reading since.
+                        type: array
+                        items:
+                          type: string
+                      recovering:
+                        description: Kymas that an unproven version left out of bounds. They hold their wave up until they have a good reading.
                         type: array
                         items:
                           type: string

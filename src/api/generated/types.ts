@@ -1680,6 +1680,10 @@ export interface CheckStatus {
    * When the reading was taken.
    */
   at?: string;
+  /**
+   * When the query last failed.
+   */
+  failedAt?: string;
   state: 'Pending' | 'Good' | 'Bad' | 'NoData';
   message: string;
   /**
@@ -1696,4 +1700,8 @@ export interface CheckStatus {
    * Kymas that were out of bounds before their move, and have had no good reading since.
    */
   excused?: string[];
+  /**
+   * Kymas that an unproven version left out of bounds. They hold their wave up until they have a good reading.
+   */
+  recovering?: string[];
 }
