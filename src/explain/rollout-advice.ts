@@ -47,9 +47,11 @@ function forEvidence(rollout: Rollout): Advice[] {
 
 /** The command names the version and the wave, so that it opens no other if it is run later. */
 function forApproval(rollout: Rollout): Advice[] {
-  const wave = progressOf(rollout)?.wave ?? 1;
+  const { wave = 1, checks = [] } = progressOf(rollout) ?? {};
+  const bad = namesOf(checks.filter(({ badReadings }) => badReadings));
   const command = rolloutCommand('approve', rollout, '--version', rollout.spec.version, '--wave', wave);
-  return [{ text: `open wave ${wave}`, command }];
+  const unless = bad.length > 0 ? `, which admits nobody while check ${listSome(bad)} reads badly` : '';
+  return [{ text: `open wave ${wave}${unless}`, command }];
 }
 
 /** The ways on for a rollout that waits for a person. None for one that goes on by itself. */

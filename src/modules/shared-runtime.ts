@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { NAMESPACE, sameKind } from '../api/builtin.ts';
 import { ConditionError } from '../api/conditions.ts';
 import type { Manifest } from '../api/generated/types.ts';
@@ -7,7 +8,7 @@ import { parseOwner } from '../api/owner.ts';
 import { groupBy } from '../base/collections.ts';
 import { listSome } from '../base/text.ts';
 import { Inventory } from '../deploy/inventory.ts';
-import { type Collection, type Desired, inParallel, isNeverApplied } from '../deploy/model.ts';
+import { CONCURRENCY, type Collection, type Desired, isNeverApplied } from '../deploy/model.ts';
 import { place } from '../deploy/place.ts';
 import { ifUnreadable } from '../deploy/read.ts';
 import type { Target } from '../deploy/target.ts';
@@ -30,7 +31,9 @@ async function markedByOthers(target: Target, desired: Desired[]): Promise<Map<s
       return owner && owner !== target.inventory.owner ? [{ ref, owner }] : [];
     });
   }
-  const marked = (await inParallel(collections, ownersIn)).flat();
+  // These are a pass's first reads. A further connection to the runtime takes about as long as four of them.
+  const concurrency = Math.min(CONCURRENCY, Math.ceil(collections.length / 4) || 1);
+  const marked = (await pMap(collections, ownersIn, { concurrency })).flat();
   const byOwner = groupBy(marked, ({ owner }) => owner);
   return new Map(Array.from(byOwner, ([owner, all]) => [owner, all.map(({ ref }) => ref)]));
 }

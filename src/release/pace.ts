@@ -83,7 +83,9 @@ function isNewlySelected(kyma: Kyma, rollout: Rollout): boolean {
 }
 
 function isWaveOpen(kyma: Kyma, rollout: Rollout, policy: RolloutPolicy | undefined): boolean {
-  const { phase, borrowed } = progressOf(rollout) ?? {};
+  const { phase, borrowed, checks } = progressOf(rollout) ?? {};
+  // Only the Rollout can tell whose admission a run of bad readings stops.
+  if (checks?.some(({ badReadings }) => badReadings)) return false;
   if (isStopped(rollout) || isPaused(rollout, policy) || (policy && phase === 'Completed')) return false;
   return (borrowed === kyma.metadata.name ? 0 : waveOf(kyma, policy)) < openWaves(progressOf(rollout));
 }

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { currentReady } from '../../src/api/conditions.ts';
 import { KYMA, MANIFEST, ROLLOUT } from '../../src/api/kinds.ts';
 import { groupBy } from '../../src/base/collections.ts';
+import { count } from '../../src/base/text.ts';
 import { configMap, moduleName, release, rolloutPolicy, template, yaml } from '../support/objects.ts';
 import { loopbackServer } from '../support/repo.ts';
 import { World } from '../support/world.ts';
@@ -13,7 +14,7 @@ const RUNTIMES = Number(process.env.RUNTIMES ?? 1000);
 const MODULES = Array.from({ length: Number(process.env.MODULES ?? 10) }, (_, index) => moduleName(index));
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
 const [MOVING] = MODULES;
-const NAMES = Array.from({ length: RUNTIMES }, (_, index) => `runtime-${index}`);
+const NAMES = Array.from({ length: RUNTIMES }, (_, index) => `rt-${index}`);
 const POLICY = { waves: [{ percent: 1 }, { percent: 25 }], maxInFlight: 100 };
 const ARGS = ['--controllers', 'kyma,manifest,rollout', '--log-level', 'info'];
 const KYMA_GROUP = /group="operator\.kyma-project\.io".*resource="(kymas|manifests)"/;
@@ -99,9 +100,12 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
   const seen = { restart: [], check: [], firstMove: [], requests: [], writes: [] };
   let minor = 0;
   async function untilCompleted(version) {
-    const isCompleted = (one) => one.spec.version === version && currentReady(one)?.reason === 'Completed';
-    await expect.poll(() => rollouts.store.all().some(isCompleted)).toBe(true);
-    await expect.poll(() => kymas.store.all().every(isReadyOn(version))).toBe(true);
+    const soon = { timeout: 30_000 + RUNTIMES * 300 };
+    const rollout = () => rollouts.store.all().find(({ spec }) => spec.module === MOVING && spec.version === version);
+    await expect
+      .poll(() => rollout() && currentReady(rollout())?.message, soon)
+      .toContain(`is on ${count(RUNTIMES, 'Kyma')}`);
+    await expect.poll(() => kymas.store.all().find((kyma) => !isReadyOn(version)(kyma))?.status, soon).toBeUndefined();
   }
   async function restartAndIdle() {
     runtimes.takeRequests();
@@ -120,8 +124,8 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
     const moved = kymas.until(1, ({ status }) => status.modules.some((module) => module.version === version));
     const start = performance.now();
     agent = await world.agent(ARGS, undefined, METERED);
-    seen.firstMove.push(((await moved) - start) / 1000);
     await untilCompleted(version);
+    seen.firstMove.push(((await moved) - start) / 1000);
   }
   async function byAgent() {
     await restartAndIdle();

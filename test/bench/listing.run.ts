@@ -2,10 +2,11 @@ import pMap from 'p-map';
 import { expect, test } from 'vitest';
 import { KYMA } from '../../src/api/kinds.ts';
 import { kyma, release, template, yaml } from '../support/objects.ts';
-import { ApiProxy, refuse } from '../support/proxy.ts';
+import { refuse } from '../support/proxy.ts';
 import { loopbackServer } from '../support/repo.ts';
-import { putInEtcd, World } from '../support/world.ts';
+import { putInEtcd } from '../support/world.ts';
 import { Rig, report, seconds } from './measure.ts';
+import { namespaceOf, ProxiedRuntimes } from './runtimes.ts';
 
 const KYMAS = Number(process.env.KYMAS ?? 5000);
 /** How many Kymas have a runtime. The others are copies of these, made after the upgrade. */
@@ -36,16 +37,15 @@ function storeCopy({ sandbox, server, world }, object, original, name) {
 test('listing the fleet after failed upgrades', async () => {
   const rig = await Rig.start();
   const { world } = rig;
-  const server = await rig.sandbox.addCluster('runtimes');
+  const runtimes = await ProxiedRuntimes.start(rig);
   const { url } = await loopbackServer(({ url: path }, response) => response.end(yaml(...objectsOf(path.slice(1)))));
   await world.apply(...['1.0.0', '1.1.0'].map((version) => template('keda', version, { link: `${url}/${version}` })));
   await world.apply(release('keda', { regular: '1.0.0', fast: '1.0.0' }));
-  const names = Array.from({ length: RUNTIMES }, (_, index) => `runtime-${index}`);
+  const names = Array.from({ length: RUNTIMES }, (_, index) => `rt-${index}`);
   const fast = names.slice(0, RUNTIMES / 5);
-  const proxies = new Map();
+  const { proxies } = runtimes;
   async function join(name) {
-    proxies.set(name, await ApiProxy.start(server, ['kyma-system', name]));
-    await world.giveRuntime(name, proxies.get(name));
+    await runtimes.add(name);
     await rig.apply(world.namespace, kyma(name, fast.includes(name) ? 'fast' : 'regular', ['keda']));
   }
   await pMap(names, join, { concurrency: 16 });
@@ -67,7 +67,7 @@ test('listing the fleet after failed upgrades', async () => {
 
   await agent.stop();
   const originalOf = (index) => names[index % RUNTIMES];
-  const all = Array.from({ length: KYMAS }, (_, index) => `runtime-${index}`);
+  const all = Array.from({ length: KYMAS }, (_, index) => `rt-${index}`);
   const stored = new Map();
   for (const name of names) stored.set(name, [await world.kyma(name), ...(await world.manifests(name))]);
   await rig.floor(all, async (name, index) => {
@@ -75,12 +75,12 @@ test('listing the fleet after failed upgrades', async () => {
       await storeCopy(rig, object, originalOf(index), name);
   });
 
-  const live = await (await World.on(server)).cluster.list(POD_TEMPLATE);
+  const live = await runtimes.cluster.list(POD_TEMPLATE);
   for (const [version, unsure] of Object.entries({ '1.0.0': [], '1.1.0': refused })) {
     const running = live.filter(({ template }) => template.spec.containers[0].image.endsWith(version));
     // A runtime that refused every object was still written to, so it counts as one that may run the version.
-    const found = new Set([...running.map(({ metadata }) => metadata.namespace), ...unsure]);
-    const expected = all.filter((_, index) => found.has(originalOf(index))).sort();
+    const found = new Set([...running.map(({ metadata }) => metadata.namespace), ...unsure.map(namespaceOf)]);
+    const expected = all.filter((_, index) => found.has(namespaceOf(originalOf(index)))).sort();
     for (const flags of [`--version ${version}`, `--image manager:${version}`]) {
       let listing = {};
       const time = await seconds(async () => {

@@ -14,6 +14,11 @@ export function objectsOf(name, version) {
   ];
 }
 
+/** Where runtime `rt-…` has its `kyma-system`. The proxy renames all text, so this must not be part of a Manifest's name. */
+export function namespaceOf(name) {
+  return name.replace('rt-', 'ns-');
+}
+
 /** Runtimes that are proxies on one API server of their own, where every workload rolls out as soon as it is seen. */
 export class ProxiedRuntimes {
   proxies = new Map();
@@ -28,9 +33,8 @@ export class ProxiedRuntimes {
     return Object.assign(new ProxiedRuntimes(), { rig, server, cluster });
   }
 
-  /** The runtime's `kyma-system` is the server's namespace `name`. */
   async add(name) {
-    this.proxies.set(name, await ApiProxy.start(this.server, ['kyma-system', name]));
+    this.proxies.set(name, await ApiProxy.start(this.server, ['kyma-system', namespaceOf(name)]));
     await this.rig.world.giveRuntime(name, this.proxies.get(name));
   }
 

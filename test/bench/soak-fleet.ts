@@ -3,7 +3,7 @@ import { chart, chartVersion, NOTE } from '../support/charts.ts';
 import { configMap, deployment, kyma, release, rolloutPolicy, template, yaml } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 import { CANARY, CANARY_WAVE } from '../support/runtimes.ts';
-import { objectsOf } from './runtimes.ts';
+import { namespaceOf, objectsOf } from './runtimes.ts';
 
 const CLAIM = {
   apiVersion: 'v1',
@@ -20,7 +20,7 @@ export class SoakFleet {
   minors = { keda: 0, store: 0 };
   /** The versions of keda that raise errors. */
   bad = new Set();
-  /** The Kymas in Git, and those that have been taken out. */
+  /** The Kymas in Git, and the namespaces of those that have been taken out. */
   kymas = new Map();
   left = new Set();
   hasExtra = false;
@@ -84,7 +84,7 @@ export class SoakFleet {
   async turnOver() {
     const [oldest] = [...this.kymas.keys()].filter((name) => /\d/.test(name));
     this.kymas.delete(oldest);
-    this.left.add(oldest);
+    this.left.add(namespaceOf(oldest));
     await this.add();
     this.repo.commit({ 'kymas.yaml': [...this.kymas.values()] });
   }
@@ -92,7 +92,7 @@ export class SoakFleet {
   async choose() {
     const modules = [...MODULES, ...(this.hasExtra ? [] : ['extra'])].map((name) => ({ name }));
     await this.runtimes.cluster.patch(
-      { ...KYMA, namespace: CUSTOMER, name: 'default' },
+      { ...KYMA, namespace: namespaceOf(CUSTOMER), name: 'default' },
       { spec: { modules } },
       undefined,
       'customer',
@@ -103,9 +103,9 @@ export class SoakFleet {
   /** What each runtime should hold, as `runtime/ConfigMap` and its version. */
   wanted() {
     const own = [...this.kymas.keys()].flatMap((name) => [
-      [`${name}/note`, this.versionOf('keda')],
-      [`${name}/store`, this.versionOf('store')],
+      [`${namespaceOf(name)}/note`, this.versionOf('keda')],
+      [`${namespaceOf(name)}/store`, this.versionOf('store')],
     ]);
-    return Object.fromEntries([...own, ...(this.hasExtra ? [[`${CUSTOMER}/extra`, '1.0.0']] : [])]);
+    return Object.fromEntries([...own, ...(this.hasExtra ? [[`${namespaceOf(CUSTOMER)}/extra`, '1.0.0']] : [])]);
   }
 }

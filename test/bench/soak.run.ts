@@ -7,7 +7,7 @@ import { keyOf } from '../../src/api/object.ts';
 import { prometheusForFile } from '../support/prometheus.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { median, Rig, report } from './measure.ts';
-import { ProxiedRuntimes } from './runtimes.ts';
+import { namespaceOf, ProxiedRuntimes } from './runtimes.ts';
 import { SHARDS, SoakFleet } from './soak-fleet.ts';
 
 const KILLS = Number(process.env.KILLS ?? 1000);
@@ -41,7 +41,7 @@ async function watchForHarm(rig, fleet) {
       const mayGo =
         kind !== 'PersistentVolumeClaim' && (fleet.left.has(metadata.namespace) || metadata.name === 'extra');
       if ((!after || metadata.deletionTimestamp) && !mayGo) harm.push(`${kind} ${keyOf(before)} was deleted`);
-      if (metadata.name === 'note' && fleet.bad.has(data.version) && metadata.namespace !== 'rt-canary')
+      if (metadata.name === 'note' && fleet.bad.has(data.version) && metadata.namespace !== 'ns-canary')
         harm.push(`${data.version} reached ${metadata.namespace}`);
     });
   return { harm, maps: caches[0].store };
@@ -63,7 +63,7 @@ test('a soak of a main agent and two shards', { timeout: 120 * 60_000 }, async (
   await expect.poll(versions).toEqual(fleet.wanted());
   const prometheus = await exportErrors(context, world, async () =>
     Object.fromEntries(
-      [...fleet.kymas.keys()].map((name) => [name, Number(fleet.bad.has(versions()[`${name}/note`]))]),
+      [...fleet.kymas.keys()].map((name) => [name, Number(fleet.bad.has(versions()[`${namespaceOf(name)}/note`]))]),
     ),
   );
   fleet.gate(prometheus.check({ max: 0.5 }));
@@ -75,9 +75,14 @@ test('a soak of a main agent and two shards', { timeout: 120 * 60_000 }, async (
     store: () => fleet.release('store'),
     turnOver: () => fleet.turnOver(),
     choose: () => fleet.choose(),
-    edit: (namespace) =>
+    edit: (name) =>
       runtimes.cluster
-        .patch({ ...CONFIG_MAP, namespace, name: 'store' }, { data: { version: 'edited' } }, undefined, 'person')
+        .patch(
+          { ...CONFIG_MAP, namespace: namespaceOf(name), name: 'store' },
+          { data: { version: 'edited' } },
+          undefined,
+          'person',
+        )
         .catch(() => {}),
     reset: (_, pick) => proxies[pick % proxies.length].reset(),
     cut(name) {

@@ -178,9 +178,11 @@ test('an approved wave admits nobody while a canary is in a run of bad readings'
   expect(fleet.next()).toBe('Approval 10');
   fleet.rate = (version) => Number(isBad(version));
   fleet.after(2);
-  expect(fleet.approve(2)).toBe('Progressing 10');
+  expect(fleet.approve(1)).toBe('Progressing 10');
+  fleet.add('c', 'x', false);
+  expect(fleet.after(1)).toBe('Progressing 100');
   fleet.rate = () => 0;
-  expect(fleet.after(16)).toBe('Completed 11');
+  expect(fleet.after(16)).toBe('Completed 111');
 });
 
 test('an approved wave admits nobody while a canary is unhealthy', () => {

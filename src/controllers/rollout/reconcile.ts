@@ -19,7 +19,7 @@ import { chartOf } from '../../release/chart.ts';
 import { isSelfService } from '../../release/choice.ts';
 import { pinTerm } from '../../release/followers.ts';
 import { isManagedBySluice, moduleNameOf } from '../../release/manifest.ts';
-import { pacingPolicy, policyToKeep, rolloutName } from '../../release/pacing.ts';
+import { pacingPolicy, policyToKeep, progressOf, rolloutName } from '../../release/pacing.ts';
 import { advance, nextAlarm } from '../../release/rollout/advance.ts';
 import { checksOf } from '../../release/rollout/checks.ts';
 import { memberOf, pinnedMemberOf, type Surroundings, selectorOf } from '../../release/rollout/members.ts';
@@ -107,6 +107,12 @@ function addToHistory({ histories, clock, log }: RolloutDeps, rollout: Rollout):
   );
 }
 
+/** A rollout that completes in its first step must not keep the time at which the one before it completed. */
+function withOwnConditions(rollout: Rollout): Rollout {
+  const isInherited = !progressOf(rollout) && rollout.status?.phase === 'Completed';
+  return isInherited ? { ...rollout, status: { ...rollout.status, conditions: [] } } : rollout;
+}
+
 async function step(
   deps: RolloutDeps,
   key: string,
@@ -123,7 +129,11 @@ async function step(
     kymaSelector: selectorOf(rollout.spec, deps.catalogue),
   });
   deps.sampler.keepPolling(key, rollout, progress.phase === 'Progressing' || progress.phase === 'Paused' ? checks : []);
-  const written = await deps.reporter.status(deps.rollouts, rollout, rolloutStatus(situation, progress, pinned));
+  const written = await deps.reporter.status(
+    deps.rollouts,
+    withOwnConditions(rollout),
+    rolloutStatus(situation, progress, pinned),
+  );
   if (written && isWorthNotifying(rollout, written)) deps.onEvent({ rollout: written, source });
   const recheckMs = (await addToHistory(deps, written ?? rollout)) ? RECHECK_MS : HISTORY_RETRY_MS;
   return { next: 'check', afterMs: Math.min(recheckMs, nextAlarm(situation, progress) - now) };
