@@ -95,8 +95,10 @@ const FORMAT = '1';
 const CHUNK_OF = 'sluice.dev/chunk-of';
 const MAX_BYTES = 256 * 2 ** 20;
 
-export function listHeads(cluster: Cluster, namespace: string): Promise<ConfigMap[]> {
-  return cluster.list(CONFIG_MAP, { namespace, labelSelector: `${LABEL.record}=inventory` });
+export const INVENTORIES = `${LABEL.record}=inventory`;
+
+function listHeads(cluster: Cluster, namespace: string): Promise<ConfigMap[]> {
+  return cluster.list(CONFIG_MAP, { namespace, labelSelector: INVENTORIES });
 }
 
 /** The keys of the owners of this kind that have an inventory. Some may have been deleted while no agent ran. */

@@ -20,11 +20,13 @@ export interface RemoteCluster {
   namespace?: string;
 }
 
-export type ClientLimits = Pick<Access, 'maxResponseBytes'>;
+export interface ClientLimits extends Pick<Access, 'maxResponseBytes'> {
+  /** How many clients keep their connections. */
+  maxConnected: number;
+}
 
 /** A client holds a parsed kubeconfig and what it has learnt of the cluster's API. Open connections cost far more. */
 const MAX_CLIENTS = 50_000;
-const MAX_CONNECTED = 128;
 
 export function revisionOf({ metadata }: KubeObject): string {
   return `${metadata.uid} ${metadata.resourceVersion}`;
@@ -33,17 +35,14 @@ export function revisionOf({ metadata }: KubeObject): string {
 /** Clients for the clusters whose kubeconfigs are in Secrets. A kubeconfig is read again only when its Secret changes. */
 export class RemoteClusters {
   private readonly clients: LRUCache<string, { revision: string; remote: Promise<RemoteCluster> }>;
-  /** The clients that were last asked for. Only these keep idle connections. */
-  private readonly connected = new LRUCache<string, Promise<RemoteCluster>>({
-    max: MAX_CONNECTED,
-    dispose: (remote) => void remote.then(({ cluster }) => cluster.transport.dropIdleConnections()).catch(() => {}),
-  });
+  /** The clients that were last asked for. Only these keep their connections. */
+  private readonly connected: LRUCache<string, Promise<RemoteCluster>>;
 
   /** `hosts` are those that a kubeconfig may name. */
   constructor(
     private readonly context: Context,
     private readonly hosts: HostPolicy,
-    private readonly limits: ClientLimits = {},
+    private readonly limits: ClientLimits = { maxConnected: 128 },
   ) {
     this.clients = new LRUCache({
       max: MAX_CLIENTS,
@@ -52,6 +51,10 @@ export class RemoteClusters {
         void remote
           .then(({ cluster: { transport } }) => (why === 'delete' ? transport.close() : transport.drain()))
           .catch(() => {}),
+    });
+    this.connected = new LRUCache({
+      max: limits.maxConnected,
+      dispose: (remote) => void remote.then(({ cluster }) => cluster.transport.rest()).catch(() => {}),
     });
     context.signal.addEventListener('abort', () => this.clients.clear());
   }

@@ -1,8 +1,10 @@
+import { CONFIG_MAP, type ConfigMap } from '../api/builtin.ts';
 import { type Clock, sleep } from '../base/clock.ts';
 import { remember } from '../base/collections.ts';
-import type { Cluster } from '../kube/cluster.ts';
+import type { Cluster, Page, Scope } from '../kube/cluster.ts';
 import { UnreachableError } from '../kube/errors.ts';
 import type { Queue } from '../kube/queue.ts';
+import type { ApiRequest, Transport } from '../kube/transport.ts';
 
 interface Probe {
   host: string;
@@ -23,11 +25,24 @@ const MAX_WAITING_WORKERS = 8;
 
 /** Reads from etcd, since a server whose etcd hangs still serves its version. An API error counts as an answer. */
 export async function probe({ transport }: Cluster, namespace: string): Promise<void> {
-  const path = `/api/v1/namespaces/${namespace}`;
-  await transport
-    .request({ method: 'GET', path, idleMs: SILENCE_MS, signal: AbortSignal.timeout(DEADLINE_MS) })
+  await briefly(transport, { path: `/api/v1/namespaces/${namespace}` });
+}
+
+/** A probe that also brings the ConfigMaps with which a pass begins. None if the server refuses the list. */
+export async function probeFor(
+  { transport }: Cluster,
+  { namespace, ...query }: Omit<Scope, 'metadataOnly'>,
+): Promise<ConfigMap[]> {
+  const list = await briefly<Page<ConfigMap>>(transport, { path: `/api/v1/namespaces/${namespace}/configmaps`, query });
+  return (list?.items ?? []).map((item) => ({ ...item, ...CONFIG_MAP }));
+}
+
+function briefly<T>(transport: Transport, request: Pick<ApiRequest, 'path' | 'query'>): Promise<T | undefined> {
+  return transport
+    .request<T>({ ...request, method: 'GET', idleMs: SILENCE_MS, signal: AbortSignal.timeout(DEADLINE_MS) })
     .catch((error: unknown) => {
       if (error instanceof UnreachableError) throw error;
+      return undefined;
     });
 }
 

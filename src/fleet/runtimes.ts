@@ -22,6 +22,10 @@ export interface Runtime {
 
 const KUBECONFIG_KEY = 'config';
 
+function probeRuntime({ cluster, recordsNamespace }: Runtime): Promise<void> {
+  return probe(cluster, recordsNamespace);
+}
+
 export function kymaOfSecret({ metadata }: Secret): string {
   return metadata.labels?.[LABEL.kymaName] ?? '';
 }
@@ -63,16 +67,20 @@ export class Runtimes {
   }
 
   /** Undefined while the runtime's probe is pending. The Manifest is queued again when the probe ends. */
-  async of(manifest: Manifest, probes: Probes): Promise<Runtime | undefined> {
+  async of(manifest: Manifest, probes: Probes, firstRead = probeRuntime): Promise<Runtime | undefined> {
     if (manifest.spec?.remote === false)
       return { cluster: this.context.cluster, recordsNamespace: this.context.namespace };
     const kyma = kymaNameOf(manifest);
     const access = revisionOf(this.secretOf(kyma));
-    const ask = async (): Promise<void> => probe(await this.clientOf(kyma), MODULE_NAMESPACE);
+    const runtime = async (): Promise<Runtime> => ({
+      cluster: await this.clientOf(kyma),
+      recordsNamespace: MODULE_NAMESPACE,
+    });
+    const ask = async (): Promise<void> => firstRead(await runtime());
     const hasAnswered = await probes.hasAnswered(keyOf(manifest), access, ask);
     // If the Secret changed meanwhile, the Manifest is already queued again, and the old client must stay closed.
     if (!hasAnswered || this.accessOf(kyma) !== access) return undefined;
-    return { cluster: await this.clientOf(kyma), recordsNamespace: MODULE_NAMESPACE };
+    return runtime();
   }
 
   /** Whether the runtime's Secret is gone. It asks the server, since the answer decides whether an uninstall is skipped. */

@@ -67,6 +67,13 @@ export class Credentials {
     this.dropIdleConnections();
   }
 
+  /** Frees the connections and the parsed certificates of a client that is not in use. The next request makes new ones. */
+  rest(): void {
+    if (!this.loaded) return;
+    this.drain();
+    this.pool = this.session = this.loaded = undefined;
+  }
+
   close(): void {
     this.pool?.agent.destroy();
   }

@@ -108,8 +108,8 @@ export class Transport {
     }
   }
 
-  dropIdleConnections(): void {
-    this.credentials.dropIdleConnections();
+  rest(): void {
+    this.credentials.rest();
   }
 
   drain(): void {

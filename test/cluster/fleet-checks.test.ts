@@ -41,7 +41,6 @@ test("a runtime's modules share one list of each kind in a drift check, which st
   expect(
     runtime.proxy.requests.map(({ method, path, query }) => `${method} ${path} ${query.get('labelSelector')}`).sort(),
   ).toEqual([
-    'GET /api/v1/namespaces/kyma-system null',
     'GET /api/v1/namespaces/kyma-system/configmaps sluice.dev/deployed',
     'GET /api/v1/namespaces/kyma-system/configmaps sluice.dev/record=inventory',
     'GET /apis/apps/v1/namespaces/kyma-system/deployments sluice.dev/deployed',

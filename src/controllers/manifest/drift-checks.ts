@@ -7,7 +7,7 @@ import type { Clock } from '../../base/clock.ts';
 import { groupBy } from '../../base/collections.ts';
 import type { Runtime } from '../../fleet/runtimes.ts';
 import type { Store } from '../../kube/store.ts';
-import { type SharedReads, sharedReadsOf } from '../../modules/target.ts';
+import { type EarlierReads, probeForAll, probeForOne } from '../../modules/target.ts';
 import { kymaNameOf } from '../../release/manifest.ts';
 import type { Request } from '../../release/rollout/reports.ts';
 
@@ -24,10 +24,11 @@ export function isSettled(manifest: Manifest, { check, deadline, isWatched }: Re
   return isReady && !isDeleting(manifest) && !check && !deadline && !isWatched;
 }
 
-/** One drift check of a runtime. */
-export interface Visit {
+/** One probe of a runtime, and what it has read. */
+interface Visit {
   runtime: Runtime;
-  reads: SharedReads;
+  /** Absent until the runtime has answered. */
+  reads?: EarlierReads;
   /** The runtime's credentials. */
   access: string;
   endsAt: number;
@@ -39,7 +40,7 @@ export interface Visit {
 export class DriftChecks {
   /** By Kyma. */
   private readonly due = new Map<string, number>();
-  private readonly visits = new LRUCache<string, Visit>({ max: 64 });
+  private readonly visits = new LRUCache<string, Visit>({ max: 256 });
 
   constructor(
     private readonly clock: Clock,
@@ -65,26 +66,22 @@ export class DriftChecks {
       .flatMap(({ all }, index) => all.map((one): [string, number] => [keyOf(one), (index + 1) * apartMs]));
   }
 
-  /** The check under way, if its reads are recent enough for this Manifest. */
-  joinable(manifest: Manifest, access: string): Visit | undefined {
+  /** The runtime's last answer, if it is recent enough for this Manifest. Only a drift check may use the lists of others. */
+  answerFor(manifest: Manifest, access: string, isCheck: boolean): Visit | undefined {
     const visit = this.visits.get(kymaNameOf(manifest));
-    return visit?.unchecked.has(manifest) && visit.access === access && visit.endsAt > this.clock.now()
-      ? visit
-      : undefined;
+    if (!visit?.reads || !visit.unchecked.has(manifest) || (visit.reads.live && !isCheck)) return undefined;
+    return visit.access === access && visit.endsAt > this.clock.now() ? visit : undefined;
   }
 
-  begin(manifest: Manifest, access: string, runtime: Runtime): Visit {
+  /** Probes the runtime with the read that a pass begins with. A drift check makes it for all the runtime's modules. */
+  async probe(manifest: Manifest, access: string, isCheck: boolean, runtime: Runtime): Promise<void> {
     const kyma = kymaNameOf(manifest);
-    const unchecked = new Set(this.manifests.find(kyma).filter(({ spec }) => spec?.remote === manifest.spec?.remote));
-    const visit = {
-      runtime,
-      access,
-      unchecked,
-      reads: sharedReadsOf(runtime),
-      endsAt: this.clock.now() + FRESH_FOR_MS,
-    };
+    const unchecked = new Set(
+      isCheck ? this.manifests.find(kyma).filter(({ spec }) => spec?.remote !== false) : [manifest],
+    );
+    const visit: Visit = { runtime, access, unchecked, endsAt: this.clock.now() + FRESH_FOR_MS };
     this.visits.set(kyma, visit);
-    return visit;
+    visit.reads = await (isCheck ? probeForAll(runtime) : probeForOne(manifest, runtime));
   }
 
   /** Call after each pass that may have written, and when a Manifest is gone. */

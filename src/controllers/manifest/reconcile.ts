@@ -6,6 +6,7 @@ import { jitter } from '../../base/backoff.ts';
 import { cut, messageOf } from '../../base/text.ts';
 import { recordFinishedJobs } from '../../deploy/health.ts';
 import { ensureNamespace } from '../../deploy/namespaces.ts';
+import type { Runtime } from '../../fleet/runtimes.ts';
 import { runtimeReason } from '../../fleet/runtimes.ts';
 import { type Outcome, REST, RETRY } from '../../kube/controller.ts';
 import { ApiError, hasCode } from '../../kube/errors.ts';
@@ -24,7 +25,7 @@ import { REASON, requestFor } from '../../release/rollout/reports.ts';
 import { managerOf, manifestSource } from '../../release/source.ts';
 import type { ManifestDeps } from './deps.ts';
 import { eventsOn, kymaOf, POLL, UNANSWERED, whyFrozen } from './deps.ts';
-import { isSettled, type Visit } from './drift-checks.ts';
+import { isSettled } from './drift-checks.ts';
 import { ManifestStatus } from './status.ts';
 import { uninstallModule } from './uninstall.ts';
 
@@ -139,12 +140,12 @@ async function reach(
 ): Promise<ModuleTarget | undefined> {
   const { checks, runtimes, probes, clock } = deps;
   const [isCheck, access] = [isSettled(manifest, request), runtimes.accessOf(kymaNameOf(manifest))];
-  const underWay = (): Visit | undefined => (isCheck ? checks.joinable(manifest, access) : undefined);
-  const runtime = underWay()?.runtime ?? (await runtimes.of(manifest, probes));
+  const answer = (): ReturnType<typeof checks.answerFor> => checks.answerFor(manifest, access, isCheck);
+  const probe = (runtime: Runtime): Promise<void> => checks.probe(manifest, access, isCheck, runtime);
+  const runtime = answer()?.runtime ?? (await runtimes.of(manifest, probes, probe));
   if (!runtime) return undefined;
   probes.forget(keyOf(manifest));
-  const visit = isCheck ? (underWay() ?? checks.begin(manifest, access, runtime)) : undefined;
-  return targetOf(manifest, runtime, { clock, signal }, visit?.reads);
+  return targetOf(manifest, runtime, { clock, signal }, answer()?.reads);
 }
 
 async function installModule(deps: ManifestDeps, status: ManifestStatus, signal: AbortSignal): Promise<Outcome> {

@@ -10,6 +10,7 @@ import type {
 import { KYMA, ROLLOUT } from '../../api/kinds.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { keyOf } from '../../api/object.ts';
+import { sleep } from '../../base/clock.ts';
 import { messageOf, sortedBy } from '../../base/text.ts';
 import { type Fleet, followersOf, kymaView } from '../../fleet/caches.ts';
 import { type Outcome, REST } from '../../kube/controller.ts';
@@ -119,7 +120,7 @@ async function step(
   present: Situation,
   { source, pinned }: { source: KubeObject; pinned: Member[] },
 ): Promise<Outcome> {
-  const { rollout, now } = present;
+  const { rollout } = present;
   const checks = checksOf(present);
   const situation = { ...present, samples: deps.sampler.samplesOf(key, rollout, checks) };
   const progress = advance({
@@ -136,7 +137,10 @@ async function step(
   );
   if (written && isWorthNotifying(rollout, written)) deps.onEvent({ rollout: written, source });
   const recheckMs = (await addToHistory(deps, written ?? rollout)) ? RECHECK_MS : HISTORY_RETRY_MS;
-  return { next: 'check', afterMs: Math.min(recheckMs, nextAlarm(situation, progress) - now) };
+  // A step goes over all members, and each change of a Manifest asks for one. A pause lets the changes gather.
+  if (written && progress.admitted?.length)
+    await sleep(deps.clock, Math.min(1000, present.members.length / 2), deps.signal);
+  return { next: 'check', afterMs: Math.min(recheckMs, nextAlarm(situation, progress) - deps.clock.now()) };
 }
 
 /** `key` is `module/channel`. */

@@ -16,8 +16,8 @@ import type { SelfServiceDeps } from './deps.ts';
 import { isMirrored } from './deps.ts';
 import { reconcileSelfService } from './reconcile.ts';
 
-/** Each runtime is polled, so its client is kept. A customer can fill a list, so an answer has a low limit. */
-const CLIENTS: ClientLimits = { maxResponseBytes: 32 * 2 ** 20 };
+/** Each runtime is polled, so its connection is kept. A customer can fill a list, so an answer has a low limit. */
+const CLIENTS: ClientLimits = { maxConnected: 50_000, maxResponseBytes: 32 * 2 ** 20 };
 
 /** What a pass copies from a Kyma, or is asked by it. The conditions that a pass writes itself are left out. */
 function mirroredView(kyma: Kyma | undefined): string {
