@@ -35,7 +35,7 @@ export function childrenOf(node: FieldSet): [string, FieldSet][] {
 }
 
 /** The field or index that a key names. A declaration may omit a defaulted list key, such as a port's protocol. */
-export function stepFor(value: unknown, key: string): string | number | undefined {
+function stepFor(value: unknown, key: string): string | number | undefined {
   const [type, text] = [key[0], key.slice(2)];
   if (type === 'f') return isRecord(value) && Object.hasOwn(value, text) ? text : undefined;
   if (!Array.isArray(value)) return undefined;

@@ -32,10 +32,7 @@ function mayReturnTo(module: string, installed: Installed, pacing: Pacing | unde
   return mayReturn && installed.previous ? wayBack(rollout, installed) : undefined;
 }
 
-export function presencesOf(
-  { installed, catalogue, pacing }: Neighbours,
-  isUnwanted: (module: string) => boolean,
-): Presences {
+function presencesOf({ installed, catalogue, pacing }: Neighbours, isUnwanted: (module: string) => boolean): Presences {
   function presenceOf(module: string, own: Installed): Presence {
     function versionOf(version: string): Version {
       // The template wins, so that a range can be corrected after its release.

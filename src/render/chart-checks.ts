@@ -5,7 +5,7 @@ import { type Files, movedTo } from '../files/contents.ts';
 import { ReadError } from '../files/problem.ts';
 import { chartInArchive } from '../sources/chart.ts';
 
-export const NEEDS_NETWORK = 'needs-network';
+const NEEDS_NETWORK = 'needs-network';
 
 export interface ChartFacts {
   /** The templates that call `lookup`. */

@@ -11,7 +11,7 @@ import { pathsOf } from '../marks/paths.ts';
 import { ignoredPaths, sendable } from '../marks/sendable.ts';
 import { writeMarksOn } from '../marks/writing.ts';
 
-export const UNSTABLE_RENDER = 'unstable-render';
+const UNSTABLE_RENDER = 'unstable-render';
 
 /** An object of the first of two renders, and the fields in which the second differs. */
 export interface Compared {

@@ -49,7 +49,7 @@ test('first sync and validate', async () => {
     ),
     sluice: sync(small),
   });
-  report('First sync, of kubectl', first.sluice / first.kubectl, 0.8, inSeconds(first));
+  report('First sync, of kubectl', first.sluice / first.kubectl, 0.75, inSeconds(first));
   report('First sync, of the floor', first.sluice / first.floor);
   report('First sync, peak MiB', peakMiB, 150);
   const tenfold = await medians(3, { '1,000': sync(small), '10,000': sync(large) });
@@ -130,5 +130,5 @@ test('diff', async () => {
     kubectl: () =>
       succeeds(() => rig.kubectl(namespace, 'diff', '--server-side', '-R', '-f', repo.folder).catch((exit) => exit), 1),
   });
-  report('Diff, of kubectl', times.sluice / times.kubectl, 1 / 8, inSeconds(times));
+  report('Diff, of kubectl', times.sluice / times.kubectl, 1 / 10, inSeconds(times));
 });

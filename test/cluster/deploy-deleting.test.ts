@@ -3,7 +3,7 @@ import { serviceAccountUser } from '../../src/api/builtin.ts';
 import { systemClock } from '../../src/base/clock.ts';
 import { deploy } from '../../src/deploy/deploy.ts';
 import { Inventory } from '../../src/deploy/inventory.ts';
-import { listedLive } from '../../src/deploy/live.ts';
+import { ListedLive } from '../../src/deploy/listed-live.ts';
 import { desiredOf } from '../../src/deploy/model.ts';
 import { ownKinds, targetIn } from '../../src/records/target.ts';
 import { connect } from '../../src/sandbox/api-server.ts';
@@ -205,7 +205,7 @@ test('a delete that has waited for ten minutes is held, and can then be approved
   async function passAt(minutes, objects, approved = []) {
     await inventory.load();
     const clock = { ...systemClock, now: () => minutes * 60_000 };
-    const where = { cluster, inventory, clock, defaultNamespace: namespace, live: listedLive(cluster, ownKinds) };
+    const where = { cluster, inventory, clock, defaultNamespace: namespace, live: new ListedLive(cluster, ownKinds) };
     const target = { ...where, ownership: 'exclusive', kinds: ownKinds, signal: new AbortController().signal };
     const desired = objects.map((object) => desiredOf(object));
     const { results } = await deploy(target, desired, { prune: {}, approved: new Set(approved) });

@@ -10,7 +10,7 @@ import { git, Repo } from '../support/repo.ts';
 const MOVED = {
   changes: [{ module: 'keda', from: '1.0.0', to: '1.1.0' }],
   objects: [{ action: 'update', name: 'keda' }],
-  findings: [],
+  findings: [{ severity: 'info', code: 'not-checked' }],
 };
 
 /** A clone of a repo whose branch `topic` moves a channel, and whose `main` has gone on since. */

@@ -4,9 +4,10 @@ import { canonicalJson } from '../../base/hash.ts';
 import { messageOf } from '../../base/text.ts';
 import type { Context } from '../../kube/context.ts';
 import { secretsOf } from '../../kube/secrets.ts';
-import { checkIntervalMs, queryKey } from '../../release/rollout/checks.ts';
+import { queryKey } from '../../release/rollout/checks.ts';
 import type { Sample } from '../../release/rollout/model.ts';
 import { fillQuery } from '../../release/rollout/promql.ts';
+import { checkIntervalMs } from '../../release/rollout/reading.ts';
 import { httpCredentials, tidySecret } from '../../sources/git/credentials.ts';
 import { instantQuery } from '../../sources/prometheus.ts';
 

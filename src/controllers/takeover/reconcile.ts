@@ -35,7 +35,7 @@ import { HANDBACK, TAKEOVER } from './steps.ts';
 import { attemptTransfer, carryOn } from './transfer.ts';
 
 /** The dry run that someone has asked for and that has no answer yet. Its text starts with the transfer's name. */
-export function pendingDryRun(kyma: Kyma): string | undefined {
+function pendingDryRun(kyma: Kyma): string | undefined {
   const request = kyma.metadata.annotations?.[ANNOTATION.dryRun];
   return comparisonOn(kyma, ANNOTATION.dryRunResult)?.request === request ? undefined : request;
 }

@@ -32,14 +32,14 @@ export interface YamlFile {
   isSealed?: boolean;
 }
 
-export function lineAt(text: string, offset: number): number {
+function lineAt(text: string, offset: number): number {
   let line = 1;
   for (let at = text.indexOf('\n'); at >= 0 && at < Math.min(offset, text.length - 1); at = text.indexOf('\n', at + 1))
     line++;
   return line;
 }
 
-export function toProblem(text: string, error: unknown): Problem {
+function toProblem(text: string, error: unknown): Problem {
   if (!(error instanceof ReadError)) throw error;
   return {
     code: error.code,

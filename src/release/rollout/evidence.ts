@@ -2,7 +2,7 @@ import { groupBy, namesOf } from '../../base/collections.ts';
 import { durationMs } from '../../base/duration.ts';
 import { count, listSome } from '../../base/text.ts';
 import { isPaused } from '../pacing.ts';
-import { checkIntervalMs, checksOf } from './checks.ts';
+import { checksOf } from './checks.ts';
 import {
   ANSWER_WITHIN_MS,
   amountOf,
@@ -13,6 +13,7 @@ import {
   timestamp,
   underWay,
 } from './model.ts';
+import { checkIntervalMs } from './reading.ts';
 
 // A witness runs the target, has run it through the soak, and was found healthy by a check made after the soak ended.
 // Under a policy with metric checks, it also has a good reading of each from after the soak.
