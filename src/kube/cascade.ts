@@ -6,10 +6,15 @@ import type { Cluster } from './cluster.ts';
 import { ApiError, ignoring } from './errors.ts';
 import { hasFinalizer } from './finalizers.ts';
 
-const DEPENDENT_OF = 'sluice.dev/dependent-of';
+const OWNER_UID = 'sluice.dev/dependent-of';
 
-function markerOf({ kind, metadata: { namespace, uid } }: KubeObject): { namespace?: string; name: string } {
-  return { namespace, name: `sluice-${kind.toLowerCase()}-${hashOf(uid).slice(0, 12)}` };
+/** Named after the owner's name, so that a successor finds the marker of its predecessor without a list. */
+function markerOf({ kind, metadata: { namespace, name } }: KubeObject): { namespace?: string; name: string } {
+  return { namespace, name: `sluice-${kind.toLowerCase()}-${hashOf([kind, name]).slice(0, 20)}` };
+}
+
+function isFor(marker: KubeObject | undefined, owner: KubeObject): marker is KubeObject {
+  return marker !== undefined && marker.metadata.labels?.[OWNER_UID] === owner.metadata.uid;
 }
 
 /**
@@ -23,15 +28,13 @@ export class Cascades {
   constructor(private readonly cluster: Cluster) {}
 
   async prepare(owner: KubeObject): Promise<void> {
-    const [{ apiVersion, kind }, { namespace, name, uid = '' }] = [owner, owner.metadata];
+    const [{ apiVersion, kind }, { name, uid = '' }] = [owner, owner.metadata];
     if (this.marked.has(uid)) return;
-    if (!(await this.find(owner))) {
-      const place = hashOf([kind, name]);
-      const scope = { namespace, labelSelector: `${DEPENDENT_OF}=${place}`, metadataOnly: true };
-      // Delete the markers of earlier owners of this name, such as a Manifest that the kyma controller has replaced.
-      for (const marker of await this.cluster.list(CONFIG_MAP, scope))
-        if (marker.metadata.name !== markerOf(owner).name) await this.cluster.delete(marker).catch(ignoring(409));
-      const labels = { [LABEL.record]: 'dependent', [DEPENDENT_OF]: place };
+    const found = await this.find(owner);
+    if (found?.metadata.labels?.[OWNER_UID] !== uid) {
+      // An earlier owner's marker is not reused, since the garbage collector may be about to delete it.
+      if (found) await this.cluster.delete(found);
+      const labels = { [LABEL.record]: 'dependent', [OWNER_UID]: uid };
       const ownerReferences = [{ apiVersion, kind, name, uid }];
       await this.cluster.apply<ConfigMap>({ ...CONFIG_MAP, metadata: { ...markerOf(owner), labels, ownerReferences } });
     }
@@ -42,7 +45,7 @@ export class Cascades {
   async isOrphaned(owner: KubeObject): Promise<boolean> {
     if (hasFinalizer(owner, 'orphan')) return true;
     const marker = await this.find(owner);
-    if (marker) return !marker.metadata.ownerReferences?.length;
+    if (isFor(marker, owner)) return !marker.metadata.ownerReferences?.length;
     // The marker is also deleted with our finalizer. Check the server, or a stale cache would cause an uninstall.
     const live = await this.cluster.getMetadata(refOf(owner));
     if (
@@ -56,8 +59,12 @@ export class Cascades {
   /** Call once the owner's finalizer has been removed. */
   async forget(owner: KubeObject): Promise<void> {
     this.marked.delete(owner.metadata.uid);
-    // The garbage collector may be deleting the marker too.
-    await this.cluster.delete({ ...CONFIG_MAP, metadata: markerOf(owner) });
+    const marker = await this.find(owner);
+    // The garbage collector may be changing or deleting the marker too, and a successor may have made its own.
+    if (isFor(marker, owner))
+      await this.cluster
+        .delete({ ...CONFIG_MAP, metadata: { ...markerOf(owner), uid: marker.metadata.uid } })
+        .catch(ignoring(409));
   }
 
   private find(owner: KubeObject): Promise<KubeObject | undefined> {

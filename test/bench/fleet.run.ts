@@ -17,6 +17,7 @@ const [MOVING] = MODULES;
 const NAMES = Array.from({ length: RUNTIMES }, (_, index) => `rt-${index}`);
 const POLICY = { waves: [{ percent: 1 }, { percent: 25 }], maxInFlight: 100 };
 const ARGS = ['--controllers', 'kyma,manifest,rollout', '--log-level', 'info'];
+const HEAP_LIMIT = '--max-old-space-size=128';
 const KYMA_GROUP = /group="operator\.kyma-project\.io".*resource="(kymas|manifests)"/;
 
 function isReadyOn(version) {
@@ -118,18 +119,18 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
     peaks.push(await stopAndWeigh(agent));
   }
   /** Also lets the agent meet every runtime, as one that has run for a while has. */
-  async function releaseAndRestart() {
+  async function releaseAndRestart(options = METERED) {
     const version = `1.${++minor}.0`;
     await publish(MOVING, version);
     const moved = kymas.until(1, ({ status }) => status.modules.some((module) => module.version === version));
     const start = performance.now();
-    agent = await world.agent(ARGS, undefined, METERED);
+    agent = await world.agent(ARGS, undefined, options);
     await untilCompleted(version);
-    seen.firstMove.push(((await moved) - start) / 1000);
+    return ((await moved) - start) / 1000;
   }
   async function byAgent() {
     await restartAndIdle();
-    await releaseAndRestart();
+    seen.firstMove.push(await releaseAndRestart());
     runtimes.takeRequests();
     const [version, writesBefore] = [`1.${++minor}.0`, await rig.writes(KYMA_GROUP)];
     const time = await seconds(() => publish(MOVING, version).then(() => untilCompleted(version)));
@@ -139,6 +140,8 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
     return time;
   }
   const times = await medians(ROUNDS, { sluice: byAgent, floor: (round) => seconds(() => floor(`1.${round + 1}.0`)) });
+  await releaseAndRestart({ nodeArgs: [...METERED.nodeArgs, HEAP_LIMIT] });
+  const limitedPeak = await stopAndWeigh(agent);
 
   const workloads = await runtimes.cluster.list(
     { apiVersion: 'apps/v1', kind: 'Deployment' },
@@ -155,5 +158,6 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
   report('Requests to each runtime in the 20 s after a restart', median(seen.restart), 5);
   report('From a restart to the first move, seconds', median(seen.firstMove), 10);
   report('Peak MiB', Math.max(...peaks), 250, `each agent: ${peaks.map(Math.round).join(', ')}`);
+  report(`Peak MiB of a release with ${HEAP_LIMIT}`, limitedPeak, 250);
   report('Requests of a drift check that finds nothing', median(seen.check), 3, 'three kinds; discovery apart');
 });

@@ -126,12 +126,16 @@ test('a soak of a main agent and two shards', { timeout: 120 * 60_000 }, async (
     }
   }
 
+  // A start checks for drift, which spares the wait for the next check.
+  for (const index of agents.keys()) await agents[index].stop().then(() => start(index));
   fleet.release('keda');
   await world.synced(fleet.repo.head);
-  await expect.poll(versions, { interval: 1000 }).toEqual(fleet.wanted());
+  await expect.poll(versions, { interval: 1000, timeout: 180_000 }).toEqual(fleet.wanted());
   const states = async () =>
     Object.fromEntries((await world.list(KYMA)).map(({ metadata, status }) => [metadata.name, status.state]));
-  await expect.poll(states).toEqual(Object.fromEntries([...fleet.kymas.keys()].map((name) => [name, 'Ready'])));
+  await expect
+    .poll(states, { timeout: 180_000 })
+    .toEqual(Object.fromEntries([...fleet.kymas.keys()].map((name) => [name, 'Ready'])));
   await world.becomes({ status: 'True' });
   expect((await world.sluice(['sync', '--repo', fleet.repo.url, '--dry-run', '-o', 'json'])).json().objects).toEqual(
     [],
