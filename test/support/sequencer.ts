@@ -1,11 +1,12 @@
 import { BaseSequencer } from 'vitest/node';
 
-const SLOW =
-  /\/(deploy-surviving|lifecycle-manager|deploy-hooks|crash|failover|demo|install|rollout|conversion|upstream)\.test\.ts$/;
+const SLOW = {
+  cluster: /\/(deploy-surviving|lifecycle-manager|deploy-hooks|chart-modules|crash|failover|demo|rollout|conversion)\.test/,
+  unit: /\/(fetch|fetch-verify|rollout-simulation|charts|limits)\.test/,
+};
 
-function rankOf({ moduleId, project }) {
-  if (project.name === 'unit') return 2;
-  return SLOW.test(moduleId) ? 0 : 1;
+function rankOf({ moduleId, project: { name } }) {
+  return (name === 'unit' ? 2 : 0) + Number(!SLOW[name].test(moduleId));
 }
 
 /** Starts with the slowest files and ends with the quickest, so that no core is idle while the last file runs. */
