@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { CONFIG_MAP } from '../../src/api/builtin.ts';
 import { KYMA } from '../../src/api/kinds.ts';
 import { keyOf } from '../../src/api/object.ts';
@@ -34,7 +34,8 @@ async function watchForHarm(rig, fleet) {
     { apiVersion: 'apps/v1', kind: 'Deployment' },
     { apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
   ];
-  const caches = await Promise.all(kinds.map((kind) => rig.watch(world, kind, DEPLOYED)));
+  // A claim that is left in place loses the label.
+  const caches = await Promise.all(kinds.map((kind) => rig.watch(world, kind, kind === CONFIG_MAP ? DEPLOYED : {})));
   for (const { store } of caches)
     store.onChange((before, after) => {
       const { kind, metadata, data } = after ?? before;
@@ -110,6 +111,10 @@ test('a soak of a main agent and two shards', { timeout: 120 * 60_000 }, async (
     await agents[victim].stop('SIGKILL');
     agents[victim] = await start(victim);
   }
+
+  // Sync holds the delete of a Kyma. An approval that a kill interrupts is given again.
+  const approvals = setInterval(() => world.sluice(['approve']), 20_000);
+  onTestFinished(() => clearInterval(approvals));
 
   const script = fc.sample(TURN, { seed: 9, numRuns: KILLS + (MINUTES * 60_000) / TURN_MS, unbiased: true });
   for (const turn of script.slice(0, KILLS)) {

@@ -1,7 +1,8 @@
 import { BaseSequencer } from 'vitest/node';
 
 const SLOW = {
-  cluster: /\/(deploy-surviving|lifecycle-manager|deploy-hooks|chart-modules|crash|failover|demo|rollout|conversion)\.test/,
+  cluster:
+    /\/(deploy-surviving|lifecycle-manager|deploy-hooks|chart-modules|crash|failover|demo|rollout|conversion)\.test/,
   unit: /\/(fetch|fetch-verify|rollout-simulation|charts|limits)\.test/,
 };
 
