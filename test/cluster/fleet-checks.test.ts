@@ -1,9 +1,15 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/base/clock.ts';
 import { DriftChecks } from '../../src/controllers/manifest/drift-checks.ts';
+import { RemoteClusters } from '../../src/fleet/clients.ts';
+import { Cascades } from '../../src/kube/cascade.ts';
 import { Store } from '../../src/kube/store.ts';
+import { DEFAULT_HOSTS } from '../../src/net/hosts.ts';
+import { connect } from '../../src/sandbox/api-server.ts';
 import { configMap, deployment, kyma, release } from '../support/objects.ts';
-import { RealFleet } from '../support/runtimes.ts';
+import { ApiProxy } from '../support/proxy.ts';
+import { proxiedRuntime, RealFleet } from '../support/runtimes.ts';
+import { World } from '../support/world.ts';
 
 const OTHERS = ['istio', 'nats'];
 
@@ -75,4 +81,35 @@ test("a start spreads a large fleet's first checks over five minutes, a runtime'
   expect(Math.max(...waits)).toBeLessThanOrEqual(300_000);
   expect(waits.filter((ms) => ms <= 20_000).length).toBeLessThan(300);
   expect(checks.spread(manifests.slice(0, 10))).toEqual([]);
+});
+
+test("a successor replaces its predecessor's marker without a list, and only the successor removes the new one", async () => {
+  const world = await World.on();
+  const proxy = await ApiProxy.start(world.server);
+  const cluster = connect({ ...world.server, url: proxy.url, kubeconfig: proxy.kubeconfig });
+  onTestFinished(() => cluster.close());
+  const cascades = new Cascades(cluster);
+  const [first, second] = ['uid-1', 'uid-2'].map((uid) => configMap('owner', {}, { namespace: world.namespace, uid }));
+  const owners = async () =>
+    (await world.list(first, 'sluice.dev/record=dependent')).map(({ metadata }) => metadata.ownerReferences[0].uid);
+  await cascades.prepare(first);
+  await cascades.prepare(second);
+  await cascades.forget(first);
+  expect(await owners()).toEqual(['uid-2']);
+  await cascades.forget(second);
+  expect(await owners()).toEqual([]);
+  expect(proxy.requests.filter(({ path }) => path.endsWith('/configmaps'))).toEqual([]);
+});
+
+test('a client that has lost its connections to others still knows the API, and connects again', async () => {
+  const world = await World.on();
+  const runtimes = await Promise.all(['a', 'b'].map((name) => proxiedRuntime(world, name)));
+  const secrets = await world.list({ apiVersion: 'v1', kind: 'Secret' });
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  const clients = new RemoteClusters({ ...world, signal: stop.signal }, DEFAULT_HOSTS, { maxConnected: 1 });
+  const note = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'kyma-system', name: 'note' };
+  for (const secret of [...secrets, ...secrets]) await (await clients.of(secret, 'config')).cluster.get(note);
+  const path = '/api/v1/namespaces/kyma-system/configmaps/note';
+  for (const { proxy } of runtimes) expect(proxy.requests.map((one) => one.path)).toEqual(['/api/v1', path, path]);
 });

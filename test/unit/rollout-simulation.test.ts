@@ -36,11 +36,11 @@ test.for([
   ['the check after the soak', PAST, 'rollout/evidence', 'return checks ?', 'return false ?'],
   ['the rank of a freeze switch', 'more than maxInFlight', 'waves', 'isSwitch(policy) ?', 'false ?'],
   ['a good reading after the soak', PAST, 'rollout/evidence', 'measuredAt >= end', 'true'],
-  ['the rule that NaN is no evidence', PAST, 'rollout/checks', 'values.some(Number.isNaN)', 'false'],
+  ['the rule that NaN is no evidence', PAST, 'rollout/reading', 'values.some(Number.isNaN)', 'false'],
   [
     'the rule that an outage is no failure',
     'has stopped',
-    'rollout/checks',
+    'rollout/reading',
     "is: 'unknown', why: sample",
     "is: 'bad', why: sample",
   ],
