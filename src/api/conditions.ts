@@ -1,5 +1,5 @@
 import { redact } from '../base/redact.ts';
-import { cut, messageOf } from '../base/text.ts';
+import { cut, messageOf, toSecond } from '../base/text.ts';
 import type { Condition } from './generated/types.ts';
 import { RECORD_CONDITION } from './names.ts';
 import type { KubeObject } from './object.ts';
@@ -51,7 +51,7 @@ export function conditionsFor(
   now: number,
   summed = components,
 ): Condition[] {
-  const time = `${new Date(now).toISOString().slice(0, 19)}Z`;
+  const time = toSecond(now);
   return [...components, sumUp(summed)].map((component) => {
     const before = conditionOf(object, component.type);
     return {

@@ -38,6 +38,11 @@ export function shortCommit(id: string): string {
   return id.slice(0, 7);
 }
 
+/** A time in UTC without its fraction of a second, from ISO text or from milliseconds. */
+export function toSecond(time: string | number): string {
+  return `${(typeof time === 'number' ? new Date(time).toISOString() : time).slice(0, 19)}Z`;
+}
+
 export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }

@@ -1,4 +1,5 @@
 import { columns } from '../base/terminal.ts';
+import { toSecond } from '../base/text.ts';
 import { commitText, type RuntimeMove, versionsText } from '../release/moves.ts';
 
 /** What `sluice history kyma/NAME` prints. */
@@ -6,7 +7,7 @@ export function moveLines(moves: RuntimeMove[]): string[] {
   const rows = moves.map((move) => {
     const { at, module, action, channel = '-', cause = '-', commit, outcome } = move;
     return [
-      `${at.slice(0, 19)}Z`,
+      toSecond(at),
       module,
       action,
       versionsText(move),

@@ -1,17 +1,13 @@
 import type { RolloutAction } from '../api/generated/types.ts';
 import { columns, printable } from '../base/terminal.ts';
-import { oneLine } from '../base/text.ts';
+import { oneLine, toSecond } from '../base/text.ts';
 import type { PastRollout } from '../release/rollout/history.ts';
 
 const DONE = { approve: 'approved', pause: 'paused', resume: 'resumed', expedite: 'expedited', abort: 'aborted' };
 
-function timeOf(time: string): string {
-  return `${time.slice(0, 19)}Z`;
-}
-
 function actionLine({ action, at, by, reason, wave }: RolloutAction): string {
   const what = `${wave ? `wave ${wave} ` : ''}${DONE[action]} by ${by ?? 'someone unknown'}`;
-  return `${timeOf(at)}  ${what}${reason ? `: ${oneLine(reason, 500)}` : ''}`;
+  return `${toSecond(at)}  ${what}${reason ? `: ${oneLine(reason, 500)}` : ''}`;
 }
 
 /** A row for each rollout, and below it why it stopped and what people did. */
@@ -24,7 +20,7 @@ export function rolloutHistoryLines(
       channel,
       from ? `${from} → ${version}` : version,
       outcome,
-      endedAt ? `${timeOf(startedAt)} to ${timeOf(endedAt)}` : `since ${timeOf(startedAt)}`,
+      endedAt ? `${toSecond(startedAt)} to ${toSecond(endedAt)}` : `since ${toSecond(startedAt)}`,
     ]),
   );
   return rollouts.flatMap(({ cause, actions }, index) => [

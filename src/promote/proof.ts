@@ -1,7 +1,7 @@
 import { conditionOf } from '../api/conditions.ts';
 import type { Kyma, ModuleStatus, Rollout } from '../api/generated/types.ts';
 import { durationMs } from '../base/duration.ts';
-import { listSome } from '../base/text.ts';
+import { listSome, toSecond } from '../base/text.ts';
 import type { Assignment } from '../release/channels.ts';
 import { installedVersionOf } from '../release/installed.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
@@ -59,10 +59,6 @@ function whyNotHealthy(kymas: Kyma[], source: Assignment): string | undefined {
     : 'no Kyma of the channel is Ready on it now, frozen ones aside';
 }
 
-function isoTime(ms: number): string {
-  return `${new Date(ms).toISOString().slice(0, 19)}Z`;
-}
-
 /** Why a channel has not proven its version for this long. Undefined if it has. */
 export function whyNotProven(
   source: Assignment,
@@ -74,7 +70,7 @@ export function whyNotProven(
   const [name, asOf] = [rolloutName(module, channel), Math.min(now, Date.parse(readAt))];
   if (Number.isNaN(asOf)) return 'the fleet file does not say when it was read: make it with sluice fleet export';
   if (asOf + durationMs(FRESH_FOR) < now)
-    return `the fleet was read at ${isoTime(asOf)}, more than ${FRESH_FOR} ago: run sluice fleet export again`;
+    return `the fleet was read at ${toSecond(asOf)}, more than ${FRESH_FOR} ago: run sluice fleet export again`;
   if (!rollouts) return 'this account may not list Rollouts';
   const ofModule = rollouts.filter(({ metadata, spec }) => metadata.namespace === namespace && spec.module === module);
   const rollout = ofModule.find(({ spec }) => spec.channel === channel);
@@ -87,6 +83,6 @@ export function whyNotProven(
   const completedAt = Date.parse(conditionOf(rollout, 'Ready')?.lastTransitionTime ?? '');
   if (Number.isNaN(completedAt)) return `Rollout ${name} does not say when it completed`;
   const dueAt = completedAt + durationMs(duration);
-  const early = `Rollout ${name} completed at ${isoTime(completedAt)}, and the fleet was read at ${isoTime(asOf)}, less than ${duration} later`;
+  const early = `Rollout ${name} completed at ${toSecond(completedAt)}, and the fleet was read at ${toSecond(asOf)}, less than ${duration} later`;
   return whyNotHealthy(kymas, source) ?? (dueAt > asOf ? early : undefined);
 }
