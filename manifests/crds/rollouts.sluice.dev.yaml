@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "7"
+    sluice.dev/revision: "8"
 spec:
   group: sluice.dev
   names:
@@ -296,7 +296,7 @@ spec:
                   description: The evidence that is missing.
                   type: string
                 reapplying:
-                  description: The Kymas that may get the values that their changed labels select.
+                  description: The Kymas that may get the values that their changed labels select, and those that soak with them.
                   type: array
                   items:
                     type: object
@@ -308,6 +308,67 @@ spec:
                       wasUnhealthy:
                         description: Its module was not healthy before.
                         type: boolean
+                      values:
+                        description: The hash of the values that it is healthy with.
+                        type: string
+                      healthySince:
+                        description: When it was first seen healthy with them.
+                        type: string
+                        format: date-time
+                      isSoaking:
+                        description: It has given up its place, and holds up only later waves.
+                        type: boolean
+                reapplyingChecks:
+                  description: The latest reading of each check on the Kymas in `reapplying`.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - query
+                      - state
+                      - message
+                    properties:
+                      name:
+                        type: string
+                      query:
+                        description: A hash of the query.
+                        type: string
+                      at:
+                        description: When the reading was taken.
+                        type: string
+                        format: date-time
+                      failedAt:
+                        description: When the query last failed.
+                        type: string
+                        format: date-time
+                      state:
+                        type: string
+                        enum:
+                          - Pending
+                          - Good
+                          - Bad
+                          - NoData
+                      message:
+                        type: string
+                      baseline:
+                        description: The baseline before the first move.
+                        type: number
+                      badReadings:
+                        description: By Kyma, how many bad readings it has had in a row.
+                        type: object
+                        additionalProperties:
+                          type: integer
+                      excused:
+                        description: Kymas that were out of bounds before their move, and have had no good reading since.
+                        type: array
+                        items:
+                          type: string
+                      recovering:
+                        description: Kymas that an unproven version left out of bounds. They hold their wave up until they have a good reading.
+                        type: array
+                        items:
+                          type: string
                 borrowed:
                   description: The Kyma that stands in for an empty first wave.
                   type: string

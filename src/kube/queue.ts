@@ -2,12 +2,22 @@ import { type Backoff, backoffMs } from '../base/backoff.ts';
 import type { Clock } from '../base/clock.ts';
 import { remember } from '../base/collections.ts';
 
-/** A change goes ahead of every periodic check. */
-export type Priority = 'change' | 'periodic';
+/** Highest first. Work is urgent if other work waits for it, and any change goes ahead of a periodic check. */
+const PRIORITIES = ['urgent', 'change', 'periodic'] as const;
+
+export type Priority = (typeof PRIORITIES)[number];
+
+function higher(one: Priority, other: Priority | undefined): Priority {
+  return other && PRIORITIES.indexOf(other) < PRIORITIES.indexOf(one) ? other : one;
+}
 
 /** Keys that need work. A key waits once however often it is added, and is never given to two workers at a time. */
 export class Queue {
-  private readonly waiting: Record<Priority, Set<string>> = { change: new Set(), periodic: new Set() };
+  private readonly waiting: Record<Priority, Set<string>> = {
+    urgent: new Set(),
+    change: new Set(),
+    periodic: new Set(),
+  };
   /** Keys being worked on, and for each the priority with which it was added again meanwhile. */
   private readonly active = new Map<string, Priority | undefined>();
   private readonly passes = new Map<string, AbortController>();
@@ -22,17 +32,18 @@ export class Queue {
   ) {}
 
   get depth(): number {
-    return this.waiting.change.size + this.waiting.periodic.size;
+    return PRIORITIES.reduce((sum, priority) => sum + this.waiting[priority].size, 0);
   }
 
   add(key: string, priority: Priority = 'change'): void {
     this.cancelTimer(key);
     if (this.active.has(key)) {
-      if (this.active.get(key) !== 'change') this.active.set(key, priority);
+      this.active.set(key, higher(priority, this.active.get(key)));
       return;
     }
-    if (this.waiting.change.has(key)) return;
-    if (priority === 'change') this.waiting.periodic.delete(key);
+    const present = PRIORITIES.find((one) => this.waiting[one].has(key));
+    if (higher(priority, present) === present) return;
+    if (present) this.waiting[present].delete(key);
     this.waiting[priority].add(key);
     this.idleWorkers.shift()?.();
   }
@@ -67,7 +78,7 @@ export class Queue {
   /** The next key, which the caller must hand back with `done`; or nothing once the queue is closed. */
   async take(): Promise<string | undefined> {
     while (!this.isClosed) {
-      const line = this.waiting.change.size > 0 ? this.waiting.change : this.waiting.periodic;
+      const line = this.waiting[PRIORITIES.find((one) => this.waiting[one].size > 0) ?? 'periodic'];
       const [key] = line;
       if (key !== undefined) {
         line.delete(key);

@@ -112,12 +112,14 @@ function paceValues(kyma: Kyma, decision: SetDecision, catalogue: Catalogue, pac
   const waiting = (why: string): Decision => wait(decision, 'Rollout', `the new values of ${module} wait: ${why}`);
   if (isPaused(rollout, policy)) return waiting('its rollout or its policy is paused');
   // A Kyma that has a place may change its values again, which is how bad ones are taken back.
-  const hasPlace = rollout?.status?.reapplying?.some(({ name }) => name === kyma.metadata.name);
+  const hasPlace = rollout?.status?.reapplying?.some(
+    ({ name, isSoaking }) => name === kyma.metadata.name && !isSoaking,
+  );
   if (!hasPlace && rollout && isStopped(rollout)) return waiting('its rollout has stopped');
   const isOpen = hasPlace || !policy || !offerFor(catalogue, module, channel);
   return (
     windowWait(kyma, decision, pacing) ??
-    (isOpen ? decision : waiting('maxInFlight or an earlier wave leaves no place for them yet'))
+    (isOpen ? decision : waiting('maxInFlight, a check or an earlier wave leaves no place for them yet'))
   );
 }
 

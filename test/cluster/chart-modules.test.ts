@@ -11,11 +11,14 @@ import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
 import { needProgram } from '../support/needs.ts';
 import { configMap, crd, deployment, kyma, release, rolloutPolicy, widget, yaml } from '../support/objects.ts';
+import { prometheusForFile } from '../support/prometheus.ts';
 import { Registry } from '../support/registry.ts';
 import { loopbackServer, Repo } from '../support/repo.ts';
 import { CANARY, CANARY_WAVE, proxiedRuntime } from '../support/runtimes.ts';
 import { creations, plainJob, secret } from '../support/workloads.ts';
 import { World } from '../support/world.ts';
+
+const exportErrors = prometheusForFile();
 
 /** Its pods never start where the value `note.size` is `broken`. */
 const OPERATOR = yaml(deployment('operator', 'operator:1'))
@@ -244,19 +247,33 @@ function sized(version, link = 'repo:chart', annotations = {}, spec = {}) {
 
 const FIRST = { ...chart(TEMPLATES, { folder: 'chart' }), ...sized('1.0.0'), ...released('1.0.0') };
 
-test('new values wait for earlier waves, also on a pinned Kyma', async (context) => {
+test('new values wait until earlier waves are healthy and within bounds, also on a pinned Kyma', async (context) => {
   needProgram(context, 'helm');
   const small = { size: 'small' };
-  const { world, label, notes, isReady } = await stage(FIRST, { canary: { ...CANARY, ...small }, pinned: small });
+  const { world, label, notes, rollout, isReady } = await stage(FIRST, {
+    canary: { ...CANARY, ...small },
+    pinned: small,
+  });
   const [pin, sizes] = [{ name: 'keda', version: '1.0.0' }, async () => (await notes()).map((note) => note?.size)];
   await isReady('1.0.0');
   await label('pinned', small, pin);
-  await world.apply(rolloutPolicy({ waves: [CANARY_WAVE] }));
+  const prometheus = await exportErrors(context, world, async () => {
+    const [canary, pinned] = (await sizes()).map((size) => (size === 'slow' ? 0.25 : 0));
+    return { canary, pinned };
+  });
+  await world.apply(
+    rolloutPolicy({ waves: [{ ...CANARY_WAVE, soak: '1500ms' }], checks: [prometheus.check({ max: 0.01 })] }),
+  );
   await label('canary', { ...CANARY, size: 'broken' });
   await expect.poll(sizes).toEqual(['broken', 'small']);
   await label('pinned', { size: 'large' }, pin);
   await expect.poll(async () => (await world.module('pinned', 'keda')).message).toContain('leaves no place');
   expect(await sizes()).toEqual(['broken', 'small']);
+  await label('canary', { ...CANARY, size: 'slow' });
+  await expect
+    .poll(async () => conditionOf({ status: await rollout() }, 'Ready').message)
+    .toContain('canary: check errors read 0.25');
+  expect(await sizes()).toEqual(['slow', 'small']);
   await label('canary', { ...CANARY, size: 'large' });
   await expect.poll(sizes).toEqual(['large', 'large']);
 });

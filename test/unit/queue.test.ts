@@ -7,13 +7,15 @@ afterEach(() => void vi.useRealTimers());
 
 const newQueue = () => new Queue(systemClock, { firstMs: 100, maxMs: 400 });
 
-test('a key waits once, and changes go ahead of periodic checks', async () => {
+test('a key waits once, and goes ahead by its highest priority', async () => {
   const queue = newQueue();
   for (const key of ['a', 'b', 'c']) queue.add(key, 'periodic');
   for (const key of ['d', 'c', 'd']) queue.add(key);
   queue.add('d', 'periodic');
+  queue.add('b', 'urgent');
+  queue.add('b');
   expect(queue.depth).toBe(4);
-  expect(await Promise.all([queue.take(), queue.take(), queue.take(), queue.take()])).toEqual(['d', 'c', 'a', 'b']);
+  expect(await Promise.all([queue.take(), queue.take(), queue.take(), queue.take()])).toEqual(['b', 'd', 'c', 'a']);
 });
 
 test('a key added while it is worked on comes back only afterwards, and is not delayed by a retry', async () => {

@@ -1579,9 +1579,13 @@ export interface RolloutStatus {
    */
   waitsFor?: string;
   /**
-   * The Kymas that may get the values that their changed labels select.
+   * The Kymas that may get the values that their changed labels select, and those that soak with them.
    */
   reapplying?: Reapplication[];
+  /**
+   * The latest reading of each check on the Kymas in `reapplying`.
+   */
+  reapplyingChecks?: CheckStatus[];
   /**
    * The Kyma that stands in for an empty first wave.
    */
@@ -1664,11 +1668,18 @@ export interface Reapplication {
    * Its module was not healthy before.
    */
   wasUnhealthy?: boolean;
-}
-export interface RolloutFailure {
-  name: string;
-  wave: number;
-  message?: string;
+  /**
+   * The hash of the values that it is healthy with.
+   */
+  values?: string;
+  /**
+   * When it was first seen healthy with them.
+   */
+  healthySince?: string;
+  /**
+   * It has given up its place, and holds up only later waves.
+   */
+  isSoaking?: boolean;
 }
 export interface CheckStatus {
   name: string;
@@ -1704,4 +1715,9 @@ export interface CheckStatus {
    * Kymas that an unproven version left out of bounds. They hold their wave up until they have a good reading.
    */
   recovering?: string[];
+}
+export interface RolloutFailure {
+  name: string;
+  wave: number;
+  message?: string;
 }

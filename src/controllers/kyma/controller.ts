@@ -1,12 +1,12 @@
 import { currentReady } from '../../api/conditions.ts';
-import type { Kyma, Manifest, Rollout } from '../../api/generated/types.ts';
+import type { Kyma, Manifest, Rollout, RolloutStatus } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting, keyOf } from '../../api/object.ts';
 import { namesOf } from '../../base/collections.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import { type Fleet, followersOf, kymasMatching, kymaView, type Shard } from '../../fleet/caches.ts';
 import type { Controller } from '../../kube/controller.ts';
-import { Queue } from '../../kube/queue.ts';
+import { type Priority, Queue } from '../../kube/queue.ts';
 import { awaitsChoice } from '../../release/choice.ts';
 import { affectedByRelease, affectedByTemplate, type FollowerQuery } from '../../release/followers.ts';
 import { installationOf } from '../../release/installed.ts';
@@ -58,7 +58,21 @@ function lacksModule({ manifests }: Fleet, kyma: Kyma, module: string): boolean 
   return isPending && previous === undefined;
 }
 
-/** The names of the Kymas that a change of a Rollout can affect. */
+/** The names of the Kymas that a change of a Rollout has given a place, for its version or for new values. */
+function admittedBy(before: Rollout | undefined, after: Rollout | undefined): string[] {
+  const [was = {}, is = {}] = [before, after].map(
+    (rollout): Partial<RolloutStatus> | undefined => rollout && progressOf(rollout),
+  );
+  const placesOf = ({ reapplying = [] }: Partial<RolloutStatus>): string[] =>
+    namesOf(reapplying.filter(({ isSoaking }) => !isSoaking));
+  const [moving, placed] = [new Set(namesOf(was.admitted ?? [])), new Set(placesOf(was))];
+  return [
+    ...namesOf(is.admitted ?? []).filter((name) => !moving.has(name)),
+    ...placesOf(is).filter((name) => !placed.has(name)),
+  ];
+}
+
+/** The names of the other Kymas that a change of a Rollout can affect. */
 function affectedBy(fleet: Fleet, before: Rollout | undefined, after: Rollout | undefined): string[] {
   const { module = '', channel = '' } = (after ?? before)?.spec ?? {};
   const followers = (test: (kyma: Kyma) => boolean): string[] =>
@@ -70,22 +84,16 @@ function affectedBy(fleet: Fleet, before: Rollout | undefined, after: Rollout | 
     moduleNameOf(manifest) === module && installedBy(manifest).channel === channel;
   if (gateView(before) !== gateView(after))
     return [...followers(() => true), ...fleet.manifests.store.all().filter(isFromHere).map(kymaNameOf)];
-  const admitted = (['admitted', 'reapplying'] as const).flatMap((list) => {
-    const [was, is = []] = [before, after].map((rollout) => namesOf((rollout && progressOf(rollout)?.[list]) ?? []));
-    const known = new Set(was);
-    return is.filter((name) => !known.has(name));
-  });
-  if (openView(before) === openView(after)) return admitted;
+  if (openView(before) === openView(after)) return [];
   const isPaced = pacingPolicy(fleet.pacing(), module, channel) !== undefined;
   return [
-    ...admitted,
     ...followers((kyma) => (isPaced ? lacksModule(fleet, kyma, module) : isWaiting(fleet, kyma))),
     ...fleet.manifests.store.find(`leaving ${module}`).map(kymaNameOf),
   ];
 }
 
 /** Turns each change in the cluster into the keys of the Kymas that it can affect, and no others. */
-function wakeKymas(fleet: Fleet, wake: (key: string) => void): void {
+function wakeKymas(fleet: Fleet, wake: (key: string, priority?: Priority) => void): void {
   const { kymas, manifests, releases, templates, policies, rollouts, windows, namespace } = fleet;
   function wakeAll(queries: FollowerQuery[]): void {
     for (const kyma of queries.flatMap((query) => kymasMatching(fleet, query))) wake(keyOf(kyma));
@@ -96,6 +104,7 @@ function wakeKymas(fleet: Fleet, wake: (key: string) => void): void {
   policies.store.onChange(wakeWaiting);
   for (const { store } of windows) store.onChange(wakeWaiting);
   rollouts.store.onChange((before, after) => {
+    for (const name of admittedBy(before, after)) wake(`${namespace}/${name}`, 'urgent');
     for (const name of affectedBy(fleet, before, after)) wake(`${namespace}/${name}`);
   });
   kymas.store.onChange((before, after) => {
@@ -131,7 +140,7 @@ export function kymaController(fleet: Fleet, awaitsTakeover = false): Controller
     workers: 16,
     queue,
     watch() {
-      wakeKymas(fleet, (key) => queue.add(key));
+      wakeKymas(fleet, (key, priority) => queue.add(key, priority));
       return fleet.synced;
     },
     reconcile: (key) => reconcileKyma(fleet, key, awaitsTakeover),

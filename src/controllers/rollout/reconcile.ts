@@ -25,6 +25,7 @@ import { advance, nextAlarm } from '../../release/rollout/advance.ts';
 import { checksOf } from '../../release/rollout/checks.ts';
 import { memberOf, pinnedMemberOf, type Surroundings, selectorOf } from '../../release/rollout/members.ts';
 import type { Member, Situation } from '../../release/rollout/model.ts';
+import { reapplying } from '../../release/rollout/reapplying.ts';
 import { nextSpec } from '../../release/rollout/spec.ts';
 import { moduleOf } from '../../release/template.ts';
 import type { Sampler } from './samples.ts';
@@ -129,18 +130,24 @@ async function step(
     keptPolicy: policyToKeep(deps.pacing().policy(rollout.spec.module, rollout.spec.channel), rollout),
     kymaSelector: selectorOf(rollout.spec, deps.catalogue),
   });
-  deps.sampler.keepPolling(key, rollout, progress.phase === 'Progressing' || progress.phase === 'Paused' ? checks : []);
+  const values = reapplying({ ...situation, members: [...situation.members, ...pinned] }, progress);
+  const isRunning = progress.phase === 'Progressing' || progress.phase === 'Paused';
+  const isJudging = isRunning || (progress.phase === 'Completed' && values.checks !== undefined);
+  deps.sampler.keepPolling(key, rollout, isJudging ? checks : []);
   const written = await deps.reporter.status(
     deps.rollouts,
     withOwnConditions(rollout),
-    rolloutStatus(situation, progress, pinned),
+    rolloutStatus(situation, progress, values),
   );
   if (written && isWorthNotifying(rollout, written)) deps.onEvent({ rollout: written, source });
   const recheckMs = (await addToHistory(deps, written ?? rollout)) ? RECHECK_MS : HISTORY_RETRY_MS;
   // A step goes over all members, and each change of a Manifest asks for one. A pause lets the changes gather.
   if (written && progress.admitted?.length)
     await sleep(deps.clock, Math.min(1000, present.members.length / 2), deps.signal);
-  return { next: 'check', afterMs: Math.min(recheckMs, nextAlarm(situation, progress) - deps.clock.now()) };
+  return {
+    next: 'check',
+    afterMs: Math.min(recheckMs, Math.min(values.until, nextAlarm(situation, progress)) - deps.clock.now()),
+  };
 }
 
 /** `key` is `module/channel`. */

@@ -6,7 +6,7 @@ import { count, listSome, number } from '../../base/text.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
 import { openWaves, progressOf } from '../../release/pacing.ts';
 import type { Member, Progress, Situation } from '../../release/rollout/model.ts';
-import { reapplying } from '../../release/rollout/reapplying.ts';
+import type { Reapplying } from '../../release/rollout/reapplying.ts';
 
 function completion(what: string, { counts }: Progress): string {
   const { total = 0, done = 0, failed: failures = 0, skipped = 0 } = counts ?? {};
@@ -58,17 +58,20 @@ function component({ rollout: { metadata, spec }, policy, members }: Situation, 
   return failed('Rollout', 'WaitingForEvidence', `${what} waits for evidence: ${waitsFor}. ${wayOut}`);
 }
 
-export function rolloutStatus(situation: Situation, progress: Progress, pinned: Member[] = []): StatusReport<Rollout> {
-  const [own, places] = [
-    component(situation, progress),
-    reapplying({ ...situation, members: [...situation.members, ...pinned] }, progress),
-  ];
-  const values = places.length > 0 ? `; new values are under way on ${listSome(namesOf(places))}` : '';
+export function rolloutStatus(
+  situation: Situation,
+  progress: Progress,
+  { places, checks, heldBy }: Reapplying,
+): StatusReport<Rollout> {
+  const own = component(situation, progress);
+  const underWay = places.length > 0 ? `; new values are under way on ${listSome(namesOf(places))}` : '';
+  const values = underWay + (heldBy ? `; new values go no further for now (${heldBy})` : '');
   return {
     components: [{ ...own, message: own.message + values }],
     fields: {
       ...progress,
       reapplying: places.length > 0 ? places : undefined,
+      reapplyingChecks: checks,
       observedGeneration: situation.rollout.metadata.generation,
     },
   };

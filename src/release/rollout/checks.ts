@@ -140,7 +140,7 @@ export interface Measurement {
   /** What a check lacks to judge a move that begins now. */
   lack?: string;
   /** The status of each check, once it is known who is admitted. */
-  statuses(admitted: Progress['admitted']): CheckStatus[] | undefined;
+  statuses(admitted?: { name: string }[]): CheckStatus[] | undefined;
 }
 
 /** Takes the latest samples into the status, and into what is known of each member. */
@@ -153,7 +153,7 @@ export function measure(situation: Situation, progress: Progress): Measurement {
     const reading = new Reading(check, samples?.get(queryKey(check)), recordOf(check, records), members, progress);
     return { reading, status: statusOf(reading, members) };
   });
-  function statuses(admitted: Progress['admitted'] = []): CheckStatus[] {
+  function statuses(admitted: { name: string }[] = []): CheckStatus[] {
     const places = new Set(namesOf(admitted));
     const aboutToMove = members.filter((member) => places.has(member.name) && isUnmoved(member));
     return judged.map(({ reading, status }) => withExcuses(status, reading, aboutToMove));

@@ -169,6 +169,7 @@ function withModule(
     isExcused: isOldFault || standing.isExcused,
     version: installed.version,
     previous: installed.previous,
+    values: installed.inputs,
     runsTarget: (applying ?? running) === target.version,
     wasPaced: installed.movedBy !== undefined,
     isOnTrial: isOnTrial(installed, around),

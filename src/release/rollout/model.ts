@@ -29,6 +29,8 @@ export interface Member {
   previous?: string;
   /** It has the target, and its labels now select other values. `blocked` waits for a window. */
   newValues?: 'due' | 'blocked';
+  /** The hash of the chart values that its Manifest is set to. */
+  values?: string;
   /** Its runtime has the target, whatever its Manifest is set to. */
   runsTarget?: boolean;
   /** A Rollout set `version`. */
@@ -79,7 +81,7 @@ export interface Sample {
   problem?: string;
 }
 
-export type Progress = Omit<RolloutStatus, 'conditions' | 'observedGeneration' | 'reapplying'> &
+export type Progress = Omit<RolloutStatus, 'conditions' | 'observedGeneration' | 'reapplying' | 'reapplyingChecks'> &
   Required<Pick<RolloutStatus, 'phase' | 'wave'>>;
 
 /** Copies a status field by field. A step makes a dozen copies, and chained spreads are ten times slower in Node. */
