@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { conditionsFor } from '../../src/api/conditions.ts';
+import { FINALIZER } from '../../src/api/names.ts';
+import { reportedOn, runningCondition } from '../../src/release/running.ts';
 import { kyma, release, template } from '../support/objects.ts';
 import { World } from '../support/world.ts';
 
@@ -79,12 +82,19 @@ test('taking the entry out of the spec uninstalls, even while lookup is broken',
   await expect.poll(async () => (await world.kyma('shop')).status).toMatchObject({ state: 'Ready', modules: [] });
 });
 
-test('a Manifest that is edited or deleted by hand is put back', async () => {
+test('a Manifest that is edited or deleted by hand is put back, with its record of what may run', async () => {
   const { world, manifest } = await installed();
   await world.patch(manifest, { spec: { remote: false } });
   await expect.poll(async () => (await world.get(manifest)).spec).toEqual(manifest.spec);
   await world.delete(await world.get(manifest));
   await expect.poll(async () => (await world.get(manifest))?.spec).toEqual(manifest.spec);
+  const { uid } = (await world.get(manifest)).metadata;
+  const conditions = conditionsFor(manifest, [runningCondition([{ version: '1.0.0', images: ['keda:1'] }])], 0);
+  await world.patch(manifest, { status: { state: 'Processing', conditions } }, 'status');
+  await world.delete(await world.patch(manifest, { metadata: { finalizers: [FINALIZER.uninstall] } }));
+  await expect.poll(() => world.get(manifest)).toSatisfy((one) => one?.metadata.uid !== uid && one?.status);
+  const successor = await world.get(manifest);
+  expect([successor.spec, reportedOn(successor)]).toEqual([manifest.spec, [{ version: '1.0.0', images: ['keda:1'] }]]);
 });
 
 test("lifecycle-manager's Kymas and Manifests are left alone", async () => {

@@ -202,3 +202,20 @@ test('deleting an old template of a mandatory module, or its release, uninstalls
   await world.apply(guard('1.1.0', { 'sluice.dev/retire': 'true' }));
   await expect.poll(() => world.manifests('k0')).toHaveLength(1);
 });
+
+test('a rollout that completes in its first step has its own time of completion', async () => {
+  const world = await World.on();
+  await world.apply(...templates, rolloutPolicy({}), release('keda', { regular: '1.0.0' }));
+  const spec = { id: 'first', module: 'keda', channel: 'regular', version: '1.0.0' };
+  const rollout = { ...ROLLOUT, metadata: { name: 'keda-regular' }, spec };
+  await world.apply(rollout);
+  const { clock } = await world.agent(ARGS);
+  async function completedAt(version) {
+    await expect.poll(async () => (await world.get(rollout)).status).toMatchObject({ version, phase: 'Completed' });
+    return Date.parse(currentReady(await world.get(rollout)).lastTransitionTime);
+  }
+  const first = await completedAt('1.0.0');
+  clock.advance(3_600_000);
+  await world.apply(release('keda', { regular: '1.1.0' }));
+  expect(await completedAt('1.1.0')).toBeGreaterThanOrEqual(first + 3_600_000);
+});
