@@ -26,7 +26,7 @@ rules:
   - apiGroups: [sluice.dev]
     resources: [rollouts/status]
     verbs: [patch]
-  # Inventories, payloads, the webhook's CA, and the credentials for Git and the runtimes.
+  # Inventories, payloads, owed notifications, the webhook's CA, and the credentials for Git and the runtimes.
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get, list, watch, create, update, patch, delete]

@@ -1,5 +1,5 @@
-import type { Kyma } from '../api/generated/types.ts';
-import { EXTENSION, KYMA, MANIFEST } from '../api/kinds.ts';
+import type { GitSync, Kyma } from '../api/generated/types.ts';
+import { EXTENSION, GIT_SYNC, KYMA, MANIFEST } from '../api/kinds.ts';
 import { lazy } from '../base/collections.ts';
 import { intervalMs } from '../base/duration.ts';
 import { appControllers } from '../controllers/app/controller.ts';
@@ -38,8 +38,10 @@ import {
 } from './gauges.ts';
 import { PUSH_ROUTE, pushHook } from './hook/route.ts';
 import type { Metrics } from './metrics.ts';
-import { Notifier } from './notify/notifier.ts';
-import { RolloutAnnouncer } from './notify/rollouts.ts';
+import { notifyControllers } from './notify/notifier.ts';
+import { rolloutTopic } from './notify/rollouts.ts';
+import { Sender } from './notify/sender.ts';
+import { SyncTopic } from './notify/syncs.ts';
 import type { AgentOptions, ControllerName } from './options.ts';
 import { SELF_SERVICE_INTERVAL } from './options.ts';
 
@@ -51,15 +53,22 @@ export interface Replica {
   converters?: Converters;
 }
 
-function sync(context: Context, options: AgentOptions, { routes, metrics }: Replica, notifier: Notifier): Controller[] {
+function sync(
+  context: Context,
+  options: AgentOptions,
+  { routes, metrics }: Replica,
+  syncs: ServedObjects<GitSync>,
+  sender: Sender,
+): Controller[] {
   const { clock, log } = context;
-  const { controllers, handle } = syncControllers(context, options.defaultSync?.url, (news) => {
-    notifier.tell(news);
+  const topic = new SyncTopic(syncs);
+  const { controllers, handle } = syncControllers(context, syncs, options.defaultSync?.url, (news) => {
+    topic.tell(news);
     metrics.onSync(news, clock.now());
   });
   routes.set(PUSH_ROUTE, pushHook(handle, clock, log));
   metrics.show('sluice_sync_status', () => handle.syncs().map(syncSample));
-  return controllers;
+  return [...controllers, ...notifyControllers(context, syncs, sender, topic)];
 }
 
 function kyma(fleet: Fleet, metrics: Metrics, { perKymaMetrics, controllers }: AgentOptions): Controller {
@@ -74,13 +83,13 @@ function kyma(fleet: Fleet, metrics: Metrics, { perKymaMetrics, controllers }: A
   return kymaController(fleet, controllers.includes('takeover'));
 }
 
-function rollout(fleet: Fleet, metrics: Metrics, announcer: RolloutAnnouncer): Controller {
+function rollout(fleet: Fleet, metrics: Metrics, syncs: ServedObjects<GitSync>, sender: Sender): Controller[] {
   const { store } = fleet.rollouts;
   metrics.show('sluice_rollout_status', () => store.all().map(rolloutSample));
   metrics.show('sluice_rollout_runtimes', () => store.all().flatMap(rolloutRuntimeSamples));
   metrics.show('sluice_rollout_waiting_for_evidence', () => store.all().map(evidenceSample));
   metrics.show('sluice_rollout_waiting_for_approval', () => store.all().map(approvalSample));
-  return rolloutController(fleet, (news) => announcer.tell(news));
+  return [rolloutController(fleet), ...notifyControllers(fleet, syncs, sender, rolloutTopic(fleet, syncs))];
 }
 
 function extension(context: Context, { forceSemver }: AgentOptions, metrics: Metrics): Controller[] {
@@ -105,12 +114,13 @@ export function createControllers(context: Context, options: AgentOptions, repli
     contents: contentsInCluster(context, ocm),
     pullSecret: pullSecret ? new RuntimePullSecret(context, pullSecret) : undefined,
   }));
-  // Syncs and rollouts share one notifier, since they count against the same rate limits.
-  const notifier = new Notifier(context.clock, context.log, context.signal, context.hosts);
+  const syncs = lazy(() => new ServedObjects(context, GIT_SYNC));
+  // Syncs and rollouts share one sender, since they count against the same rate limits.
+  const sender = new Sender(context.clock, context.signal, context.hosts);
   const makers: Record<ControllerName, () => Controller | Controller[]> = {
-    sync: () => sync(context, options, replica, notifier),
+    sync: () => sync(context, options, replica, syncs(), sender),
     kyma: () => kyma(fleet(), metrics, options),
-    rollout: () => rollout(fleet(), metrics, new RolloutAnnouncer(context, notifier)),
+    rollout: () => rollout(fleet(), metrics, syncs(), sender),
     manifest: () => manifestController(context, shard, caches(), access()),
     'self-service': () => selfServiceController(fleet(), access(), intervalMs(selfServiceInterval)),
     takeover: () => takeoverController(fleet(), access(), options.replaceLifecycleManager ?? false),

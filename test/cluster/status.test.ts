@@ -1,13 +1,11 @@
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { GIT_SYNC, ROLLOUT } from '../../src/api/kinds.ts';
 import { LEASE } from '../../src/kube/lease.ts';
 import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { scratchFolder } from '../support/files.ts';
-import { configMap, kyma, release, rolloutPolicy, template } from '../support/objects.ts';
+import { configMap, kyma } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
-import { loopbackServer, Repo } from '../support/repo.ts';
 import { World } from '../support/world.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -95,35 +93,6 @@ test('resume says what it accepts, and accepts no failure that it has not shown'
   );
   await report(moving, { phase: 'RolledBack' });
   expect((await resume()).stdout).toContain('It starts over at wave 1');
-});
-
-test("a rollout's halt and completion reach the GitSync's receiver once each, though another process syncs", async () => {
-  const world = await World.on();
-  const heard = [];
-  const receiver = await loopbackServer(async (request, response) => {
-    const { rollout } = await json(request);
-    if (rollout) heard.push(`${rollout.version} ${rollout.reason}`);
-    response.end();
-  });
-  const released = (version, annotations = undefined) => ({
-    [`${version}.yaml`]: template('keda', version, { link: `repo:payloads/${version}.yaml` }),
-    [`payloads/${version}.yaml`]: configMap('keda', { version }, { namespace: world.namespace, annotations }),
-    'release.yaml': release('keda', { regular: version }),
-  });
-  const repo = await new Repo(released('1.0.0')).serve();
-  const startFleet = () => world.agent(['--controllers', 'kyma,manifest,rollout']);
-  const [first] = await Promise.all([startFleet(), world.agent(['--controllers', 'sync'])]);
-  await world.follow(repo, { notify: [{ type: 'webhook', address: receiver.url }] });
-  await world.apply(kyma('shop', 'regular', ['keda'], { 'sluice.dev/runtime': 'local' }));
-  await expect.poll(() => world.module('shop', 'keda')).toMatchObject({ state: 'Ready' });
-  await world.apply(rolloutPolicy({}));
-  repo.commit(released('1.1.0', { 'sluice.dev/failed-when': 'true' }));
-  await expect.poll(() => heard).toEqual(['1.1.0 Halted']);
-  await first.stop();
-  const second = await startFleet();
-  await expect.poll(() => second.passes('rollout')).not.toEqual([]);
-  repo.commit(released('1.1.1'));
-  await expect.poll(() => heard).toEqual(['1.1.0 Halted', '1.1.1 Completed']);
 });
 
 test('agents without --leader-elect show that they run, and do not keep one with it from leading', async () => {

@@ -131,7 +131,10 @@ test('Git, GitHub Apps, module links and notifications all keep to the list', as
     body: {},
     gapMs: 0,
   });
-  await expect(sending).rejects.toThrow(/^its host, or one that it redirects to, is not allowed: see --allowed-hosts$/);
+  expect(await sending).toMatchObject({
+    outcome: 'refused',
+    cause: 'its host, or one that it redirects to, is not allowed: see --allowed-hosts',
+  });
   expect(visits).toEqual([]);
 });
 

@@ -2,16 +2,22 @@ import { readFileSync } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { githubStatusUrl, gitlabStatusUrl } from '../../src/agent/notify/address.ts';
-import { Notifier } from '../../src/agent/notify/notifier.ts';
-import { RolloutAnnouncer } from '../../src/agent/notify/rollouts.ts';
+import { Delivery } from '../../src/agent/notify/delivery.ts';
+import { owedAfter } from '../../src/agent/notify/outbox.ts';
+import { lookAtRollouts } from '../../src/agent/notify/rollouts.ts';
+import { Sender } from '../../src/agent/notify/sender.ts';
+import { SyncTopic } from '../../src/agent/notify/syncs.ts';
+import { keyOf } from '../../src/api/object.ts';
+import { runController } from '../../src/kube/controller.ts';
 import { DEFAULT_HOSTS } from '../../src/net/hosts.ts';
 import { PROJECT } from '../support/cli.ts';
 import { loopbackServer } from '../support/repo.ts';
-import { reported, rollout } from '../support/snapshots.ts';
+import { reported, rolloutIn } from '../support/snapshots.ts';
 
 const MANUAL = readFileSync(`${PROJECT}/docs/hooks-and-notifications.md`, 'utf8');
 const EXAMPLE = JSON.parse(/```json([^`]*)```/.exec(MANUAL)[1]);
 const START = 1_800_000_000_000;
+const DAY = 24 * 3_600_000;
 
 /** `answer` gives `[status, headers, body]`, or nothing to stay silent. Each wait moves the clock to its end. */
 async function standIn(answer = (_post, _number) => [200], hosts = DEFAULT_HOSTS) {
@@ -37,12 +43,25 @@ async function standIn(answer = (_post, _number) => [200], hosts = DEFAULT_HOSTS
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
   const write = (fields, message) => logs.push({ ...fields, message });
-  const notifier = new Notifier(clock, { debug: write, info: write, warn: write }, stop.signal, hosts);
-  const secret = new Map([
-    ['token', 'planted-token\n'],
-    ['address', `${server.url}/planted-path\n`],
-  ]);
-  function tell(receivers, news = {}) {
+  const data = { token: btoa('planted-token\n'), address: btoa(`${server.url}/planted-path\n`) };
+  const [syncs, outboxes] = [new Map(), new Map()];
+  const delivery = new Delivery(
+    { clock, log: { debug: write, warn: write }, cluster: { get: async () => ({ data }) } },
+    { syncs, outboxes, sender: new Sender(clock, stop.signal, hosts), onSettled() {} },
+  );
+  const ignore = () => {};
+  void runController(delivery.controller('deliver'), {
+    log: { debug: ignore, warn: write },
+    signal: stop.signal,
+    observer: { onStart: ignore, onPass: ignore },
+  });
+  const owed = () => [...outboxes.values()].flatMap((outbox) => outbox.owed).filter(({ to }) => to.length > 0);
+  function owe(sync, found, ageMs = 0) {
+    syncs.set(keyOf(sync), sync);
+    outboxes.set(keyOf(sync), { owed: owedAfter(owed(), sync, { found }, now - ageMs)[0] });
+    delivery.wake(sync);
+  }
+  function tell(receivers, { sync: given, ageMs, ...news } = {}) {
     const notify = receivers.map((receiver) =>
       typeof receiver === 'string' ? { type: receiver, secretRef: { name: 's' } } : receiver,
     );
@@ -50,15 +69,16 @@ async function standIn(answer = (_post, _number) => [200], hosts = DEFAULT_HOSTS
     const { namespace, name, reason, message, commit } = EXAMPLE;
     const changes = EXAMPLE.changes.map(({ text, ...change }) => change);
     const sync = { metadata: { namespace, name }, spec: { url, notify } };
-    notifier.tell({ sync, isReady: true, reason, message, commit, changes, readSecret: async () => secret, ...news });
+    owe(given ?? sync, [{ news: { isReady: true, reason, message, commit, changes, ...news } }], ageMs);
   }
   return {
     url: server.url,
     posts,
     logs,
     tell,
-    notifier,
-    context: { clock, log: { warn: write }, signal: stop.signal },
+    owe,
+    owed,
+    settled: () => vi.waitUntil(() => owed().length === 0, { timeout: 5000, interval: 5 }),
     logged: (lines) => vi.waitUntil(() => logs.length >= lines, { timeout: 5000, interval: 5 }),
   };
 }
@@ -133,24 +153,27 @@ test.each([
 ])('%s is left alone as long as %j asks', async (type, answer, wait) => {
   const host = await standIn((_, number) => (number === 1 ? answer : [200]));
   host.tell([type]);
-  await host.logged(1);
+  await host.logged(2);
   expect(host.posts.map(({ at }) => Math.round(at))).toEqual([0, wait]);
 });
 
 test.each([
-  ['webhook', [500, {}, 'planted-answer'], 6, /answered 500, after 6 attempts/],
-  ['slack', [0], 6, /ECONNRESET/],
-  ['slack', [404, {}, 'planted-answer'], 1, /answered 404/],
-  ['github', [403, { 'x-ratelimit-remaining': '9' }], 1, /token's rights/],
-  ['gitlab', [400, {}, '{"message":"Cannot transition status via :enqueue"}'], 1, /^notified/],
-  ['gitlab', [400], 1, /answered 400/],
-  ['gitlab', [404, {}, '{"message":"404 References for commit Not Found"}'], 1, /on no branch/],
-  ['gitlab', [409], 6, /answered 409/],
-])('only what may pass is retried, and no secret shows: %s, %j', async (type, answer, attempts, line) => {
-  const host = await standIn(() => answer);
+  ['webhook', [500, {}, 'planted-answer'], /will try again: it answered 500/],
+  ['slack', [0], /will try again.*ECONNRESET/],
+  ['slack', [404, {}, 'planted-answer'], /will try again: it answered 404/],
+  ['slack', [410], /gives up.*no longer in use/],
+  ['github', [403, { 'x-ratelimit-remaining': '9' }], /will try again.*token's rights/],
+  ['gitlab', [400, {}, '{"message":"Cannot transition status via :enqueue"}'], /^notified/],
+  ['gitlab', [400], /gives up: it answered 400/],
+  ['gitlab', [404, {}, '{"message":"404 References for commit Not Found"}'], /gives up.*on no branch/],
+  ['gitlab', [409], /will try again: it answered 409/],
+])('only what may pass is retried, and no secret shows: %s, %j', async (type, answer, line) => {
+  const host = await standIn((_, number) => (number === 1 ? answer : [200]));
   host.tell([type], { message: `planted-token planted-password ${host.url}/planted-path` });
-  await host.logged(1);
-  expect([host.posts.length, host.logs[0].message]).toEqual([attempts, expect.stringMatching(line)]);
+  expect(JSON.stringify(host.owed())).not.toContain('planted-password');
+  await host.settled();
+  expect(host.logs[0].message).toMatch(line);
+  expect(host.posts).toHaveLength(line.source.includes('again') ? 2 : 1);
   expect(JSON.stringify([host.logs, host.posts.map(({ body }) => body)])).not.toContain('planted');
 });
 
@@ -164,18 +187,42 @@ test('a silent or misconfigured receiver holds up no other', async () => {
     { type: 'github', address: host.url },
     'webhook',
   ]);
-  await host.logged(4);
-  expect(host.logs.map(({ message }) => message).join()).toMatch(/needs an address.*not an https.*key token.*notified/);
+  for (const line of [/needs an address/, /not an https/, /key token/, /notified/])
+    await expect.poll(() => host.logs.map(({ message }) => message).join()).toMatch(line);
 });
 
-test('a queue keeps its order through a retry, and drops the oldest past 100', async () => {
-  const host = await standIn((_, number) => [number === 1 ? 502 : 200]);
-  for (let index = 0; index < 103; index++) host.tell(['webhook'], { message: String(index) });
-  await host.logged(103);
-  host.tell(['webhook'], { message: '103' });
-  await host.logged(104);
-  const rest = Array.from({ length: 101 }, (_, index) => index + 3);
-  expect(host.posts.map(({ body }) => Number(body.message))).toEqual([0, 0, ...rest]);
+test('news keeps its order through an outage of many attempts', async () => {
+  const host = await standIn((_, number) => [number <= 20 ? 502 : 200]);
+  for (const message of ['a', 'b', 'c']) host.tell(['webhook'], { message });
+  await host.settled();
+  expect(host.posts.slice(20).map(({ body }) => body.message)).toEqual(['a', 'b', 'c']);
+});
+
+test('after a day, a receiver that is down is still owed the latest news, and one that denies us nothing', async () => {
+  const [down, denying] = await Promise.all([standIn((_, number) => [number <= 5 ? 503 : 200]), standIn(() => [401])]);
+  for (const host of [down, denying])
+    for (const message of ['old', 'latest']) host.tell(['webhook'], { message, ageMs: DAY + 1 });
+  await Promise.all([down.settled(), denying.settled()]);
+  expect(down.posts.map(({ body }) => body.message)).toEqual(['old', ...Array(5).fill('latest')]);
+  expect(denying.posts).toHaveLength(2);
+});
+
+test("a commit whose status always fails does not block the next commit's", async () => {
+  const host = await standIn(({ path }) => [path.endsWith('/bad') ? 500 : 200]);
+  for (const id of ['bad', 'good']) host.tell(['gitlab'], { commit: { id, subject: '' } });
+  await expect.poll(() => host.owed().map(({ news }) => news.commit.id)).toEqual(['bad']);
+});
+
+test('an outbox stays within 512 KiB, keeps the latest news of each subject, and forgets a removed receiver', () => {
+  const sync = (address) => ({ spec: { url: EXAMPLE.url, notify: [{ type: 'webhook', address }] } });
+  const news = (message, rollout) => ({ news: { message, changes: [], rollout } });
+  const flood = Array.from({ length: 400 }, (_, index) => news(String(index).padEnd(2000)));
+  const found = [news('', { name: 'keda-regular', message: 'halted' }), ...flood];
+  const [owed, dropped] = owedAfter([], sync('http://a.invalid'), { found }, 0);
+  expect(JSON.stringify(owed).length).toBeLessThanOrEqual(512 * 1024);
+  expect([owed[0].news.rollout.message, owed.at(-1).news.message.trim()]).toEqual(['halted', '399']);
+  expect(owed.length + dropped).toBe(401);
+  expect(owedAfter(owed, sync('http://b.invalid'), { found: [] }, 0)).toEqual([[], 0]);
 });
 
 test.each([
@@ -198,41 +245,76 @@ test.each([
   expect(gitlabStatusUrl(url, 'c', address)).toBe(`${root}/api/v4/projects/g%2Fsub%2Fr/statuses/c`);
 });
 
-/** The first read of the GitSync fails, and the second is from before its history had the commit. */
+const entry = (revision, to) => ({
+  revision,
+  subject: `to ${to}`,
+  changes: [{ module: 'keda', channel: 'regular', to }],
+});
+const HISTORY = [{ revision: 'c3', subject: 'later', changes: [] }, entry('c2', '1.1.0'), entry('c1', '1.0.0')];
+
+function gitSync(notify = [{ type: 'webhook' }], history = HISTORY, reason = 'Synced') {
+  const status = { attemptedRevision: history[0]?.revision, appliedRevision: history[0]?.revision, history };
+  return reported({ metadata: { name: 'default' }, spec: { url: EXAMPLE.url, notify } }, 'True', status, { reason });
+}
+
+test.each([
+  ['an earlier release', undefined, []],
+  ['a leader that recorded it', { reason: 'Synced', attempted: 'c2', applied: 'c2' }, []],
+  ['a leader that recorded only the commit before', { reason: 'Synced', attempted: 'c1', applied: 'c1' }, [1]],
+  ['a leader that recorded only its changes', { reason: 'Progressing', attempted: 'c2', applied: 'c2' }, [0]],
+])('a new leader owes what is missing of the status left by %s', async (_, seen, changes) => {
+  const sync = gitSync(undefined, HISTORY.slice(1));
+  const topic = new SyncTopic({ get: () => sync, onChange: (listener) => listener(undefined, sync) });
+  await topic.watch(() => {});
+  const look = topic.look(sync, seen);
+  expect(look.found.map(({ news }) => news.changes.length)).toEqual(changes);
+  expect(topic.look(sync, look.seen)).toEqual({
+    seen: { reason: 'Synced', attempted: 'c2', applied: 'c2' },
+    found: [],
+  });
+});
+
+/** What is found in each of a series of looks at one Rollout. */
+function looks(seen, ...steps) {
+  return steps.map(({ rollout, sync = gitSync(), isOwn = true }) => {
+    const look = lookAtRollouts(sync, seen, [rollout], () => isOwn);
+    seen = look.seen;
+    return look.found.map(({ news, isOnlyStatus }) => news.rollout.reason + (isOnlyStatus ? ' status' : '')).join();
+  });
+}
+
+const at = (reason, spec, status) => ({ rollout: rolloutIn(reason, spec, status) });
+
+test('each state of a rollout is news once, and again when it comes back or asks for another approval', () => {
+  const approval = (approvalRequest) => at('WaitingForApproval', {}, { approvalRequest });
+  expect(looks({}, at('Halted'), at('Halted'), at('Progressing'), at('Halted'))).toEqual(['Halted', '', '', 'Halted']);
+  expect(looks({}, approval('a'), approval('a'), approval('b')).map(Boolean)).toEqual([true, false, true]);
+  expect(looks({}, at('Completed'), at('Completed', { id: 'r2' }))).toEqual(['Completed', 'Completed']);
+});
+
+test('a rollout is no news if it ended before the first look or under another GitSync, or is a baseline', () => {
+  expect(looks(undefined, at('Completed'), at('Completed'))).toEqual(['', '']);
+  expect(looks(undefined, at('Halted'), at('Halted'))).toEqual(['Halted', '']);
+  expect(looks({}, { ...at('RolledBack'), isOwn: false }, at('RolledBack'))).toEqual(['', '']);
+  expect(looks({}, at('Completed', { lastGoodVersion: '1.1.0' }, { phase: 'Completed' }))).toEqual(['']);
+});
+
+test("a rollout's commit status follows when the history gets the commit, and is not repeated when it loses it", () => {
+  const unknown = { ...at('Completed'), sync: gitSync(undefined, []) };
+  expect(looks({}, unknown, at('Completed'), unknown, at('Completed'))).toEqual([
+    'Completed',
+    'Completed status',
+    '',
+    '',
+  ]);
+});
+
 async function announce(type, ...reasons) {
   const host = await standIn();
-  const entry = (revision, to) => ({
-    revision,
-    subject: `to ${to}`,
-    changes: [{ module: 'keda', channel: 'regular', to }],
-  });
-  const spec = { url: EXAMPLE.url, notify: [{ type, address: host.url, secretRef: { name: 's' } }] };
-  const sync = (history) =>
-    reported(
-      { metadata: { name: 'default' }, spec },
-      'True',
-      { attemptedRevision: 'c3', history },
-      { reason: 'Synced' },
-    );
-  let reads = 0;
-  async function get({ kind }) {
-    if (kind === 'Secret') return { data: { token: btoa('planted-token') } };
-    if (++reads === 1) throw new Error('the API server is away');
-    return sync(
-      reads === 2 && type !== 'webhook'
-        ? []
-        : [{ revision: 'c3', subject: 'later', changes: [] }, entry('c2', '1.1.0'), entry('c1', '1.0.0')],
-    );
-  }
-  const announcer = new RolloutAnnouncer({ ...host.context, cluster: { get } }, host.notifier);
-  const source = { metadata: { annotations: { 'sluice.dev/owner': 'GitSync/ns/default' } } };
-  announcer.tell({ rollout: rollout(), source: { metadata: {} } });
+  const sync = gitSync([{ type, address: host.url, secretRef: { name: 's' } }]);
   for (const reason of reasons)
-    announcer.tell({
-      source,
-      rollout: reported(rollout(), 'False', rollout().status, { reason, message: 'see planted-token' }),
-    });
-  await host.logged(reasons.length);
+    host.owe(sync, lookAtRollouts(sync, {}, [rolloutIn(reason, {}, {}, 'see planted-token')], () => true).found);
+  await host.settled();
   return host.posts;
 }
 
@@ -262,5 +344,5 @@ test("a rollout's news adds one field to a webhook's body, and the others still 
 
 test('Slack is told which rollout it is, and how it stands', async () => {
   const [{ body }] = await announce('slack', 'Halted');
-  expect(body.text).toBe('Rollout ns/keda-regular of 1.1.0: Halted\nsee ***');
+  expect(body.text).toBe('Rollout ns/keda-regular of 1.1.0: Halted\nCommit c2: to 1.1.0\nsee ***');
 });

@@ -1,18 +1,19 @@
 import { unescape as percentDecode } from 'node:querystring';
+import type { GitSync } from '../../api/generated/types.ts';
 import { keyOf } from '../../api/object.ts';
 import { redact } from '../../base/redact.ts';
 import { cut, number, oneLine, shortCommit } from '../../base/text.ts';
 import { describeChange } from '../../release/channels.ts';
-import type { Notice, NoticeCommit } from './notice.ts';
+import type { News, Notice, NoticeCommit } from './notice.ts';
 
 const MAX_SLACK_TEXT = 4000;
 const MAX_SLACK_CHANGES = 30;
 /** A shorter user name or password in a URL, such as `git`, would be found inside ordinary words. */
 const SHORTEST_TOKEN = 6;
 
-/** The notice without the credentials of `spec.url`, and without `secrets`. */
-export function withoutSecrets(news: Notice, secrets: (string | undefined)[]): Notice {
-  const [, user, password] = /^https?:\/\/([^/:]*)(?::(.*))?@/i.exec(news.sync.spec.url) ?? [];
+/** The news without the credentials of `spec.url`, and without `secrets`. */
+export function withoutSecrets<N extends News>(news: N, { spec }: GitSync, secrets: (string | undefined)[]): N {
+  const [, user, password] = /^https?:\/\/([^/:]*)(?::(.*))?@/i.exec(spec.url) ?? [];
   const inUrl = password || user || '';
   // A token may also stand as the user, beside a fixed password.
   const tokens = [inUrl, percentDecode(inUrl), password === 'x-oauth-basic' ? user : ''];

@@ -2,7 +2,6 @@ import { conditionOf } from '../../api/conditions.ts';
 import type { GitSync, HistoryEntry, Rollout } from '../../api/generated/types.ts';
 import type { SyncResult } from '../../controllers/sync/handle.ts';
 import { type RolloutView, rolloutView } from '../../explain/rollouts.ts';
-import type { ReadSecret } from '../../kube/secrets.ts';
 
 export interface NoticeCommit {
   id: string;
@@ -19,9 +18,14 @@ export interface RolloutReport
 }
 
 /** What receivers are told. If `rollout` is set, it is the subject, and the other fields give the GitSync's state. */
-export interface Notice extends Pick<SyncResult, 'sync' | 'isReady' | 'reason' | 'message' | 'changes' | 'readSecret'> {
+export interface News extends Pick<SyncResult, 'isReady' | 'reason' | 'message' | 'changes'> {
   commit?: NoticeCommit;
   rollout?: RolloutReport;
+}
+
+export interface Notice extends News {
+  /** Its `spec.url` may hold credentials. */
+  sync: GitSync;
 }
 
 function commitOf(entry: HistoryEntry | undefined): NoticeCommit | undefined {
@@ -39,21 +43,21 @@ export function releasingCommit({ status }: GitSync, { spec }: Rollout): NoticeC
   );
 }
 
-export function rolloutNotice(sync: GitSync, rollout: Rollout, readSecret: ReadSecret): Notice {
-  const { status, reason: syncReason = '', message: syncMessage = '' } = conditionOf(sync, 'Ready') ?? {};
-  const { history = [], attemptedRevision } = sync.status ?? {};
-  const latest =
-    syncReason === 'FetchFailed' ? undefined : history.find(({ revision }) => revision === attemptedRevision);
-  const { name, module, channel, version, reason, message, counts, stranded } = rolloutView(rollout);
+/** What a GitSync's status says. It has the subject only of a commit that was applied. */
+export function statusNews(sync: GitSync): News {
+  const { status, reason = '', message = '' } = conditionOf(sync, 'Ready') ?? {};
+  const { history = [], attemptedRevision: id } = sync.status ?? {};
+  const subject = history.find(({ revision }) => revision === id)?.subject ?? '';
+  const commit = id && reason !== 'FetchFailed' && reason !== 'InvalidSpec' ? { id, subject } : undefined;
+  return { isReady: status === 'True', reason, message, commit, changes: [] };
+}
+
+export function rolloutNews(sync: GitSync, rollout: Rollout): News {
+  const { name, module, channel, version, reason, counts, stranded } = rolloutView(rollout);
+  const { message = '' } = conditionOf(rollout, 'Ready') ?? {};
   const [{ namespace }, commit] = [rollout.metadata, releasingCommit(sync, rollout)];
   return {
-    sync,
-    isReady: status === 'True',
-    reason: syncReason,
-    message: syncMessage,
-    commit: commitOf(latest),
-    changes: [],
-    readSecret,
+    ...statusNews(sync),
     rollout: { namespace, name, module, channel, version, reason, message, counts, stranded, commit },
   };
 }

@@ -1,61 +1,93 @@
-import { setMaxListeners } from 'node:events';
-import type { Receiver } from '../../api/generated/types.ts';
+import type { GitSync } from '../../api/generated/types.ts';
+import { GIT_SYNC } from '../../api/kinds.ts';
 import { keyOf } from '../../api/object.ts';
-import type { Clock } from '../../base/clock.ts';
-import type { Log } from '../../base/log.ts';
-import { redact } from '../../base/redact.ts';
-import { messageOf } from '../../base/text.ts';
-import type { HostPolicy } from '../../net/hosts.ts';
-import type { Notice } from './notice.ts';
-import { postFor } from './post.ts';
-import { Sender } from './sender.ts';
+import { count } from '../../base/text.ts';
+import type { Context } from '../../kube/context.ts';
+import { type Controller, type Outcome, REST } from '../../kube/controller.ts';
+import { Queue } from '../../kube/queue.ts';
+import type { ServedObjects } from '../../kube/served-objects.ts';
+import { Delivery } from './delivery.ts';
+import { type Look, type Outbox, owedAfter, type Seen } from './outbox.ts';
+import { OutboxRecords } from './record.ts';
+import type { Sender } from './sender.ts';
 
-const MAX_WAITING = 100;
+/** Something that a GitSync's receivers hear of. */
+export interface Topic {
+  name: string;
+  /** Calls `wake` for each GitSync that may have news, and resolves once `look` can be trusted. */
+  watch(wake: (key: string) => void): Promise<unknown>;
+  /** Whether this agent speaks for the GitSync. */
+  isOurs(sync: GitSync, hasOutbox: boolean): Promise<boolean>;
+  /** `seen` is undefined at the first look ever. */
+  look(sync: GitSync, seen: Seen | undefined): Look;
+}
 
-/** Sends each result to the receivers in `spec.notify`. Each receiver has its own queue, so none delays another. */
-export class Notifier {
-  private readonly sender: Sender;
-  /** A queue exists only while it is being drained. */
-  private readonly queues = new Map<string, Notice[]>();
+interface NotifierDeps {
+  context: Context;
+  syncs: ServedObjects<GitSync>;
+  topic: Topic;
+  records: OutboxRecords;
+  /** By GitSync. Ahead of `records` until the next write, so that a failing write holds up no delivery. */
+  outboxes: Map<string, Outbox>;
+  delivery: Delivery;
+}
 
-  constructor(
-    clock: Clock,
-    private readonly log: Log,
-    private readonly signal: AbortSignal,
-    hosts: HostPolicy,
-  ) {
-    // Every busy receiver listens to this signal.
-    setMaxListeners(0, signal);
-    this.sender = new Sender(clock, signal, hosts);
-  }
+async function forget({ context, syncs, records, outboxes }: NotifierDeps, key: string): Promise<Outcome> {
+  const [namespace, name = ''] = key.split('/');
+  // The cache of the other namespaces may not have been filled yet.
+  const isUncached = records.has(key) && !syncs.get(key);
+  if (isUncached && (await context.cluster.getMetadata({ ...GIT_SYNC, namespace, name }))) return REST;
+  outboxes.delete(key);
+  await records.erase(key);
+  return REST;
+}
 
-  /** Returns at once, and never throws. */
-  tell(news: Notice): void {
-    const gitSync = keyOf(news.sync);
-    for (const [index, receiver] of (news.sync.spec.notify ?? []).entries()) {
-      const key = JSON.stringify([gitSync, receiver.type, receiver.address, receiver.secretRef?.name]);
-      const fields = { gitSync, receiver: `spec.notify[${index}]`, type: receiver.type };
-      const queue = this.queues.get(key);
-      if (!queue) void this.drain(key, [news], receiver, fields);
-      else if (queue.push(news) > MAX_WAITING) {
-        queue.shift();
-        this.log.warn(fields, `the oldest notification is dropped: ${MAX_WAITING} wait for this receiver`);
-      }
-    }
-  }
+/** Adds a GitSync's news to its outbox, and stores the outbox. */
+async function reconcileOutbox(deps: NotifierDeps, key: string): Promise<Outcome> {
+  const { context, syncs, topic, records, outboxes, delivery } = deps;
+  const sync = syncs.get(key);
+  const known = outboxes.get(key);
+  const hasOutbox = known !== undefined || records.has(key);
+  if (!sync?.spec.notify?.length || !(await topic.isOurs(sync, hasOutbox))) return forget(deps, key);
 
-  private async drain(key: string, queue: Notice[], receiver: Receiver, fields: object): Promise<void> {
-    this.queues.set(key, queue);
-    for (let news = queue.shift(); news && !this.signal.aborted; news = queue.shift()) {
-      try {
-        const post = await postFor(receiver, news);
-        if (!post) continue;
-        await this.sender.send(receiver.type, post);
-        this.log.debug(fields, 'notified');
-      } catch (error) {
-        if (!this.signal.aborted) this.log.warn(fields, `cannot notify: ${redact(messageOf(error))}`);
-      }
-    }
-    this.queues.delete(key);
-  }
+  const before = known ?? records.read(key);
+  const look = topic.look(sync, before?.seen);
+  const [owed, dropped] = owedAfter(before?.owed ?? [], sync, look, context.clock.now());
+  if (dropped) context.log.warn({ gitSync: key }, `too much is owed: dropped ${count(dropped, 'old notification')}`);
+  const outbox = { seen: look.seen, owed };
+  outboxes.set(key, outbox);
+  await records.write(key, outbox).finally(() => {
+    if (!known || look.found.length > 0) delivery.wake(sync);
+  });
+  return REST;
+}
+
+/** Tells the receivers in `spec.notify` of one topic, at least once. */
+export function notifyControllers(
+  context: Context,
+  syncs: ServedObjects<GitSync>,
+  sender: Sender,
+  topic: Topic,
+): Controller[] {
+  const queue = new Queue(context.clock, { firstMs: 500, maxMs: 60_000 });
+  const wake = (key: string): void => queue.add(key);
+  const [records, outboxes] = [new OutboxRecords(context, topic.name), new Map<string, Outbox>()];
+  const delivery = new Delivery(context, { syncs, outboxes, sender, onSettled: wake });
+  const recorder: Controller = {
+    name: `notify-${topic.name}`,
+    workers: 4,
+    queue,
+    watch() {
+      syncs.onChange((...sides) => {
+        for (const sync of sides) if (sync && (sync.spec.notify?.length || records.has(keyOf(sync)))) wake(keyOf(sync));
+      });
+      records.cache.store.onChange((before, after) => {
+        const key = (after ?? before)?.data?.gitSync;
+        if (key && !(before && after)) wake(key);
+      });
+      return Promise.all([topic.watch(wake), syncs.own.synced, records.cache.synced]);
+    },
+    reconcile: (key) => reconcileOutbox({ context, syncs, topic, records, outboxes, delivery }, key),
+  };
+  return [recorder, delivery.controller(`deliver-${topic.name}`)];
 }

@@ -1,4 +1,5 @@
 import type { Receiver } from '../../api/generated/types.ts';
+import type { ReadSecret } from '../../kube/secrets.ts';
 import { githubStatusUrl, gitlabStatusUrl } from './address.ts';
 import { githubBody, gitlabBody, slackBody, webhookBody, withoutSecrets } from './bodies.ts';
 import type { Notice } from './notice.ts';
@@ -30,21 +31,19 @@ function statusPost(type: Receiver['type'], news: Notice, commit: string, token 
   return { url: githubStatusUrl(url, commit, address), token, headers, body: githubBody(news), gapMs: 1000 };
 }
 
-/** Undefined when there is nothing to send. Errors repeat neither the address nor the token. */
-export async function postFor(receiver: Receiver, told: Notice): Promise<Post | undefined> {
+/** Errors repeat neither the address nor the token. */
+export async function postFor(receiver: Receiver, told: Notice, readSecret: ReadSecret): Promise<Post> {
   const { type, secretRef } = receiver;
   const isStatus = isCommitStatus(receiver);
   const { commit } = told.rollout ?? told;
-  if (isStatus && !commit) return undefined;
-
-  const secret = secretRef && (await told.readSecret(secretRef.name));
+  const secret = secretRef && (await readSecret(secretRef.name));
   const token = secret?.get('token')?.trim();
   const secretAddress = secret?.get('address')?.trim();
   const address = receiver.address?.trim() || secretAddress || undefined;
   if (address) checkAddress(address);
-  const news = withoutSecrets(told, [token, secretAddress, isStatus ? undefined : address]);
+  const news = withoutSecrets(told, told.sync, [token, secretAddress, isStatus ? undefined : address]);
 
-  if (isStatus && commit) return statusPost(type, news, commit.id, token, address);
+  if (isStatus) return statusPost(type, news, commit?.id ?? '', token, address);
   if (!address) throw new Error('it needs an address, or a secretRef with key address');
   return type === 'slack'
     ? { url: address, body: slackBody(news), gapMs: 1000 }

@@ -1,15 +1,15 @@
 import type { Receiver } from '../../api/generated/types.ts';
-import { backoffMs } from '../../base/backoff.ts';
 import { type Clock, sleep } from '../../base/clock.ts';
-import { count, messageOf } from '../../base/text.ts';
+import { messageOf } from '../../base/text.ts';
 import { HostRefused } from '../../net/host-guard.ts';
 import type { HostPolicy } from '../../net/hosts.ts';
 import { type HttpResponse, httpRequest } from '../../net/http.ts';
 import { retryAfterMs } from '../../net/retry-after.ts';
 import type { Post } from './post.ts';
 
-interface Verdict {
-  outcome: 'delivered' | 'retry' | 'refused';
+export interface Verdict {
+  /** `denied` lasts until someone mends the token or the address. `refused` is final for this notification. */
+  outcome: 'delivered' | 'retry' | 'denied' | 'refused';
   /** Never quotes the response, which may repeat a secret. */
   cause: string;
   /** How long to wait before the next request to this service. */
@@ -38,9 +38,15 @@ function askedMs({ status, headers }: HttpResponse, now: number): number | undef
   return waits.length > 0 ? Math.min(MAX_QUIET_MS, Math.max(0, ...waits)) : undefined;
 }
 
-function causeOf(type: Receiver['type'], { status, body }: HttpResponse): string {
-  const isOnNoBranch = type === 'gitlab' && status === 404 && body.includes('References for commit');
-  const hint = isOnNoBranch ? 'the commit is on no branch, so follow a branch or a tag that has it' : HINTS[status];
+function isOnNoBranch(type: Receiver['type'], { status, body }: HttpResponse): boolean {
+  return type === 'gitlab' && status === 404 && body.includes('References for commit');
+}
+
+function causeOf(type: Receiver['type'], response: HttpResponse): string {
+  const { status } = response;
+  const hint = isOnNoBranch(type, response)
+    ? 'the commit is on no branch, so follow a branch or a tag that has it'
+    : HINTS[status];
   return `it answered ${status}${hint ? `: ${hint}` : ''}`;
 }
 
@@ -61,17 +67,17 @@ function verdictOf(type: Receiver['type'], response: HttpResponse, now: number):
       quietMs: asked ?? DEFAULT_QUIET_MS,
     };
   // GitLab's 409 means that another status of this commit is being written.
-  const isPassing = status >= 500 || (type === 'gitlab' && status === 409);
-  return { outcome: isPassing ? 'retry' : 'refused', cause, quietMs };
+  if (status >= 500 || status === 408 || (type === 'gitlab' && status === 409))
+    return { outcome: 'retry', cause, quietMs };
+  const isDenied = [401, 403, 404].includes(status) && !isOnNoBranch(type, response);
+  return { outcome: isDenied ? 'denied' : 'refused', cause, quietMs };
 }
 
-const MAX_ATTEMPTS = 6;
-const BACKOFF = { firstMs: 2000, maxMs: 60_000 };
 const HOST_REFUSED = 'its host, or one that it redirects to, is not allowed: see --allowed-hosts';
 const TIMEOUT_MS = 15_000;
 const MAX_ANSWER_BYTES = 2 ** 20;
 
-/** Sends posts with retries, within rate limits that hold across GitSyncs. */
+/** Sends posts within rate limits that hold across GitSyncs. */
 export class Sender {
   /** When the next post may go, by rate limit: per token and host, or per webhook address. */
   private readonly quietUntil = new Map<string, number>();
@@ -82,18 +88,13 @@ export class Sender {
     private readonly hosts: HostPolicy,
   ) {}
 
-  /** Fails with a message that is safe to log. */
-  async send(type: Receiver['type'], post: Post): Promise<void> {
+  /** Makes one attempt, once the rate limit allows it. */
+  async send(type: Receiver['type'], post: Post): Promise<Verdict> {
     const limit = post.token ? `${new URL(post.url).origin} ${post.token}` : post.url;
-    for (let attempt = 1; ; attempt++) {
-      await this.takeTurn(limit, post.gapMs);
-      const { outcome, cause, quietMs } = await this.attempt(type, post);
-      this.keepQuiet(limit, Math.max(quietMs, post.gapMs));
-      if (outcome === 'delivered') return;
-      if (outcome === 'refused') throw new Error(cause);
-      if (attempt === MAX_ATTEMPTS) throw new Error(`${cause}, after ${count(attempt, 'attempt')}`);
-      await sleep(this.clock, backoffMs(BACKOFF, attempt), this.signal);
-    }
+    await this.takeTurn(limit, post.gapMs);
+    const verdict = await this.attempt(type, post);
+    this.keepQuiet(limit, Math.max(verdict.quietMs, post.gapMs));
+    return verdict;
   }
 
   private async takeTurn(limit: string, gapMs: number): Promise<void> {

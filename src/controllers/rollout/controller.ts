@@ -9,7 +9,6 @@ import { recordedRequirements, requirementsOf } from '../../release/requires.ts'
 import { identityOf } from '../../release/template.ts';
 import { reconcileRollout } from './reconcile.ts';
 import { Sampler } from './samples.ts';
-import type { RolloutEvent } from './status.ts';
 
 function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
   const { kymas, manifests, releases, templates, policies, rollouts, windows, catalogue } = fleet;
@@ -57,13 +56,13 @@ function watch(fleet: Fleet, queue: Queue): Promise<unknown> {
 }
 
 /** Admits a channel's followers under a RolloutPolicy, wave by wave as waves prove healthy, and stops on failures. */
-export function rolloutController(fleet: Fleet, onEvent: (event: RolloutEvent) => void): Controller {
+export function rolloutController(fleet: Fleet): Controller {
   const queue = new Queue(fleet.clock, { firstMs: 50, maxMs: 60_000 });
   const [sampler, histories] = [
     new Sampler(fleet, (key) => queue.add(key)),
     new RolloutHistories(fleet.cluster, fleet.namespace),
   ];
-  const deps = { ...fleet, onEvent, sampler, histories, startedAt: fleet.clock.now() };
+  const deps = { ...fleet, sampler, histories, startedAt: fleet.clock.now() };
   return {
     name: 'rollout',
     workers: 4,

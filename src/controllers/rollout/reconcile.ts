@@ -8,7 +8,6 @@ import type {
   RolloutSpec,
 } from '../../api/generated/types.ts';
 import { KYMA, ROLLOUT } from '../../api/kinds.ts';
-import type { KubeObject } from '../../api/object.ts';
 import { keyOf } from '../../api/object.ts';
 import { sleep } from '../../base/clock.ts';
 import { messageOf, sortedBy } from '../../base/text.ts';
@@ -28,7 +27,7 @@ import type { Member, Situation } from '../../release/rollout/model.ts';
 import { nextSpec } from '../../release/rollout/spec.ts';
 import { moduleOf } from '../../release/template.ts';
 import type { Sampler } from './samples.ts';
-import { isWorthNotifying, type RolloutEvent, rolloutStatus } from './status.ts';
+import { rolloutStatus } from './status.ts';
 
 /** The followers that are to get the target, by name. */
 function membersOf(fleet: Fleet, around: Surroundings): Member[] {
@@ -58,8 +57,6 @@ interface RolloutDeps extends Fleet {
   startedAt: number;
   sampler: Sampler;
   histories: RolloutHistories;
-  /** Must not block. */
-  onEvent(event: RolloutEvent): void;
 }
 
 /** No watch event marks the end of a maintenance window, so check again this often. */
@@ -114,12 +111,7 @@ function withOwnConditions(rollout: Rollout): Rollout {
   return isInherited ? { ...rollout, status: { ...rollout.status, conditions: [] } } : rollout;
 }
 
-async function step(
-  deps: RolloutDeps,
-  key: string,
-  present: Situation,
-  { source, pinned }: { source: KubeObject; pinned: Member[] },
-): Promise<Outcome> {
+async function step(deps: RolloutDeps, key: string, present: Situation, pinned: Member[]): Promise<Outcome> {
   const { rollout } = present;
   const checks = checksOf(present);
   const situation = { ...present, samples: deps.sampler.samplesOf(key, rollout, checks) };
@@ -135,7 +127,6 @@ async function step(
     withOwnConditions(rollout),
     rolloutStatus(situation, progress, pinned),
   );
-  if (written && isWorthNotifying(rollout, written)) deps.onEvent({ rollout: written, source });
   const recheckMs = (await addToHistory(deps, written ?? rollout)) ? RECHECK_MS : HISTORY_RETRY_MS;
   // A step goes over all members, and each change of a Manifest asks for one. A pause lets the changes gather.
   if (written && progress.admitted?.length)
@@ -165,5 +156,5 @@ export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<
   if (next) await begin(deps, next, rollout);
   if (next || !rollout) return REST;
 
-  return step(deps, key, { rollout, policy, members, now: pacing.now }, { source: assigned.source, pinned });
+  return step(deps, key, { rollout, policy, members, now: pacing.now }, pinned);
 }

@@ -1,10 +1,9 @@
-import { type Component, conditionOf, failed, fine, pending } from '../../api/conditions.ts';
+import { type Component, failed, fine, pending } from '../../api/conditions.ts';
 import type { Rollout } from '../../api/generated/types.ts';
-import type { KubeObject } from '../../api/object.ts';
 import { namesOf } from '../../base/collections.ts';
 import { count, listSome, number } from '../../base/text.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
-import { openWaves, progressOf } from '../../release/pacing.ts';
+import { openWaves } from '../../release/pacing.ts';
 import type { Member, Progress, Situation } from '../../release/rollout/model.ts';
 import { reapplying } from '../../release/rollout/reapplying.ts';
 
@@ -72,26 +71,4 @@ export function rolloutStatus(situation: Situation, progress: Progress, pinned: 
       observedGeneration: situation.rollout.metadata.generation,
     },
   };
-}
-
-/** A change in a rollout's state that is worth a notification. */
-export interface RolloutEvent {
-  /** With the status that was just written. */
-  rollout: Rollout;
-  /** The release, or the template of the older form, that gives the channel its version. */
-  source: KubeObject;
-}
-
-const TOLD = new Set(['Halted', 'RollingBack', 'RolledBack', 'WaitingForEvidence', 'WaitingForApproval', 'Completed']);
-
-function reasonOf(rollout: Rollout): string | undefined {
-  return progressOf(rollout) && conditionOf(rollout, 'Ready')?.reason;
-}
-
-export function isWorthNotifying(before: Rollout, after: Rollout): boolean {
-  const [was, is = ''] = [reasonOf(before), reasonOf(after)];
-  // A Rollout that starts out complete only records what the fleet already runs.
-  const isBaseline = was === undefined && is === 'Completed' && after.spec.version === after.spec.lastGoodVersion;
-  const isNewRequest = before.status?.approvalRequest !== after.status?.approvalRequest && is === 'WaitingForApproval';
-  return (was !== is || isNewRequest) && TOLD.has(is) && !isBaseline;
 }

@@ -8,6 +8,7 @@ import { inventoryOwners } from '../../deploy/inventory.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { secretsOf } from '../../kube/secrets.ts';
+import type { ServedObjects } from '../../kube/served-objects.ts';
 import { poll } from './fetch.ts';
 import type { SyncHandle, SyncResult } from './handle.ts';
 import { fetchForPeers } from './peers.ts';
@@ -35,11 +36,12 @@ function onChange(deps: SyncDeps, before: GitSync | undefined, after: GitSync | 
 /** Keeps the cluster equal to each GitSync's repository. */
 export function syncControllers(
   context: Context,
+  syncs: ServedObjects<GitSync>,
   ownRepo: string | undefined,
   onResult: (event: SyncResult) => void,
 ): { controllers: Controller[]; handle: SyncHandle } {
-  const deps = new SyncDeps(context, ownRepo, onResult);
-  const { queues, syncs } = deps;
+  const deps = new SyncDeps(context, syncs, ownRepo, onResult);
+  const { queues } = deps;
   const fetcher: Controller = {
     name: 'fetch',
     workers: 16,

@@ -21,7 +21,6 @@ export interface SyncResult {
   isApplied: boolean;
   /** The channels that this commit moved, if it was applied. */
   changes: ChannelChange[];
-  readSecret: ReadSecret;
 }
 
 /** What the rest of the agent can ask of the sync controller. */

@@ -13,7 +13,6 @@ import { type Outcome, REST } from '../../kube/controller.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalizers.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
-import { secretsOf } from '../../kube/secrets.ts';
 import { dependencyObstacle } from '../../sync/dependencies.ts';
 import { childrenOf } from '../../sync/health.ts';
 import { recordIn } from '../../sync/record.ts';
@@ -74,8 +73,7 @@ async function releaseObjects(deps: SyncDeps, key: string): Promise<Outcome> {
 const RECHECK_MS = 15_000;
 
 async function report(deps: SyncDeps, sync: GitSync, status: StatusReport<GitSync>, pass?: Pass): Promise<void> {
-  const { cluster, reporter } = deps.context;
-  await reporter.status(deps.syncs.cacheOf(keyOf(sync)), sync, status);
+  await deps.context.reporter.status(deps.syncs.cacheOf(keyOf(sync)), sync, status);
   const [before, ready] = [conditionOf(sync, 'Ready'), sumUp(status.summed ?? status.components)];
   const commit = pass && commitOf(pass);
   const hasChanged = before?.reason !== ready.reason || (commit && commit.id !== sync.status?.attemptedRevision);
@@ -91,7 +89,6 @@ async function report(deps: SyncDeps, sync: GitSync, status: StatusReport<GitSyn
     commit,
     isApplied: status.fields.appliedRevision === commit?.id,
     changes,
-    readSecret: secretsOf(cluster, sync.metadata.namespace ?? ''),
   });
 }
 

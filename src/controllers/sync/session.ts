@@ -1,6 +1,5 @@
 import { serviceAccountUser } from '../../api/builtin.ts';
 import type { GitSync, GitSyncSpec } from '../../api/generated/types.ts';
-import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { keyOf } from '../../api/object.ts';
 import { remember } from '../../base/collections.ts';
@@ -10,7 +9,7 @@ import type { Cluster } from '../../kube/cluster.ts';
 import type { Context } from '../../kube/context.ts';
 import { Queue } from '../../kube/queue.ts';
 import { secretsOf } from '../../kube/secrets.ts';
-import { ServedObjects } from '../../kube/served-objects.ts';
+import type { ServedObjects } from '../../kube/served-objects.ts';
 import { ownKinds } from '../../records/target.ts';
 import { isLocal } from '../../sources/git/address.ts';
 import type { Neighbours } from '../../sync/dependencies.ts';
@@ -101,18 +100,17 @@ const BACKOFF = { firstMs: 500, maxMs: 60_000 };
 
 /** The GitSyncs of the cluster, with a session for each and the queues that work on them. */
 export class SyncDeps {
-  readonly syncs: ServedObjects<GitSync>;
   readonly sessions = new Map<string, Session>();
   readonly queues: SyncQueues;
 
   /** `ownRepo` is the agent's `--repo`, with any credentials. It is the only folder of the host that a GitSync may name. */
   constructor(
     readonly context: Context,
+    readonly syncs: ServedObjects<GitSync>,
     private readonly ownRepo: string | undefined,
     /** It must return at once. */
     readonly onResult: (event: SyncResult) => void,
   ) {
-    this.syncs = new ServedObjects(context, GIT_SYNC);
     const queue = (): Queue => new Queue(context.clock, BACKOFF);
     this.queues = { poll: queue(), claims: queue(), apply: queue() };
   }
