@@ -18,7 +18,7 @@ import { syncRefOf } from '../explain/sync-steps.ts';
 import { readHistory } from '../extensions/runs.ts';
 import { listFleet } from '../fleet/export.ts';
 import { listInstallations } from '../fleet/installations.ts';
-import { ifReadable, readSnapshot, readWindows } from '../fleet/snapshot.ts';
+import { ifReadable, readSnapshot, readWindows, type SnapshotList } from '../fleet/snapshot.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { withCluster } from '../kube/with-cluster.ts';
 import { exportText } from '../preview/fleet-export.ts';
@@ -26,15 +26,19 @@ import { colors, print, printJson, progress } from '../process/output.ts';
 import { asChosen } from '../release/choice.ts';
 import { isOurs } from '../release/management.ts';
 import { movesOf } from '../release/moves.ts';
-import { withClusterFlags } from './cluster-flags.ts';
+import { clusterFlags } from './cluster-flags.ts';
 import type { GlobalFlags } from './flags.ts';
+
+async function snapshotFor(cluster: Cluster, flags: GlobalFlags, lists?: SnapshotList[]): Promise<Snapshot> {
+  return { ...(await readSnapshot(cluster, flags.namespace, lists)), clusterFlags: clusterFlags(flags) };
+}
 
 export async function statusCommand(flags: GlobalFlags): Promise<number> {
   // Taken before the reads, or a slow list of Kymas would make a Lease that was read early look expired.
   const now = Date.now();
-  const overview = overviewOf(await withCluster(flags, (cluster) => readSnapshot(cluster, flags.namespace)), now);
+  const overview = overviewOf(await withCluster(flags, (cluster) => snapshotFor(cluster, flags)), now);
   if (flags.output === 'json') printJson(overview);
-  else print(withClusterFlags(overviewText(overview, colors), flags));
+  else print(overviewText(overview, colors));
   return 0;
 }
 
@@ -55,14 +59,10 @@ async function addSyncsOf(cluster: Cluster, snapshot: Snapshot, objects: KubeObj
       );
 }
 
-async function ofKyma(
-  cluster: Cluster,
-  { namespace, module }: ExplainFlags,
-  name: string,
-  now: number,
-): Promise<Explanation> {
+async function ofKyma(cluster: Cluster, flags: ExplainFlags, name: string, now: number): Promise<Explanation> {
+  const { namespace, module } = flags;
   const kyma = asChosen((await cluster.get({ ...KYMA, namespace, name })) ?? throwMissing(KYMA, namespace, name));
-  const snapshot = await readSnapshot(cluster, namespace, [
+  const snapshot = await snapshotFor(cluster, flags, [
     'gitSyncs',
     'releases',
     'templates',
@@ -82,14 +82,10 @@ async function ofKyma(
   return explainKyma({ snapshot, kyma, manifests, windows }, now, module);
 }
 
-async function ofExtension(
-  cluster: Cluster,
-  { namespace }: ExplainFlags,
-  name: string,
-  now: number,
-): Promise<Explanation> {
+async function ofExtension(cluster: Cluster, flags: ExplainFlags, name: string, now: number): Promise<Explanation> {
+  const { namespace } = flags;
   const extension = (await cluster.get({ ...EXTENSION, namespace, name })) ?? throwMissing(EXTENSION, namespace, name);
-  const snapshot = await readSnapshot(cluster, namespace, ['gitSyncs', 'catalogs', 'leases']);
+  const snapshot = await snapshotFor(cluster, flags, ['gitSyncs', 'catalogs', 'leases']);
   const [executions = [], app] = await Promise.all([
     ifReadable(snapshot.gaps, PLAN_EXECUTION, readHistory(cluster, namespace, name)),
     ifReadable(snapshot.gaps, APP, cluster.get({ ...APP, namespace, name })),
@@ -107,7 +103,7 @@ export async function explainCommand(flags: ExplainFlags, target: string): Promi
     (isKyma ? ofKyma : ofExtension)(cluster, flags, name, Date.now()),
   );
   if (flags.output === 'json') printJson(explanation);
-  else print(withClusterFlags(explanationText(explanation, colors), flags));
+  else print(explanationText(explanation, colors));
   return 0;
 }
 

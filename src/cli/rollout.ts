@@ -15,7 +15,7 @@ import { print, printJson, progress } from '../process/output.ts';
 import { readHistories } from '../records/rollout-history.ts';
 import { rolloutName } from '../release/pacing.ts';
 import { withRollout } from '../release/rollout/history.ts';
-import { withClusterFlags } from './cluster-flags.ts';
+import { clusterFlags } from './cluster-flags.ts';
 import type { GlobalFlags } from './flags.ts';
 
 export interface RolloutFlags extends GlobalFlags {
@@ -65,8 +65,8 @@ function row(rollout: Rollout): string[] {
 }
 
 /** The Rollout's status message where its row does not say enough, then its details and the ways on. */
-function remarksOn(rollout: Rollout): string[] {
-  const view = rolloutView(rollout);
+function remarksOn(rollout: Rollout, flags: GlobalFlags): string[] {
+  const view = rolloutView(rollout, [], clusterFlags(flags));
   const { name, state, phase, counts, message, next } = view;
   const isStill = phase === 'Progressing' && counts.inFlight === 0 && !view.waitingForApproval;
   const isEmpty = state === 'Ready' && phase === 'Completed' && counts.done === 0;
@@ -84,8 +84,8 @@ async function untilEnded(find: () => Promise<Rollout[]>, flags: GlobalFlags): P
     if (rollouts.every(hasEnded)) return rollouts;
     const lines = rollouts
       .filter((rollout) => !hasEnded(rollout))
-      .flatMap((rollout) => [...columns([row(rollout)]), ...remarksOn(rollout)]);
-    for (const line of lines) if (!shown.has(line)) progress(withClusterFlags(line, flags));
+      .flatMap((rollout) => [...columns([row(rollout)]), ...remarksOn(rollout, flags)]);
+    for (const line of lines) if (!shown.has(line)) progress(line);
     shown = new Set(lines);
   }
 }
@@ -100,7 +100,7 @@ export async function statusCommand(flags: RolloutFlags & { watch?: boolean }, n
   else
     print(
       rollouts.length > 0
-        ? withClusterFlags([...columns(rollouts.map(row)), ...rollouts.flatMap(remarksOn)].join('\n'), flags)
+        ? [...columns(rollouts.map(row)), ...rollouts.flatMap((rollout) => remarksOn(rollout, flags))].join('\n')
         : 'No rollouts.',
     );
   return flags.watch && rollouts.some((rollout) => currentReady(rollout)?.status === 'False') ? 2 : 0;

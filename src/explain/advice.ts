@@ -13,8 +13,23 @@ export function commandLine(...words: (string | number)[]): string {
     .join(' ');
 }
 
-export function sluiceCommand(namespace: string | undefined, ...words: (string | number)[]): string {
-  return commandLine('sluice', ...words, ...(namespace ? ['-n', namespace] : []));
+/** What a command needs to reach the object that it is about, whatever the kubeconfig's current context is. */
+export interface Scope {
+  namespace?: string;
+  /** The viewer's own, such as `--context prod`, quoted for a shell. */
+  clusterFlags?: string;
+}
+
+export function scopedCommand({ namespace, clusterFlags }: Scope, ...words: (string | number)[]): string {
+  return [commandLine(...words, ...(namespace ? ['-n', namespace] : [])), clusterFlags].filter(Boolean).join(' ');
+}
+
+export function sluiceCommand(scope: Scope, ...words: (string | number)[]): string {
+  return scopedCommand(scope, 'sluice', ...words);
+}
+
+export function describeCommand(scope: Scope, kind: string, name: string): string {
+  return scopedCommand(scope, 'kubectl', 'describe', kind.toLowerCase(), name);
 }
 
 /** Alternatives, a line for each. */

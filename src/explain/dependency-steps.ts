@@ -3,7 +3,8 @@ import { listSome } from '../base/text.ts';
 import type { Decision } from '../release/decision.ts';
 import type { LookupFailure } from '../release/lookup.ts';
 import { requirementsOf } from '../release/requires.ts';
-import { namespaceFlag, type Step, step } from './steps.ts';
+import { type Scope, sluiceCommand } from './advice.ts';
+import { type Step, step } from './steps.ts';
 
 const WAYS_OUT: Partial<Record<LookupFailure['reason'], string>> = {
   DependencyMissing: "enable the dependency in the Kyma's modules, or see why it is not installed",
@@ -13,11 +14,11 @@ const WAYS_OUT: Partial<Record<LookupFailure['reason'], string>> = {
 };
 
 /** Whether other modules let this one move. Nothing for a module that requires none, and that none holds up. */
-export function dependencySteps({ metadata }: Kyma, goal: Decision, decision: Decision): Step[] {
+export function dependencySteps({ metadata }: Kyma, goal: Decision, decision: Decision, scope: Scope): Step[] {
   if (goal.action === 'hold' && WAYS_OUT[goal.reason])
     return [step('dependencies', 'blocked', goal.message, WAYS_OUT[goal.reason])];
   if (decision.action === 'wait' && decision.on) {
-    const next = `sluice explain kyma/${metadata.name} --module ${decision.on}${namespaceFlag(metadata.namespace)}`;
+    const next = sluiceCommand(scope, 'explain', `kyma/${metadata.name}`, '--module', decision.on);
     return [step('dependencies', 'waiting', decision.message, next)];
   }
   const ranges = goal.action === 'set' ? Array.from(requirementsOf(goal.template), (entry) => entry.join(' ')) : [];

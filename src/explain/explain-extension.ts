@@ -5,6 +5,7 @@ import { cut, shortCommit } from '../base/text.ts';
 import { REPO_LINK } from '../config/payloads.ts';
 import { appProgress } from '../olm/app-progress.ts';
 import { inOrder } from '../olm/plans.ts';
+import { describeCommand, sluiceCommand } from './advice.ts';
 import { byName, catalogView, type ExtensionView, extensionView } from './overview.ts';
 import type { Snapshot } from './snapshot.ts';
 import {
@@ -13,7 +14,6 @@ import {
   explanationOf,
   isHidden,
   mostTelling,
-  namespaceFlag,
   STEP_STATES,
   type Step,
   staleSteps,
@@ -44,7 +44,12 @@ function catalogStep(snapshot: Snapshot, catalog: Catalog): Step {
   // Only a warning: the resolution step says whether this Catalog matters to the package.
   return view.state === 'Ready'
     ? step('catalog', 'ok', detail)
-    : step('catalog', 'warning', `${detail}; ${view.message}`, `kubectl describe catalog ${view.name}`);
+    : step(
+        'catalog',
+        'warning',
+        `${detail}; ${view.message}`,
+        describeCommand({ clusterFlags: snapshot.clusterFlags }, 'Catalog', view.name),
+      );
 }
 
 function catalogSteps(snapshot: Snapshot): Step[] {
@@ -71,7 +76,7 @@ function resolutionStep(extension: Extension): Step {
 
 function planSteps({ snapshot, extension, executions }: ExtensionFacts): Step[] {
   if (isHidden(snapshot, 'PlanExecution')) return [step('plan', 'unknown', 'the PlanExecutions could not be read')];
-  const history = `sluice history ${extension.metadata.name}${namespaceFlag(snapshot.namespace)}`;
+  const history = sluiceCommand(snapshot, 'history', extension.metadata.name);
   const latest = inOrder(executions).slice(-RUNS_SHOWN);
   return latest.map((execution) => {
     const { spec, status: { phase = 'Running', message } = {} } = execution;
@@ -86,8 +91,7 @@ function appStep({ snapshot, app }: ExtensionFacts, now: number): Step {
   if (isHidden(snapshot, 'App')) return step('app', 'unknown', 'the App could not be read');
   if (!app) return step('app', 'waiting', 'there is no App yet');
   const [{ status, message }] = appProgress(app, undefined, now);
-  const next =
-    status === 'False' ? `kubectl describe app ${app.metadata.name}${namespaceFlag(snapshot.namespace)}` : undefined;
+  const next = status === 'False' ? describeCommand(snapshot, 'App', app.metadata.name) : undefined;
   return step('app', BY_STATUS[status], `App ${app.metadata.name}: ${statusText(message)}`, next);
 }
 
@@ -102,7 +106,7 @@ export function explainExtension(facts: ExtensionFacts, now: number): Explanatio
     STEP_STATES[view.state],
     view.state === 'Ready' ? `bundle ${bundle}` : `${bundle ? `bundle ${bundle}; ` : ''}${view.message}`,
     view.state === 'Failing' && !work.some(({ next }) => next)
-      ? `kubectl describe extension ${name}${namespaceFlag(snapshot.namespace)}`
+      ? describeCommand(snapshot, 'Extension', name)
       : undefined,
   );
   const why =

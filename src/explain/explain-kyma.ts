@@ -12,6 +12,7 @@ import { freezeOn, isChangingHands, isOurs } from '../release/management.ts';
 import { installedIn, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
 import { type Pacing, pacingFrom } from '../release/pacing.ts';
 import { resolveModules } from '../release/resolve.ts';
+import { describeCommand } from './advice.ts';
 import { shardOf } from './agents.ts';
 import { dependencySteps } from './dependency-steps.ts';
 import { healthOf } from './health.ts';
@@ -27,7 +28,6 @@ import {
   explanationOf,
   isHidden,
   mostTelling,
-  namespaceFlag,
   STEP_STATES,
   type Step,
   staleSteps,
@@ -67,14 +67,13 @@ function ownSteps(kyma: Kyma): Step[] {
   ];
 }
 
-function runtimeStep(kyma: Kyma, manifest: Manifest): Step {
+function runtimeStep({ kyma, snapshot }: KymaFacts, manifest: Manifest): Step {
   const health = healthOf(manifest);
-  const { name, namespace } = manifest.metadata;
   const detail = `${health.state === 'Stale' ? 'Processing' : manifest.status?.state || 'Processing'}: ${health.message}`;
   if (health.state !== 'Failing') return step('runtime', STEP_STATES[health.state], detail);
   const next = ACCESS_FAILURES.includes(health.reason)
     ? `check the runtime, and the Secret labelled ${LABEL.kymaName}=${kyma.metadata.name}`
-    : `kubectl describe manifest ${name}${namespaceFlag(namespace)}`;
+    : describeCommand(snapshot, 'Manifest', manifest.metadata.name);
   return step('runtime', 'blocked', detail, next);
 }
 
@@ -95,7 +94,7 @@ function manifestStep(decision: Decision, manifest: Manifest | undefined, report
 
 function decisionSteps(deps: KymaContext, goal: Decision, decision: Decision, version: string | undefined): Step[] {
   const { snapshot, kyma, catalogue, pacing } = deps;
-  const dependencies = dependencySteps(kyma, goal, decision);
+  const dependencies = dependencySteps(kyma, goal, decision, snapshot);
   if (goal.action !== 'set' && goal.action !== 'hold') return [requestStep(kyma, goal), ...dependencies];
   if (goal.action === 'hold' && goal.reason === 'Required' && !goal.wanted) return dependencies;
   const source = sourceOf(kyma, goal, catalogue);
@@ -106,7 +105,9 @@ function decisionSteps(deps: KymaContext, goal: Decision, decision: Decision, ve
     ...lookupSteps(kyma, goal, catalogue),
     ...dependencies,
     ...(isMoving ? [windowStep(kyma, goal, pacing, isHidden(snapshot, 'ConfigMap'))] : []),
-    ...(decision.action === 'wait' && decision.on ? [] : rolloutSteps(kyma, goal, decision, isMoving, pacing)),
+    ...(decision.action === 'wait' && decision.on
+      ? []
+      : rolloutSteps({ kyma, clusterFlags: snapshot.clusterFlags }, goal, decision, isMoving, pacing)),
     ...checkSteps(goal, pacing),
     ...(decision.action === 'hold' && goal.action === 'set' ? [step('template', 'blocked', decision.message)] : []),
   ];
@@ -127,7 +128,7 @@ function chainOf(deps: KymaContext, goal: Decision, decision: Decision): Chain {
   const steps = [
     ...decisionSteps(deps, goal, decision, version),
     manifestStep(decision, manifest, reported),
-    ...(manifest ? [runtimeStep(kyma, manifest)] : []),
+    ...(manifest ? [runtimeStep(deps, manifest)] : []),
   ];
   const wantedVersion = goal.action === 'set' ? goal.version : goal.action === 'hold' ? goal.wanted : undefined;
   const obstacle = mostTelling(steps.filter(({ name }) => name !== 'commit'));
@@ -140,14 +141,15 @@ function chainOf(deps: KymaContext, goal: Decision, decision: Decision): Chain {
 }
 
 /** For a Kyma that Sluice does not resolve, or whose inputs cannot all be read: what its status says. */
-function reportedChains({ kyma, manifests }: KymaFacts): Chain[] {
+function reportedChains(facts: KymaFacts): Chain[] {
+  const { kyma, manifests } = facts;
   return reportedModules(kyma).map(({ name, installedVersion, wantedVersion, state, message }) => {
     const versions = `${installedVersion ?? 'no version'}${wantedVersion ? `, set to ${wantedVersion}` : ''}`;
     const manifest = manifests.find((one) => moduleNameOf(one) === name);
     const detail = `the Kyma's status says ${versions}, ${state}${message ? `: ${statusText(message)}` : ''}`;
     const steps = [
       step('status', state === 'Error' ? 'blocked' : 'unknown', detail),
-      ...(manifest && isManagedBySluice(manifest) ? [runtimeStep(kyma, manifest)] : []),
+      ...(manifest && isManagedBySluice(manifest) ? [runtimeStep(facts, manifest)] : []),
     ];
     const version = wantedVersion ?? installedVersion;
     return { name, version, installedVersion, wantedVersion, summary: `${name}: ${detail}`, steps };

@@ -96,7 +96,9 @@ export function overviewOf(read: Snapshot, now: number): Overview {
     channels: [...new Set(modules.flatMap(({ channels }) => channels.map(({ channel }) => channel)))].sort(),
     modules,
     fleet: { kymas: kymas.length, states: countStates(kymas.map(({ status }) => status?.state)) },
-    rollouts: byName(snapshot.rollouts).map((rollout) => rolloutView(rollout, snapshot.policies)),
+    rollouts: byName(snapshot.rollouts).map((rollout) =>
+      rolloutView(rollout, snapshot.policies, snapshot.clusterFlags),
+    ),
     extensions: byName(snapshot.extensions).map(extensionView),
     apps: byName(standaloneApps(snapshot)).map(appView),
     catalogs: byName(snapshot.catalogs).map(catalogView),

@@ -7,13 +7,13 @@ import { hashOf } from '../base/hash.ts';
 import { compareText, listSome, sortedBy } from '../base/text.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
 import { progressOf } from '../release/pacing.ts';
-import { type Advice, commandLine, sluiceCommand } from './advice.ts';
+import { type Advice, describeCommand, scopedCommand, sluiceCommand } from './advice.ts';
 import { type AgentView, isDown } from './agents.ts';
 import { appView, standaloneApps } from './apps.ts';
 import { type HealthSummary, healthOf } from './health.ts';
 import { managementProblems } from './management.ts';
 import { agentName, failureTexts, qualifiedName } from './phrases.ts';
-import { rolloutAdvice } from './rollout-advice.ts';
+import { rolloutAdvice, rolloutHealth } from './rollout-advice.ts';
 import { agentNamespaces, hasOwnAgent, isEmpty } from './served.ts';
 import type { Snapshot } from './snapshot.ts';
 import { startAgent } from './steps.ts';
@@ -53,17 +53,17 @@ function casesOf({ kind, metadata }: KubeObject, { state, message }: HealthSumma
   return state === 'Pending' || state === 'Stale' ? [{ ...subject, severity: 'warning', message: UNREPORTED }] : [];
 }
 
-function rolloutCases(rollout: Rollout): Case[] {
-  const [{ metadata, spec }, health] = [rollout, healthOf(rollout)];
+function rolloutCases(rollout: Rollout, snapshot: Snapshot): Case[] {
+  const [{ spec }, health] = [rollout, rolloutHealth(rollout, snapshot.clusterFlags)];
   const { failures = [], cause } = progressOf(rollout) ?? {};
   const failed = failures[0]?.name;
-  const command = failed && sluiceCommand(metadata.namespace, 'explain', `kyma/${failed}`, '--module', spec.module);
+  const command = failed && sluiceCommand(snapshot, 'explain', `kyma/${failed}`, '--module', spec.module);
   const look = command ? [{ text: `look at ${failed}`, command }] : [];
   // The cause repeats one message for each Kyma that failed with it.
   const isRepetitive = cause && !spec.aborted && failures.length > 1;
   const grouped = (): string => statusText(listSome(failureTexts(failures), 3, '; '));
   const message = isRepetitive ? health.message.replace(cause, grouped) : health.message;
-  return casesOf(rollout, { ...health, message }, [...look, ...rolloutAdvice(rollout)]);
+  return casesOf(rollout, { ...health, message }, [...look, ...rolloutAdvice(rollout, snapshot.clusterFlags)]);
 }
 
 function reportedCases(kyma: Kyma): Case[] {
@@ -95,7 +95,7 @@ function agentCases(agent: AgentView, snapshot: Snapshot): Case[] {
   const found = { kind: 'Agent', name: agentName(agent), message, next: [{ text: startAgent(shard) }] };
   if (isDown(agent)) return [{ ...found, severity: shard === null || kymas > 0 ? 'error' : 'warning' }];
   if (stoppedControllers) {
-    const command = commandLine('kubectl', 'delete', 'lease', heartbeatName(shard), '-n', snapshot.namespace);
+    const command = scopedCommand(snapshot, 'kubectl', 'delete', 'lease', heartbeatName(shard));
     return [{ ...found, severity: 'warning', next: [...found.next, { text: 'if it is meant to be gone', command }] }];
   }
   return state === 'NoLease' && (kymas > 0 || hasOwnAgent(snapshot)) ? [{ ...found, severity: 'warning' }] : [];
@@ -107,9 +107,10 @@ function namespaceCases(snapshot: Snapshot): Case[] {
   const others = agentNamespaces(snapshot).filter((namespace) => namespace !== snapshot.namespace);
   const next = [
     { text: 'name another with --namespace' },
-    ...others
-      .slice(0, 3)
-      .map((one) => ({ text: `see ${one}, which has an agent`, command: sluiceCommand(one, 'status') })),
+    ...others.slice(0, 3).map((one) => ({
+      text: `see ${one}, which has an agent`,
+      command: sluiceCommand({ ...snapshot, namespace: one }, 'status'),
+    })),
   ];
   const message = 'there is nothing in this namespace';
   return [{ severity: 'warning', kind: 'Namespace', name: snapshot.namespace, message, next }];
@@ -137,19 +138,19 @@ export function problemIdsOf(kyma: Kyma, now: number): string[] {
 }
 
 /** The command that tells more of an object. */
-function closerLook({ kind, name, namespace }: Case, shown: string): Advice {
+function closerLook({ kind, name, namespace }: Case, { namespace: shown, clusterFlags }: Snapshot): Advice {
   const isExplained = kind === 'Kyma' || kind === 'Extension';
   const command = isExplained
-    ? sluiceCommand(namespace ?? shown, 'explain', `${kind.toLowerCase()}/${name}`)
-    : commandLine('kubectl', 'describe', kind.toLowerCase(), name, ...(namespace ? ['-n', namespace] : []));
+    ? sluiceCommand({ namespace: namespace ?? shown, clusterFlags }, 'explain', `${kind.toLowerCase()}/${name}`)
+    : describeCommand({ namespace, clusterFlags }, kind, name);
   return { text: `look at ${name}`, command };
 }
 
-function merge(unsorted: Case[], shown: string): Problem[] {
-  const cases = sortedBy(unsorted, (one) => qualifiedName(one, shown));
+function merge(unsorted: Case[], snapshot: Snapshot): Problem[] {
+  const cases = sortedBy(unsorted, (one) => qualifiedName(one, snapshot.namespace));
   const [first] = cases;
   if (!first) return [];
-  const names = [...new Set(cases.map((one) => qualifiedName(one, shown)))];
+  const names = [...new Set(cases.map((one) => qualifiedName(one, snapshot.namespace)))];
   const { severity, kind, next = [] } = first;
   const problem = {
     id: idOf(first),
@@ -159,7 +160,7 @@ function merge(unsorted: Case[], shown: string): Problem[] {
     count: names.length,
     names: names.slice(0, MAX_NAMES),
     modules: [...new Set(cases.flatMap(({ module }) => module ?? []))].sort(),
-    next: next.length > 0 ? next : [closerLook(first, shown)],
+    next: next.length > 0 ? next : [closerLook(first, snapshot)],
   };
   return [problem];
 }
@@ -168,21 +169,21 @@ function merge(unsorted: Case[], shown: string): Problem[] {
 const KIND_ORDER = ['Namespace', 'Agent', 'GitSync', 'Rollout', 'Conversion', 'Catalog', 'Extension', 'App', 'Kyma'];
 
 export function problemsOf(snapshot: Snapshot, agents: AgentView[], now: number): Problem[] {
-  const { namespace, gitSyncs, rollouts, conversions, catalogs, extensions, kymas } = snapshot;
+  const { clusterFlags, gitSyncs, rollouts, conversions, catalogs, extensions, kymas } = snapshot;
   const cases = [
     ...namespaceCases(snapshot),
     ...agents.flatMap((agent) => agentCases(agent, snapshot)),
     ...gitSyncs.flatMap((sync) => {
-      const obstacle = syncObstacle(syncView(sync));
+      const obstacle = syncObstacle(syncView(sync), clusterFlags);
       return casesOf(sync, healthOf(sync), obstacle && [obstacle.advice]);
     }),
-    ...rollouts.flatMap(rolloutCases),
+    ...rollouts.flatMap((rollout) => rolloutCases(rollout, snapshot)),
     ...[...conversions, ...catalogs, ...extensions].flatMap((object) => casesOf(object, healthOf(object))),
     ...standaloneApps(snapshot).flatMap((app) => casesOf(app, appView(app))),
     ...kymas.flatMap((kyma) => kymaCases(kyma, now)),
   ];
   return [...groupBy(cases, keyOf).values()]
-    .flatMap((group) => merge(group, namespace))
+    .flatMap((group) => merge(group, snapshot))
     .sort(
       (a, b) =>
         compareText(a.severity, b.severity) ||

@@ -11,8 +11,8 @@ import type {
 import { policyToKeep, progressOf } from '../release/pacing.ts';
 import { policyFor } from '../release/waves.ts';
 import type { Advice } from './advice.ts';
-import { type HealthSummary, healthOf } from './health.ts';
-import { isWaitingForApproval, isWaitingForEvidence, rolloutAdvice } from './rollout-advice.ts';
+import type { HealthSummary } from './health.ts';
+import { isWaitingForApproval, isWaitingForEvidence, rolloutAdvice, rolloutHealth } from './rollout-advice.ts';
 import { type WaveView, wavesOf } from './waves.ts';
 
 export type CheckView = Pick<CheckStatus, 'name' | 'state' | 'message' | 'at'>;
@@ -52,7 +52,7 @@ export function isBaseline(rollout: Rollout): boolean {
 }
 
 /** With no `policies`, the policy is the one that the Rollout has recorded. */
-export function rolloutView(rollout: Rollout, policies: RolloutPolicy[] = []): RolloutView {
+export function rolloutView(rollout: Rollout, policies: RolloutPolicy[] = [], clusterFlags?: string): RolloutView {
   const { module, channel, version, lastGoodVersion, actions = [] } = rollout.spec;
   const {
     phase,
@@ -66,7 +66,7 @@ export function rolloutView(rollout: Rollout, policies: RolloutPolicy[] = []): R
   const policy = policyToKeep(policyFor(policies, module, channel), rollout);
   return {
     name: rollout.metadata.name,
-    ...healthOf(rollout),
+    ...rolloutHealth(rollout, clusterFlags),
     module,
     channel,
     version,
@@ -83,6 +83,6 @@ export function rolloutView(rollout: Rollout, policies: RolloutPolicy[] = []): R
     stranded,
     checks: checks.map(({ name, state, message, at }) => ({ name, state, message: statusText(message), at })),
     actions: actions.map((action) => ({ ...action, reason: action.reason && statusText(action.reason) })),
-    next: rolloutAdvice(rollout),
+    next: rolloutAdvice(rollout, clusterFlags),
   };
 }

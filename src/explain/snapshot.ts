@@ -25,6 +25,8 @@ export interface UnreadableKind {
 /** The objects of one namespace, and those beyond it that its agent may serve. Manifests are too many to be in it. */
 export interface Snapshot {
   namespace: string;
+  /** The flags with which the viewer has named the cluster. Each suggested command repeats them. */
+  clusterFlags?: string;
   gitSyncs: GitSync[];
   releases: ModuleReleaseMeta[];
   templates: ModuleTemplate[];

@@ -86,7 +86,3 @@ export function staleSteps(object: KubeObject, shard: string | null): Step[] {
   if (state !== 'Stale' && state !== 'Pending') return [];
   return [step('status', 'warning', state === 'Stale' ? `stale: ${message}` : message, startAgent(shard))];
 }
-
-export function namespaceFlag(namespace: string | undefined): string {
-  return ` -n ${namespace}`;
-}

@@ -28,10 +28,10 @@ export function originStep(snapshot: Snapshot, object: KubeObject): Step {
   return step('commit', 'ok', `${what} is as of ${shortCommit(sync.revision ?? 'none')}, by GitSync ${sync.name}`);
 }
 
-function syncStep(sync: SyncView): Step {
+function syncStep(sync: SyncView, { clusterFlags }: Snapshot): Step {
   const { name, revision, state, message } = sync;
   const at = `GitSync ${name} ${revision ? `is at ${shortCommit(revision)}` : 'has applied nothing'}`;
-  const obstacle = syncObstacle(sync);
+  const obstacle = syncObstacle(sync, clusterFlags);
   if (obstacle) return step('sync', 'warning', `${at}; ${obstacle.detail}`, adviceText([obstacle.advice]));
   return state === 'Ready' ? step('sync', 'ok', at) : step('sync', 'warning', `${at}; ${message}`);
 }
@@ -40,7 +40,7 @@ function syncStep(sync: SyncView): Step {
 export function syncSteps(snapshot: Snapshot, objects: KubeObject[]): Step[] {
   const steps = objects.flatMap((object) => {
     const sync = syncOf(snapshot, object);
-    return sync ? [syncStep(sync)] : [];
+    return sync ? [syncStep(sync, snapshot)] : [];
   });
   return [...new Map(steps.map((one) => [one.detail, one])).values()];
 }

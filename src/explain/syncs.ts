@@ -55,9 +55,13 @@ const ADVICE = new Map([
 ]);
 
 /** What keeps a GitSync from applying its latest commit, and the way out. */
-export function syncObstacle(sync: SyncView): { detail: string; advice: Advice } | undefined {
+export function syncObstacle(
+  sync: SyncView,
+  clusterFlags: string | undefined,
+): { detail: string; advice: Advice } | undefined {
   const { name, namespace, revision, attemptedRevision, held, state, reason, message: detail } = sync;
-  const command = (verb: string, ...flags: string[]): string => sluiceCommand(namespace, verb, name, ...flags);
+  const command = (verb: string, ...flags: string[]): string =>
+    sluiceCommand({ namespace, clusterFlags }, verb, name, ...flags);
   if (sync.suspended)
     return { detail: `no newer commit is applied: ${detail}`, advice: { text: '', command: command('resume') } };
   if (sync.mode === 'Detect')

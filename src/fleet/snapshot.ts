@@ -22,7 +22,7 @@ import { LEASE } from '../kube/lease.ts';
 import { asChosen } from '../release/choice.ts';
 import { WINDOWS_CONFIG_MAPS } from '../release/pacing.ts';
 
-export type SnapshotList = Exclude<keyof Snapshot, 'namespace' | 'gaps'>;
+export type SnapshotList = Exclude<keyof Snapshot, 'namespace' | 'clusterFlags' | 'gaps'>;
 
 /** Where a list of a snapshot comes from. With `beyond`, it is read across namespaces, in that scope. */
 export interface ListSource<T extends KubeObject = KubeObject> {

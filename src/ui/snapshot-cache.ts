@@ -36,7 +36,7 @@ export function rowOf(kyma: Kyma): Row {
 
 /** What the page shows of a snapshot. `row` may remember the rows of Kymas that have not changed. */
 export function contentOf(snapshot: Snapshot, now: number, clusterFlags: string, row = rowOf): Omit<PageState, 'link'> {
-  const { time, ...overview } = overviewOf(snapshot, now);
+  const { time, ...overview } = overviewOf({ ...snapshot, clusterFlags }, now);
   const rows = snapshot.kymas.map((kyma): Row => {
     const problems = problemIdsOf(kyma, now);
     return problems.length > 0 ? { ...row(kyma), problems } : row(kyma);

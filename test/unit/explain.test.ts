@@ -1,9 +1,10 @@
 import picocolors from 'picocolors';
 import { expect, test } from 'vitest';
-import { withClusterFlags } from '../../src/cli/cluster-flags.ts';
+import { rolloutStatus } from '../../src/controllers/rollout/status.ts';
 import { explainExtension } from '../../src/explain/explain-extension.ts';
 import { explainKyma } from '../../src/explain/explain-kyma.ts';
 import { explanationText } from '../../src/explain/explanation-text.ts';
+import { rolloutView } from '../../src/explain/rollouts.ts';
 import { kyma, release, rolloutPolicy, template } from '../support/objects.ts';
 import {
   gitSync,
@@ -246,12 +247,44 @@ test('the installed version stands beside the one that is set, and a completed r
   expect(chain.steps.find(({ name }) => name === 'rollout').detail).toMatch(/completed, with 1 failed and 2 skipped/);
 });
 
-test('a suggested kubectl command reaches the cluster that it is about, also for an object with no namespace', () => {
-  const { next } = explain({ manifests: [manifest('1.1.0', { status: 'False' })] });
-  const lines = [...next, 'kubectl describe catalog ops.example', 'field manager kubectl has changed it'];
-  expect(lines.map((line) => withClusterFlags(line, { context: 'prod' }))).toEqual([
-    expect.stringMatching(/^kubectl describe manifest m -n \S+ --context prod$/),
-    'kubectl describe catalog ops.example --context prod',
-    'field manager kubectl has changed it',
-  ]);
+const clusterFlags = '--context prod';
+
+test.for([
+  [{ manifests: [manifest('1.1.0', { status: 'False' })] }, 'kubectl describe manifest m -n ns --context prod'],
+  [
+    { policies, rollouts: [rollout({}, { wave: 2 })] },
+    'sluice rollout status keda-regular --watch -n ns --context prod',
+  ],
+  [{ policies, rollouts: [rollout({ paused: true })] }, 'sluice rollout resume keda-regular -n ns --context prod'],
+  [{ policies, rollouts: [rollout()] }, 'sluice rollout expedite keda-regular -n ns --context prod'],
+  [{ policies, rollouts: [waitingForApproval()] }, '--wave 2 -n ns --context prod'],
+  [{ gitSyncs: [reported(gitSync({ suspend: true }))] }, 'sluice resume default -n ns --context prod'],
+  // It edits a checkout, and needs no cluster.
+  [{ manifests: [manifest('2.0.0')] }, 'sluice promote keda --to regular --version 1.1.0 --rollback'],
+])('a suggested command reaches the cluster that it is about (%#)', ([facts, ending]) => {
+  expect(explain({ ...facts, clusterFlags }).next.map((line) => line.slice(-ending.length))).toEqual([ending]);
+});
+
+test("a Catalog's command has the flags and no namespace, and a command that a message only quotes stays text", () => {
+  const message = 'its hook printed: kubectl delete pod db -n shop';
+  const catalog = { metadata: { name: 'ops' }, spec: { source: 'repo:catalog' } };
+  const catalogs = [reported(catalog, 'False', {}, { message })];
+  const extension = reported({ kind: 'Extension', metadata: { name: 'books' }, spec: {} });
+  const explanation = explainExtension(
+    { snapshot: snapshot({ catalogs, clusterFlags }), extension, executions: [] },
+    NOW,
+  );
+  expect(explanation.next).toEqual(['kubectl describe catalog ops --context prod']);
+  expect(explanationText(explanation, picocolors.createColors(false))).toContain(`${message}\n`);
+});
+
+test.for([
+  [{ approvalRequest: 'a1' }, 'Unknown'],
+  [{ waitsFor: 'canary cannot be reached' }, 'False'],
+])("with %j, the command in the agent's message is the one that is advised, flags and all", ([status, ready]) => {
+  const object = rollout({}, status);
+  const [condition] = rolloutStatus({ rollout: object, members: [] }, object.status).components;
+  const { message, next } = rolloutView(reported(object, ready, object.status, condition), [], clusterFlags);
+  expect(next.at(-1).command).toMatch(/^sluice rollout .* -n ns --context prod$/);
+  expect(message.split(': ').at(-1)).toBe(next.at(-1).command);
 });

@@ -3,6 +3,7 @@ import type { Rollout } from '../../api/generated/types.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { namesOf } from '../../base/collections.ts';
 import { count, listSome, number } from '../../base/text.ts';
+import { approveCommand, rolloutCommand } from '../../explain/rollout-advice.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
 import { openWaves, progressOf } from '../../release/pacing.ts';
 import type { Member, Progress, Situation } from '../../release/rollout/model.ts';
@@ -44,17 +45,17 @@ function running(what: string, members: Member[], progress: Progress): string {
   return `${what}: ${parts.filter(Boolean).join(', ')}`;
 }
 
-function component({ rollout: { metadata, spec }, policy, members }: Situation, progress: Progress): Component {
-  const [{ phase, cause, waitsFor }, what] = [progress, `${spec.module} ${spec.version}`];
+function component({ rollout, policy, members }: Situation, progress: Progress): Component {
+  const [{ phase, cause, waitsFor }, what] = [progress, `${rollout.spec.module} ${rollout.spec.version}`];
   if (phase === 'Completed') return fine('Rollout', phase, completion(what, progress));
   if (phase === 'Halted') return failed('Rollout', phase, `${what} is halted: ${cause}`);
   if (phase === 'RollingBack' || phase === 'RolledBack') return failed('Rollout', phase, rollback(what, progress));
   const freeze = policy?.spec?.paused ? `, frozen by RolloutPolicy ${policy.metadata.name}` : '';
   const standIn = progress.wave === 1 && progress.borrowed ? `, which is empty and borrows ${progress.borrowed},` : '';
-  const approval = `${what}: wave ${progress.wave}${standIn} waits for approval. To open it: sluice rollout approve ${metadata.name} --version ${spec.version} --wave ${progress.wave} -n ${metadata.namespace}`;
+  const approval = `${what}: wave ${progress.wave}${standIn} waits for approval. To open it: ${approveCommand(rollout, progress.wave)}`;
   if (progress.approvalRequest && phase === 'Progressing') return pending('Rollout', 'WaitingForApproval', approval);
   if (!waitsFor) return pending('Rollout', phase, running(what, members, progress) + freeze);
-  const wayOut = `The wave goes on once enough of its Kymas can bear witness, so mend them${policy?.spec?.checks?.length ? ' or the check,' : ''} or add one. To go on without evidence: sluice rollout expedite ${metadata.name} -n ${metadata.namespace}`;
+  const wayOut = `The wave goes on once enough of its Kymas can bear witness, so mend them${policy?.spec?.checks?.length ? ' or the check,' : ''} or add one. To go on without evidence: ${rolloutCommand('expedite', rollout)}`;
   return failed('Rollout', 'WaitingForEvidence', `${what} waits for evidence: ${waitsFor}. ${wayOut}`);
 }
 

@@ -19,7 +19,7 @@ function affected({ id, kind, count: amount, names }: Problem): Child {
   ];
 }
 
-function item(problem: Problem, overview: Summary): HTMLElement {
+function item(problem: Problem): HTMLElement {
   const { id, severity, kind, message, count: amount, names, modules, next } = problem;
   const isSingle = amount === 1 && kind !== 'Kyma';
   return el(
@@ -33,13 +33,13 @@ function item(problem: Problem, overview: Summary): HTMLElement {
     ),
     el('p.message', message),
     !isSingle && el('div.names.line.quiet', affected(problem)),
-    nextSteps(next, overview),
+    nextSteps(next),
   );
 }
 
 export function failing(overview: Summary): Child {
   const { gaps, unchecked, problems } = overview;
   const calm = gaps.length > 0 ? 'Nothing is failing in what could be read.' : 'Nothing is failing.';
-  const items = problems.map((problem) => item(problem, overview));
+  const items = problems.map(item);
   return section(overview, [], items, unchecked ? 'No failure has been reported.' : calm);
 }

@@ -43,11 +43,7 @@ function detail({ name, labels, modules }: Row, overview: Summary): HTMLElement 
       ),
     ),
     el('p.chips', tags),
-    el(
-      'div',
-      quiet('Why it is on these versions:'),
-      command(sluiceCommand(overview.namespace, 'explain', `kyma/${name}`), overview),
-    ),
+    el('div', quiet('Why it is on these versions:'), command(sluiceCommand(overview, 'explain', `kyma/${name}`))),
   );
 }
 

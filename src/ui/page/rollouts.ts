@@ -63,7 +63,7 @@ function facts({ checks, failures, actions }: RolloutView): Child {
   return el('div.facts', readings, folded(failed, MOST_FAILURES), folded(done, MOST_ACTIONS));
 }
 
-function item(rollout: RolloutView, overview: Summary): HTMLElement {
+function item(rollout: RolloutView): HTMLElement {
   const { name, module, channel, version, lastGoodVersion: from, phase, state, counts, message } = rollout;
   const isDone = phase === 'Completed';
   const tally = isDone && counts.total === 0 ? 'nobody took part' : `${number(counts.done)} of ${number(counts.total)}`;
@@ -83,17 +83,12 @@ function item(rollout: RolloutView, overview: Summary): HTMLElement {
     heading,
     isEventful(rollout) && [progress(rollout), facts(rollout)],
     !isTold && el('p.message', message),
-    state !== 'Failing' && nextSteps(rollout.next, overview),
+    state !== 'Failing' && nextSteps(rollout.next),
   );
 }
 
 export function rollouts(overview: Summary): Child {
   const open = overview.rollouts.filter(({ phase }) => phase !== 'Completed');
   const done = overview.rollouts.filter(({ phase }) => phase === 'Completed');
-  return section(
-    overview,
-    ['Rollout', 'RolloutPolicy'],
-    [...open, ...done].map((rollout) => item(rollout, overview)),
-    'No rollouts.',
-  );
+  return section(overview, ['Rollout', 'RolloutPolicy'], [...open, ...done].map(item), 'No rollouts.');
 }
