@@ -448,6 +448,21 @@ test('Kymas with different values share a change that is the same, and no format
     expect(format(preview)).not.toMatch(new RegExp(`hunter2|${btoa('second-hunter2').slice(0, 12)}`));
 });
 
+test('the images that an operator is told to start are listed too, each beside its successor, and no secret is', async () => {
+  const side = (minor, ...more) => {
+    const operator = deployment('operator', 'r.io/operator:1');
+    const dsn = `db.example.com/shop:hunter2-${minor}`;
+    const values = [`r.io/pg:14.${minor}`, `r.io/pg:15.${minor}`, 'r.io/pooler:1', dsn, ...more];
+    operator.spec.template.spec.containers[0].env = values.map((value, index) => ({ name: `V${index}`, value }));
+    return [operator, { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db' }, stringData: { dsn } }];
+  };
+  expect((await upgrade(side(1), side(2, 'r.io/pg:16.0'))).report.content[0].images).toEqual([
+    { from: 'r.io/pg:14.1', to: 'r.io/pg:14.2' },
+    { from: 'r.io/pg:15.1', to: 'r.io/pg:15.2' },
+    { to: 'r.io/pg:16.0' },
+  ]);
+});
+
 test.for(HOSTILE)('names and images stay text in every format (%#)', async (text) => {
   const objects = (word) => [
     pod(deployment('web', word), { volumes: [{ name: 'a', hostPath: { path: word } }] }),

@@ -14,10 +14,10 @@ import { direction } from '../../release/version.ts';
 import type { ChangedContent, ContentChange, Risk } from '../model.ts';
 import type { ModulePrediction } from '../simulate.ts';
 import { hazardsOf } from './hazards.ts';
+import { imageChanges } from './images.ts';
 import type { Content, ContentPair, Contents } from './model.ts';
 import type { ContentMove } from './moves.ts';
 import { objectChanges } from './objects.ts';
-import { imageChanges } from './pods.ts';
 import { contentField, deployedOf } from './variants.ts';
 
 /** The CRD changes over which the agent refuses an upgrade: on every runtime, or only where a stored object would fail. */
@@ -48,7 +48,7 @@ function crdRisks({ kind, from, to, before, after, on }: ContentPair): { risks: 
   };
 }
 
-function changeOf(pair: ContentPair): ContentChange {
+function changeOf(pair: ContentPair, { secrets }: Contents): ContentChange {
   const { kind, module, from, to, names, on, field } = pair;
   const [changes, crds] = [objectChanges(pair), crdRisks(pair)];
   const what = to ? `${module} ${to}` : `the uninstall of ${module}`;
@@ -62,7 +62,7 @@ function changeOf(pair: ContentPair): ContentChange {
   const entry = {
     ...{ module, from, to, refusal },
     ...(kind === 'Kyma' ? { kymas: refusal ? [] : names } : { kymas: [], extensions: names }),
-    images: imageChanges(objects),
+    images: imageChanges(objects, secrets),
     objects: objects.map(({ change }) => change),
     left: changes.left.length > 0 ? changes.left.map(({ object: _, ...rest }) => rest) : undefined,
   };
@@ -166,7 +166,7 @@ export function compareContent(moves: ContentMove[], contents: Contents, ofExten
   const ofModules = moves.flatMap((move) => {
     const [before, after] = [sideOf(move.from, move.before, contents), sideOf(move.to, move.after, contents)];
     const pair = pairOf(move, before, after);
-    const change = pair && changeOf(pair);
+    const change = pair && changeOf(pair, contents);
     const failure = after && 'failure' in after ? after.failure : undefined;
     const refusal =
       failure ?? change?.entry.refusal ?? change?.risks.find(({ finding }) => isError(finding))?.finding.message;
@@ -177,7 +177,7 @@ export function compareContent(moves: ContentMove[], contents: Contents, ofExten
   });
   const isNews = ({ entry, risks }: ContentChange): boolean =>
     entry.from !== entry.to || entry.objects.length + risks.length > 0 || entry.left !== undefined;
-  const changes = grouped([...ofModules, ...ofExtensions.map(changeOf)].filter(isNews));
+  const changes = grouped([...ofModules, ...ofExtensions.map((pair) => changeOf(pair, contents))].filter(isNews));
   const findings = changes.flatMap(({ risks }) => risks.map(({ finding }) => ({ finding })));
   return { changes, findings: [...findings, ...notesOn(gaps)], refusals };
 }

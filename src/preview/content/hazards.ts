@@ -8,9 +8,9 @@ import { isWorkload } from '../../health/workloads.ts';
 import { confirmMarkOn, keepMarkOn, whyHoldsData } from '../../marks/deleting.ts';
 import { direction } from '../../release/version.ts';
 import { immutableChanges } from './immutable.ts';
+import { recordsAt } from './loose-fields.ts';
 import type { ContentPair, Hazard } from './model.ts';
 import type { ObjectChanges } from './objects.ts';
-import { recordsAt } from './pods.ts';
 import { privilegeHazards } from './privileges.ts';
 import { rbacHazards } from './rbac.ts';
 

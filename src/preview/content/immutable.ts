@@ -1,7 +1,7 @@
 import { groupKind, type Unstructured } from '../../api/object.ts';
 import { isRecord, valueAt, withValue } from '../../base/fields.ts';
 import { canonicalJson } from '../../base/hash.ts';
-import { recordsAt, wordOf } from './pods.ts';
+import { recordsAt, wordOf } from './loose-fields.ts';
 
 /** Gives what the API server compares. Undefined if the value cannot tell, as where the server fills one in. */
 type Reading = (value: unknown) => unknown;

@@ -3,9 +3,11 @@ import { groupKind, type ObjectRef, refOf, type Unstructured } from '../../api/o
 import { groupBy } from '../../base/collections.ts';
 import { type Fields, valueAt } from '../../base/fields.ts';
 import { isCustomResource } from '../../health/custom-resources.ts';
+import { repositoryOf } from './images.ts';
+import { recordsAt, textsAt, wordOf } from './loose-fields.ts';
 import type { Hazard } from './model.ts';
 import type { Placed } from './objects.ts';
-import { containersOf, podOf, recordsAt, repositoryOf, textsAt, wordOf } from './pods.ts';
+import { containersOf, podOf } from './pods.ts';
 
 /** A pod, a container or a webhook, and what it may do beyond the usual. */
 interface Holder {

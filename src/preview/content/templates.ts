@@ -5,9 +5,9 @@ import { error, type Raised, raise, warning } from '../../checks/raised.ts';
 import { UNKNOWN_FIELD, unknownFieldsOf } from '../../checks/unknown-fields.ts';
 import type { CrdValidator } from '../../crd/validator.ts';
 import { managerOf } from '../../release/source.ts';
+import { wordOf } from './loose-fields.ts';
 import type { Variant } from './model.ts';
 import { isEverApplied, placer } from './objects.ts';
-import { wordOf } from './pods.ts';
 import { contentField, deployedOf } from './variants.ts';
 
 export const INVALID_TEMPLATE = 'invalid-template';
