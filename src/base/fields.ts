@@ -23,10 +23,10 @@ export function mapValues<T, U>(fields: Record<string, T>, change: (value: T, na
 }
 
 /** A copy in which each string that is a value, at any depth, has been changed. */
-export function mapStrings<T>(value: T, change: (text: string) => unknown): T {
-  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as T;
-  if (isRecord(value)) return mapValues(value, (inner) => mapStrings(inner, change)) as T;
-  return (typeof value === 'string' ? change(value) : value) as T;
+export function mapStrings<T>(value: T, change: (text: string, path: FieldPath) => unknown, path: FieldPath = []): T {
+  if (Array.isArray(value)) return value.map((item, index) => mapStrings(item, change, [...path, index])) as T;
+  if (isRecord(value)) return mapValues(value, (inner, name) => mapStrings(inner, change, [...path, name])) as T;
+  return (typeof value === 'string' ? change(value, path) : value) as T;
 }
 
 /** A copy with one field set, or removed if `value` is undefined. Missing parent mappings are created. */

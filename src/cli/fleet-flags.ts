@@ -19,7 +19,7 @@ export function addFleetCommands(program: Command): void {
   fleet
     .command('export')
     .description('print the snapshot that diff --fleet reads')
-    .action(action(async () => (await import('./inspect.ts')).exportFleetCommand));
+    .action(action(async () => (await import('./fleet.ts')).exportFleetCommand));
   fleet
     .command('list')
     .description('list the modules on the runtimes, by the versions and images that they may run')
@@ -28,5 +28,5 @@ export function addFleetCommands(program: Command): void {
     .option('--image <text>', 'only modules with an image whose reference holds this text', parseText)
     .addOption(new Option('--state <state>', `only modules in this state: ${STATES.join(', ')}`).argParser(parseState))
     .option('-l, --selector <selector>', 'only Kymas with these labels, such as tier=canary')
-    .action(action(async () => (await import('./inspect.ts')).listFleetCommand));
+    .action(action(async () => (await import('./fleet.ts')).listFleetCommand));
 }

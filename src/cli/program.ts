@@ -213,7 +213,7 @@ export function createProgram(): Command {
     .command('history')
     .description("list a Kyma's recent moves, or the plans that an Extension has run")
     .argument('<object>', "kyma/NAME, or an Extension's name")
-    .action(action(async () => (await import('./inspect.ts')).historyCommand));
+    .action(action(async () => (await import('./history.ts')).historyCommand));
   program
     .command('ui')
     .description('serve a live, read-only status page on loopback')

@@ -11,6 +11,7 @@ import { print, printJson } from '../process/output.ts';
 import { CHOICE, isSelfService } from '../release/choice.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
 import type { GlobalFlags } from './flags.ts';
+import { throwMissing } from './missing.ts';
 
 async function onceHandled(cluster: Cluster, kyma: Kyma, timeout: string): Promise<Kyma> {
   for (const deadline = Date.now() + durationMs(timeout); Date.now() < deadline; await sleep(systemClock, 100)) {
@@ -29,8 +30,7 @@ export async function readChoice(
   name: string,
 ): Promise<number> {
   const { namespace, timeout, wait, output } = flags;
-  const kyma = await cluster.get({ ...KYMA, namespace, name });
-  if (!kyma) throw new Error(`there is no Kyma ${name} in ${namespace}`);
+  const kyma = (await cluster.get({ ...KYMA, namespace, name })) ?? throwMissing(KYMA, namespace, name);
   if (!isSelfService(kyma) || !isOurs(kyma) || isFrozen(kyma))
     throw new Error(
       `Sluice reads a choice only for a Kyma that it manages, that is not frozen, and that has label ${LABEL.selfService}=true`,

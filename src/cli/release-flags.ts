@@ -52,5 +52,5 @@ export function addReleaseCommands(program: Command): void {
     .option('--path <path>', PATH_HELP)
     .option('--repo <dir>', 'a folder of the checkout', '.')
     .option('--max-count <n>', 'stop after this many moves', parseCount)
-    .action(action(async () => (await import('./release.ts')).logCommand));
+    .action(action(async () => (await import('./log.ts')).logCommand));
 }

@@ -1,8 +1,7 @@
 import { basename, dirname } from 'node:path/posix';
-import { columns, printable } from '../base/terminal.ts';
+import { printable } from '../base/terminal.ts';
 import { count, shortCommit } from '../base/text.ts';
 import type { ChangeReport } from '../checkout/change.ts';
-import { type ChannelLog, channelLog, type LogOptions } from '../checkout/log.ts';
 import { type PromoteOptions, type PromoteResult, promote } from '../checkout/promote.ts';
 import { type ReleaseOptions, type ReleaseResult, release } from '../checkout/release.ts';
 import { isError } from '../checks/findings.ts';
@@ -10,7 +9,7 @@ import { isWithin } from '../files/tree.ts';
 import { readFleetFile } from '../fleet/export.ts';
 import { findingLines } from '../preview/render/text.ts';
 import type { Outside } from '../preview/report.ts';
-import { colors, print, printJson, progress } from '../process/output.ts';
+import { colors, print, printJson } from '../process/output.ts';
 import { type ChannelMove, describeMove } from '../promote/set-channel.ts';
 import { alwaysReporting, type FleetFlags } from './checkout.ts';
 import type { GlobalFlags } from './flags.ts';
@@ -95,30 +94,4 @@ export function releaseCommand(flags: FleetFlags & ReleaseOptions, module?: stri
       releaseLines(result, flags.path),
     ),
   );
-}
-
-function printLog({ changes, shallow, invalid }: ChannelLog, module?: string): void {
-  const hasNamespaces = new Set(changes.map(({ namespace }) => namespace)).size > 1;
-  const rows = changes.map((change) => [
-    shortCommit(change.commit),
-    change.date.slice(0, 10),
-    change.author,
-    hasNamespaces ? `${change.namespace}/${change.module}` : change.module,
-    change.channel,
-    `${change.from ?? 'none'} → ${change.to ?? 'none'}`,
-  ]);
-  const lines = columns(rows, (cell, column) => (column === 0 ? colors.yellow(cell) : cell));
-  print(lines.join('\n') || `No channel ${module === undefined ? '' : 'of that module '}moves in this history.`);
-  if (invalid[0])
-    progress(
-      `${count(invalid.length, 'commit')} had errors, last ${shortCommit(invalid[0])}. A move in a broken file is listed where it was repaired.`,
-    );
-  if (shallow) progress('This clone is shallow, so older moves are missing: run git fetch --unshallow');
-}
-
-export async function logCommand(flags: GlobalFlags & LogOptions, module?: string): Promise<number> {
-  const history = await channelLog(flags, module);
-  if (flags.output === 'json') printJson(history);
-  else printLog(history, module);
-  return 0;
 }

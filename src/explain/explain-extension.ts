@@ -6,19 +6,11 @@ import { REPO_LINK } from '../config/payloads.ts';
 import { appProgress } from '../olm/app-progress.ts';
 import { inOrder } from '../olm/plans.ts';
 import { describeCommand, sluiceCommand } from './advice.ts';
+import { agentStep, staleSteps } from './agent-steps.ts';
 import { byName, catalogView, type ExtensionView, extensionView } from './overview.ts';
 import type { Snapshot } from './snapshot.ts';
-import {
-  agentStep,
-  type Explanation,
-  explanationOf,
-  isHidden,
-  mostTelling,
-  STEP_STATES,
-  type Step,
-  staleSteps,
-  step,
-} from './steps.ts';
+import { isHidden } from './snapshot.ts';
+import { type Explanation, explanationOf, mostTelling, STEP_STATES, type Step, step } from './steps.ts';
 import { originStep, syncOf, syncSteps } from './sync-steps.ts';
 
 export interface ExtensionFacts {
@@ -111,7 +103,7 @@ export function explainExtension(facts: ExtensionFacts, now: number): Explanatio
   );
   const why =
     mostTelling([...work, installed, ...catalogSteps(snapshot).filter(({ state }) => state === 'warning')])?.detail ??
-    'the Catalogs offer no further step within its wish';
+    'the Catalogs offer no further step within its channel and version range';
   const common = [
     agentStep(snapshot, null, now),
     ...staleSteps(extension, null),

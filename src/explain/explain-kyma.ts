@@ -13,6 +13,7 @@ import { installedIn, isManagedBySluice, moduleNameOf } from '../release/manifes
 import { type Pacing, pacingFrom } from '../release/pacing.ts';
 import { resolveModules } from '../release/resolve.ts';
 import { describeCommand } from './advice.ts';
+import { agentStep, staleSteps } from './agent-steps.ts';
 import { shardOf } from './agents.ts';
 import { dependencySteps } from './dependency-steps.ts';
 import { healthOf } from './health.ts';
@@ -21,18 +22,8 @@ import { reportedModules } from './modules.ts';
 import { checkSteps, rolloutSteps, windowStep } from './pacing-steps.ts';
 import { commitStep, lookupSteps, requestStep, sourceOf } from './release-steps.ts';
 import type { Snapshot } from './snapshot.ts';
-import {
-  agentStep,
-  type Chain,
-  type Explanation,
-  explanationOf,
-  isHidden,
-  mostTelling,
-  STEP_STATES,
-  type Step,
-  staleSteps,
-  step,
-} from './steps.ts';
+import { isHidden } from './snapshot.ts';
+import { type Chain, type Explanation, explanationOf, mostTelling, STEP_STATES, type Step, step } from './steps.ts';
 import { syncSteps } from './sync-steps.ts';
 
 export interface KymaFacts {

@@ -8,6 +8,7 @@ import { compareText, listSome, sortedBy } from '../base/text.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
 import { progressOf } from '../release/pacing.ts';
 import { type Advice, describeCommand, scopedCommand, sluiceCommand } from './advice.ts';
+import { startAgent } from './agent-steps.ts';
 import { type AgentView, isDown } from './agents.ts';
 import { appView, standaloneApps } from './apps.ts';
 import { type HealthSummary, healthOf } from './health.ts';
@@ -16,7 +17,6 @@ import { agentName, failureTexts, qualifiedName } from './phrases.ts';
 import { rolloutAdvice, rolloutHealth } from './rollout-advice.ts';
 import { agentNamespaces, hasOwnAgent, isEmpty } from './served.ts';
 import type { Snapshot } from './snapshot.ts';
-import { startAgent } from './steps.ts';
 import { syncObstacle, syncView } from './syncs.ts';
 
 /** One cause, and the objects of one kind that it affects. */

@@ -2,7 +2,7 @@ import { CONFIG_MAP } from '../api/builtin.ts';
 import { heartbeatName, leaseName } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Snapshot, UnreadableKind } from './snapshot.ts';
-import { isHidden } from './steps.ts';
+import { isHidden } from './snapshot.ts';
 
 export function agentNamespaces({ agentMarkers }: Snapshot): string[] {
   return agentMarkers.flatMap(({ metadata }) => metadata.namespace ?? []).sort();

@@ -67,3 +67,8 @@ export function emptySnapshot(namespace: string): Snapshot {
     gaps: [],
   };
 }
+
+/** Whether objects of a kind may exist though none was read. */
+export function isHidden({ gaps }: Snapshot, kind: string): boolean {
+  return gaps.some((gap) => gap.kind === kind && gap.reason !== 'NotInstalled');
+}

@@ -1,6 +1,3 @@
-import type { KubeObject } from '../api/object.ts';
-import { agentOf, isDown, isUp } from './agents.ts';
-import { healthOf } from './health.ts';
 import type { Snapshot, UnreadableKind } from './snapshot.ts';
 
 /** One link of the chain from a commit to an installed version. */
@@ -61,28 +58,4 @@ export function explanationOf(
 ): Explanation {
   const all = [...steps, ...chains.flatMap((chain) => chain.steps)];
   return { ...subject, namespace, gaps, steps, chains, next: [...new Set(all.flatMap(({ next }) => next ?? []))] };
-}
-
-/** Whether objects of a kind may exist though none was read. */
-export function isHidden({ gaps }: Snapshot, kind: string): boolean {
-  return gaps.some((gap) => gap.kind === kind && gap.reason !== 'NotInstalled');
-}
-
-export function startAgent(shard: string | null): string {
-  return `see that ${shard === null ? 'the agent' : `an agent with --shard ${shard}`} runs, and read its log`;
-}
-
-export function agentStep(snapshot: Snapshot, shard: string | null, now: number): Step {
-  const agent = agentOf(snapshot, shard, now);
-  const detail = `${shard === null ? '' : `shard ${shard}: `}${agent.message}`;
-  if (isDown(agent)) return step('agent', 'blocked', `the agent is not running: ${detail}`, startAgent(shard));
-  if (agent.state === 'NoLease' && shard !== null) return step('agent', 'warning', detail, startAgent(shard));
-  if (agent.stoppedControllers) return step('agent', 'warning', detail, startAgent(shard));
-  return step('agent', isUp(agent) ? 'ok' : 'unknown', detail);
-}
-
-export function staleSteps(object: KubeObject, shard: string | null): Step[] {
-  const { state, message } = healthOf(object);
-  if (state !== 'Stale' && state !== 'Pending') return [];
-  return [step('status', 'warning', state === 'Stale' ? `stale: ${message}` : message, startAgent(shard))];
 }

@@ -3,7 +3,8 @@ import { markOn, parseOwner } from '../api/owner.ts';
 import { shortCommit } from '../base/text.ts';
 import { adviceText } from './advice.ts';
 import type { Snapshot } from './snapshot.ts';
-import { isHidden, type Step, step } from './steps.ts';
+import { isHidden } from './snapshot.ts';
+import { type Step, step } from './steps.ts';
 import { type SyncView, syncObstacle, syncView } from './syncs.ts';
 
 /** The GitSync, or the inventory of `sluice sync`, that applied an object. */

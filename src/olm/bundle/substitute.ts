@@ -1,7 +1,7 @@
 import { CONFIG_MAP, SECRET, sameKind } from '../../api/builtin.ts';
 import { EXTENSION } from '../../api/kinds.ts';
 import { describe, refOf, type Unstructured } from '../../api/object.ts';
-import { type FieldPath, formatPath, isRecord, mapValues } from '../../base/fields.ts';
+import { type FieldPath, formatPath, mapStrings } from '../../base/fields.ts';
 import { mebibytes } from '../../base/text.ts';
 import { LIMITS } from '../../files/limits.ts';
 import { BundleError } from './error.ts';
@@ -27,12 +27,6 @@ function needsText(object: Unstructured, path: FieldPath): boolean {
   if (field === 'value' && TEXT_PAIRS.test(list)) return true;
   if (parent === 'values' && TEXT_PAIRS.test(outerList)) return true;
   return TEXT_FIELD.test(field) || TEXT_MEMBERS.test(parent);
-}
-
-function mapStrings(value: unknown, path: FieldPath, change: (text: string, path: FieldPath) => unknown): unknown {
-  if (typeof value === 'string') return change(value, path);
-  if (Array.isArray(value)) return value.map((item, index) => mapStrings(item, [...path, index], change));
-  return isRecord(value) ? mapValues(value, (item, key) => mapStrings(item, [...path, key], change)) : value;
 }
 
 /** Replaces references in one pass over the parsed values, so that a parameter's own text is never read as syntax. */
@@ -69,7 +63,7 @@ export function substitute(templates: readonly Unstructured[], values: ReadonlyM
 
   return templates.map((template) => {
     const given: Filled['given'] = [];
-    const object = mapStrings(template, [], (text, path) => fill(text, path, template, given));
-    return { object: object as Unstructured, given };
+    const object = mapStrings(template, (text, path) => fill(text, path, template, given));
+    return { object, given };
   });
 }
