@@ -4,7 +4,7 @@ import { ROLLOUT } from '../../src/api/kinds.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { chart, chartVersion } from '../support/charts.ts';
 import { needProgram } from '../support/needs.ts';
-import { deployment, kyma, release, rolloutPolicy, template, yaml } from '../support/objects.ts';
+import { configMap, deployment, kyma, release, rolloutPolicy, template, yaml } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { CANARY, CANARY_WAVE, operator, proxiedRuntime, RealFleet } from '../support/runtimes.ts';
@@ -219,4 +219,11 @@ test('an earlier version is still found while a workload beside the manager has 
 
   await fleet.runtimes.shop.patch(deployment('side'), { metadata: { labels: { [STUCK_LABEL]: null } } });
   await expect.poll(() => fleet.look('shop').then(found)).toEqual([]);
+});
+
+test('an image that only the default resource names is found', async () => {
+  const spec = (version) => ({ data: configMap('settings', { image: `example.com/operand:${version}` }) });
+  const fleet = await RealFleet.of(['shop'], { first: { spec: spec('1.0.0') } });
+  const search = (version) => found(fleet.world, `--image operand:${version}`);
+  expect([await search('1.0.0'), await search('1.1.0')]).toEqual(['shop', '']);
 });

@@ -579,6 +579,10 @@ describe('self-service', () => {
       [`${OP}/watched-by`]: 'kyma',
       'kyma-project.io/runtime-id': 'r-1',
     });
+    expect(metadata.annotations[`deprecated-${OP}/owned-by`]).toBe(`${world.namespace}/shop`);
+    expect(status.conditions.map(({ type }) => type)).toEqual(
+      expect.arrayContaining(['Modules', 'CRDsSync', 'ModuleCatalog']),
+    );
     expect([status.modules[0].manifest, status.modules[0].template.metadata.namespace]).toEqual([
       undefined,
       runtime.namespace,

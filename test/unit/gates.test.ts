@@ -56,6 +56,16 @@ test.for([
   await expect(ask(answer, options)).rejects.toThrow(message);
 });
 
+test('a query is a POST to /api/v1/query, with the username and password if it has them', async () => {
+  const seen = [];
+  const { url } = await loopbackServer(({ method, url: path, headers }, response) => {
+    seen.push([method, path, headers.authorization]);
+    response.end(JSON.stringify(vector('1')));
+  });
+  await ask('', { address: `${url}/prom/`, credentials: { login: { username: 'sluice', password: 'sesame' } } });
+  expect(seen).toEqual([['POST', '/prom/api/v1/query', `Basic ${btoa('sluice:sesame')}`]]);
+});
+
 test('an error that repeats the token does not show it', async () => {
   const options = { status: 400, credentials: { bearerToken: 'open-sesame' } };
   await expect(ask({ status: 'error', error: 'bad token open-sesame' }, options)).rejects.toThrow(/bad token (?!open)/);

@@ -6,6 +6,7 @@ import { isFrozen, managementOf, requestedTransfer } from '../../src/release/man
 import { desiredManifest, updatedManifest } from '../../src/release/manifest.ts';
 import { resolveModule, resolveModules } from '../../src/release/resolve.ts';
 import { judgeRequest, requestIn } from '../../src/release/self-service/request.ts';
+import { runtimeStatus } from '../../src/release/self-service/status.ts';
 import { withImages, withPullSecret } from '../../src/render/workloads.ts';
 import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
@@ -167,6 +168,33 @@ test.for([
     pod,
   ]);
 });
+
+test.for([
+  ['CreateAndDelete', {}, { name: 'default', namespace: 'kyma-system' }],
+  ['CreateAndDelete', { [`${OP}/is-cluster-scoped`]: 'true' }, { name: 'default' }],
+  ['Ignore', {}, undefined],
+])(
+  "under %s and with %j, the customer's status names the default resource as %j",
+  ([customResourcePolicy, annotations, expected]) => {
+    const component = 'kyma-project.io/module/keda';
+    const catalogue = catalogueOf(
+      [release('keda', { regular: '1.0.0' }, { spec: { ocmComponentName: component } })],
+      [
+        template('keda', '1.0.0', {
+          link: 'https://example.com/keda',
+          metadata: { annotations },
+          spec: { data: configMap('default') },
+        }),
+      ],
+    );
+    const shop = kyma('shop', 'regular', [{ name: 'keda', customResourcePolicy }]);
+    const manifest = desiredManifest(shop, resolveModules(shop, new Map(), catalogue)[0]);
+    const status = { modules: [{ name: 'keda', state: 'Ready', channel: 'regular' }] };
+    const [shown] = runtimeStatus({ ...shop, status }, [manifest], catalogue, []).modules;
+    expect(shown).toMatchObject({ fqdn: component, ocmComponentName: component });
+    expect(shown.resource?.metadata).toEqual(expected);
+  },
+);
 
 test('a pull Secret is attached once, and only the manager is told its name', () => {
   const podOf = (object, isManager) => withPullSecret(object, 'pull', isManager).spec.template.spec;
