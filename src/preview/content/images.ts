@@ -2,8 +2,8 @@ import type { ImageChange } from '../../api/generated/types.ts';
 import { idOf } from '../../api/object.ts';
 import { sortedBy } from '../../base/text.ts';
 import { imagesNamedIn } from '../../release/images.ts';
+import { concealed } from '../conceal.ts';
 import type { ChangedContent, Secrets } from '../model.ts';
-import { concealed } from '../render/secrets.ts';
 import { wordOf } from './loose-fields.ts';
 import { containersOf, podOf } from './pods.ts';
 

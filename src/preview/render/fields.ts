@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Fields, isRecord } from '../../base/fields.ts';
 import { canonicalJson } from '../../base/hash.ts';
 import { cut } from '../../base/text.ts';
+import { Hidden } from '../conceal.ts';
 import { redactedStart, SHOWN } from './plain.ts';
-import { Hidden } from './secrets.ts';
 import { changedValue, type DiffLine, line, runsBetween, wholeValue } from './values.ts';
 
 const ITEM_KEYS = ['name', 'channel', 'type', 'key', 'id', 'mountPath', 'containerPort', 'port', 'path', 'version'];

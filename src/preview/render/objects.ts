@@ -11,10 +11,10 @@ import { count, number } from '../../base/text.ts';
 import { storedSettings } from '../../config/chart-storage.ts';
 import type { DeclaredObject } from '../../config/declared.ts';
 import { catalogObjects, packagesIn } from '../../olm/stored.ts';
+import { concealed, Hidden } from '../conceal.ts';
 import type { ChangedObject, Preview } from '../model.ts';
 import { changedFields } from './fields.ts';
 import { plain, SHOWN } from './plain.ts';
-import { concealed, Hidden } from './secrets.ts';
 import { type DiffLine, line } from './values.ts';
 
 /** One object's changes, in `plain` text. */

@@ -1,8 +1,8 @@
 import { diffArrays } from 'diff';
 import { redact } from '../../base/redact.ts';
 import { count, cut } from '../../base/text.ts';
+import { Hidden } from '../conceal.ts';
 import { plain, redactedStart, SHOWN } from './plain.ts';
-import { Hidden } from './secrets.ts';
 
 export interface DiffLine {
   /** Added, removed, changed, context, or the heading of a payload's object. */

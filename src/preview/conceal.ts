@@ -1,6 +1,6 @@
-import { isRecord, mapValues } from '../../base/fields.ts';
-import { canonicalJson, sha256 } from '../../base/hash.ts';
-import { holdsToken } from '../../files/sops/tokens.ts';
+import { isRecord, mapValues } from '../base/fields.ts';
+import { canonicalJson, sha256 } from '../base/hash.ts';
+import { holdsToken } from '../files/sops/tokens.ts';
 
 /** Stands for a secret value. It can be compared with another, and holds nothing to print. */
 export class Hidden {
