@@ -25,6 +25,8 @@ export interface UnreadableKind {
 /** The objects of one namespace, and those beyond it that its agent may serve. Manifests are too many to be in it. */
 export interface Snapshot {
   namespace: string;
+  /** The flags with which the viewer has named the cluster. Each suggested command repeats them. */
+  clusterFlags?: string;
   gitSyncs: GitSync[];
   releases: ModuleReleaseMeta[];
   templates: ModuleTemplate[];
@@ -64,4 +66,9 @@ export function emptySnapshot(namespace: string): Snapshot {
     agentMarkers: [],
     gaps: [],
   };
+}
+
+/** Whether objects of a kind may exist though none was read. */
+export function isHidden({ gaps }: Snapshot, kind: string): boolean {
+  return gaps.some((gap) => gap.kind === kind && gap.reason !== 'NotInstalled');
 }

@@ -3,7 +3,8 @@ import { markOn, parseOwner } from '../api/owner.ts';
 import { shortCommit } from '../base/text.ts';
 import { adviceText } from './advice.ts';
 import type { Snapshot } from './snapshot.ts';
-import { isHidden, type Step, step } from './steps.ts';
+import { isHidden } from './snapshot.ts';
+import { type Step, step } from './steps.ts';
 import { type SyncView, syncObstacle, syncView } from './syncs.ts';
 
 /** The GitSync, or the inventory of `sluice sync`, that applied an object. */
@@ -28,10 +29,10 @@ export function originStep(snapshot: Snapshot, object: KubeObject): Step {
   return step('commit', 'ok', `${what} is as of ${shortCommit(sync.revision ?? 'none')}, by GitSync ${sync.name}`);
 }
 
-function syncStep(sync: SyncView): Step {
+function syncStep(sync: SyncView, { clusterFlags }: Snapshot): Step {
   const { name, revision, state, message } = sync;
   const at = `GitSync ${name} ${revision ? `is at ${shortCommit(revision)}` : 'has applied nothing'}`;
-  const obstacle = syncObstacle(sync);
+  const obstacle = syncObstacle(sync, clusterFlags);
   if (obstacle) return step('sync', 'warning', `${at}; ${obstacle.detail}`, adviceText([obstacle.advice]));
   return state === 'Ready' ? step('sync', 'ok', at) : step('sync', 'warning', `${at}; ${message}`);
 }
@@ -40,7 +41,7 @@ function syncStep(sync: SyncView): Step {
 export function syncSteps(snapshot: Snapshot, objects: KubeObject[]): Step[] {
   const steps = objects.flatMap((object) => {
     const sync = syncOf(snapshot, object);
-    return sync ? [syncStep(sync)] : [];
+    return sync ? [syncStep(sync, snapshot)] : [];
   });
   return [...new Map(steps.map((one) => [one.detail, one])).values()];
 }
