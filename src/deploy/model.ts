@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import { CRD, NAMESPACE, sameKind } from '../api/builtin.ts';
 import { describe, idOf, type KubeObject, type ObjectRef, refOf, withNamespace } from '../api/object.ts';
 import { groupBy } from '../base/collections.ts';
 import type { FieldPath } from '../base/fields.ts';
@@ -7,7 +6,7 @@ import { hashOf } from '../base/hash.ts';
 import { listSome, sortedBy } from '../base/text.ts';
 import { ApiError, isTransient } from '../kube/errors.ts';
 import { isMeantToGo, keepMarkOn } from '../marks/deleting.ts';
-import { type Hook, hookOf } from '../marks/hooks.ts';
+import { type Hook, hookIn } from '../marks/hooks.ts';
 import { syncWaveOf, type WriteMarks, writeMarksOn } from '../marks/writing.ts';
 import type { Stage } from './kinds.ts';
 
@@ -45,12 +44,6 @@ export type Collection = [Desired, ...Desired[]];
 
 export function collectionOf({ apiVersion, kind, namespace }: ObjectRef): string {
   return `${apiVersion} ${kind} ${namespace ?? ''}`;
-}
-
-/** Namespaces and CRDs are applied before all hooks, so their hook annotation counts only if it means "never apply". */
-function hookIn(object: KubeObject): Hook | undefined {
-  const hook = hookOf(object);
-  return hook?.runs.length && (sameKind(object, NAMESPACE) || sameKind(object, CRD)) ? undefined : hook;
 }
 
 export function desiredOf(object: KubeObject, hash = hashOf(object)): Desired {

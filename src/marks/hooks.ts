@@ -1,4 +1,5 @@
-import type { TypeMeta } from '../api/object.ts';
+import { CRD, NAMESPACE, sameKind } from '../api/builtin.ts';
+import type { KubeObject, TypeMeta } from '../api/object.ts';
 import { groupKind } from '../api/object.ts';
 import { ARGO, entriesOf, HELM, type Marked } from './read.ts';
 import { numberIn, syncWaveOf } from './writing.ts';
@@ -65,4 +66,10 @@ export function releaseOf({ metadata: { labels } }: Marked): string | undefined 
 /** Jobs and Pods run to completion. A hook of any other kind is done once it is applied. */
 export function runsToAnEnd({ ref }: { ref: TypeMeta }): boolean {
   return ['Job.batch', 'Pod'].includes(groupKind(ref));
+}
+
+/** Namespaces and CRDs are applied before all hooks, so their hook annotation counts only if it means "never apply". */
+export function hookIn(object: KubeObject): Hook | undefined {
+  const hook = hookOf(object);
+  return hook?.runs.length && (sameKind(object, NAMESPACE) || sameKind(object, CRD)) ? undefined : hook;
 }

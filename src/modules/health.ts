@@ -5,7 +5,7 @@ import type { InventoryEntry } from '../deploy/inventory.ts';
 import { inParallel } from '../deploy/model.ts';
 import { readOne } from '../deploy/read.ts';
 import { healthOf } from '../health/health.ts';
-import { type Health, READY, worstOf } from '../health/model.ts';
+import { type Health, type LiveObject, READY, worstOf } from '../health/model.ts';
 import { isJudged } from '../health/rules.ts';
 import { hasPodsToReplace, isWorkload, runsOnlyItsTemplate } from '../health/workloads.ts';
 import { REASON } from '../release/rollout/reports.ts';
@@ -13,8 +13,12 @@ import { managerOf } from '../release/source.ts';
 import { ensureDefault, findDefault, isEdited, type LiveDefault } from './default-resource.ts';
 import type { ModuleTarget } from './record.ts';
 
-/** `reason` overrides the condition reason in the Manifest's status, where the usual reason would mislead. */
-export type ModuleHealth = Health & { reason?: string };
+export type ModuleHealth = Health & {
+  /** Overrides the condition reason in the Manifest's status, where the usual reason would mislead. */
+  reason?: string;
+  /** The default resource, if the module got far enough for it to be read. */
+  resource?: LiveObject;
+};
 
 /** Whether the module's manager, or else every workload, has rolled out. */
 export function operatorHealth(
@@ -62,7 +66,8 @@ export async function moduleHealth(
   if (operator.state === 'failed' || operator.state === 'progressing') return operator;
   if (resource.state !== 'ready') return { ...resource, reason: 'DefaultResourceFailed' };
   const contested = operator.state === 'warning' ? { ...operator, reason: 'FieldConflict' } : operator;
-  return worstOf([await resourceHealth(target, manager, await findDefault(target, manifest)), contested]);
+  const found = await findDefault(target, manifest);
+  return { ...worstOf([await resourceHealth(target, manager, found), contested]), resource: found?.live };
 }
 
 /** Whether no workload has pods of an earlier template. Call once `operatorHealth` is ready, which shows that for some. */

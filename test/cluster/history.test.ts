@@ -221,9 +221,15 @@ test('an earlier version is still found while a workload beside the manager has 
   await expect.poll(() => fleet.look('shop').then(found)).toEqual([]);
 });
 
-test('an image that only the default resource names is found', async () => {
+test('an image that only the default resource names is found, also after an upgrade has left it there', async () => {
   const spec = (version) => ({ data: configMap('settings', { image: `example.com/operand:${version}` }) });
   const fleet = await RealFleet.of(['shop'], { first: { spec: spec('1.0.0') } });
   const search = (version) => found(fleet.world, `--image operand:${version}`);
   expect([await search('1.0.0'), await search('1.1.0')]).toEqual(['shop', '']);
+  await fleet.release('1.1.0', { spec: spec('1.1.0') });
+  await fleet.expectModule('shop', { state: 'Ready', version: '1.1.0' });
+  expect(await search('1.0.0')).toBe('shop');
+  await fleet.runtimes.shop.patch(configMap('settings'), spec('1.2.0').data);
+  await fleet.look('shop');
+  await expect.poll(() => Promise.all(['1.0.0', '1.2.0'].map(search))).toEqual(['', 'shop']);
 });

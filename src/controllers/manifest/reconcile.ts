@@ -13,7 +13,13 @@ import { ApiError, hasCode } from '../../kube/errors.ts';
 import { addFinalizer } from '../../kube/finalizers.ts';
 import type { ModuleContent } from '../../modules/content.ts';
 import { findDefault, noteUnedited } from '../../modules/default-resource.ts';
-import { hasReplacedPods, moduleHealth, operatorHealth, resourceHealth } from '../../modules/health.ts';
+import {
+  hasReplacedPods,
+  type ModuleHealth,
+  moduleHealth,
+  operatorHealth,
+  resourceHealth,
+} from '../../modules/health.ts';
 import { checkUpgrade, install } from '../../modules/install.ts';
 import { type ModuleTarget, noteApplying, refuseIfBehind } from '../../modules/record.ts';
 import { targetOf } from '../../modules/target.ts';
@@ -105,7 +111,8 @@ async function applyAndJudge(
   await inventory.save();
   const isWhole =
     inventory.record.content?.origin === content.origin && inventory.record.content.variant === content.variant;
-  const health = isWhole ? await moduleHealth(target, manifest, unfinished) : unfinished;
+  const health: ModuleHealth = isWhole ? await moduleHealth(target, manifest, unfinished) : unfinished;
+  if (health.resource) status.sawDefault(health.resource);
   if (health.state === 'ready') inventory.amendRecord({ excuse: undefined });
   await inventory.save();
   status.saw(inventory.record);

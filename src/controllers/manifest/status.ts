@@ -12,12 +12,14 @@ import type { Manifest, State } from '../../api/generated/types.ts';
 import { ANNOTATION, RECORD_CONDITION } from '../../api/names.ts';
 import { refOf } from '../../api/object.ts';
 import { canonicalJson } from '../../base/hash.ts';
+import type { LiveObject } from '../../health/model.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Reflector } from '../../kube/reflector.ts';
 import type { ModuleContent } from '../../modules/content.ts';
 import type { ModuleHealth } from '../../modules/health.ts';
 import { imagesIn } from '../../modules/images.ts';
 import type { ModuleRecord } from '../../modules/record.ts';
+import { imagesNamedIn } from '../../release/images.ts';
 import { type InstalledVersions, installationOf, operationOf } from '../../release/installed.ts';
 import { timestamp } from '../../release/rollout/model.ts';
 import { CONDITION, checkAnsweredBy, REASON, type Request } from '../../release/rollout/reports.ts';
@@ -60,6 +62,16 @@ export class ManifestStatus {
       images: imagesIn(content, this.manifest.spec?.resource),
     };
     this.running = withWritten(this.running, this.written, content.variant !== undefined);
+  }
+
+  /** An upgrade leaves the default resource as it is, so it may name other images than the template does. */
+  sawDefault({ metadata, status, ...content }: LiveObject): void {
+    if (!this.written) return;
+    this.written = {
+      ...this.written,
+      images: [...new Set([...this.written.images, ...imagesNamedIn(content)])].sort(),
+    };
+    this.running = withWritten(this.running, this.written, true);
   }
 
   /** Forgets the earlier versions and images, once `areGone` finds that none of their pods is left. */

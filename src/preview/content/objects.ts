@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CLUSTER_SCOPED, CRD, crdsIn, definedKind, isKind, NAMESPACE, sameKind } from '../../api/builtin.ts';
+import { CLUSTER_SCOPED, CRD, crdsIn, definedKind, isKind, sameKind } from '../../api/builtin.ts';
 import type { LeftObject } from '../../api/generated/types.ts';
 import { MODULE_NAMESPACE } from '../../api/names.ts';
 import { groupKind, idIn, refOf, type Unstructured, withNamespace } from '../../api/object.ts';
 import { withValue } from '../../base/fields.ts';
 import { isCustomResource } from '../../health/custom-resources.ts';
 import { keepMarkOn, whyGuarded } from '../../marks/deleting.ts';
-import { type Hook, hookOf, type Occasion, runsToAnEnd } from '../../marks/hooks.ts';
+import { type Hook, hookIn, hookOf, type Occasion, runsToAnEnd } from '../../marks/hooks.ts';
 import { pathsOf } from '../../marks/paths.ts';
 import { ignoredPaths, sendable } from '../../marks/sendable.ts';
 import { writeMarksOn } from '../../marks/writing.ts';
@@ -38,11 +38,6 @@ export function placer(
         ];
       }),
     );
-}
-
-function hookIn(object: Unstructured): Hook | undefined {
-  const hook = hookOf(object);
-  return hook?.runs.length && (sameKind(object, NAMESPACE) || sameKind(object, CRD)) ? undefined : hook;
 }
 
 export function isEverApplied(object: Unstructured): boolean {
