@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
-import { ALIASES } from './scripts/bundling.ts';
+import { bundledSource } from './test/support/bundled-source.ts';
 import { switchLessOften } from './test/support/scheduling.ts';
 import { SlowestFirst } from './test/support/sequencer.ts';
 
@@ -9,8 +9,9 @@ process.env.GOGC ??= '400';
 process.env.GOMAXPROCS ??= '1';
 switchLessOften();
 
+const { plugin, external } = await bundledSource();
 const shared = {
-  alias: ALIASES,
+  server: { deps: { external } },
   isolate: false,
   execArgv: ['--single-threaded-gc'],
   setupFiles: 'test/support/environment.ts',
@@ -27,8 +28,9 @@ export default defineConfig({
     maxWorkers: 3,
     sequence: { sequencer: SlowestFirst },
     projects: [
-      { test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },
+      { plugins: [plugin], test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },
       {
+        plugins: [plugin],
         test: {
           ...shared,
           name: 'cluster',
