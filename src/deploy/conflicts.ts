@@ -3,8 +3,8 @@ import type { KubeObject } from '../api/object.ts';
 import { formatPath, valueAt } from '../base/fields.ts';
 import { canonicalJson } from '../base/hash.ts';
 import { cut } from '../base/text.ts';
+import type { FieldConflict } from './entry.ts';
 import { isOurApply, leavesOf, nodeAt, ourFields, pathFor } from './fields.ts';
-import type { FieldConflict } from './inventory.ts';
 
 /** Repairs of one field count as a fight from the third on, if each comes this soon after the last. */
 const FIGHT = { repairs: 3, withinMs: 15 * 60_000, firstPauseMs: 10_000, longestPauseMs: 5 * 60_000 };

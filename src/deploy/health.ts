@@ -6,7 +6,7 @@ import { healthOf } from '../health/health.ts';
 import { type Health, progressing, READY, worstOf } from '../health/model.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Deployment } from './deployment.ts';
-import type { InventoryEntry, Run } from './inventory.ts';
+import type { InventoryEntry, Run } from './entry.ts';
 import { observed } from './jobs.ts';
 import type { Live } from './live.ts';
 import { collectionOf, inParallel, type Result, resultsOf, summaryOf } from './model.ts';

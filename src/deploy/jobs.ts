@@ -5,7 +5,7 @@ import { redact } from '../base/redact.ts';
 import { cut } from '../base/text.ts';
 import { healthOf } from '../health/health.ts';
 import type { HealthRules } from '../health/rules.ts';
-import type { InventoryEntry, Run } from './inventory.ts';
+import type { InventoryEntry, Run } from './entry.ts';
 
 /** The TTL is withheld until the result is recorded, or the Job could vanish unseen and appear never to have run. */
 export const TTL = ['spec', 'ttlSecondsAfterFinished'];

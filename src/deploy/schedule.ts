@@ -9,7 +9,7 @@ import { type Hook, type Occasion, type Phase, releaseOf, runsToAnEnd } from '..
 import { isOtherDeployer } from './adopt.ts';
 import type { Deployment } from './deployment.ts';
 import { DriftCheck } from './drift.ts';
-import type { InventoryEntry, Run } from './inventory.ts';
+import type { InventoryEntry, Run } from './entry.ts';
 import { rankOf, stageOf } from './kinds.ts';
 import type { LiveState } from './live.ts';
 import { type Desired, inCollections, inParallel, isNeverApplied, type Result } from './model.ts';

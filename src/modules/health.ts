@@ -1,7 +1,7 @@
 import type { Manifest } from '../api/generated/types.ts';
 import { describe, idOf, isDeleting, type ObjectRef } from '../api/object.ts';
+import type { InventoryEntry } from '../deploy/entry.ts';
 import { worstHealth } from '../deploy/health.ts';
-import type { InventoryEntry } from '../deploy/inventory.ts';
 import { inParallel } from '../deploy/model.ts';
 import { readOne } from '../deploy/read.ts';
 import { healthOf } from '../health/health.ts';

@@ -1,7 +1,8 @@
 import type { ConfigMap } from '../api/builtin.ts';
 import type { Manifest } from '../api/generated/types.ts';
 import { ownerMark } from '../api/owner.ts';
-import { INVENTORIES, Inventory } from '../deploy/inventory.ts';
+import { Inventory } from '../deploy/inventory.ts';
+import { INVENTORIES } from '../deploy/inventory-storage.ts';
 import { isJob } from '../deploy/jobs.ts';
 import { ListedLive } from '../deploy/listed-live.ts';
 import type { Live } from '../deploy/live.ts';

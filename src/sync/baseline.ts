@@ -5,7 +5,8 @@ import { idOf, type KubeObject, type ObjectRef, refOf } from '../api/object.ts';
 import { groupBy } from '../base/collections.ts';
 import { type Baseline, memoOf, type Previous } from '../checks/baseline.ts';
 import { isBuiltinCrd } from '../crd/own.ts';
-import type { Inventory, InventoryEntry } from '../deploy/inventory.ts';
+import type { InventoryEntry } from '../deploy/entry.ts';
+import type { Inventory } from '../deploy/inventory.ts';
 import { CONCURRENCY, collectionOf, type Desired, inParallel } from '../deploy/model.ts';
 import type { Cluster } from '../kube/cluster.ts';
 

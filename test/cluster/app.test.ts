@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { APP } from '../../src/api/kinds.ts';
 import { sha256 } from '../../src/base/hash.ts';
-import { inventoryOwners } from '../../src/deploy/inventory.ts';
+import { inventoryOwners } from '../../src/deploy/inventory-storage.ts';
 import { appProgress } from '../../src/olm/app-progress.ts';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { app, inline } from '../support/apps.ts';

@@ -2,7 +2,7 @@ import type { App } from '../../api/generated/types.ts';
 import { APP } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting, keyOf } from '../../api/object.ts';
-import { inventoryOwners } from '../../deploy/inventory.ts';
+import { inventoryOwners } from '../../deploy/inventory-storage.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { hasFinalizer } from '../../kube/finalizers.ts';

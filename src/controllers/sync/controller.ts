@@ -4,7 +4,7 @@ import { GIT_SYNC } from '../../api/kinds.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { keyOf } from '../../api/object.ts';
 import { dependenciesOf } from '../../checks/sync-order.ts';
-import { inventoryOwners } from '../../deploy/inventory.ts';
+import { inventoryOwners } from '../../deploy/inventory-storage.ts';
 import type { Context } from '../../kube/context.ts';
 import type { Controller } from '../../kube/controller.ts';
 import { secretsOf } from '../../kube/secrets.ts';
