@@ -5,6 +5,7 @@ import { redact } from '../base/redact.ts';
 import { messageOf } from '../base/text.ts';
 import { healthRulesOf, sameRules } from '../health/rules.ts';
 import { ApiError } from '../kube/errors.ts';
+import { contentsWith } from './aliases.ts';
 import { Applier } from './apply.ts';
 import type { Deployment, DeployOptions } from './deployment.ts';
 import { forgetAdopted, inheritRuns } from './earlier-runs.ts';
@@ -45,7 +46,10 @@ function declare(inventory: Inventory, item: Desired, isNew: true | undefined): 
 /** An entry is stored before its object is created, so that no crash leaves an object that no inventory lists. */
 export function recordIntent(inventory: Inventory, { objects, unknownKinds }: Placed): void {
   const isNew = inventory.entries.size > 0 || undefined;
-  for (const item of objects.values()) declare(inventory, item, isNew);
+  for (const item of objects.values()) {
+    declare(inventory, item, isNew);
+    if (item.aliases) inventory.amend(item.id, { contents: contentsWith(item, inventory.entries.get(item.id)) });
+  }
   for (const [id, { ref, isDropped }] of inventory.entries) {
     if (objects.has(id)) continue;
     // An entry is not dropped while its kind is unknown, since it may match a declared object of that kind.

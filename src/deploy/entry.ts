@@ -37,6 +37,8 @@ export interface InventoryEntry {
   fields?: string;
   /** The hash of the content that was last written. */
   hash?: string;
+  /** For an object with aliases: its latest contents, newest first, each with the hash that it was first given. */
+  contents?: { hash: string; aliases: string[] }[];
   memo?: unknown;
   /** From the declared content, since whoever owns the cluster can edit the live object's annotations. */
   health?: HealthRules;

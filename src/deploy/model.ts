@@ -18,6 +18,8 @@ export interface Desired {
   collection: string;
   object: KubeObject;
   hash: string;
+  /** Names for the content, where `hash` can change without it. Two contents that share one are the same. */
+  aliases?: string[];
   /** This and the next four are read from the object once, since a pass goes over every object. */
   marks?: WriteMarks;
   keepMark?: string;

@@ -3,6 +3,7 @@ import { groupKind } from '../api/object.ts';
 import { messageOf } from '../base/text.ts';
 import { isCustomResource } from '../health/custom-resources.ts';
 import { ApiError } from '../kube/errors.ts';
+import { withKnownHash } from './aliases.ts';
 import {
   type Collection,
   type Desired,
@@ -54,7 +55,7 @@ function unplaced(item: Desired, error: ApiError | undefined): Result[] {
   return [failureOf(item, `the cluster does not serve ${kind} in ${apiVersion}: ${advice}`)];
 }
 
-/** Gives each object its final namespace and id, and fails duplicates and kinds that are not served. */
+/** Gives each object its final namespace, id and hash, and fails duplicates and kinds that are not served. */
 export async function place(target: Target, desired: Desired[]): Promise<Placed> {
   const given = inCollections(desired);
   const scopes = await scopesOf(target, given);
@@ -69,7 +70,9 @@ export async function place(target: Target, desired: Desired[]): Promise<Placed>
     const [{ ref }, scope] = [group[0], scopes[index]];
     const namespace = scope ? ref.namespace || target.defaultNamespace : undefined;
     if (typeof scope === 'boolean')
-      return (namespace === ref.namespace ? group : group.map((item) => inNamespace(item, namespace))).filter(isFirst);
+      return (namespace === ref.namespace ? group : group.map((item) => inNamespace(item, namespace)))
+        .map((item) => (item.aliases ? withKnownHash(item, target.inventory.entries.get(item.id)) : item))
+        .filter(isFirst);
     failures.push(...group.flatMap((item) => unplaced(item, scope)));
     unknownKinds.add(ref.kind);
     return [];

@@ -1,7 +1,8 @@
+import { createHmac } from 'node:crypto';
 import pMap from 'p-map';
 import type { Finding, GitSyncSpec } from '../api/generated/types.ts';
-import { describe } from '../api/object.ts';
-import { hashOf } from '../base/hash.ts';
+import { describe, type KubeObject } from '../api/object.ts';
+import { canonicalJson, hashOf } from '../base/hash.ts';
 import { messageOf } from '../base/text.ts';
 import type { Desired } from '../deploy/model.ts';
 import { asResult, inFile, ReadError } from '../files/problem.ts';
@@ -35,10 +36,19 @@ function refused<T extends SyncContent>(content: T, errors: Finding[]): T {
   return { ...content, declared: { ...content.declared, errors } };
 }
 
-function opened(item: Desired, plaintexts: Plaintexts): Desired | ReadError {
+/** One digest for each key, so that a plaintext is recognised while any key stays. Without a key it tests no guess. */
+function digestsOf(object: KubeObject, keys: string[]): string[] {
+  const text = canonicalJson(object);
+  return keys.map((key) => createHmac('sha256', key).update(text).digest('hex').slice(0, 20));
+}
+
+function opened(item: Desired, plaintexts: Plaintexts, keys: string[]): Desired | ReadError {
+  if (!item.secrets) return item;
   try {
+    const { object, secrets } = revealed(item.object, plaintexts);
     // The hash stays that of the ciphertext, so that it tells nothing about the value.
-    return item.secrets ? { ...item, ...revealed(item.object, plaintexts), marks: writeMarksOn(item.object) } : item;
+    const aliases = [item.hash, ...digestsOf(object, keys)];
+    return { ...item, object, secrets, aliases, marks: writeMarksOn(item.object) };
   } catch (error) {
     return new ReadError(DECRYPTION_FAILED, `in ${describe(item.ref)}, ${asResult(error).message}`);
   }
@@ -65,7 +75,7 @@ export class Decryptor {
     const missing = failures.find(({ code }) => code === MISSING_PROGRAM);
     if (failures.length > 0) return refused(content, missing ? [missing] : failures);
     const plaintexts = new Map(results.flatMap((result) => [...(result as Plaintexts)]));
-    const desired = content.desired.map((item) => opened(item, plaintexts));
+    const desired = content.desired.map((item) => opened(item, plaintexts, keys));
     const unfit = desired.flatMap((item) => (item instanceof ReadError ? [inFile(content.declared.path, item)] : []));
     if (unfit.length > 0) return refused(content, unfit);
     const result = { ...content, desired };

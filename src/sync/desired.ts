@@ -64,7 +64,7 @@ export interface SyncContent {
 
 /** Marks an object that holds tokens. It stays declared, and is not applied until `Decryptor` has opened it. */
 export function unlessSealed(item: Desired): Desired {
-  return holdsToken(item.object) ? { ...item, secrets: [], marks: { apply: 'never' } } : item;
+  return holdsToken(item.object) ? { ...item, secrets: [], aliases: [item.hash], marks: { apply: 'never' } } : item;
 }
 
 interface Expanded {

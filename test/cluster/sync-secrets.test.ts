@@ -6,7 +6,7 @@ import { AS_PROCESS } from '../support/agent.ts';
 import { configMap, yaml } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 import { ageKey, PLANTED } from '../support/sops.ts';
-import { secret, service } from '../support/workloads.ts';
+import { argoHook, creations, job, secret, service } from '../support/workloads.ts';
 import { World } from '../support/world.ts';
 
 function filesBelow(folder) {
@@ -78,4 +78,31 @@ test('an encrypted file syncs, a wrong key or an edit changes nothing, and the v
   const everything = JSON.stringify([seen, inventories, events, agent.logs, filesBelow(agent.home)]);
   expect([inventories.length, events.length > 0]).toEqual([1, true]);
   for (const form of [PLANTED, btoa(PLANTED), 'AGE-SECRET-KEY']) expect(everything).not.toContain(form);
+});
+
+test('encrypting the same values anew runs no Job or hook, also for another key, and a new value does', async (context) => {
+  const [first, second] = [ageKey(context), ageKey(context)];
+  const world = await World.on();
+  const runs = await creations(world, job());
+  const files = ({ encrypt }, password) => ({
+    'db.yaml': encrypt(secret('db', { password })),
+    'jobs.yaml': encrypt([job('once'), argoHook('migrate', 'PreSync')], { only: '^image$' }),
+  });
+  const repo = await new Repo().serve();
+  await world.agent(['--controllers', 'sync']);
+  async function sync(keys, changed) {
+    await world.secret('keys', { 'a.agekey': keys.map(({ key }) => key).join('') });
+    repo.commit(changed);
+    await world.follow(repo, { decryption: { secretRef: { name: 'keys' } } });
+    await world.becomes({ reason: 'Synced', message: expect.stringContaining(repo.head.slice(0, 7)) });
+    return (await world.get(secret('db'))).metadata.resourceVersion;
+  }
+  const written = await sync([first], files(first, 'a'));
+  expect(await sync([first], files(first, 'a'))).toBe(written);
+  expect(await sync([first, second], files(second, 'a'))).toBe(written);
+  expect(await sync([second], {})).toBe(written);
+  expect(await sync([second], files(second, 'a'))).toBe(written);
+  await sync([second], files(second, 'b'));
+  expect(atob((await world.get(secret('db'))).data.password)).toBe('b');
+  await expect.poll(() => runs).toEqual(['migrate', 'once', 'migrate']);
 });
