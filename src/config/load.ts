@@ -21,7 +21,7 @@ const BREATHE_EVERY_MS = 50;
 
 type Leaf = Exclude<Source, { kind: 'overlay' }>;
 
-function leavesOf(sources: Source[], leaves: Leaf[] = []): Leaf[] {
+export function leavesOf(sources: Source[], leaves: Leaf[] = []): Leaf[] {
   for (const source of sources) {
     if (source.kind === 'overlay') leavesOf(source.sources, leaves);
     else leaves.push(source);

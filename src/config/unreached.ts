@@ -2,7 +2,7 @@ import type { Finding } from '../api/generated/types.ts';
 import { canonicalJson } from '../base/hash.ts';
 import { LIMITS } from '../files/limits.ts';
 import { ManifestFinder } from '../files/manifests.ts';
-import { LimitError, ReadError } from '../files/problem.ts';
+import { ifBadInput, LimitError } from '../files/problem.ts';
 import { type File, type Folder, type Located, Tree } from '../files/tree.ts';
 import { Walker } from '../files/walk.ts';
 import { parseYaml } from '../files/yaml/parse.ts';
@@ -17,9 +17,7 @@ export function unusedComponent(file: string): Finding {
 }
 
 async function fileAt(tree: Tree, path: string): Promise<File | undefined> {
-  const found = await tree.find(path).catch((error: unknown) => {
-    if (!(error instanceof ReadError)) throw error;
-  });
+  const found = await tree.find(path).catch(ifBadInput);
   return found?.entry.kind === 'file' ? found.entry : undefined;
 }
 

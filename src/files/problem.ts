@@ -57,3 +57,9 @@ export function blaming(path: string): (error: ReadError) => Finding {
 
 /** A limit on the whole repo was exceeded, which stops the read at once. */
 export class LimitError extends Error {}
+
+/** For `catch`, in a search that may leave out what cannot be read. Any other error is thrown on. */
+export function ifBadInput(error: unknown): undefined {
+  if (error instanceof ReadError || error instanceof LimitError) return undefined;
+  throw error;
+}

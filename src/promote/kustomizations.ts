@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import { isMap, isScalar, isSeq, LineCounter, type ParsedNode, type YAMLSeq } from 'yaml';
 import { isRecord } from '../base/fields.ts';
-import { kustomizationIn } from '../files/manifests.ts';
-import { type Folder, isWithin, joinPath, Tree } from '../files/tree.ts';
+import { isWithin, joinPath } from '../files/tree.ts';
 import { parseYaml } from '../files/yaml/parse.ts';
 import { syntaxTrees } from '../files/yaml/syntax.ts';
 import { toText } from '../files/yaml/text.ts';
 import { addText, setField } from './collections.ts';
 import type { Draft } from './draft.ts';
+import { includersIn } from './landscapes.ts';
 import { fieldOf } from './layout.ts';
 import { folderOf, type Renaming, renamed } from './paths.ts';
 import { type Splice, spliceBytes } from './splice.ts';
@@ -30,21 +30,12 @@ function fieldsOf(bytes: Uint8Array | undefined): Record<string, unknown> {
 }
 
 async function kustomizationsIn(draft: Draft): Promise<Kustomization[]> {
-  const [found, root] = [[] as Kustomization[], draft.root];
-  const tree = new Tree(root);
-  async function visit(folder: string, entry: Folder): Promise<void> {
-    // A folder with two of them is an error only for the landscapes that read it.
-    const name = await kustomizationIn(tree, entry).catch(() => undefined);
-    if (name) {
-      const file = joinPath(folder, name);
-      const fields = fieldsOf(await draft.read(file));
-      const entries = LISTS.flatMap((list) => fields[list] ?? []).map(String);
-      found.push({ file, folder, lists: entries.map((path) => posix.join(folder, path).replace(/\/$/, '')) });
-    }
-    for (const [child, inner] of await tree.list(entry))
-      if (inner.kind === 'folder' && !child.startsWith('.')) await visit(joinPath(folder, child), inner);
+  const found: Kustomization[] = [];
+  for (const file of (await includersIn(draft.root)).kustomizations) {
+    const [folder, fields] = [folderOf(file), fieldsOf(await draft.read(file))];
+    const entries = LISTS.flatMap((list) => fields[list] ?? []).map(String);
+    found.push({ file, folder, lists: entries.map((path) => posix.join(folder, path).replace(/\/$/, '')) });
   }
-  await visit('', root);
   return found;
 }
 
@@ -127,14 +118,4 @@ export async function listInLandscape(draft: Draft, file: string, landscape: str
   const top = tops.find(({ folder }) => folder === landscape || isWithin(file, folder));
   if (top) await addEntry(draft, top, file);
   return top !== undefined;
-}
-
-/** The folders of the outermost kustomizations that include a changed file, apart from the draft's own landscape. */
-export async function otherLandscapes(draft: Draft, landscape: string): Promise<string[]> {
-  const all = await kustomizationsIn(draft);
-  const isChanged = ({ file, lists }: Kustomization): boolean => [file, ...lists].some((path) => draft.files.has(path));
-  return all
-    .filter(({ folder }) => !isWithin(folder, landscape) && !all.some(({ lists }) => lists.includes(folder)))
-    .map(({ folder }) => folder)
-    .filter((folder) => reachedFrom(all, folder).some(isChanged));
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sluice } from '../support/cli.ts';
 import { readFolder, scratchFolder } from '../support/files.ts';
+import { needProgram } from '../support/needs.ts';
 import { configMap, kyma, release, template, yaml } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
 
@@ -211,17 +212,61 @@ test('a promotion that would make lifecycle-manager uninstall a module is refuse
   expect([code, stdout, saved()]).toEqual([2, expect.stringContaining('gated-uninstall'), keda('1.0.0')]);
 });
 
-test('a release file that another landscape shares is checked there too, and the move there is named', async () => {
-  const { promote, saved } = setUp(keda('1.0.0', undefined, '1.1.0'), {
-    'older.yaml': ['1.0.0', '1.1.0'].map((version) => template('keda', version)),
-    'dev/kustomization.yaml': 'resources: [../templates.yaml, ../keda.yaml]\n',
-    'prod/kustomization.yaml': 'resources: [../older.yaml, ../keda.yaml]\n',
+const OLDER = { 'prod/older.yaml': { symlink: '../older.yaml' } };
+
+test.for([
+  ['its kustomization', { 'prod/kustomization.yaml': 'resources: [../older.yaml, ../keda.yaml]\n' }],
+  [
+    'a symlink in its kustomization',
+    {
+      'prod/kustomization.yaml': 'resources: [../older.yaml, link.yaml]\n',
+      'prod/link.yaml': { symlink: '../keda.yaml' },
+    },
+  ],
+  ['a symlink in a plain folder', { ...OLDER, 'prod/releases/link.yaml': { symlink: '../../keda.yaml' } }],
+  [
+    'a symlink to a base',
+    { ...OLDER, 'prod/base': { symlink: '../base' }, 'base/kustomization.yaml': 'resources: [../keda.yaml]\n' },
+  ],
+  [
+    'an overlay that needs kustomize',
+    {
+      'prod/kustomization.yaml': 'resources: [../older.yaml, base]\ncommonAnnotations: {a: b}\n',
+      'prod/base': { symlink: '../base' },
+      'base/kustomization.yaml': 'resources: [../keda.yaml]\n',
+    },
+  ],
+])(
+  'a release file that another landscape shares through %s is checked there, and the move there is named',
+  async ([how, prod], context) => {
+    if (how.endsWith('kustomize')) needProgram(context, 'kubectl');
+    const { promote, saved } = setUp(keda('1.0.0', undefined, '1.1.0'), {
+      'older.yaml': ['1.0.0', '1.1.0'].map((version) => template('keda', version)),
+      'dev/kustomization.yaml': 'resources: [../templates.yaml, ../keda.yaml]\n',
+      'apart/templates.yaml': { symlink: '../templates.yaml' },
+      ...prod,
+    });
+    const refused = (await promote('keda --to fast --version 1.2.0 --path dev -o json')).json();
+    expect(refused.findings[0]).toMatchObject({
+      code: 'missing-template',
+      message: expect.stringMatching(/^in prod, /),
+    });
+    expect(saved()).toBe(keda('1.0.0', undefined, '1.1.0'));
+    expect((await promote('keda --to regular --from fast --path dev -o json')).json()).toMatchObject({
+      outcome: 'promoted',
+      findings: [{ code: 'shared-release', message: 'prod shares the file, so keda regular moves there too' }],
+    });
+  },
+);
+
+test("a symlink in a folder that is no landscape stops no promotion, and a landscape's own base is not another one", async () => {
+  const { promote } = setUp(keda('1.0.0'), {
+    'base/kustomization.yaml': 'resources: [../templates.yaml, ../keda.yaml]\n',
+    'dev/base': { symlink: '../base' },
+    'docs/example.yaml': { symlink: '../keda.yaml' },
   });
-  const refused = (await promote('keda --to fast --version 1.2.0 --path dev -o json')).json();
-  expect(refused.findings[0]).toMatchObject({ code: 'missing-template', message: expect.stringMatching(/^in prod, /) });
-  expect(saved()).toBe(keda('1.0.0', undefined, '1.1.0'));
-  expect((await promote('keda --to regular --from fast --path dev -o json')).json()).toMatchObject({
+  expect((await promote('keda --to regular --version 1.1.0 --path dev -o json')).json()).toMatchObject({
     outcome: 'promoted',
-    findings: [{ code: 'shared-release', message: 'prod shares the file, so keda regular moves there too' }],
+    findings: [{ code: 'shared-release', message: expect.stringMatching(/^docs shares/) }],
   });
 });
