@@ -21,7 +21,8 @@ import type { Placed } from './place.ts';
 import { readOne } from './read.ts';
 import { refusalOf } from './refusal.ts';
 import type { ScheduledHook } from './schedule.ts';
-import { Writer, writeJob } from './write.ts';
+import { Writer } from './write.ts';
+import { writeJob } from './write-job.ts';
 
 /** A write that depends on a fresh read gets a 409 if anyone writes in between, as a controller does to the status. */
 const TRIES = 4;

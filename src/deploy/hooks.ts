@@ -18,7 +18,8 @@ import { type Desired, isUnfinished, type Result } from './model.ts';
 import { readOne } from './read.ts';
 import { whyIrreplaceable } from './replace.ts';
 import type { ScheduledHook } from './schedule.ts';
-import { forRun, type Writer } from './write.ts';
+import type { Writer } from './write.ts';
+import { forRun } from './write-job.ts';
 
 interface HookApplier {
   writer: Writer;

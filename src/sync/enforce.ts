@@ -7,7 +7,8 @@ import type { Claims, DeployOptions } from '../deploy/deployment.ts';
 import { afterRetry, type Desired, resultsOf } from '../deploy/model.ts';
 import type { Target } from '../deploy/target.ts';
 import type { Cluster } from '../kube/cluster.ts';
-import { keepFollowedChannels, prunePolicy } from './holds.ts';
+import { prunePolicy } from './holds.ts';
+import { keepFollowedChannels } from './kept-channels.ts';
 import { recordIn, requestOf, type SyncRecord } from './record.ts';
 
 export interface Enforcement extends Pick<DeployOptions, 'howToRetry' | 'isUnchanged' | 'awaitsJobs' | 'annotate'> {

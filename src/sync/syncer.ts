@@ -27,15 +27,16 @@ import { targetIn } from '../records/target.ts';
 import type { Commit } from '../sources/git/objects.ts';
 import { lastApplied } from './baseline.ts';
 import { notingCommit } from './commits.ts';
+import { withWebhooks } from './converted-crds.ts';
 import type { Neighbours } from './dependencies.ts';
 import type { SyncContent } from './desired.ts';
-import { withKymasFirst, withWebhooks } from './desired.ts';
 import { type Enforced, type Enforcement, enforce } from './enforce.ts';
 import { syncHealth } from './health.ts';
 import { isSamePointer, pointerTo, recordAfter, recordIn, type SyncRecord } from './record.ts';
 import { untriedFindings } from './results.ts';
 import type { Attempt, Revision } from './revisions.ts';
 import { unlinkedPayloads } from './unlinked.ts';
+import { withKymasFirst } from './write-order.ts';
 
 const FLEET_HIDDEN =
   'this account may not list Manifests or Rollouts, so edited templates and lowered channels are judged by the channels alone';
