@@ -147,7 +147,10 @@ const RULES = {
     await owner.deploy(definition, resource, ...operator, configMap('unrelated'), configMap('later'));
     await at.patch(resource, { metadata: { finalizers: ['example.com/cleanup'] } });
     await owner.declare(definition, configMap('later'));
-    await owner.says(/^unready.*Widget \S+one: it is being deleted, and waits for finalizer example.com\/cleanup/);
+    const report = await owner.says(
+      /^unready.*Widget \S+one: it is being deleted, and waits for finalizer example.com\/cleanup/,
+    );
+    if (owner.isAttended) expect(report).toMatch(/^unready Pruning:/);
     expect(await present(at, [...operator, resource, configMap('unrelated')])).toEqual(namesOf(operator));
 
     await owner.declare(definition, configMap('fix'));
