@@ -10,15 +10,16 @@ import { runsToAnEnd } from '../marks/hooks.ts';
 import { ownersOfData } from './dependents.ts';
 import type { Deployment } from './deployment.ts';
 import type { DriftCheck } from './drift.ts';
+import type { Run } from './entry.ts';
 import { worstHealth } from './health.ts';
-import type { Run } from './inventory.ts';
 import { contentOf, hasFinished, isJob, isRetried, observed, retried, TTL } from './jobs.ts';
 import { rankOf, stageOf } from './kinds.ts';
 import { type Desired, isUnfinished, type Result } from './model.ts';
 import { readOne } from './read.ts';
 import { whyIrreplaceable } from './replace.ts';
 import type { ScheduledHook } from './schedule.ts';
-import { forRun, type Writer } from './write.ts';
+import type { Writer } from './write.ts';
+import { forRun } from './write-job.ts';
 
 interface HookApplier {
   writer: Writer;
