@@ -12,8 +12,10 @@ import { ignoring } from '../kube/errors.ts';
 import { secretsOf } from '../kube/secrets.ts';
 import { DEFAULT_HOSTS } from '../net/hosts.ts';
 import { installOwnCrds } from '../records/own-crds.ts';
+import { isLocal } from '../sources/git/address.ts';
 import { siblingClaims } from './claims.ts';
 import { dependencyObstacle } from './dependencies.ts';
+import { originOf } from './origin.ts';
 import { isUnderWay } from './results.ts';
 import { type Attempt, Revisions } from './revisions.ts';
 import { type Pass, Syncer } from './syncer.ts';
@@ -62,14 +64,21 @@ function withGuards({ spec: given, dryRun, wait: duration }: SyncOptions, owner:
   };
 }
 
-async function fetchAndPrepare({ options, cluster, revisions, signal }: Run, spec: GitSyncSpec): Promise<Attempt> {
+async function fetchAndPrepare(
+  { options, cluster, revisions, signal }: Run,
+  spec: GitSyncSpec,
+  owner: GitSync | undefined,
+): Promise<Attempt> {
   const { namespace, dryRun } = options;
   const readSecret = secretsOf(cluster, namespace);
   const [attempt] = await Promise.all([
     revisions.fetch(spec, { signal, readSecret, hosts: DEFAULT_HOSTS, isInteractive: true }),
     ...(dryRun ? [] : [installOwnCrds(cluster), ensureNamespace(cluster, namespace)]),
   ]);
-  return attempt;
+  if (attempt.outcome !== 'read' || !owner || !isLocal(spec.url)) return attempt;
+  // A local folder stands for the GitSync's repository, as when its Git host is down.
+  const { revision } = attempt;
+  return { ...attempt, revision: { ...revision, origin: originOf(owner.spec.url, revision.path) } };
 }
 
 /** Fetches with this run's own address and credentials, which lead to the same repository. */
@@ -116,7 +125,7 @@ async function makePass(run: Run, earlier?: Pass): Promise<Pass> {
   // Load the inventory before fetching, so that our first write fails if someone syncs a newer commit meanwhile.
   const isOvertaken = await syncer.open();
   if (options.retryHooks && !earlier) syncer.requestRetry();
-  const attempt = earlier && !isOvertaken ? earlier.attempt : await fetchAndPrepare(run, spec);
+  const attempt = earlier && !isOvertaken ? earlier.attempt : await fetchAndPrepare(run, spec, owner);
   const siblings = { url: owner?.spec.url ?? spec.url, read: (peer: GitSync) => readSibling(run, spec, owner, peer) };
   const claims =
     attempt.outcome === 'read' ? await siblingClaims(cluster, syncer.inventory, attempt.revision, siblings) : undefined;

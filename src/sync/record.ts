@@ -9,6 +9,12 @@ export interface Pointer {
   path: string;
 }
 
+/** The repository and the folder that a sync reads. */
+export interface Origin {
+  url?: string;
+  path: string;
+}
+
 /** What a sync keeps in its inventory, as of the last commit that it applied whole. */
 export interface SyncRecord {
   assignments: Assignment[];
@@ -20,6 +26,10 @@ export interface SyncRecord {
   gitSyncUid?: string;
   /** The `targetNamespace` of the last pass that left nothing to delete. */
   targetNamespace?: string;
+  /** Where the commit in force is from. Absent if an earlier release applied that commit. */
+  origin?: Origin;
+  /** The origin has changed since the last pass that left nothing to delete. */
+  isRepointed?: true;
   /** How many approvals have been used. */
   approvals?: number;
   /** How often `sluice sync --retry-hooks` has been run. */

@@ -7,11 +7,14 @@ import { type Fetched, Fetcher, type FetchOptions } from '../sources/git/fetcher
 import type { Commit } from '../sources/git/objects.ts';
 import { Decryptor } from './decryption.ts';
 import { DesiredState, type SyncContent } from './desired.ts';
+import { originOf } from './origin.ts';
+import type { Origin } from './record.ts';
 
 /** The content of one folder of one commit. */
 export interface Revision extends SyncContent {
   commit: Commit;
   path: string;
+  origin: Origin;
   filesRead: number;
 }
 
@@ -61,9 +64,18 @@ export class Revisions {
     const { errors = [], targetNamespace: was } = this.latest?.declared ?? {};
     // The program may have been installed since.
     const mayPassNow = errors.some(({ code }) => code === MISSING_PROGRAM);
-    if (this.latest?.commit.id !== commit.id || this.latest.path !== path || was !== targetNamespace || mayPassNow) {
+    const origin = originOf(spec.url, path);
+    const isElsewhere = this.latest?.path !== path || this.latest.origin.url !== origin.url;
+    if (this.latest?.commit.id !== commit.id || isElsewhere || was !== targetNamespace || mayPassNow) {
       const declared = await this.reader.read(commit.root, { path, namespace: this.namespace, targetNamespace });
-      this.latest = { commit, path, declared, desired: this.desired.of(declared), filesRead: this.reader.filesRead };
+      this.latest = {
+        commit,
+        path,
+        origin,
+        declared,
+        desired: this.desired.of(declared),
+        filesRead: this.reader.filesRead,
+      };
     }
     return {
       outcome: 'read',

@@ -32,7 +32,8 @@ import type { SyncContent } from './desired.ts';
 import { withKymasFirst, withWebhooks } from './desired.ts';
 import { type Enforced, type Enforcement, enforce } from './enforce.ts';
 import { syncHealth } from './health.ts';
-import { isSamePointer, pointerTo, recordAfter, recordIn, type SyncRecord } from './record.ts';
+import { isRepointedTo, whyAllHeld } from './origin.ts';
+import { isSamePointer, type Origin, pointerTo, recordAfter, recordIn, type SyncRecord } from './record.ts';
 import { untriedFindings } from './results.ts';
 import type { Attempt, Revision } from './revisions.ts';
 import { unlinkedPayloads } from './unlinked.ts';
@@ -135,7 +136,7 @@ export class Syncer {
 
   /** Checks and dry-runs content. The dry run goes ahead despite errors, to show what follows once they are fixed. */
   async preview(
-    content: SyncContent,
+    content: SyncContent & { origin: Origin },
     spec: SyncSettings,
     options: PassOptions,
   ): Promise<Enforced & { findings: Finding[] }> {
@@ -218,17 +219,15 @@ export class Syncer {
   }
 
   private async deploy(
-    content: SyncContent,
+    content: SyncContent & { origin: Origin },
     options: PassOptions & Pick<Enforcement, 'limit' | 'baseline' | 'mode' | 'isUnchanged' | 'awaitsJobs' | 'annotate'>,
   ): Promise<Enforced> {
     const { cluster, namespace } = this.context;
     const desired = this.plain.has(content) ? content.desired : await withWebhooks(cluster, namespace, content.desired);
     if (desired === content.desired) this.plain.add(content);
     const target = this.target(options);
-    const isMoving = recordIn(this.inventory).targetNamespace !== content.declared.targetNamespace;
-    const holdsAll = isMoving
-      ? 'targetNamespace has changed, so what is deleted starts anew in another namespace'
-      : undefined;
+    const { targetNamespace } = content.declared;
+    const holdsAll = whyAllHeld(recordIn(this.inventory), { origin: content.origin, targetNamespace });
     return enforce({
       ...options,
       holdsAll,
@@ -267,13 +266,22 @@ export class Syncer {
   /** Puts a revision in force before its first write, so that a failure cannot bring back the previous revision. */
   private async begin(revision: Revision, { gitSyncUid, signal }: PassOptions): Promise<void> {
     signal.throwIfAborted();
-    const record = recordIn(this.inventory);
+    const [record, { origin }] = [recordIn(this.inventory), revision];
+    if (isRepointedTo(origin, record)) {
+      // Stored first, so that the hold outlasts a pass that is interrupted.
+      this.inventory.setRecord({ ...record, origin, isRepointed: true });
+      await this.inventory.save();
+    }
     if (!isSamePointer(record.inForce, pointerTo(revision)))
       await this.inventory.announce(JSON.stringify(pointerTo(revision)));
     const facts = { gitSyncUid: gitSyncUid ?? record.gitSyncUid, payloadPaths: payloadPaths(revision.declared) };
     // A changed record costs a whole write of the inventory ahead of the objects.
-    if (facts.gitSyncUid !== record.gitSyncUid || !isDeepStrictEqual(facts.payloadPaths, record.payloadPaths))
-      this.inventory.setRecord({ ...recordIn(this.inventory), ...facts });
+    if (
+      !record.origin ||
+      facts.gitSyncUid !== record.gitSyncUid ||
+      !isDeepStrictEqual(facts.payloadPaths, record.payloadPaths)
+    )
+      this.inventory.setRecord({ ...recordIn(this.inventory), ...facts, origin });
   }
 
   /** Repairs drift from the last good commit, unless someone has synced another since. It deletes nothing. */
@@ -300,8 +308,9 @@ export class Syncer {
         ? recordAfter(before, revision.commit, assignmentsIn(revision.declared), this.context.clock.now())
         : { record: before, changes: [] };
     const { targetNamespace } = revision.declared;
-    const hasArrived = targetNamespace !== record.targetNamespace && this.inventory.dropped().length === 0;
-    this.inventory.setRecord(hasArrived ? { ...record, targetNamespace } : record);
+    const isMoving = record.isRepointed || targetNamespace !== record.targetNamespace;
+    const hasArrived = isMoving && this.inventory.dropped().length === 0;
+    this.inventory.setRecord(hasArrived ? { ...record, targetNamespace, isRepointed: undefined } : record);
     return changes;
   }
 }

@@ -47,6 +47,26 @@ test('deleting an App is held, and the approval does not work a second time', as
   expect(await world.get(shop)).toBeDefined();
 });
 
+test('a second folder or repository under one name deletes nothing of the first, nor the first of the second', async () => {
+  const folder = (name) => ({ [`${name}/all.yaml`]: [configMap('shared'), configMap(name)] });
+  const { world, repo, sync } = await byHand({ ...folder('shop'), ...folder('blog') });
+  const steps = async (run) => (await run).json().objects.map(({ action, name }) => `${action} ${name}`);
+  const at = (path, ...flags) => sync('--path', path, '-o', 'json', ...flags);
+  await at('shop');
+  expect(await steps(at('blog', '--dry-run'))).toEqual(['created blog', 'held shop']);
+  expect(await steps(at('blog'))).toEqual(['created blog', 'held shop']);
+  expect(await steps(at('blog'))).toEqual(['held shop']);
+  const { holdId, objects } = (await at('shop')).json();
+  expect(objects).toMatchObject([{ action: 'held', name: 'blog', message: expect.stringContaining('--name') }]);
+  expect(await steps(at('shop', '--approve', holdId))).toEqual(['deleted blog']);
+
+  repo.commit({ 'shop/all.yaml': [configMap('shared'), configMap('cart')] });
+  expect(await steps(at('./shop/'))).toEqual(['created cart', 'deleted shop']);
+  const other = new Repo(folder('shop'));
+  const fromOther = world.sluice(['sync', '--repo', other.folder, '--path', 'shop', '-o', 'json']);
+  expect(await steps(fromOther)).toEqual(['held cart', 'created shop']);
+});
+
 test('a commit that turns prune off in its own GitSync does not delete what it drops', async () => {
   const own = (spec) => ({
     'sync.yaml': { ...GIT_SYNC, metadata: { name: 'default' }, spec: { url: 'http://127.0.0.1:1/self', ...spec } },

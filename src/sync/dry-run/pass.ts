@@ -22,6 +22,7 @@ import { targetIn } from '../../records/target.ts';
 import type { Siblings } from '../claims.ts';
 import { siblingClaims } from '../claims.ts';
 import { DesiredState, unlessSealed, withWebhooks } from '../desired.ts';
+import { originOf } from '../origin.ts';
 import { recordIn } from '../record.ts';
 import { isHeldAdoption, stepsOf, untriedFindings } from '../results.ts';
 import { ownerOf, Syncer } from '../syncer.ts';
@@ -172,7 +173,8 @@ async function wholePass(
   const { inForce } = recordIn(syncer.inventory);
   const { declared, findings: notes } = await onceMerged(change, name, inForce);
   const { actor, findings: gaps } = await actorFor(cluster, found);
-  const content = { declared, desired: new DesiredState(flags.namespace).of(declared) };
+  const origin = originOf(gitSync?.spec.url, gitSync ? (gitSync.spec.path ?? '') : change.head.path);
+  const content = { origin, declared, desired: new DesiredState(flags.namespace).of(declared) };
   const claims = gitSync && (await siblingClaims(cluster, syncer.inventory, content, siblingsIn(change, gitSync)));
   const { findings, ...all } = await syncer.preview(content, gitSync?.spec ?? {}, {
     actor,
