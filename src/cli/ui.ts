@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { once, setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { systemClock } from '../base/clock.ts';
@@ -20,7 +21,7 @@ export async function run(flags: GlobalFlags & { listen: Address }): Promise<num
   const { listen, namespace } = flags;
   if (!isLoopback(listen.host))
     throw new Error(
-      `the page has no login, so it is served on loopback only, not on ${listen.host}: use --listen 127.0.0.1:${listen.port}`,
+      `the page is not encrypted, so it is served on loopback only, not on ${listen.host}: use --listen 127.0.0.1:${listen.port}`,
     );
   await withCluster(flags, async (cluster) => {
     const stopped = once(stopSignal(), 'abort');
@@ -32,9 +33,12 @@ export async function run(flags: GlobalFlags & { listen: Address }): Promise<num
       clusterFlags(flags),
     );
     try {
-      const server = await servePage(listen, { script: PAGE_SCRIPT, style: PAGE_STYLE }, () => mirror.snapshot());
+      const key = randomBytes(16).toString('hex');
+      const server = await servePage({ ...listen, key }, { script: PAGE_SCRIPT, style: PAGE_STYLE }, () =>
+        mirror.snapshot(),
+      );
       const { address, port } = server.address() as AddressInfo;
-      print(`Serving ${namespace} at http://${normalHost(address)}:${port}/ until Ctrl-C.`);
+      print(`Serving ${namespace} at http://${normalHost(address)}:${port}/?key=${key} until Ctrl-C.`);
       await stopped;
       server.close().closeAllConnections();
     } finally {

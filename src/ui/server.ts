@@ -1,6 +1,7 @@
 import type { IncomingMessage, Server } from 'node:http';
 import { Readable } from 'node:stream';
 import { systemClock } from '../base/clock.ts';
+import { isSameSecret } from '../base/hash.ts';
 import { isLoopback } from '../net/hosts.ts';
 import { type Address, type Reply, type Routes, serve } from '../net/server.ts';
 import { FILLS, PALETTE, TONES } from '../preview/render/style.ts';
@@ -33,8 +34,15 @@ function reply(type: string, body: Reply['body']): Reply {
   return { status: 200, contentType: `${type}; charset=utf-8`, headers: HEADERS, body };
 }
 
+/** Every user of a machine can connect to loopback, so the cluster's data goes only to whoever was given the key. */
+function events({ url = '' }: IncomingMessage, key: string, snapshot: () => PageState): Reply {
+  if (!isSameSecret(new URLSearchParams(url.split('?')[1]).get('key') ?? '', key))
+    return { status: 403, body: 'open the link that sluice ui has printed\n', headers: HEADERS };
+  return reply('text/event-stream', Readable.from(feed(snapshot, systemClock), { highWaterMark: 1 }));
+}
+
 export function servePage(
-  address: Address,
+  { key, ...address }: Address & { key: string },
   { script, style }: { script: string; style: string },
   snapshot: () => PageState,
 ): Promise<Server> {
@@ -43,7 +51,7 @@ export function servePage(
     ['GET /page.js', () => reply('text/javascript', script)],
     ['GET /page.css', () => reply('text/css', [PALETTE, FILLS, TONES, style].join('\n'))],
     ['GET /icon.svg', () => reply('image/svg+xml', ICON)],
-    ['GET /events', () => reply('text/event-stream', Readable.from(feed(snapshot, systemClock), { highWaterMark: 1 }))],
+    ['GET /events', (request: IncomingMessage) => events(request, key, snapshot)],
   ]);
   return serve(address, routes, refusal);
 }

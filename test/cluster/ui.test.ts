@@ -33,7 +33,14 @@ test('the page follows the cluster, keeps the reader in place, and says when it 
   const [ui, tab] = await Promise.all([startUi(world, proxy), Tab.start(chromium)]);
   const names = () => tab.texts('#fleet summary > b');
   await tab.resize(400, 500);
+  const bare = new URL('/', ui.url).href;
+  await tab.open(bare);
+  await expect.poll(() => tab.text('#alert')).toMatch(/^Open the link that sluice ui has printed/);
+  expect(await names()).toEqual([]);
   await tab.open(ui.url);
+  await expect.poll(names).toHaveLength(3);
+  expect(await tab.run(() => location.href)).toBe(bare);
+  await tab.open(bare);
 
   await expect.poll(names).toEqual(['alpha', 'beta', 'gamma']);
   expect(await tab.text('#modules tbody tr')).toBe('istio 1.1.0 1.0.0 1.0.0 on 3');
@@ -83,5 +90,5 @@ test('the page follows the cluster, keeps the reader in place, and says when it 
   expect(await tab.texts('main.stale')).toHaveLength(1);
   expect(proxy.writes).toEqual([]);
   expect(tab.errors).toEqual([]);
-  expect(tab.requests.filter((url) => !url.startsWith(ui.url))).toEqual([]);
+  expect(tab.requests.filter((url) => !url.startsWith(bare))).toEqual([]);
 });

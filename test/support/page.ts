@@ -10,7 +10,7 @@ export async function pageIn(tab, clusterFlags = '') {
   const { outputFiles } = await build({ entryPoints, outdir: 'dist', write: false, bundle: true });
   const [script, style] = ['.js', '.css'].map((end) => outputFiles.find(({ path }) => path.endsWith(end)).text);
   let [state, visits] = [undefined, 0];
-  const server = await servePage({ host: '127.0.0.1', port: 0 }, { script, style }, () => state);
+  const server = await servePage({ host: '127.0.0.1', port: 0, key: 'k' }, { script, style }, () => state);
   onTestFinished(() => server.close().closeAllConnections());
   return async (lists, search = '') => {
     const content = contentOf(snapshot(lists), NOW, clusterFlags);
@@ -21,7 +21,9 @@ export async function pageIn(tab, clusterFlags = '') {
     const url = `http://127.0.0.1:${server.address().port}/${search}`;
     // A page that is shown again asks for the whole state, which is much quicker than loading it anew.
     const isShown = !search && (await tab.run(() => location.href)) === url;
-    await (isShown ? tab.run(() => document.dispatchEvent(new Event('visibilitychange'))) : tab.open(url));
+    await (isShown
+      ? tab.run(() => document.dispatchEvent(new Event('visibilitychange')))
+      : tab.open(`${url}${search ? '&' : '?'}key=k`));
     await expect.poll(() => tab.text('#place'), { interval: 10 }).toContain(link.server);
   };
 }

@@ -110,13 +110,17 @@ test('the feed sends all, then only what changed, and a heartbeat when nothing d
 
 test.each([
   ['GET', '/', { Host: 'localhost:8080' }, 200],
-  ['GET', '/events', { Host: '[::1]:9441' }, 200],
+  ['GET', '/events?key=k', { Host: '[::1]:9441' }, 200],
+  ['GET', '/events', {}, 403],
+  ['GET', '/events?key=other', {}, 403],
   ['GET', '/', { Host: 'example.com' }, 403],
-  ['GET', '/events', { Host: '127.0.0.1.example.com:9441' }, 403],
-  ['GET', '/events', { Origin: 'https://example.com' }, 403],
+  ['GET', '/events?key=k', { Host: '127.0.0.1.example.com:9441' }, 403],
+  ['GET', '/events?key=k', { Origin: 'https://example.com' }, 403],
   ['POST', '/events', {}, 405],
 ])('%s %s with %j is answered %i, under the policy', async (method, path, headers, status) => {
-  const server = await servePage({ host: '127.0.0.1', port: 0 }, { script: '', style: '' }, () => snapshotOf(ROWS));
+  const server = await servePage({ host: '127.0.0.1', port: 0, key: 'k' }, { script: '', style: '' }, () =>
+    snapshotOf(ROWS),
+  );
   onTestFinished(() => server.close().closeAllConnections());
   const outgoing = request({ host: '127.0.0.1', port: server.address().port, method, path, headers }).end();
   const [response] = await once(outgoing, 'response');

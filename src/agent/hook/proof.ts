@@ -1,5 +1,6 @@
-import { createHash, createHmac, type Hmac, timingSafeEqual } from 'node:crypto';
+import { createHmac, type Hmac } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import { isSameSecret } from '../../base/hash.ts';
 
 /** What a request offers to show that its sender knows a token. */
 export interface Proof {
@@ -21,11 +22,6 @@ interface Check {
   mac?: Hmac;
   offered: Buffer[];
   expected(): string;
-}
-
-/** Compares digests, so that timing does not reveal the length either. */
-function isSame(a: Buffer, b: string): boolean {
-  return timingSafeEqual(createHash('sha256').update(a).digest(), createHash('sha256').update(b).digest());
 }
 
 /** GitHub, Bitbucket, Gitea and Forgejo sign the body with the token. */
@@ -62,7 +58,7 @@ export function proofOf(headers: IncomingHttpHeaders, tokens: Iterable<string>):
     .flatMap((token) => [bodySignature, standardSignature, plainToken].flatMap((check) => check(headers, token) ?? []));
   function passes(check: Check): boolean {
     const expected = check.expected();
-    return check.offered.some((offered) => isSame(offered, expected));
+    return check.offered.some((offered) => isSameSecret(offered, expected));
   }
   return {
     update(chunk) {

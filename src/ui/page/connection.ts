@@ -1,12 +1,19 @@
 import { HEARTBEAT_MS, type Update } from '../protocol.ts';
+import { currentKey } from './key.ts';
 
 const RETRY_MS = 1000;
 const SILENCE_MS = 5 * HEARTBEAT_MS;
 
+export interface Loss {
+  heardAt?: number;
+  /** The server answers, and does not accept the key. */
+  isRefused: boolean;
+}
+
 interface Listener {
   /** The first update of each connection is the whole state. */
   update(update: Update, isFirst: boolean): void;
-  lost(heardAt: number | undefined): void;
+  lost(loss: Loss): void;
   paused(): void;
 }
 
@@ -22,8 +29,10 @@ export function follow(listener: Listener): void {
   }
 
   function lose(): void {
+    // An EventSource closes itself when it is answered with an error, and stays open to retry when it is not answered.
+    const isRefused = source?.readyState === EventSource.CLOSED;
     source?.close();
-    listener.lost(heardAt);
+    listener.lost({ heardAt, isRefused });
     after(RETRY_MS, connect);
   }
 
@@ -35,7 +44,7 @@ export function follow(listener: Listener): void {
       return;
     }
     let isFirst = true;
-    source = new EventSource('events');
+    source = new EventSource(`events?${new URLSearchParams({ key: currentKey() })}`);
     source.onerror = lose;
     source.onmessage = ({ data }: MessageEvent<string>) => {
       listener.update(JSON.parse(data), isFirst);

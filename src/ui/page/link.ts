@@ -1,4 +1,5 @@
 import type { Link, Summary } from '../protocol.ts';
+import type { Loss } from './connection.ts';
 import { byId, type Child, el, show } from './dom.ts';
 import { isEmptyNamespace, type Tone, tag, unreadableText } from './parts.ts';
 
@@ -37,11 +38,11 @@ function liveNotice(link: Link, overview: Summary | undefined): Notice {
     : { tone: 'good', label: 'Live' };
 }
 
-function noticeOf(
-  link: Link | undefined,
-  overview: Summary | undefined,
-  serverLost: { heardAt?: number } | undefined,
-): Notice {
+function noticeOf(link: Link | undefined, overview: Summary | undefined, serverLost: Loss | undefined): Notice {
+  if (serverLost?.isRefused) {
+    const detail = `${asOf(link?.currentAt ?? serverLost.heardAt)}Its key is new at each start.`;
+    return { tone: 'bad', label: 'Locked', alert: [el('b', 'Open the link that sluice ui has printed. '), detail] };
+  }
   if (serverLost) {
     const detail = `${asOf(link?.currentAt ?? serverLost.heardAt)}Is it still running? The page keeps trying.`;
     return { tone: 'bad', label: 'Disconnected', alert: [el('b', 'Lost sluice ui. '), detail] };
@@ -58,11 +59,7 @@ function noticeOf(
 }
 
 /** Says whether the page is current, and greys it when it is not. */
-export function showLink(
-  link: Link | undefined,
-  overview: Summary | undefined,
-  serverLost?: { heardAt?: number },
-): void {
+export function showLink(link: Link | undefined, overview: Summary | undefined, serverLost?: Loss): void {
   const { tone, label, alert } = noticeOf(link, overview, serverLost);
   show('link', tag(tone, label));
   show('alert', alert && el(`div.${tone}`, alert));

@@ -2,10 +2,11 @@ import type { Link, Row, Summary, Update } from '../protocol.ts';
 import { narrowed } from '../search.ts';
 import { keepInAddress, viewInAddress } from './address.ts';
 import { copy } from './commands.ts';
-import { follow } from './connection.ts';
+import { follow, type Loss } from './connection.ts';
 import { byId, show } from './dom.ts';
 import { failing } from './failing.ts';
 import { inOrder, PAGE_SIZE, showFleet } from './fleet.ts';
+import { storeKey } from './key.ts';
 import { showLink } from './link.ts';
 import { agents, apps, extensions, history } from './lists.ts';
 import { modules } from './modules.ts';
@@ -65,7 +66,7 @@ class Page {
       (document.querySelector('#fleet details[open]') ?? byId('fleet-title')).scrollIntoView();
   }
 
-  drawLink(serverLost?: { heardAt?: number }): void {
+  drawLink(serverLost?: Loss): void {
     showLink(this.link, this.overview, serverLost);
   }
 
@@ -134,10 +135,11 @@ class Page {
   }
 }
 
+storeKey();
 const page = new Page();
 page.drawLink();
 follow({
   update: (update, isFirst) => page.update(update, isFirst),
-  lost: (heardAt) => page.drawLink({ heardAt }),
+  lost: (loss) => page.drawLink(loss),
   paused: () => showLink(undefined, undefined),
 });
