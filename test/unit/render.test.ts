@@ -94,6 +94,14 @@ test('no format shows a secret value, wherever it lies', () => {
     (value) => widget('x.io', 'w', { list: [secret({ data: { name: value } })] }),
     (value) => configMap('c', { json: JSON.stringify(secret({ data: { token: value } })) }),
     (value) => configMap('c', { url: `https://u:${value}@h/p?sig=${value}`, lines: `a\nssh://${value}@h` }),
+    (value) =>
+      configMap('c', { DB_PASSWORD: value, 'app.ini': `[db]\npassword = ${value}\n`, json: `{"apiKey": "${value}"}` }),
+    (value) =>
+      widget('x.io', 'w', {
+        env: [{ name: 'GITHUB_TOKEN', value }],
+        args: [`--client-secret=${value}`, '--password', value],
+      }),
+    (value) => widget('x.io', 'w', { script: `login --password ${value}` }),
     (value) => configMap('c', { url: `https://${value.repeat(900)}@h` }),
   ];
   const objects = holders.flatMap((holder) => {
@@ -106,6 +114,15 @@ test('no format shows a secret value, wherever it lies', () => {
   expect(diffOf(secret({ data: { a: 'x', b: 'x', same: 'x' } }), secret({ data: { a: 'y', same: 'x' } }))).toEqual([
     '~ data.a: (hidden) changed',
     '- data.b: (hidden)',
+  ]);
+});
+
+test('what only says where a password is, or whether one is used, is shown', () => {
+  const settings = (text, flag) => configMap('c', { passwordSecretName: text, tokenUrl: text, useToken: flag });
+  expect(diffOf(settings('a', 'true'), settings('b', 'false'))).toEqual([
+    '~ data.passwordSecretName: a → b',
+    '~ data.tokenUrl: a → b',
+    '~ data.useToken: "true" → "false"',
   ]);
 });
 

@@ -1,6 +1,7 @@
 import { isRecord, mapValues } from '../../base/fields.ts';
 import { canonicalJson, sha256 } from '../../base/hash.ts';
 import { holdsToken } from '../../files/sops/tokens.ts';
+import { isPasswordFlag, namesPassword } from './passwords.ts';
 
 /** Stands for a secret value. It can be compared with another, and holds nothing to print. */
 export class Hidden {
@@ -29,16 +30,30 @@ function holdsAny(text: string, secrets: ReadonlySet<string>): boolean {
   return secrets.has(text) || [...secrets].some((secret) => isTelling(secret) && text.includes(secret));
 }
 
-/** A copy in which the values of every Secret, at any depth, all encrypted values and each of `secrets` are `Hidden`. */
+/** A switch such as `useToken: "true"` is no password, and neither is an empty one. */
+function mayBePassword(value: unknown): boolean {
+  return typeof value === 'number' || (typeof value === 'string' && !/^(true|false|)$/.test(value));
+}
+
+/**
+ * A copy in which the values of every Secret, at any depth, all encrypted values, each of `secrets` and the values that
+ * are named as passwords are `Hidden`.
+ */
 export function concealed(value: unknown, secrets: ReadonlySet<string> = new Set(), withinSecret = false): unknown {
   if (typeof value === 'string')
     return spellsSecret(value) || holdsToken(value) || holdsAny(value, secrets) ? new Hidden(value) : value;
   if (value instanceof Hidden) return value;
   if (typeof value === 'number' && value > 999 && secrets.has(String(value))) return new Hidden(value);
-  if (Array.isArray(value)) return value.map((item) => concealed(item, secrets, withinSecret));
+  if (Array.isArray(value))
+    return value.map((item, index) =>
+      isPasswordFlag(value[index - 1]) && mayBePassword(item) && !String(item).startsWith('--')
+        ? new Hidden(item)
+        : concealed(item, secrets, withinSecret),
+    );
   if (!isRecord(value)) return value;
   const secret = withinSecret || (typeof value.kind === 'string' && SECRET_KIND.test(value.kind));
   return mapValues(value, (field, name) => {
+    if (mayBePassword(field) && namesPassword(name === 'value' ? value.name : name)) return new Hidden(field);
     if (!secret || !VALUES_FIELD.test(name)) return concealed(field, secrets, secret);
     return isRecord(field) ? mapValues(field, (entry) => new Hidden(entry)) : new Hidden(field);
   });

@@ -1,6 +1,7 @@
 import { diffArrays } from 'diff';
 import { redact } from '../../base/redact.ts';
 import { count, cut } from '../../base/text.ts';
+import { withoutPassword } from './passwords.ts';
 import { plain, redactedStart, SHOWN } from './plain.ts';
 import { Hidden } from './secrets.ts';
 
@@ -44,7 +45,7 @@ function commonStart<T>(before: ArrayLike<T>, after: ArrayLike<T>): number {
 }
 
 function shownText(text: string, from = 0): string {
-  const start = redactedStart(text);
+  const start = withoutPassword(redactedStart(text));
   const shown = cut(from > 0 ? `…${start.slice(from)}` : start, SHOWN.value);
   return shown.endsWith('…') || redact(text) === text ? shown : `${shown} (credentials hidden)`;
 }
@@ -98,7 +99,7 @@ function* changedLines(path: string, before: string, after: string): Generator<D
 /** Where to start showing two long strings, so that their first difference is in view. */
 function windowStart(before: unknown, after: unknown): number {
   if (typeof before !== 'string' || typeof after !== 'string') return 0;
-  const same = commonStart(redactedStart(before), redactedStart(after));
+  const same = commonStart(withoutPassword(redactedStart(before)), withoutPassword(redactedStart(after)));
   return same > SHOWN.value - CONTEXT_CHARACTERS ? same - CONTEXT_CHARACTERS : 0;
 }
 
