@@ -12,6 +12,7 @@ import { freezeOn, isChangingHands, isOurs } from '../release/management.ts';
 import { installedIn, isManagedBySluice, moduleNameOf } from '../release/manifest.ts';
 import { type Pacing, pacingFrom } from '../release/pacing.ts';
 import { resolveModules } from '../release/resolve.ts';
+import { adviceText } from './advice.ts';
 import { shardOf } from './agents.ts';
 import { dependencySteps } from './dependency-steps.ts';
 import { healthOf } from './health.ts';
@@ -169,7 +170,9 @@ export function explainKyma(facts: KymaFacts, now: number, module?: string): Exp
   const steps = [
     ...(!isOurs(kyma) ? [] : [agentStep(snapshot, shardOf(kyma), now)]),
     ...ownSteps(kyma),
-    ...managementProblems(kyma, now).map(({ message }) => step('management', 'waiting', message)),
+    ...managementProblems(kyma, now).map(({ message, next }) =>
+      step('management', 'waiting', message, next && adviceText(next)),
+    ),
   ];
   const standstill = steps.find(({ state }) => state === 'blocked');
   // Sync and rollouts are the main agent's work, whatever the shard.

@@ -10,8 +10,11 @@ import {
   isOurs,
   managementRecordOf,
   requestedTransfer,
+  type Transfer,
+  type TransferComparison,
   whyStopped,
 } from '../release/management.ts';
+import { type Advice, sluiceCommand } from './advice.ts';
 
 /** lifecycle-manager stamps a Kyma's status in each pass, by default every five minutes. */
 const SILENT_MS = 30 * 60_000;
@@ -20,6 +23,7 @@ const STUCK_MS = 2 * 60_000;
 export interface ManagementProblem {
   severity: 'error' | 'warning';
   message: string;
+  next?: Advice[];
 }
 
 function whyUnserved(kyma: Kyma, now: number): ManagementProblem | undefined {
@@ -36,6 +40,18 @@ function whyUnserved(kyma: Kyma, now: number): ManagementProblem | undefined {
   return isSilent ? { severity: 'error', message } : undefined;
 }
 
+function stoppedTransfer({ metadata }: Kyma, transfer: Transfer, comparison: TransferComparison): ManagementProblem {
+  const command = (verb: Transfer): string => sluiceCommand(metadata.namespace, verb, metadata.name);
+  const next = [
+    {
+      text: comparison.error ? 'mend the cause, and try again' : 'see the changes, which --approve then accepts',
+      command: command(transfer),
+    },
+    { text: 'call it off', command: command(transfer === 'takeover' ? 'handback' : 'takeover') },
+  ];
+  return { severity: 'warning', message: statusText(whyStopped(transfer, comparison)), next };
+}
+
 /** What is wrong with who manages a Kyma, or with what its customer is shown. */
 export function managementProblems(kyma: Kyma, now: number): ManagementProblem[] {
   if (isChangingHands(kyma)) {
@@ -44,15 +60,13 @@ export function managementProblems(kyma: Kyma, now: number): ManagementProblem[]
   }
   const [transfer, comparison] = [requestedTransfer(kyma), comparisonOn(kyma)];
   const mirrored = isSelfService(kyma) && isOurs(kyma) ? (kyma.status?.conditions ?? []) : [];
-  const warnings = [
-    ...(transfer && comparison ? [whyStopped(transfer, comparison)] : []),
-    ...mirrored
-      .filter(({ type, status }) => SELF_SERVICE_CONDITIONS.includes(type) && status === 'False')
-      .map(({ message }) => `self-service: ${message}`),
-  ];
+  const warnings = mirrored
+    .filter(({ type, status }) => SELF_SERVICE_CONDITIONS.includes(type) && status === 'False')
+    .map(({ message }) => `self-service: ${message}`);
   const unserved = isOurs(kyma) ? undefined : whyUnserved(kyma, now);
   return [
     ...(unserved ? [unserved] : []),
+    ...(transfer && comparison ? [stoppedTransfer(kyma, transfer, comparison)] : []),
     ...warnings.map((message) => ({ severity: 'warning' as const, message: statusText(message) })),
   ];
 }

@@ -251,6 +251,8 @@ describe('takeover and handback', () => {
     expect((await world.sluice(['status'])).stdout).toContain(
       'its takeover waits for approval of this: keda: delete ConfigMap',
     );
+    for (const command of [['status'], ['explain', 'kyma/extra']])
+      expect((await world.sluice(command)).stdout).toMatch(/Next.*sluice takeover \w+ .*call it off: sluice handback/s);
 
     // An approval covers nothing that has come up since the changes were printed.
     await world.patch(
