@@ -7,7 +7,7 @@ import { hashOf } from '../base/hash.ts';
 import { compareText, listSome, sortedBy } from '../base/text.ts';
 import { isFrozen, isOurs } from '../release/management.ts';
 import { progressOf } from '../release/pacing.ts';
-import { type Advice, describeCommand, scopedCommand, sluiceCommand } from './advice.ts';
+import { type Advice, describeCommand, type Scope, scopedCommand, sluiceCommand } from './advice.ts';
 import { startAgent } from './agent-steps.ts';
 import { type AgentView, isDown } from './agents.ts';
 import { appView, standaloneApps } from './apps.ts';
@@ -84,8 +84,12 @@ function reportedCases(kyma: Kyma): Case[] {
   ];
 }
 
-function kymaCases(kyma: Kyma, now: number): Case[] {
-  const managing = managementProblems(kyma, now).map((one) => ({ ...one, kind: kyma.kind, name: kyma.metadata.name }));
+function kymaCases(kyma: Kyma, now: number, scope?: Scope): Case[] {
+  const managing = managementProblems(kyma, now, scope).map((one) => ({
+    ...one,
+    kind: kyma.kind,
+    name: kyma.metadata.name,
+  }));
   return [...reportedCases(kyma), ...managing];
 }
 
@@ -112,7 +116,7 @@ function namespaceCases(snapshot: Snapshot): Case[] {
       command: sluiceCommand({ ...snapshot, namespace: one }, 'status'),
     })),
   ];
-  const message = 'there is nothing in this namespace';
+  const message = 'this namespace has no GitSync, release, Kyma, Extension or App';
   return [{ severity: 'warning', kind: 'Namespace', name: snapshot.namespace, message, next }];
 }
 
@@ -180,7 +184,7 @@ export function problemsOf(snapshot: Snapshot, agents: AgentView[], now: number)
     ...rollouts.flatMap((rollout) => rolloutCases(rollout, snapshot)),
     ...[...conversions, ...catalogs, ...extensions].flatMap((object) => casesOf(object, healthOf(object))),
     ...standaloneApps(snapshot).flatMap((app) => casesOf(app, appView(app))),
-    ...kymas.flatMap((kyma) => kymaCases(kyma, now)),
+    ...kymas.flatMap((kyma) => kymaCases(kyma, now, snapshot)),
   ];
   return [...groupBy(cases, keyOf).values()]
     .flatMap((group) => merge(group, snapshot))

@@ -234,7 +234,7 @@ test('other namespaces that cannot be read are a gap only where an agent serves 
 test('a mistyped namespace is a problem, and the one with an agent is offered', () => {
   const lists = { agentMarkers: [agentMarker('kcp-system')] };
   expect(overview(lists).problems).toMatchObject([{ kind: 'Namespace' }]);
-  expect(text(lists)).toMatch(/there is nothing in this namespace.*sluice status -n kcp-system$/s);
+  expect(text(lists)).toMatch(/this namespace has no GitSync, release, Kyma.*sluice status -n kcp-system$/s);
 });
 
 test.each([

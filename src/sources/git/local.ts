@@ -4,6 +4,11 @@ import { type Commit, GitObjects } from './objects.ts';
 import { git, orNothing } from './program.ts';
 import { type GitSource, highestTag, NO_DEFAULT_BRANCH } from './source.ts';
 
+/** The URL of the remote `origin`, which may hold credentials. */
+export function clonedFrom(folder: string): Promise<string | undefined> {
+  return git(folder, ['config', '--get', 'remote.origin.url']).catch(orNothing);
+}
+
 /** A repository on this machine, read through the `git` program. */
 export class LocalRepo implements GitSource {
   readonly objects: GitObjects;
