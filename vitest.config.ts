@@ -3,13 +3,16 @@ import { bundledSource } from './test/support/bundled-source.ts';
 import { switchLessOften } from './test/support/scheduling.ts';
 import { SlowestFirst } from './test/support/sequencer.ts';
 
+const { plugin, external } = await bundledSource();
+
 // The suite is bound by two cores. Go's collector, at its default, takes a good part of them from the API servers.
 process.env.GOGC ??= '400';
 // With more threads than that, Go's scheduler spends its time looking for work.
 process.env.GOMAXPROCS ??= '1';
+// With huge pages, a worker takes a fifth of the time to start a program.
+process.env.GLIBC_TUNABLES ??= 'glibc.malloc.hugetlb=1';
 switchLessOften();
 
-const { plugin, external } = await bundledSource();
 const shared = {
   server: { deps: { external } },
   isolate: false,
@@ -24,8 +27,8 @@ const shared = {
 
 export default defineConfig({
   test: {
-    // One more than there are cores, since tests also wait.
-    maxWorkers: 3,
+    // Two for each core, since tests also wait.
+    maxWorkers: 4,
     sequence: { sequencer: SlowestFirst },
     projects: [
       { plugins: [plugin], test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },

@@ -11,6 +11,8 @@ for (const name of Object.keys(process.env))
     /^(SLUICE_|KUBECONFIG$|XDG_CONFIG_HOME$|GIT_CONFIG_GLOBAL$|KUBERNETES_SERVICE|FORCE_COLOR$|\w+_proxy$)/i.test(name)
   )
     delete process.env[name];
+// Huge pages are for the workers alone, since a small program would only spend time clearing them.
+delete process.env.GLIBC_TUNABLES;
 // The embedded control plane stays where it was downloaded to.
 process.env.XDG_CACHE_HOME ??= join(homedir(), process.platform === 'darwin' ? 'Library/Caches' : '.cache');
 const home = mkdtempSync(join(tmpdir(), 'sluice-home-'));

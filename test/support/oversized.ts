@@ -4,7 +4,7 @@ const many = (amount, entry) => Object.fromEntries(Array.from({ length: amount }
 export const PAST_THE_LIMITS = {
   '16 MiB': () => ({ 'a.yaml': Buffer.alloc(17 * 2 ** 20, 'a: b\n') }),
   '256 MiB in all': () => many(17, (index) => [`${index}.yaml`, Buffer.alloc(16 * 2 ** 20, `# ${index}\n`)]),
-  '50,000 files': () => many(50_001, (index) => [`${index % 50}/${index}.yaml`, 'a: b']),
+  '50,000 files': () => many(50_001, (index) => [`${index % 50}/${index}.yaml`, '']),
   '100,000 documents': () => ({ 'a.yaml': 'a: b\n---\n'.repeat(100_001) }),
   '64 levels': () => ({ [`${'a/'.repeat(65)}a.yaml`]: 'a: b' }),
   '200 levels': () => ({ 'a.yaml': '['.repeat(250_000) }),

@@ -1,8 +1,7 @@
 import { BaseSequencer } from 'vitest/node';
 
 const SLOW = {
-  cluster:
-    /\/(deploy-surviving|lifecycle-manager|deploy-hooks|chart-modules|crash|failover|demo|rollout|conversion)\.test/,
+  cluster: /\/(lifecycle-manager|chart-modules|crash)\.test/,
   unit: /\/(fetch|fetch-verify|rollout-simulation|charts|limits)\.test/,
 };
 

@@ -283,7 +283,7 @@ test.for([
   [{ waitsFor: 'canary cannot be reached' }, 'False'],
 ])("with %j, the command in the agent's message is the one that is advised, flags and all", ([status, ready]) => {
   const object = rollout({}, status);
-  const [condition] = rolloutStatus({ rollout: object, members: [] }, object.status).components;
+  const [condition] = rolloutStatus({ rollout: object, members: [] }, object.status, { places: [] }).components;
   const { message, next } = rolloutView(reported(object, ready, object.status, condition), [], clusterFlags);
   expect(next.at(-1).command).toMatch(/^sluice rollout .* -n ns --context prod$/);
   expect(message.split(': ').at(-1)).toBe(next.at(-1).command);

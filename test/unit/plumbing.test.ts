@@ -79,6 +79,8 @@ test.each([
   ['https://dev.azure.com/org/p/_git/c', 'git@ssh.dev.azure.com:v3/other/p/c', false],
   ['https://host/scm/team/c.git', 'ssh://git@host:7999/other/c.git', false],
   ['https://host/group/team/c', 'https://host/team/c', false],
+  ['http://host:3000/team/c', 'http://host:3001/team/c', false],
+  ['http://host:8080/team/c', 'https://host:8443/team/c', true],
 ])("a host's own forms of one address are known: %s and %s", (a, b, expected) => {
   expect([isSameRepository(a, b), isSameRepository(b, a)]).toEqual([expected, expected]);
 });

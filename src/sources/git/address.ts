@@ -111,10 +111,18 @@ function identityOf({ host, path }: GitAddress): string[] {
   return ['dev.azure.com', azure[1] ?? names[names[0] === 'v3' ? 1 : 0] ?? '', ...names.slice(-1)];
 }
 
+/** Two servers of one protocol on one host, each on a port that its URL names. A default port may be a proxy for another. */
+function areOtherServers(one: GitAddress, other: GitAddress): boolean {
+  if (one.kind !== 'http' || other.kind !== 'http') return false;
+  const [a, b] = [new URL(one.location), new URL(other.location)];
+  return a.protocol === b.protocol && a.port !== '' && b.port !== '' && a.port !== b.port;
+}
+
 /** Whether two URLs name one repository, over whichever protocol. It guards deletes, so it errs towards yes. */
 export function isSameRepository(a: string, b: string): boolean {
   const [one, other] = [tryParseGitAddress(a), tryParseGitAddress(b)];
   if (!one || !other) return a.toLowerCase() === b.toLowerCase();
+  if (areOtherServers(one, other)) return false;
   const [[host, ...path], [otherHost, ...otherPath]] = [identityOf(one), identityOf(other)];
   // One protocol's path may have a prefix that the other's lacks, such as `/srv/git` or Bitbucket Data Center's `scm`.
   const start = one.kind === other.kind ? 0 : -Math.min(path.length, otherPath.length);
