@@ -29,5 +29,6 @@ COPY --from=build /app/dist dist
 COPY --from=build /app/node_modules node_modules
 # The base image's user `node`. ssh needs a user with a passwd entry, and runAsNonRoot needs a number.
 USER 1000:1000
-ENTRYPOINT ["node", "/app/dist/sluice.js"]
+# By default V8 lets the heap grow to several times what is in use before it collects.
+ENTRYPOINT ["node", "--heap-growing-percent=20", "--max-semi-space-size=8", "/app/dist/sluice.js"]
 CMD ["run"]

@@ -7,7 +7,18 @@ import { count } from '../../src/base/text.ts';
 import { configMap, moduleName, release, rolloutPolicy, template, yaml } from '../support/objects.ts';
 import { loopbackServer } from '../support/repo.ts';
 import { World } from '../support/world.ts';
-import { inSeconds, KYMA_API, METERED, median, medians, Rig, report, seconds, stopAndWeigh } from './measure.ts';
+import {
+  AS_SHIPPED,
+  inSeconds,
+  KYMA_API,
+  METERED,
+  median,
+  medians,
+  Rig,
+  report,
+  seconds,
+  stopAndWeigh,
+} from './measure.ts';
 import { objectsOf, ProxiedRuntimes } from './runtimes.ts';
 
 const RUNTIMES = Number(process.env.RUNTIMES ?? 1000);
@@ -17,7 +28,6 @@ const [MOVING] = MODULES;
 const NAMES = Array.from({ length: RUNTIMES }, (_, index) => `rt-${index}`);
 const POLICY = { waves: [{ percent: 1 }, { percent: 25 }], maxInFlight: 100 };
 const ARGS = ['--controllers', 'kyma,manifest,rollout', '--log-level', 'info'];
-const HEAP_LIMIT = '--max-old-space-size=128';
 const KYMA_GROUP = /group="operator\.kyma-project\.io".*resource="(kymas|manifests)"/;
 
 function isReadyOn(version) {
@@ -91,7 +101,7 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
   const [kymas, rollouts] = await Promise.all([KYMA, ROLLOUT].map((kind) => rig.watch(world, kind)));
 
   const installed = kymas.until(RUNTIMES, isReadyOn('1.0.0'));
-  let agent = await world.agent(ARGS, undefined, METERED);
+  let agent = await world.agent(ARGS, undefined, AS_SHIPPED);
   report('Installing, seconds', await seconds(() => installed), undefined, `${RUNTIMES} × ${MODULES.length} modules`);
   const peaks = [await stopAndWeigh(agent)];
   await world.apply(rolloutPolicy(POLICY));
@@ -110,7 +120,7 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
   }
   async function restartAndIdle() {
     runtimes.takeRequests();
-    agent = await world.agent(ARGS, undefined, METERED);
+    agent = await world.agent(ARGS, undefined, AS_SHIPPED);
     await setTimeout(20_000);
     const idle = runtimes.takeRequests();
     const checks = idle.filter((all) => all.length > 0).map((all) => all.filter((one) => !isDiscovery(one)).length);
@@ -119,7 +129,7 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
     peaks.push(await stopAndWeigh(agent));
   }
   /** Also lets the agent meet every runtime, as one that has run for a while has. */
-  async function releaseAndRestart(options = METERED) {
+  async function releaseAndRestart(options = AS_SHIPPED) {
     const version = `1.${++minor}.0`;
     await publish(MOVING, version);
     const moved = kymas.until(1, ({ status }) => status.modules.some((module) => module.version === version));
@@ -140,8 +150,8 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
     return time;
   }
   const times = await medians(ROUNDS, { sluice: byAgent, floor: (round) => seconds(() => floor(`1.${round + 1}.0`)) });
-  await releaseAndRestart({ nodeArgs: [...METERED.nodeArgs, HEAP_LIMIT] });
-  const limitedPeak = await stopAndWeigh(agent);
+  await releaseAndRestart(METERED);
+  const defaultPeak = await stopAndWeigh(agent);
 
   const workloads = await runtimes.cluster.list(
     { apiVersion: 'apps/v1', kind: 'Deployment' },
@@ -158,6 +168,6 @@ test('a fleet that is really installed', { timeout: 60 * 60_000 }, async () => {
   report('Requests to each runtime in the 20 s after a restart', median(seen.restart), 5);
   report('From a restart to the first move, seconds', median(seen.firstMove), 10);
   report('Peak MiB', Math.max(...peaks), 250, `each agent: ${peaks.map(Math.round).join(', ')}`);
-  report(`Peak MiB of a release with ${HEAP_LIMIT}`, limitedPeak, 250);
+  report("Peak MiB of a release with V8's defaults", defaultPeak);
   report('Requests of a drift check that finds nothing', median(seen.check), 3, 'three kinds; discovery apart');
 });

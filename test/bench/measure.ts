@@ -24,6 +24,11 @@ export const METERED = {
   ],
 };
 
+const ENTRYPOINT = JSON.parse(/^ENTRYPOINT (.*)/m.exec(readFileSync('Dockerfile', 'utf8'))[1]);
+
+/** `METERED`, with the flags that the image gives Node. */
+export const AS_SHIPPED = { nodeArgs: [...METERED.nodeArgs, ...ENTRYPOINT.slice(1, -1)] };
+
 export async function stopAndWeigh(agent) {
   await agent.stop();
   return agent.logs.findLast(({ peakKiB }) => peakKiB).peakKiB / 1024;

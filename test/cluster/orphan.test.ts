@@ -85,8 +85,11 @@ test('--cascade=orphan leaves everything, whether or not an agent sees the final
     for (const object of objects) await expect.poll(() => world.get(object)).toBeUndefined();
   }
 
+  const markers = () => world.list(configMap(''), `${LABEL.record}=dependent`);
   let running = agent;
   await expectGone(await remove('up', 'Orphan'));
+  // The agent deletes a marker just after its owner has gone.
+  await expect.poll(markers).toSatisfy((all) => all.every(({ metadata }) => metadata.ownerReferences?.length));
   await agent.stop();
   const unseen = await remove('down', 'Orphan', extensionOf('unfinished'));
   running = await world.agent(CONTROLLERS);
@@ -101,7 +104,7 @@ test('--cascade=orphan leaves everything, whether or not an agent sees the final
     expect(currentReady((await world.manifests(`kyma${round}`))[0]).status).toBe('True');
   }
   // One for each Manifest and App that lives on.
-  await expect.poll(() => world.list(configMap(''), `${LABEL.record}=dependent`)).toHaveLength(4);
+  await expect.poll(markers).toHaveLength(4);
 
   await world.apply(extensionOf('extensiondown'));
   await extensions.becomes('extensiondown', { ready: 'True' });
