@@ -24,10 +24,20 @@ async function snapshotFor(cluster: Cluster, flags: GlobalFlags, lists?: Snapsho
   return { ...(await readSnapshot(cluster, flags.namespace, lists)), clusterFlags: clusterFlags(flags) };
 }
 
-export async function statusCommand(flags: GlobalFlags): Promise<number> {
-  // Taken before the reads, or a slow list of Kymas would make a Lease that was read early look expired.
+/**
+ * The time of this call, by the cluster's clock, which is known once the cluster has answered. Call before the reads, or
+ * a slow list of Kymas would make a Lease that was read early look expired.
+ */
+function startTime({ transport }: Cluster): () => number {
   const now = Date.now();
-  const overview = overviewOf(await withCluster(flags, (cluster) => snapshotFor(cluster, flags)), now);
+  return () => now + transport.skewMs;
+}
+
+export async function statusCommand(flags: GlobalFlags): Promise<number> {
+  const overview = await withCluster(flags, async (cluster) => {
+    const now = startTime(cluster);
+    return overviewOf(await snapshotFor(cluster, flags), now());
+  });
   if (flags.output === 'json') printJson(overview);
   else print(overviewText(overview, colors));
   return 0;
@@ -46,7 +56,7 @@ async function addSyncsOf(cluster: Cluster, snapshot: Snapshot, objects: KubeObj
       );
 }
 
-async function ofKyma(cluster: Cluster, flags: ExplainFlags, name: string, now: number): Promise<Explanation> {
+async function ofKyma(cluster: Cluster, flags: ExplainFlags, name: string, now: () => number): Promise<Explanation> {
   const { namespace, module } = flags;
   const kyma = asChosen((await cluster.get({ ...KYMA, namespace, name })) ?? throwMissing(KYMA, namespace, name));
   const snapshot = await snapshotFor(cluster, flags, [
@@ -66,10 +76,15 @@ async function ofKyma(cluster: Cluster, flags: ExplainFlags, name: string, now: 
     ifReadable(snapshot.gaps, CONFIG_MAP, readWindows(cluster, namespace)),
     addSyncsOf(cluster, snapshot, [kyma, ...snapshot.releases]),
   ]);
-  return explainKyma({ snapshot, kyma, manifests, windows }, now, module);
+  return explainKyma({ snapshot, kyma, manifests, windows }, now(), module);
 }
 
-async function ofExtension(cluster: Cluster, flags: ExplainFlags, name: string, now: number): Promise<Explanation> {
+async function ofExtension(
+  cluster: Cluster,
+  flags: ExplainFlags,
+  name: string,
+  now: () => number,
+): Promise<Explanation> {
   const { namespace } = flags;
   const extension = (await cluster.get({ ...EXTENSION, namespace, name })) ?? throwMissing(EXTENSION, namespace, name);
   const snapshot = await snapshotFor(cluster, flags, ['gitSyncs', 'catalogs', 'leases']);
@@ -78,7 +93,7 @@ async function ofExtension(cluster: Cluster, flags: ExplainFlags, name: string, 
     ifReadable(snapshot.gaps, APP, cluster.get({ ...APP, namespace, name })),
     addSyncsOf(cluster, snapshot, [extension, ...snapshot.catalogs]),
   ]);
-  return explainExtension({ snapshot, extension, executions: [...executions], app }, now);
+  return explainExtension({ snapshot, extension, executions: [...executions], app }, now());
 }
 
 export async function explainCommand(flags: ExplainFlags, target: string): Promise<number> {
@@ -87,7 +102,7 @@ export async function explainCommand(flags: ExplainFlags, target: string): Promi
   const isKyma = kind.toLowerCase() === 'kyma';
   if (!isKyma && flags.module !== undefined) throw new Error('--module is for a Kyma: an Extension has one package');
   const explanation = await withCluster(flags, (cluster) =>
-    (isKyma ? ofKyma : ofExtension)(cluster, flags, name, Date.now()),
+    (isKyma ? ofKyma : ofExtension)(cluster, flags, name, startTime(cluster)),
   );
   if (flags.output === 'json') printJson(explanation);
   else print(explanationText(explanation, colors));

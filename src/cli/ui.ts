@@ -28,10 +28,8 @@ export async function run(flags: GlobalFlags & { listen: Address }): Promise<num
     const watching = new AbortController();
     // Every cache and every request adds a listener to this signal.
     setMaxListeners(0, watching.signal);
-    const mirror = new SnapshotCache(
-      { cluster, namespace, clock: systemClock, signal: watching.signal },
-      clusterFlags(flags),
-    );
+    const clock = { ...systemClock, now: () => Date.now() + cluster.transport.skewMs };
+    const mirror = new SnapshotCache({ cluster, namespace, clock, signal: watching.signal }, clusterFlags(flags));
     try {
       const key = randomBytes(16).toString('hex');
       const server = await servePage({ ...listen, key }, { script: PAGE_SCRIPT, style: PAGE_STYLE }, () =>

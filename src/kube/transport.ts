@@ -53,6 +53,12 @@ async function readJson(response: IncomingMessage, maxBytes = MAX_RESPONSE_BYTES
   return parseOrNothing(body.toString());
 }
 
+/** The `Date` header has whole seconds, so a small difference counts as none. */
+function skewOf({ headers }: IncomingMessage): number {
+  const skewMs = Date.parse(headers.date ?? '') - Date.now();
+  return Math.abs(skewMs) > 3000 ? skewMs : 0;
+}
+
 /** Calls `send` once connected, so that `mayWrite` is asked after the handshake, which can take any time. */
 function whenConnected(outgoing: ClientRequest, send: () => void): void {
   outgoing.once('socket', (socket) => {
@@ -65,6 +71,8 @@ function whenConnected(outgoing: ClientRequest, send: () => void): void {
 /** Sends plain JSON to one API server over kept-alive connections. */
 export class Transport {
   readonly server: string;
+  /** How far the server's clock was ahead of ours in its last answer. */
+  skewMs = 0;
   private readonly credentials: Credentials;
   private readonly closing = new AbortController();
 
@@ -140,6 +148,7 @@ export class Transport {
       if (request.method === 'POST') throw error;
       return this.send(request, session);
     });
+    this.skewMs = skewOf(response);
     const code = response.statusCode ?? 0;
     if (code < 300) return response;
     if (code === 401) this.credentials.forget(session);

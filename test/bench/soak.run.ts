@@ -6,7 +6,7 @@ import { KYMA } from '../../src/api/kinds.ts';
 import { keyOf } from '../../src/api/object.ts';
 import { prometheusForFile } from '../support/prometheus.ts';
 import { ApiProxy } from '../support/proxy.ts';
-import { median, Rig, report } from './measure.ts';
+import { AS_SHIPPED, median, Rig, report } from './measure.ts';
 import { namespaceOf, ProxiedRuntimes } from './runtimes.ts';
 import { SHARDS, SoakFleet } from './soak-fleet.ts';
 
@@ -57,7 +57,7 @@ test('a soak of a main agent and two shards', { timeout: 120 * 60_000 }, async (
   const proxies = await Promise.all(SHARDS.map(() => ApiProxy.start(rig.server)));
   function start(index) {
     const args = SHARDS[index] ? ['--shard', SHARDS[index]] : ['--repo', fleet.repo.url, '--interval', '1s'];
-    return world.agent([...args, '--log-level', 'info'], proxies[index]);
+    return world.agent([...args, '--log-level', 'info'], proxies[index], AS_SHIPPED);
   }
   const agents = [await start(0), await start(1), await start(2)];
   const versions = () => Object.fromEntries(maps.all().map((map) => [keyOf(map), map.data.version]));

@@ -115,6 +115,9 @@ test('agents without --leader-elect show that they run, and do not keep one with
 
   await start('rollout', '--leader-elect', '--lease-duration', '10m');
   await expect.poll(main).toMatchObject({ state: 'Leading' });
+  const anHourAhead = 'data:text/javascript,const{now}=Date;Date.now=()=>now()+36e5';
+  const skewed = await world.sluice(['status', '-o', 'json'], undefined, { nodeArgs: ['--import', anHourAhead] });
+  expect(skewed.json().agents[0]).toMatchObject({ state: 'Leading' });
 });
 
 test("status reads the other namespaces that this one's agent serves", async () => {

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { afterAll, describe, expect, inject, test } from 'vitest';
+import { conditionOf } from '../../src/api/conditions.ts';
 import { RELEASE, TEMPLATE } from '../../src/api/kinds.ts';
 import { withNamespace } from '../../src/api/object.ts';
 import { awaitEstablished } from '../../src/deploy/crds.ts';
@@ -136,6 +137,7 @@ describe('takeover and handback', () => {
     await expect.poll(() => present(runtime, watcher)).toEqual([]);
     await landscape.expectShown('shop', ['template-operator 1.0.5 Ready']);
     expect((await runtime.get(secret('pull'))).data).toEqual((await world.get(secret('pull'))).data);
+    await expect.poll(async () => conditionOf(await world.kyma('shop'), 'SKRImagePullSecretSync')?.status).toBe('True');
 
     expect(await world.sluice(['handback', 'shop'])).toMatchObject({ code: 0, stdout: "shop: lifecycle-manager's\n" });
     runtime.proxy.forget();

@@ -1,11 +1,14 @@
+import { createServer } from 'node:https';
 import { expect, test } from 'vitest';
 import { parseAllowedHosts } from '../../src/net/hosts.ts';
 import { measure, queryKey } from '../../src/release/rollout/checks.ts';
 import { withRollout } from '../../src/release/rollout/history.ts';
 import { fillQuery } from '../../src/release/rollout/promql.ts';
+import { httpCredentials, tidySecret } from '../../src/sources/git/credentials.ts';
 import { instantQuery } from '../../src/sources/prometheus.ts';
 import { sluice } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
+import { listen, makeCertificate } from '../support/git-tls.ts';
 import { rolloutPolicy } from '../support/objects.ts';
 import { loopbackServer } from '../support/repo.ts';
 
@@ -64,6 +67,15 @@ test('a query is a POST to /api/v1/query, with the username and password if it h
   });
   await ask('', { address: `${url}/prom/`, credentials: { login: { username: 'sluice', password: 'sesame' } } });
   expect(seen).toEqual([['POST', '/prom/api/v1/query', `Basic ${btoa('sluice:sesame')}`]]);
+});
+
+test("a server with a private CA is trusted only with the Secret's ca.crt", async (context) => {
+  const certificate = makeCertificate(context);
+  const { port } = await listen(createServer(certificate, (_, response) => response.end(JSON.stringify(vector('1')))));
+  const address = `https://127.0.0.1:${port}`;
+  const credentials = httpCredentials(tidySecret('prometheus', new Map([['ca.crt', certificate.cert]])));
+  await expect(ask('', { address })).rejects.toThrow(/certificate/);
+  expect(await ask('', { address, credentials })).toEqual({ '': [1] });
 });
 
 test('an error that repeats the token does not show it', async () => {
