@@ -99,7 +99,6 @@ export class Credentials {
       // `getName` is constant: there is one server, and Node would build a key from the certificates for each request.
       const agent = Object.assign(options.agent as Agent, {
         keepAlive: true,
-        maxFreeSockets: 32,
         getName: () => 'server',
       });
       // The library leaves `timeout: undefined` here, which would overrule each request's limit for a silent proxy.
