@@ -54,6 +54,10 @@ export function concealed(value: unknown, secrets: ReadonlySet<string> = new Set
   const secret = withinSecret || (typeof value.kind === 'string' && SECRET_KIND.test(value.kind));
   return mapValues(value, (field, name) => {
     if (mayBePassword(field) && namesPassword(name === 'value' ? value.name : name)) return new Hidden(field);
+    if (namesPassword(name) && isRecord(field) && mayBePassword(field.value))
+      return mapValues(field, (entry, key) =>
+        key === 'value' ? new Hidden(entry) : concealed(entry, secrets, secret),
+      );
     if (!secret || !VALUES_FIELD.test(name)) return concealed(field, secrets, secret);
     return isRecord(field) ? mapValues(field, (entry) => new Hidden(entry)) : new Hidden(field);
   });

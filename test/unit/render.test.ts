@@ -102,6 +102,10 @@ test('no format shows a secret value, wherever it lies', () => {
         args: [`--client-secret=${value}`, '--password', value],
       }),
     (value) => widget('x.io', 'w', { script: `login --password ${value}` }),
+    (value) => widget('x.io', 'w', { args: [`--password ${value}`], password: { value } }),
+    (value) => configMap('c', { xml: `<db><password>${value}</password></db>` }),
+    (value) => configMap('c', { yaml: `privateKey: |\n  hunter\n\n  ${value}\n` }),
+    (value) => configMap('c', { yaml: `- name: DB_PASSWORD\n  value: ${value}\n` }),
     (value) => configMap('c', { url: `https://${value.repeat(900)}@h` }),
   ];
   const objects = holders.flatMap((holder) => {
@@ -123,6 +127,23 @@ test('what only says where a password is, or whether one is used, is shown', () 
     '~ data.passwordSecretName: a → b',
     '~ data.tokenUrl: a → b',
     '~ data.useToken: "true" → "false"',
+  ]);
+});
+
+test('in a text, a switch is shown, and so is that a hidden line has changed', () => {
+  const file = (flag, key) => ({ s: `automountServiceAccountToken: ${flag}\nprivateKey: |\n  ${key}\nport: 1\n` });
+  expect(specDiff(file(false, 'a'), file(true, 'b')).slice(1)).toEqual([
+    '-   automountServiceAccountToken: false',
+    '+   automountServiceAccountToken: true',
+    '    privateKey: (hidden)',
+    '-     (hidden)',
+    '+     (hidden)',
+    '    port: 1',
+  ]);
+  const pod = (flag, key) => ({ automountServiceAccountToken: flag, token: { secretKeyRef: { key } } });
+  expect(specDiff(pod(false, 'a'), pod(true, 'b'))).toEqual([
+    '~ spec.automountServiceAccountToken: false → true',
+    '~ spec.token.secretKeyRef.key: a → b',
   ]);
 });
 

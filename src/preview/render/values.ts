@@ -2,7 +2,7 @@ import { diffArrays } from 'diff';
 import { redact } from '../../base/redact.ts';
 import { count, cut } from '../../base/text.ts';
 import { Hidden } from '../conceal.ts';
-import { withoutPassword } from '../passwords.ts';
+import { withoutPassword, withoutPasswordsBelow } from '../passwords.ts';
 import { plain, redactedStart, SHOWN } from './plain.ts';
 
 export interface DiffLine {
@@ -69,7 +69,7 @@ function isMultiline(value: unknown): value is string {
 export function* wholeValue(sign: '+' | '-', path: string, value: unknown): Generator<DiffLine> {
   if (!isMultiline(value)) return yield line(sign, `${path}: ${shown(value)}`);
   yield line(sign, `${path}:`);
-  for (const text of value.trimEnd().split('\n')) yield line(sign, `  ${shownText(text)}`);
+  for (const text of withoutPasswordsBelow(value.trimEnd().split('\n'))) yield line(sign, `  ${shownText(text)}`);
 }
 
 function* context(texts: string[], first: boolean, last: boolean): Generator<DiffLine> {
@@ -83,11 +83,26 @@ function* context(texts: string[], first: boolean, last: boolean): Generator<Dif
   yield* kept(texts.slice(head + skipped));
 }
 
+/** Lines are compared as they are, so that a change of a hidden one shows. */
+function runsOfLines(before: string[], after: string[]): Run<string>[] {
+  const [old, now] = [withoutPasswordsBelow(before), withoutPasswordsBelow(after)];
+  let [oldAt, nowAt] = [0, 0];
+  return runsBetween(before, after).map(({ sign, items }) => {
+    const shown = items.map((text, at) => {
+      const sides = [sign === '+' ? text : old[oldAt + at], sign === '-' ? text : now[nowAt + at]];
+      return sides.find((side) => side !== text) ?? text;
+    });
+    if (sign !== '+') oldAt += items.length;
+    if (sign !== '-') nowAt += items.length;
+    return { sign, items: shown };
+  });
+}
+
 function* changedLines(path: string, before: string, after: string): Generator<DiffLine> {
   yield line('~', `${path}:`);
   const bothEnd = before.endsWith('\n') && after.endsWith('\n');
   const linesOf = (text: string) => (bothEnd ? text.slice(0, -1) : text).split('\n');
-  const runs = runsBetween(linesOf(before), linesOf(after));
+  const runs = runsOfLines(linesOf(before), linesOf(after));
   for (const [index, { sign, items }] of runs.entries()) {
     const other = runs[sign === '-' ? index + 1 : index - 1];
     const paired = other?.sign === ' ' ? [] : (other?.items ?? []);
