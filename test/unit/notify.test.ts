@@ -223,6 +223,9 @@ test('an outbox stays within 512 KiB, keeps the latest news of each subject, and
   expect([owed[0].news.rollout.message, owed.at(-1).news.message.trim()]).toEqual(['halted', '399']);
   expect(owed.length + dropped).toBe(401);
   expect(owedAfter(owed, sync('http://b.invalid'), { found: [] }, 0)).toEqual([[], 0]);
+  const address = 'http://a.invalid/planted';
+  const [quoting] = owedAfter([], sync(address), { found: [news(`invalid value ${address}`)] }, 0);
+  expect(quoting[0].news.message).not.toContain('planted');
 });
 
 test.each([

@@ -58,10 +58,11 @@ function fitted(owed: Owed[]): Owed[] {
 /** What is owed after a look, to the receivers that the GitSync lists now, and how many notifications did not fit. */
 export function owedAfter(before: Owed[], sync: GitSync, { found }: Look, at: number): [owed: Owed[], dropped: number] {
   const receivers = sync.spec.notify ?? [];
+  const addresses = receivers.filter((one) => !isCommitStatus(one)).map(({ address }) => address?.trim());
   const added = found.map(({ news, isOnlyStatus }): Owed => {
     const hasCommit = (news.rollout ?? news).commit !== undefined;
     const to = receivers.filter((one) => (isCommitStatus(one) ? hasCommit : !isOnlyStatus)).map(receiverId);
-    const stored = withoutSecrets({ ...news, changes: news.changes.slice(0, MAX_CHANGES) }, sync, []);
+    const stored = withoutSecrets({ ...news, changes: news.changes.slice(0, MAX_CHANGES) }, sync, addresses);
     return { news: stored, at, to: [...new Set(to)] };
   });
   const ids = receivers.map(receiverId);
