@@ -32,12 +32,14 @@ export async function withWebhooks(cluster: Cluster, namespace: string, desired:
     const { name } = object.metadata;
     if (!isKind(object, CRD) || !converted.has(name) || whoConverts(object) === 'another') return item;
     if (!publication) return { ...item, refusal: NO_WEBHOOK };
+    // The CRD maintainer writes each new CA to the CRD, so a new CA must not change the hash.
+    const withPublication = (hash: string): string => hashOf([hash, publication.isMaintained || publication]);
     const spec = { ...object.spec, conversion: webhookFor(name, publication) };
     return {
       ...item,
       object: withMetadata({ ...object, spec }, { annotations: { [ANNOTATION.converted]: 'true' } }),
-      // The CRD maintainer writes each new CA to the CRD, so a new CA must not change the hash.
-      hash: hashOf([item.hash, publication.isMaintained || publication]),
+      hash: withPublication(item.hash),
+      aliases: item.aliases?.map(withPublication),
       needs: [idIn(CONVERSION, name)],
     };
   });

@@ -50,7 +50,9 @@ export async function keepFollowedChannels(
     if (kept.length === 0 || !after.spec) continue;
     const channels = [...(after.spec.channels ?? []), ...kept.map(({ channel, version }) => ({ channel, version }))];
     const object = { ...after, spec: { ...after.spec, channels } };
-    replaced.set(item, { ...item, object, memo: memoOf(object), hash: hashOf(object) });
+    // An encrypted release must not be taken for its declared content, and its hash must tell nothing of its values.
+    const hash = hashOf(item.aliases ? [item.hash, channels] : object);
+    replaced.set(item, { ...item, object, memo: memoOf(object), hash, aliases: item.aliases && [hash] });
     for (const { id, channel, reason } of kept)
       held.push({
         id,
