@@ -13,10 +13,10 @@ import { secretsOf } from '../kube/secrets.ts';
 import { DEFAULT_HOSTS } from '../net/hosts.ts';
 import { installOwnCrds } from '../records/own-crds.ts';
 import { isLocal, parseGitAddress } from '../sources/git/address.ts';
-import { clonedFrom } from '../sources/git/local.ts';
 import { siblingClaims } from './claims.ts';
 import { dependencyObstacle } from './dependencies.ts';
-import { originOf } from './origin.ts';
+import { originOf, repositoryOf } from './origin.ts';
+import { recordIn } from './record.ts';
 import { isUnderWay } from './results.ts';
 import { type Attempt, Revisions } from './revisions.ts';
 import { type Pass, Syncer } from './syncer.ts';
@@ -66,7 +66,7 @@ function withGuards({ spec: given, dryRun, wait: duration }: SyncOptions, owner:
 }
 
 async function fetchAndPrepare(
-  { options, cluster, revisions, signal }: Run,
+  { options, cluster, syncer, revisions, signal }: Run,
   spec: GitSyncSpec,
   owner: GitSync | undefined,
 ): Promise<Attempt> {
@@ -77,9 +77,8 @@ async function fetchAndPrepare(
     ...(dryRun ? [] : [installOwnCrds(cluster), ensureNamespace(cluster, namespace)]),
   ]);
   if (attempt.outcome !== 'read' || !isLocal(spec.url)) return attempt;
-  // A local folder stands for the GitSync's repository, as when its Git host is down, or for the one that it is a clone of.
   const { revision } = attempt;
-  const url = owner?.spec.url ?? (await clonedFrom(parseGitAddress(spec.url).location)) ?? spec.url;
+  const url = await repositoryOf(parseGitAddress(spec.url).location, recordIn(syncer.inventory), owner?.spec.url);
   return { ...attempt, revision: { ...revision, origin: originOf(url, revision.path) } };
 }
 

@@ -1,10 +1,24 @@
 import { posix } from 'node:path';
 import { isSameRepository, tryParseGitAddress } from '../sources/git/address.ts';
+import { clonedFrom, hasCommit } from '../sources/git/local.ts';
 import type { Origin, SyncRecord } from './record.ts';
 
 /** Holds no credentials, since it is stored. */
 export function originOf(url: string | undefined, path: string): Origin {
   return { url: url && tryParseGitAddress(url)?.location, path: posix.resolve('/', path) };
+}
+
+/**
+ * The repository that a local folder stands for. A commit that the sync has applied shows that it is the same one, as
+ * when the Git host of the GitSync at `ownerUrl` is down. With no GitSync, a remote `origin` says more: forks share commits.
+ */
+export async function repositoryOf(folder: string, record: SyncRecord, ownerUrl?: string): Promise<string> {
+  const remote = await clonedFrom(folder);
+  if (remote && !ownerUrl) return remote;
+  const applied = [record.inForce?.commit ?? [], ...record.history.map(({ revision }) => revision)].flat();
+  if (applied.length === 0) return ownerUrl ?? folder;
+  for (const id of new Set(applied)) if (await hasCommit(folder, id)) return ownerUrl ?? record.origin?.url ?? folder;
+  return remote ?? folder;
 }
 
 /** Whether the sync last applied another repository or folder. A record of an earlier release names only the folder. */

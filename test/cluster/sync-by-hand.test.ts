@@ -76,6 +76,28 @@ test('a second folder or repository under one name deletes nothing of the first,
   expect(await steps(fromOther)).toEqual(['held cart', 'created shop']);
 });
 
+test('a folder is known by its commits: a copy deletes, and a stranger does not, in a preview or for a GitSync', async () => {
+  const { world, repo, sync } = await byHand(maps('shared', 'a', 'b'));
+  const run = async (folder, ...flags) =>
+    (await world.sluice(['sync', '--repo', folder, '-o', 'json', ...flags]))
+      .json()
+      .objects.map(({ action, name }) => `${action} ${name}`);
+  await sync();
+  repo.commit(without('a'));
+  const copy = scratchFolder();
+  repo.git('clone', '--origin', 'upstream', repo.folder, copy);
+  expect(await run(copy)).toEqual(['deleted a']);
+
+  const other = new Repo(maps('shared'));
+  const preview = await world.sluice(['diff', 'HEAD', '--repo', other.folder, '--cluster']);
+  expect(preview.stdout).toContain('another repository or path');
+  await world.follow(repo);
+  await run(repo.url);
+  expect(await run(other.folder, '--dry-run')).toEqual(['held b']);
+  repo.commit(without('b'));
+  expect(await run(repo.folder)).toEqual(['deleted b']);
+});
+
 test('a commit that turns prune off in its own GitSync does not delete what it drops', async () => {
   const own = (spec) => ({
     'sync.yaml': { ...GIT_SYNC, metadata: { name: 'default' }, spec: { url: 'http://127.0.0.1:1/self', ...spec } },

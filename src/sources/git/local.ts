@@ -9,6 +9,12 @@ export function clonedFrom(folder: string): Promise<string | undefined> {
   return git(folder, ['config', '--get', 'remote.origin.url']).catch(orNothing);
 }
 
+/** The id comes from the cluster, so check that Git cannot read it as an option or a branch. */
+export async function hasCommit(folder: string, id: string | undefined): Promise<boolean> {
+  if (id === undefined || !/^[0-9a-f]{40,64}$/.test(id)) return false;
+  return (await git(folder, ['rev-parse', '--verify', '--quiet', `${id}^{commit}`]).catch(orNothing)) !== undefined;
+}
+
 /** A repository on this machine, read through the `git` program. */
 export class LocalRepo implements GitSource {
   readonly objects: GitObjects;

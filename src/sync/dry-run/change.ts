@@ -4,7 +4,7 @@ import type { ReadOptions } from '../../config/accept.ts';
 import type { Declared } from '../../config/declared.ts';
 import { changedObjects, completed } from '../../preview/report.ts';
 import { isSamePath } from '../../preview/which-sync.ts';
-import type { LocalRepo } from '../../sources/git/local.ts';
+import { hasCommit, type LocalRepo } from '../../sources/git/local.ts';
 import { git, orNothing } from '../../sources/git/program.ts';
 import type { Pointer } from '../record.ts';
 
@@ -19,11 +19,6 @@ export interface ProposedChange {
   readCommit(id: string): Promise<Declared>;
   /** Another folder of the head. */
   readFolder(options: ReadOptions): Promise<Declared>;
-}
-
-/** The id comes from the cluster, so check that Git cannot read it as an option or a branch. */
-export async function hasCommit(repo: LocalRepo, id: string | undefined): Promise<boolean> {
-  return id !== undefined && /^[0-9a-f]{40,64}$/.test(id) && (await repo.resolve(id)) !== undefined;
 }
 
 /** Applies the change, object by object, to a commit that is later than its base. */
@@ -60,7 +55,7 @@ export async function onceMerged(
     return { declared, findings: differs('warning', message) };
   }
   if (commit === baseId || commit === headId) return { declared, findings: [] };
-  if (!(await hasCommit(repo, commit)))
+  if (!(await hasCommit(repo.folder, commit)))
     return { declared, findings: differs('warning', `${at}, which this checkout lacks, ${withRest}: fetch it`) };
   const fork = await git(repo.folder, ['merge-base', commit, headId]).catch(orNothing);
   const later = fork === baseId ? await change.readCommit(commit) : undefined;

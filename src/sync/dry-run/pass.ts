@@ -19,15 +19,16 @@ import { heldFinding } from '../../preview/held.ts';
 import type { Outside } from '../../preview/report.ts';
 import { DEFAULT_SYNC, following } from '../../preview/which-sync.ts';
 import { targetIn } from '../../records/target.ts';
+import { hasCommit } from '../../sources/git/local.ts';
 import type { Siblings } from '../claims.ts';
 import { siblingClaims } from '../claims.ts';
 import { withWebhooks } from '../converted-crds.ts';
 import { DesiredState, unlessSealed } from '../desired.ts';
-import { originOf } from '../origin.ts';
+import { originOf, repositoryOf } from '../origin.ts';
 import { recordIn } from '../record.ts';
 import { isHeldAdoption, stepsOf, untriedFindings } from '../results.ts';
 import { ownerOf, Syncer } from '../syncer.ts';
-import { hasCommit, onceMerged, type ProposedChange } from './change.ts';
+import { onceMerged, type ProposedChange } from './change.ts';
 
 export interface SyncFlags {
   namespace: string;
@@ -45,7 +46,7 @@ interface FoundSync {
 async function nameFor(syncs: GitSync[], { repo, head }: ProposedChange): Promise<string> {
   const candidates = following(syncs, head.path);
   for (const { metadata, status } of candidates)
-    if (await hasCommit(repo, status?.appliedRevision ?? status?.attemptedRevision)) return metadata.name;
+    if (await hasCommit(repo.folder, status?.appliedRevision ?? status?.attemptedRevision)) return metadata.name;
   return candidates[0]?.metadata.name ?? DEFAULT_SYNC;
 }
 
@@ -171,10 +172,13 @@ async function wholePass(
   const wanted = gitSync?.spec.targetNamespace;
   if (wanted && !change.head.targetNamespace)
     throw new Error(`GitSync ${name} puts its objects in ${wanted}: pass --target-namespace ${wanted}`);
-  const { inForce } = recordIn(syncer.inventory);
+  const record = recordIn(syncer.inventory);
+  const { inForce } = record;
   const { declared, findings: notes } = await onceMerged(change, name, inForce);
   const { actor, findings: gaps } = await actorFor(cluster, found);
-  const origin = originOf(gitSync?.spec.url, gitSync ? (gitSync.spec.path ?? '') : change.head.path);
+  const origin = gitSync
+    ? originOf(gitSync.spec.url, gitSync.spec.path ?? '')
+    : originOf(await repositoryOf(change.repo.folder, record), change.head.path);
   const content = { origin, declared, desired: new DesiredState(flags.namespace).of(declared) };
   const claims = gitSync && (await siblingClaims(cluster, syncer.inventory, content, siblingsIn(change, gitSync)));
   const { findings, ...all } = await syncer.preview(content, gitSync?.spec ?? {}, {
