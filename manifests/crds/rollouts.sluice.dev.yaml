@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: sluice
   annotations:
-    sluice.dev/revision: "8"
+    sluice.dev/revision: "9"
 spec:
   group: sluice.dev
   names:
@@ -315,6 +315,9 @@ spec:
                         description: When it was first seen healthy with them.
                         type: string
                         format: date-time
+                      isStandIn:
+                        description: It counts as a canary, since a Kyma that had the values left before it had soaked.
+                        type: boolean
                       isSoaking:
                         description: It has given up its place, and holds up only later waves.
                         type: boolean

@@ -278,6 +278,30 @@ test('new values wait until earlier waves are healthy and within bounds, also on
   await expect.poll(sizes).toEqual(['large', 'large']);
 });
 
+test('a version does not carry new values past a canary that fails with them', async (context) => {
+  needProgram(context, 'helm');
+  const small = { size: 'small' };
+  const { world, repo, label, notes, rollout, isReady } = await stage(FIRST, {
+    canary: { ...CANARY, ...small },
+    shop: small,
+  });
+  await isReady('1.0.0');
+  const waves = [CANARY_WAVE, { percent: 100, approval: true }];
+  repo.commit({ ...sized('1.1.0'), ...released('1.1.0'), 'policy.yaml': rolloutPolicy({ waves }) });
+  await expect.poll(rollout).toHaveProperty('approvalRequest');
+  await label('canary', { ...CANARY, size: 'broken' });
+  await label('shop', { size: 'broken' });
+  await expect.poll(async () => (await notes())[0].size).toBe('broken');
+  expect(await world.sluice(['rollout', 'approve', 'keda', '--wave', '2'])).toMatchObject({ code: 0 });
+  await expect
+    .poll(async () => conditionOf({ status: await rollout() }, 'Ready').message)
+    .toContain('held up by shop (its labels select new values');
+  expect((await notes())[1]).toMatchObject({ version: '1.0.0', size: 'small' });
+  await label('shop', { size: 'large' });
+  await label('canary', { ...CANARY, size: 'large' });
+  await expect.poll(async () => (await notes())[1]).toMatchObject({ version: '1.1.0', size: 'large' });
+});
+
 test('a rollback returns to the values that ran, not to those that labels have selected since', async (context) => {
   needProgram(context, 'helm');
   const { world, repo, label, notes, isReady } = await stage(FIRST, { a: { ...CANARY, size: 'small' } });

@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: a check's query refers to the version in this way
 import { expect, test } from 'vitest';
 import { queryKey } from '../../src/release/rollout/checks.ts';
-import { reapplying } from '../../src/release/rollout/reapplying.ts';
+import { behindNewValues, reapplying } from '../../src/release/rollout/reapplying.ts';
 import { rolloutPolicy } from '../support/objects.ts';
 
 const MINUTE = 60_000;
@@ -23,7 +23,7 @@ class Fleet {
 
   label(wanted) {
     for (const [index, member] of this.members.entries())
-      member.newValues = wanted[index] === member.values ? undefined : 'due';
+      member.newValues = wanted[index] === member.values ? undefined : (member.waitsAs ?? 'due');
     this.wanted = wanted;
     return this;
   }
@@ -113,4 +113,49 @@ test('values that changed again between two steps soak again', () => {
   expect(fleet.after(9)).toBe('G0');
   fleet.members[0].values = 'H';
   expect(fleet.label('HG').after(9)).toBe('H0');
+});
+
+test('a canary that waits for its window is not overtaken', () => {
+  const fleet = new Fleet('011', { maxInFlight: 9 });
+  fleet.members[0].waitsAs = 'blocked';
+  expect(fleet.label('GGG').after(60)).toBe('000');
+  expect(fleet.last.heldBy).toBe('a waits for a maintenance window');
+  fleet.members[0].waitsAs = undefined;
+  expect(fleet.after(30)).toBe('GGG');
+});
+
+test('freezing a canary with bad values does not let them through', () => {
+  const fleet = new Fleet('011', { checks: [each({ max: 0.3 })], maxInFlight: 9 }).label('BBB');
+  expect(fleet.after(5)).toBe('B00');
+  fleet.members[0].stage = 'frozen';
+  expect(fleet.after(60)).toBe('B00');
+  expect(fleet.last.heldBy).toBe('a was frozen before it had soaked with them');
+  fleet.members[0].stage = 'healthy';
+  expect(fleet.label('GGG').after(30)).toBe('GGG');
+});
+
+test.for([
+  ['BBB', 'B00'],
+  ['GGG', 'GGG'],
+])('one Kyma stands in for a canary that is deleted before it has soaked, also after a pause: %s', ([wanted, end]) => {
+  const fleet = new Fleet('0111', { checks: [each({ max: 0.3 })], maxInFlight: 9 }).label(wanted[0] + wanted);
+  fleet.after(5);
+  fleet.members.shift();
+  fleet.policy.spec.paused = true;
+  expect(fleet.label(wanted).after(5)).toBe('000');
+  fleet.policy.spec.paused = false;
+  expect(fleet.after(9)).toBe(`${wanted[0]}00`);
+  expect(fleet.after(60)).toBe(end);
+});
+
+test('a move to another version does not carry new values past a canary that has yet to soak with them', () => {
+  const fleet = new Fleet('011', {}).label('G00');
+  for (const member of fleet.members.slice(1)) member.stage = 'waiting';
+  fleet.members[1].bringsNewValues = true;
+  const stages = () => behindNewValues(fleet, []).map(({ stage }) => stage);
+  expect(stages()).toEqual(['healthy', 'blocked', 'waiting']);
+  fleet.after(9);
+  expect(stages()).toEqual(['healthy', 'blocked', 'waiting']);
+  fleet.after(9);
+  expect(stages()).toEqual(['healthy', 'waiting', 'waiting']);
 });

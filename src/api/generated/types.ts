@@ -1677,6 +1677,10 @@ export interface Reapplication {
    */
   healthySince?: string;
   /**
+   * It counts as a canary, since a Kyma that had the values left before it had soaked.
+   */
+  isStandIn?: boolean;
+  /**
    * It has given up its place, and holds up only later waves.
    */
   isSoaking?: boolean;

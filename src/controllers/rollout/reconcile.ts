@@ -24,7 +24,7 @@ import { advance, nextAlarm } from '../../release/rollout/advance.ts';
 import { checksOf } from '../../release/rollout/checks.ts';
 import { memberOf, pinnedMemberOf, type Surroundings, selectorOf } from '../../release/rollout/members.ts';
 import type { Member, Situation } from '../../release/rollout/model.ts';
-import { reapplying } from '../../release/rollout/reapplying.ts';
+import { behindNewValues, reapplying } from '../../release/rollout/reapplying.ts';
 import { nextSpec } from '../../release/rollout/spec.ts';
 import { moduleOf } from '../../release/template.ts';
 import type { Sampler } from './samples.ts';
@@ -115,7 +115,8 @@ function withOwnConditions(rollout: Rollout): Rollout {
 async function step(deps: RolloutDeps, key: string, present: Situation, pinned: Member[]): Promise<Outcome> {
   const { rollout } = present;
   const checks = checksOf(present);
-  const situation = { ...present, samples: deps.sampler.samplesOf(key, rollout, checks) };
+  const members = behindNewValues(present, pinned);
+  const situation = { ...present, members, samples: deps.sampler.samplesOf(key, rollout, checks) };
   const progress = advance({
     ...situation,
     startedAt: deps.startedAt,
@@ -135,9 +136,12 @@ async function step(deps: RolloutDeps, key: string, present: Situation, pinned: 
   // A step goes over all members, and each change of a Manifest asks for one. A pause lets the changes gather.
   if (written && progress.admitted?.length)
     await sleep(deps.clock, Math.min(1000, present.members.length / 2), deps.signal);
+  // Who is behind new values is read from the status, whose change queues nothing.
+  const isOutdated = written && members.some((member, index) => member !== present.members[index]);
+  const alarm = Math.min(values.until, nextAlarm(situation, progress));
   return {
     next: 'check',
-    afterMs: Math.min(recheckMs, Math.min(values.until, nextAlarm(situation, progress)) - deps.clock.now()),
+    afterMs: Math.min(isOutdated ? 1000 : recheckMs, alarm - deps.clock.now()),
   };
 }
 

@@ -14,6 +14,7 @@ import { installedBy, isRemote } from '../manifest.ts';
 import { pacingChannelOfPin } from '../pace.ts';
 import { hasFailed, isAdmitted, isUnproven, type Pacing, wasMovedBy, windowWait } from '../pacing.ts';
 import { isRetired, resolveModule } from '../resolve.ts';
+import { templateName } from '../template.ts';
 import { waveOf } from '../waves.ts';
 import type { Member } from './model.ts';
 import { amongOthers } from './neighbours.ts';
@@ -198,6 +199,12 @@ function newValuesOf(
   return windowWait(kyma, decision, pacing) ? 'blocked' : 'due';
 }
 
+function bringsNewValues(kyma: Kyma, installed: Installed | undefined, { target, catalogue }: Surroundings): boolean {
+  if (!installed?.inputs || installed.version === target.version) return false;
+  const template = catalogue.template(templateName(target.module, installed.version));
+  return template !== undefined && hasNewValues(kyma, template, installed.inputs);
+}
+
 /** A pinned Kyma takes no part in a move, but its new values need a place like any other's. */
 export function pinnedMemberOf(kyma: Kyma, manifest: Manifest, around: Surroundings): Member | undefined {
   const { target, catalogue, pacing } = around;
@@ -251,6 +258,7 @@ export function memberOf(
       : withoutModule(kyma, decision, around);
   if (!member) return undefined;
   member.newValues = newValuesOf(kyma, decision, installed, around.pacing);
+  member.bringsNewValues = bringsNewValues(kyma, installed, around);
   member.isExcused ||= isStuck;
   member.isSpared = member.stage === 'waiting' && hasFailedAnywhere(around);
   // Only the agent of the Kyma's shard writes its Manifest.

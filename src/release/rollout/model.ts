@@ -29,6 +29,8 @@ export interface Member {
   previous?: string;
   /** It has the target, and its labels now select other values. `blocked` waits for a window. */
   newValues?: 'due' | 'blocked';
+  /** It lacks the target, and its labels have changed its values, so its move would bring new ones. */
+  bringsNewValues?: boolean;
   /** The hash of the chart values that its Manifest is set to. */
   values?: string;
   /** Its runtime has the target, whatever its Manifest is set to. */

@@ -1,5 +1,5 @@
 import type { CheckStatus, Reapplication } from '../../api/generated/types.ts';
-import { sortedByName } from '../../base/collections.ts';
+import { namesOf, sortedByName } from '../../base/collections.ts';
 import { listSome } from '../../base/text.ts';
 import { isPaused, isStopped } from '../pacing.ts';
 import { awaitsFirstSample, checksOf, measure } from './checks.ts';
@@ -13,25 +13,59 @@ import { checkIntervalMs } from './reading.ts';
 export interface Reapplying {
   places: Reapplication[];
   checks?: CheckStatus[];
-  /** Why the checks hold the values up. */
+  /** Why the values are held up, apart from a soak or a lack of places. */
   heldBy?: string;
   /** When the next soak ends. */
   until: number;
 }
 
-function takesPart({ stage, newValues }: Member): boolean {
-  return stage !== 'unreachable' && stage !== 'frozen' && newValues !== 'blocked';
+function isInReach({ stage }: Member): boolean {
+  return stage !== 'unreachable' && stage !== 'frozen';
+}
+
+function takesPart(member: Member): boolean {
+  return isInReach(member) && member.newValues !== 'blocked';
+}
+
+function placesIn({ rollout }: Situation): Map<string, Reapplication> {
+  return new Map(rollout.status?.reapplying?.map((one) => [one.name, one]));
+}
+
+function withStandIns(members: Member[], known: Map<string, Reapplication>): Member[] {
+  return members.map((member) => (known.get(member.name)?.isStandIn ? { ...member, wave: 0 } : member));
+}
+
+function firstWave(members: Member[]): number {
+  return members.reduce((first, { wave }) => Math.min(first, wave), Number.POSITIVE_INFINITY);
+}
+
+/** The followers, with those blocked whose move would bring new values that an earlier wave has yet to get through. */
+export function behindNewValues(situation: Situation, pinned: Member[]): Member[] {
+  const { policy, members } = situation;
+  if (!policy || !members.some(({ bringsNewValues }) => bringsNewValues)) return members;
+  const known = placesIn(situation);
+  const ahead = withStandIns([...members, ...pinned], known).filter(
+    (member) => known.has(member.name) || (member.newValues && isInReach(member)),
+  );
+  const wave = firstWave(ahead);
+  const blockedBy = 'its labels select new values, which an earlier wave has yet to get through';
+  return members.map((member) =>
+    member.bringsNewValues && member.stage === 'waiting' && member.wave > wave
+      ? { ...member, stage: 'blocked', blockedBy }
+      : member,
+  );
 }
 
 /** One that was unhealthy before says nothing about the values, and keeps its place only until they were tried. */
 function byHealth(member: Member, place: Reapplication | undefined, now: number): Reapplication | undefined {
   if (!place || !takesPart(member)) return undefined;
-  const { name, wasUnhealthy, values, healthySince } = place;
-  if (member.newValues === 'due') return place.isSoaking ? undefined : { name, wasUnhealthy };
-  if (!member.isHealthy) return wasUnhealthy && member.message !== undefined ? undefined : { name, wasUnhealthy };
+  const { name, wasUnhealthy, isStandIn, values, healthySince } = place;
+  const unproven = { name, wasUnhealthy, isStandIn };
+  if (member.newValues === 'due') return place.isSoaking ? undefined : unproven;
+  if (!member.isHealthy) return wasUnhealthy && member.message !== undefined ? undefined : unproven;
   return healthySince && values === member.values
     ? place
-    : { name, values: member.values, healthySince: timestamp(now) };
+    : { name, isStandIn, values: member.values, healthySince: timestamp(now) };
 }
 
 /** To the checks, a Kyma with a place has moved, and every other is part of the baseline. */
@@ -72,12 +106,35 @@ function latest(soaking: Reapplication[]): Reapplication[] {
 }
 
 /** A wave waits until the earlier ones have got through their new values. */
-function nextInLine(due: Member[], placed: Member[], room: number): Reapplication[] {
-  const wave = [...placed, ...due].reduce((first, member) => Math.min(first, member.wave), Number.POSITIVE_INFINITY);
+function nextInLine(due: Member[], ahead: Member[], room: number, needsStandIn: boolean): Reapplication[] {
+  const wave = firstWave([...ahead, ...due]);
+  const isStandIn = (needsStandIn && wave > 0) || undefined;
   return due
     .filter((member) => member.wave === wave)
-    .slice(0, Math.max(0, room))
-    .map(({ name, isHealthy }) => ({ name, wasUnhealthy: !isHealthy || undefined }));
+    .toSorted((a, b) => (isStandIn ? Number(!a.isHealthy) - Number(!b.isHealthy) : 0))
+    .slice(0, Math.max(0, isStandIn ? Math.min(1, room) : room))
+    .map(({ name, isHealthy }) => ({ name, wasUnhealthy: !isHealthy || undefined, isStandIn }));
+}
+
+/** Those that need no place now, but still hold up later waves. */
+function stalledOf(members: Member[], known: Map<string, Reapplication>): Member[] {
+  return members.filter((member) =>
+    member.stage === 'frozen' ? known.has(member.name) : member.newValues === 'blocked' && isInReach(member),
+  );
+}
+
+function whyStalled(stalled: Member[], due: Member[]): string | undefined {
+  const wave = firstWave(due);
+  const why = ({ name, stage }: Member): string =>
+    `${name} ${stage === 'frozen' ? 'was frozen before it had soaked with them' : 'waits for a maintenance window'}`;
+  const earlier = due.length > 0 ? stalled.filter((member) => member.wave < wave) : [];
+  return listSome(earlier.map(why), 3, '; ') || undefined;
+}
+
+/** The places of those that were deleted, frozen or cut off before they had shown that the values work. */
+function abandoned(members: Member[], known: Map<string, Reapplication>): Reapplication[] {
+  const present = new Set(namesOf(members.filter(isInReach)));
+  return [...known.values()].filter(({ name, wasUnhealthy }) => !present.has(name) && !wasUnhealthy);
 }
 
 function whyOutOfBounds(placed: Member[]): string | undefined {
@@ -88,10 +145,11 @@ function whyOutOfBounds(placed: Member[]): string | undefined {
 
 /** The Kymas that may get the values that their changed labels select, and those that soak with them. */
 export function reapplying(situation: Situation, { admitted = [] }: Progress): Reapplying {
-  const { rollout, policy, members, now } = situation;
-  const isIdle = !rollout.status?.reapplying && !members.some(({ newValues }) => newValues);
+  const { rollout, policy, now } = situation;
+  const isIdle = !rollout.status?.reapplying && !situation.members.some(({ newValues }) => newValues);
   if (!policy || isIdle) return { places: [], until: Number.POSITIVE_INFINITY };
-  const known = new Map(rollout.status?.reapplying?.map((one) => [one.name, one]));
+  const known = placesIn(situation);
+  const members = withStandIns(situation.members, known);
   const kept = new Map(members.map((member) => [member.name, byHealth(member, known.get(member.name), now)]));
   const measured = measure(
     { ...situation, members: members.map((member) => asMove(member, kept.get(member.name))) },
@@ -108,14 +166,18 @@ export function reapplying(situation: Situation, { admitted = [] }: Progress): R
   const isOpen = !isPaused(rollout, policy) && !isStopped(rollout) && !stop && !awaitsFirstSample(situation);
   const room = Math.min(policy.spec?.maxInFlight ?? MOST.inFlight, MOST.inFlight) - taken.length - admitted.length;
   const due = members.filter((member) => member.newValues === 'due' && takesPart(member) && !kept.get(member.name));
-  const next = nextInLine(due, placed, isOpen ? room : 0);
+  const [stalled, left] = [stalledOf(members, known), due.length > 0 ? abandoned(members, known) : []];
+  // A frozen Kyma keeps its place. That of any other is given up once a Kyma stands in.
+  const frozen = left.filter(({ name }) => stalled.some((member) => member.name === name));
+  const next = nextInLine(due, [...placed, ...stalled], isOpen ? room : 0, left.length > frozen.length);
+  const unreplaced = next.length === 0 ? left : frozen;
   const soakEnds = held.map(
     ({ member, place }) => Date.parse(place.healthySince ?? '') + soakMs(situation, member.wave + 1),
   );
   return {
-    places: sortedByName([...taken, ...latest(places.filter(({ isSoaking }) => isSoaking)), ...next]),
+    places: sortedByName([...taken, ...latest(places.filter(({ isSoaking }) => isSoaking)), ...unreplaced, ...next]),
     checks: held.length + due.length > 0 ? measured.statuses(next) : undefined,
-    heldBy: stop ?? whyUnmeasured(placed, 1),
+    heldBy: stop ?? whyUnmeasured(placed, 1) ?? whyStalled(stalled, due),
     until: Math.min(...soakEnds.filter((end) => end > now)),
   };
 }
