@@ -159,3 +159,25 @@ test('a move to another version does not carry new values past a canary that has
   fleet.after(9);
   expect(stages()).toEqual(['healthy', 'waiting', 'waiting']);
 });
+
+test.for([
+  ['unhealthy', { isHealthy: false, message: 'down' }, 0.2],
+  ['out of bounds', {}, 0.5],
+])('one Kyma stands in for a canary that was %s before', ([, state, rate]) => {
+  for (const [wanted, end] of [
+    ['BBBB', 'BB00'],
+    ['GGGG', 'GGGG'],
+  ]) {
+    const fleet = new Fleet('0111', { checks: [each({ max: 0.3 })], maxInFlight: 9 }, (values, name) =>
+      name === 'a' ? rate : RATES[values],
+    );
+    Object.assign(fleet.members[0], state);
+    expect(fleet.label(wanted).after(60)).toBe(end);
+  }
+});
+
+test('a reading that was bad for the whole fleet excuses no stand-in', () => {
+  const fleet = new Fleet('0111', { checks: [shared({ max: 0.3 })], maxInFlight: 9 }, () => 0.5);
+  expect(fleet.label('BBBB').after(120)).toBe('BB00');
+  expect(fleet.last.heldBy).toContain('check errors read 0.5');
+});

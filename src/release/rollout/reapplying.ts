@@ -80,23 +80,26 @@ function isOutOfBounds({ stage, suspicion }: Member): boolean {
 }
 
 /** Whether the member was within bounds at this time or since, as far as the checks can tell. */
-function wasWellAt(situation: Situation, member: Member, time: number): boolean {
+function wasWellAt(situation: Situation, member: Member, { isStandIn }: Reapplication, time: number): boolean {
   const [checks, { readAt = 0, measuredAt = 0 }] = [checksOf(situation), member];
   if (checks.length === 0) return situation.now >= time;
   // A query for the channel's version has no series for a Kyma that pins another.
   const isUnread =
     member.version !== situation.rollout.spec.version &&
     checks.some(({ prometheus }) => /\$\{version\}/.test(prometheus.query));
-  return (isUnread || member.wasOutOfBounds ? readAt : measuredAt) >= time;
+  return (isUnread || (member.wasOutOfBounds && !isStandIn) ? readAt : measuredAt) >= time;
 }
 
 /** A good reading frees the place. The Kyma then soaks, which holds up only later waves. */
 function byEvidence(situation: Situation, member: Member, place: Reapplication): Reapplication | undefined {
   if (!place.healthySince || isOutOfBounds(member)) return { ...place, isSoaking: undefined };
   const since = Date.parse(place.healthySince);
-  if (wasWellAt(situation, member, since + soakMs(situation, member.wave + 1))) return undefined;
+  if (wasWellAt(situation, member, place, since + soakMs(situation, member.wave + 1))) return undefined;
   const intervalMs = Math.max(0, ...checksOf(situation).map(checkIntervalMs));
-  return { ...place, isSoaking: place.isSoaking || wasWellAt(situation, member, since + intervalMs) || undefined };
+  return {
+    ...place,
+    isSoaking: place.isSoaking || wasWellAt(situation, member, place, since + intervalMs) || undefined,
+  };
 }
 
 /** Those that began their soak last, since they end it last. */
@@ -113,7 +116,7 @@ function nextInLine(due: Member[], ahead: Member[], room: number, needsStandIn: 
     .filter((member) => member.wave === wave)
     .toSorted((a, b) => (isStandIn ? Number(!a.isHealthy) - Number(!b.isHealthy) : 0))
     .slice(0, Math.max(0, isStandIn ? Math.min(1, room) : room))
-    .map(({ name, isHealthy }) => ({ name, wasUnhealthy: !isHealthy || undefined, isStandIn }));
+    .map(({ name, isHealthy }) => ({ name, wasUnhealthy: (!isHealthy && !isStandIn) || undefined, isStandIn }));
 }
 
 /** Those that need no place now, but still hold up later waves. */
@@ -135,6 +138,16 @@ function whyStalled(stalled: Member[], due: Member[]): string | undefined {
 function abandoned(members: Member[], known: Map<string, Reapplication>): Reapplication[] {
   const present = new Set(namesOf(members.filter(isInReach)));
   return [...known.values()].filter(({ name, wasUnhealthy }) => !present.has(name) && !wasUnhealthy);
+}
+
+/** The places of canaries that are through, but were unwell before and so show nothing, unless another canary is at it. */
+function inconclusive(members: Member[], placed: Member[], known: Map<string, Reapplication>): Reapplication[] {
+  const wasUnwell = (member: Member): boolean => Boolean(member.wasOutOfBounds || known.get(member.name)?.wasUnhealthy);
+  if (placed.some((member) => member.wave === 0 && !wasUnwell(member))) return [];
+  const busy = new Set(namesOf(placed));
+  return members
+    .filter((member) => member.wave === 0 && !busy.has(member.name) && wasUnwell(member))
+    .flatMap(({ name }) => known.get(name) ?? []);
 }
 
 function whyOutOfBounds(placed: Member[]): string | undefined {
@@ -166,7 +179,8 @@ export function reapplying(situation: Situation, { admitted = [] }: Progress): R
   const isOpen = !isPaused(rollout, policy) && !isStopped(rollout) && !stop && !awaitsFirstSample(situation);
   const room = Math.min(policy.spec?.maxInFlight ?? MOST.inFlight, MOST.inFlight) - taken.length - admitted.length;
   const due = members.filter((member) => member.newValues === 'due' && takesPart(member) && !kept.get(member.name));
-  const [stalled, left] = [stalledOf(members, known), due.length > 0 ? abandoned(members, known) : []];
+  const stalled = stalledOf(members, known);
+  const left = due.length > 0 ? [...abandoned(members, known), ...inconclusive(measured.members, placed, known)] : [];
   // A frozen Kyma keeps its place. That of any other is given up once a Kyma stands in.
   const frozen = left.filter(({ name }) => stalled.some((member) => member.name === name));
   const next = nextInLine(due, [...placed, ...stalled], isOpen ? room : 0, left.length > frozen.length);
