@@ -7,8 +7,8 @@ import { findingLines } from '../preview/render/text.ts';
 import { colors, print, printJson } from '../process/output.ts';
 import { stopSignal } from '../process/signals.ts';
 import { type SyncOptions, syncOnce } from '../sync/once.ts';
+import { commitOf, type Pass } from '../sync/pass.ts';
 import { heldCount, resultText, stepsOf } from '../sync/results.ts';
-import { commitOf, type Pass } from '../sync/syncer.ts';
 import type { GlobalFlags } from './flags.ts';
 import { type SourceFlags, specFrom } from './source-flags.ts';
 

@@ -16,6 +16,7 @@ import {
   openWaves,
   type Pacing,
   pacingPolicy,
+  placesForValues,
   progressOf,
   wait,
   wasMovedBy,
@@ -112,9 +113,7 @@ function paceValues(kyma: Kyma, decision: SetDecision, catalogue: Catalogue, pac
   const waiting = (why: string): Decision => wait(decision, 'Rollout', `the new values of ${module} wait: ${why}`);
   if (isPaused(rollout, policy)) return waiting('its rollout or its policy is paused');
   // A Kyma that has a place may change its values again, which is how bad ones are taken back.
-  const hasPlace = rollout?.status?.reapplying?.some(
-    ({ name, isSoaking }) => name === kyma.metadata.name && !isSoaking,
-  );
+  const hasPlace = placesForValues(rollout?.status).includes(kyma.metadata.name);
   if (!hasPlace && rollout && isStopped(rollout)) return waiting('its rollout has stopped');
   const isOpen = hasPlace || !policy || !offerFor(catalogue, module, channel);
   return (

@@ -131,6 +131,11 @@ export function isPaused(rollout: Rollout | undefined, policy: RolloutPolicy | u
   return Boolean(rollout?.spec.paused || policy?.spec?.paused);
 }
 
+/** The names of the Kymas that have a place for new values. One that only soaks with them has none. */
+export function placesForValues(status: RolloutStatus | undefined): string[] {
+  return status?.reapplying?.flatMap(({ name, isSoaking }) => (isSoaking ? [] : name)) ?? [];
+}
+
 export function isAdmitted(rollout: Rollout, kyma: string): boolean {
   return progressOf(rollout)?.admitted?.some(({ name }) => name === kyma) ?? false;
 }

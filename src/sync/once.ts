@@ -16,10 +16,11 @@ import { isLocal, parseGitAddress } from '../sources/git/address.ts';
 import { siblingClaims } from './claims.ts';
 import { dependencyObstacle } from './dependencies.ts';
 import { originOf, repositoryOf } from './origin.ts';
+import type { Pass } from './pass.ts';
 import { recordIn } from './record.ts';
 import { isUnderWay } from './results.ts';
 import { type Attempt, Revisions } from './revisions.ts';
-import { type Pass, Syncer } from './syncer.ts';
+import { Syncer } from './syncer.ts';
 
 export interface SyncOptions {
   /** Where to fetch. */

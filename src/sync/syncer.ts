@@ -1,82 +1,32 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Component } from '../api/conditions.ts';
-import type { ChannelChange, Finding, GitSyncSpec, PruneLimit } from '../api/generated/types.ts';
+import type { ChannelChange, Finding, PruneLimit } from '../api/generated/types.ts';
 import { GIT_SYNC } from '../api/kinds.ts';
 import { ownerMark } from '../api/owner.ts';
-import type { Baseline } from '../checks/baseline.ts';
-import { crdsInQuestion } from '../checks/crds.ts';
-import { findingsOf, isError, modulesInQuestion } from '../checks/findings.ts';
-import { type FleetState, UNKNOWN_FLEET } from '../checks/fleet-state.ts';
-import { type PruneSettings, pruneLimitOf } from '../checks/holds.ts';
-import { notChecked } from '../checks/raised.ts';
+import { isError } from '../checks/findings.ts';
+import { pruneLimitOf } from '../checks/holds.ts';
 import { payloadPaths } from '../checks/unlinked.ts';
 import { assignmentsIn, declaredAt } from '../config/declared.ts';
 import { orphan } from '../deploy/earlier-runs.ts';
 import { Inventory } from '../deploy/inventory.ts';
-import type { Live } from '../deploy/live.ts';
 import type { Desired } from '../deploy/model.ts';
 import { resultsOf } from '../deploy/model.ts';
-import { storedVerdicts } from '../deploy/stored.ts';
 import type { Target } from '../deploy/target.ts';
-import { readFleetState } from '../fleet/state.ts';
 import type { Health } from '../health/model.ts';
-import type { Cluster } from '../kube/cluster.ts';
 import type { Context } from '../kube/context.ts';
-import { ignoring } from '../kube/errors.ts';
 import { targetIn } from '../records/target.ts';
-import type { Commit } from '../sources/git/objects.ts';
-import { lastApplied } from './baseline.ts';
+import { Checker } from './checker.ts';
 import { notingCommit } from './commits.ts';
 import { withWebhooks } from './converted-crds.ts';
-import type { Neighbours } from './dependencies.ts';
 import type { SyncContent } from './desired.ts';
 import { type Enforced, type Enforcement, enforce } from './enforce.ts';
 import { syncHealth } from './health.ts';
 import { isRepointedTo, whyAllHeld } from './origin.ts';
+import type { DeployedRevision, Pass, PassOptions, SyncSettings } from './pass.ts';
 import { isSamePointer, type Origin, pointerTo, recordAfter, recordIn, type SyncRecord } from './record.ts';
 import { untriedFindings } from './results.ts';
 import type { Attempt, Revision } from './revisions.ts';
-import { unlinkedPayloads } from './unlinked.ts';
 import { withKymasFirst } from './write-order.ts';
-
-const FLEET_HIDDEN =
-  'this account may not list Manifests or Rollouts, so edited templates and lowered channels are judged by the channels alone';
-
-export type DeployedRevision = Enforced & { revision: Revision };
-
-/** How far one pass got. */
-export interface Pass {
-  attempt: Attempt;
-  findings: Finding[];
-  /** The result of deploying the attempt, or else the last good commit, which stays in force. */
-  deployed?: DeployedRevision;
-  /** The attempt passed every check. */
-  isAccepted: boolean;
-  record: SyncRecord;
-  /** The channels that moved in this very pass. */
-  changes?: ChannelChange[];
-  /** The dependency for which the attempt waits. */
-  obstacle?: Component;
-  /** Of the deployed objects. */
-  health?: Health;
-}
-
-export interface PassOptions extends Pick<Enforcement, 'approval' | 'claims' | 'requestedAt' | 'howToRetry'> {
-  /** The cluster, with the rights that the pass writes with. */
-  actor: Cluster;
-  live?: Live;
-  signal: AbortSignal;
-  gitSyncUid?: string;
-  /** The last revision that passed every check. Drift is repaired from it while the attempt cannot be applied. */
-  lastGood?: Revision;
-  /** Holds back a commit that is not in force yet. A failure also holds back one that is. */
-  obstacle?: Component;
-  /** The other GitSyncs. Without it, health is not judged. */
-  neighbours?: Neighbours;
-}
-
-/** What a pass takes from a GitSync, apart from where to fetch. */
-type SyncSettings = PruneSettings & Pick<GitSyncSpec, 'mode' | 'serviceAccountName' | 'wait'>;
 
 export function ownerOf(namespace: string | undefined, name: string): string {
   return ownerMark(GIT_SYNC.kind, namespace, name);
@@ -85,11 +35,10 @@ export function ownerOf(namespace: string | undefined, name: string): string {
 /** Checks and applies the revisions of one sync, for the agent and for `sluice sync` alike. */
 export class Syncer {
   readonly inventory: Inventory<SyncRecord>;
+  private readonly checker: Checker;
 
   /** Revisions with no converted CRD, which later passes need not check. The CRD maintainer handles new Conversions. */
   private readonly plain = new WeakSet<SyncContent>();
-  /** The fleet as it was when a revision passed the checks, so that later passes over it list nothing. */
-  private readonly acceptedWith = new WeakMap<SyncContent, FleetState>();
 
   /** `namespace` is the GitSync's own. */
   constructor(
@@ -98,6 +47,7 @@ export class Syncer {
     private readonly name: string,
   ) {
     this.inventory = new Inventory(context.cluster, context.namespace, ownerOf(namespace, name));
+    this.checker = new Checker(context.cluster, this.inventory);
   }
 
   /** Call before each pass. True if someone else has synced meanwhile, so an earlier fetch may be out of date. */
@@ -141,7 +91,7 @@ export class Syncer {
     spec: SyncSettings,
     options: PassOptions,
   ): Promise<Enforced & { findings: Finding[] }> {
-    const { findings, baseline } = await this.check(content, spec, options);
+    const { findings, baseline } = await this.checker.check(content, spec, options.actor);
     const limit = this.limitOf(content, spec);
     return { findings, ...(await this.deploy(content, { ...options, limit, baseline, mode: 'Detect' })) };
   }
@@ -195,30 +145,6 @@ export class Syncer {
     return pruneLimitOf(spec, declaredAt(declared, GIT_SYNC, this.name, this.namespace)?.object.spec);
   }
 
-  private async check(
-    content: SyncContent,
-    spec: SyncSettings,
-    { actor }: PassOptions,
-  ): Promise<{ findings: Finding[]; baseline: Baseline }> {
-    const [{ cluster }, { declared, desired }] = [this.context, content];
-    const baseline = await lastApplied(cluster, this.inventory, desired);
-    const known = this.acceptedWith.get(content);
-    const fleet =
-      known ??
-      (await readFleetState(cluster, modulesInQuestion(declared, baseline)).catch(ignoring(403))) ??
-      UNKNOWN_FLEET;
-    const further = [
-      ...(known ? [] : await unlinkedPayloads(cluster, this.inventory, content)),
-      ...(fleet === UNKNOWN_FLEET ? [notChecked(FLEET_HIDDEN)] : []),
-    ];
-    // What a sync saw while it only detected may be old by the time that it applies.
-    const asker = [ownerOf(this.namespace, this.name), spec.serviceAccountName, spec.mode].join();
-    const stored = await storedVerdicts(actor, crdsInQuestion(declared, baseline), asker);
-    const findings = findingsOf(declared, baseline, further, fleet, stored);
-    if (!findings.some(isError)) this.acceptedWith.set(content, fleet);
-    return { findings, baseline };
-  }
-
   private async deploy(
     content: SyncContent & { origin: Origin },
     options: PassOptions & Pick<Enforcement, 'limit' | 'baseline' | 'mode' | 'isUnchanged' | 'awaitsJobs' | 'annotate'>,
@@ -244,7 +170,7 @@ export class Syncer {
     options: PassOptions & Pick<Enforcement, 'limit'>,
   ): Promise<Pick<Pass, 'findings' | 'deployed'>> {
     const { mode } = spec;
-    const { findings, baseline } = await this.check(revision, spec, options);
+    const { findings, baseline } = await this.checker.check(revision, spec, options.actor);
     if (findings.some(isError)) return { findings };
     if (mode !== 'Detect') await this.begin(revision, options);
     const isUnchanged = recordIn(this.inventory).history[0]?.revision === revision.commit.id;
@@ -314,9 +240,4 @@ export class Syncer {
     this.inventory.setRecord(hasArrived ? { ...record, targetNamespace, isRepointed: undefined } : record);
     return changes;
   }
-}
-
-export function commitOf({ attempt }: Pass): Commit | undefined {
-  if (attempt.outcome === 'unfetched') return undefined;
-  return attempt.outcome === 'read' ? attempt.revision.commit : attempt.commit;
 }

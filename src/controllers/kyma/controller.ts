@@ -1,5 +1,5 @@
 import { currentReady } from '../../api/conditions.ts';
-import type { Kyma, Manifest, Rollout, RolloutStatus } from '../../api/generated/types.ts';
+import type { Kyma, Manifest, Rollout } from '../../api/generated/types.ts';
 import { ANNOTATION } from '../../api/names.ts';
 import { isDeleting, keyOf } from '../../api/object.ts';
 import { namesOf } from '../../base/collections.ts';
@@ -12,7 +12,7 @@ import { affectedByRelease, affectedByTemplate, type FollowerQuery } from '../..
 import { installationOf } from '../../release/installed.ts';
 import { isClaimed, isFrozen } from '../../release/management.ts';
 import { installedBy, isManagedBySluice, kymaNameOf, matchesItsHash, moduleNameOf } from '../../release/manifest.ts';
-import { isRollingBack, isStopped, pacingPolicy, progressOf } from '../../release/pacing.ts';
+import { isRollingBack, isStopped, pacingPolicy, placesForValues, progressOf } from '../../release/pacing.ts';
 import { moduleOf } from '../../release/template.ts';
 import { isWaiting, reconcileKyma } from './reconcile.ts';
 
@@ -60,15 +60,11 @@ function lacksModule({ manifests }: Fleet, kyma: Kyma, module: string): boolean 
 
 /** The names of the Kymas that a change of a Rollout has given a place, for its version or for new values. */
 function admittedBy(before: Rollout | undefined, after: Rollout | undefined): string[] {
-  const [was = {}, is = {}] = [before, after].map(
-    (rollout): Partial<RolloutStatus> | undefined => rollout && progressOf(rollout),
-  );
-  const placesOf = ({ reapplying = [] }: Partial<RolloutStatus>): string[] =>
-    namesOf(reapplying.filter(({ isSoaking }) => !isSoaking));
-  const [moving, placed] = [new Set(namesOf(was.admitted ?? [])), new Set(placesOf(was))];
+  const [was, is] = [before, after].map((rollout) => rollout && progressOf(rollout));
+  const [moving, placed] = [new Set(namesOf(was?.admitted ?? [])), new Set(placesForValues(was))];
   return [
-    ...namesOf(is.admitted ?? []).filter((name) => !moving.has(name)),
-    ...placesOf(is).filter((name) => !placed.has(name)),
+    ...namesOf(is?.admitted ?? []).filter((name) => !moving.has(name)),
+    ...placesForValues(is).filter((name) => !placed.has(name)),
   ];
 }
 

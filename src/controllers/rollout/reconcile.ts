@@ -1,12 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type {
-  Kyma,
-  Manifest,
-  ModuleReleaseMeta,
-  ModuleTemplate,
-  Rollout,
-  RolloutSpec,
-} from '../../api/generated/types.ts';
+import type { Kyma, Manifest, Rollout, RolloutSpec } from '../../api/generated/types.ts';
 import { KYMA, ROLLOUT } from '../../api/kinds.ts';
 import { keyOf } from '../../api/object.ts';
 import { sleep } from '../../base/clock.ts';
@@ -63,17 +56,11 @@ interface RolloutDeps extends Fleet {
 /** No watch event marks the end of a maintenance window, so check again this often. */
 const RECHECK_MS = 5 * 60_000;
 
-/** The channel's version and the object that names it, once the policies are at least as recent as that object. */
-async function assignmentOf(
-  fleet: Fleet,
-  module: string,
-  channel: string,
-): Promise<{ version: string; source: ModuleReleaseMeta | ModuleTemplate } | undefined> {
+/** The channel's version, once the policies are at least as recent as the object that names it. */
+async function versionOf(fleet: Fleet, module: string, channel: string): Promise<string | undefined> {
   const { version, source } = offerFor(fleet.catalogue, module, channel) ?? {};
   if (!version || !source) return undefined;
-  return (
-    fleet.freshPolicies.pendingFor(source)?.then(() => assignmentOf(fleet, module, channel)) ?? { version, source }
-  );
+  return fleet.freshPolicies.pendingFor(source)?.then(() => versionOf(fleet, module, channel)) ?? version;
 }
 
 /**
@@ -148,20 +135,20 @@ async function step(deps: RolloutDeps, key: string, present: Situation, pinned: 
 /** `key` is `module/channel`. */
 export async function reconcileRollout(deps: RolloutDeps, key: string): Promise<Outcome> {
   const [module = '', channel = ''] = key.split('/');
-  const assigned = await assignmentOf(deps, module, channel);
+  const version = await versionOf(deps, module, channel);
   const [pacing, { catalogue }] = [deps.pacing(), deps];
   const [policy, rollout] = [pacingPolicy(pacing, module, channel), pacing.rollout(module, channel)];
   // Without a version the Rollout stays as it is, so that a halted release is still halted if it comes back.
-  if (!assigned || !rollout) deps.sampler.stop(key);
-  if (!assigned || (!policy && !rollout)) return REST;
-  const target = { module, channel, version: assigned.version };
+  if (!version || !rollout) deps.sampler.stop(key);
+  if (!version || (!policy && !rollout)) return REST;
+  const target = { module, channel, version };
   const manifestsOf = ({ metadata }: Kyma): Manifest[] => deps.manifests.store.find(metadata.name);
   const around = { target, catalogue, pacing, policy, rollout, manifestsOf };
   const [members, pinned] = [membersOf(deps, around), pinnedOf(deps, around)];
   const isNeeded =
     !rollout && (pinned.some(({ newValues }) => newValues) || deps.kymas.store.all().some(isSelfService));
   const next = nextSpec(target, rollout, members, isNeeded);
-  if (next && policy && members.some(({ version }) => version !== target.version)) await refreshKymas(deps);
+  if (next && policy && members.some((member) => member.version !== version)) await refreshKymas(deps);
   if (next && rollout) await addToHistory(deps, rollout);
   // Writing the Rollout queues this key again.
   if (next) await begin(deps, next, rollout);

@@ -15,8 +15,8 @@ import { addFinalizer, hasFinalizer, removeFinalizer } from '../../kube/finalize
 import type { StatusReport } from '../../kube/reporter.ts';
 import { dependencyObstacle } from '../../sync/dependencies.ts';
 import { childrenOf } from '../../sync/health.ts';
+import { commitOf, type Pass, type PassOptions } from '../../sync/pass.ts';
 import { recordIn } from '../../sync/record.ts';
-import { commitOf, type Pass, type PassOptions } from '../../sync/syncer.ts';
 import { intervalOf } from './fetch.ts';
 import { peerClaims } from './peers.ts';
 import type { Session, SyncDeps } from './session.ts';

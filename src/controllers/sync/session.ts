@@ -13,8 +13,9 @@ import type { ServedObjects } from '../../kube/served-objects.ts';
 import { ownKinds } from '../../records/target.ts';
 import { isLocal } from '../../sources/git/address.ts';
 import type { Neighbours } from '../../sync/dependencies.ts';
+import type { PassOptions } from '../../sync/pass.ts';
 import { type Attempt, Revisions } from '../../sync/revisions.ts';
-import { type PassOptions, Syncer } from '../../sync/syncer.ts';
+import { Syncer } from '../../sync/syncer.ts';
 import type { SyncResult } from './handle.ts';
 import { type SyncEvent, type SyncState, step } from './state.ts';
 

@@ -9,8 +9,8 @@ import { type Result, resultsOf, type Unfinished } from '../../deploy/model.ts';
 import type { Health } from '../../health/model.ts';
 import type { StatusReport } from '../../kube/reporter.ts';
 import type { Enforced } from '../../sync/enforce.ts';
+import { commitOf, type DeployedRevision, type Pass } from '../../sync/pass.ts';
 import { heldCount, isBeingDeleted, isHeldAdoption, resultText } from '../../sync/results.ts';
-import { commitOf, type DeployedRevision, type Pass } from '../../sync/syncer.ts';
 
 const SHOWN = 5;
 
