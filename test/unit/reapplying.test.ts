@@ -124,6 +124,15 @@ test('a canary that waits for its window is not overtaken', () => {
   expect(fleet.after(30)).toBe('GGG');
 });
 
+test('a canary that cannot be reached is not overtaken', () => {
+  const fleet = new Fleet('011', { maxInFlight: 9 });
+  fleet.members[0].stage = 'unreachable';
+  expect(fleet.label('GGG').after(60)).toBe('000');
+  expect(fleet.last.heldBy).toBe('a cannot be reached');
+  fleet.members[0].stage = 'healthy';
+  expect(fleet.after(30)).toBe('GGG');
+});
+
 test('freezing a canary with bad values does not let them through', () => {
   const fleet = new Fleet('011', { checks: [each({ max: 0.3 })], maxInFlight: 9 }).label('BBB');
   expect(fleet.after(5)).toBe('B00');

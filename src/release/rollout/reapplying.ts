@@ -27,6 +27,10 @@ function takesPart(member: Member): boolean {
   return isInReach(member) && member.newValues !== 'blocked';
 }
 
+function isCutOffCanary({ stage, wave, newValues }: Member): boolean {
+  return stage === 'unreachable' && wave === 0 && newValues !== undefined;
+}
+
 function placesIn({ rollout }: Situation): Map<string, Reapplication> {
   return new Map(rollout.status?.reapplying?.map((one) => [one.name, one]));
 }
@@ -45,7 +49,7 @@ export function behindNewValues(situation: Situation, pinned: Member[]): Member[
   if (!policy || !members.some(({ bringsNewValues }) => bringsNewValues)) return members;
   const known = placesIn(situation);
   const ahead = withStandIns([...members, ...pinned], known).filter(
-    (member) => known.has(member.name) || (member.newValues && isInReach(member)),
+    (member) => known.has(member.name) || (member.newValues && isInReach(member)) || isCutOffCanary(member),
   );
   const wave = firstWave(ahead);
   const blockedBy = 'its labels select new values, which an earlier wave has yet to get through';
@@ -122,14 +126,18 @@ function nextInLine(due: Member[], ahead: Member[], room: number, needsStandIn: 
 /** Those that need no place now, but still hold up later waves. */
 function stalledOf(members: Member[], known: Map<string, Reapplication>): Member[] {
   return members.filter((member) =>
-    member.stage === 'frozen' ? known.has(member.name) : member.newValues === 'blocked' && isInReach(member),
+    member.stage === 'frozen'
+      ? known.has(member.name)
+      : (member.newValues === 'blocked' && isInReach(member)) || isCutOffCanary(member),
   );
 }
 
 function whyStalled(stalled: Member[], due: Member[]): string | undefined {
   const wave = firstWave(due);
-  const why = ({ name, stage }: Member): string =>
-    `${name} ${stage === 'frozen' ? 'was frozen before it had soaked with them' : 'waits for a maintenance window'}`;
+  function why({ name, stage }: Member): string {
+    if (stage === 'frozen') return `${name} was frozen before it had soaked with them`;
+    return `${name} ${stage === 'unreachable' ? 'cannot be reached' : 'waits for a maintenance window'}`;
+  }
   const earlier = due.length > 0 ? stalled.filter((member) => member.wave < wave) : [];
   return listSome(earlier.map(why), 3, '; ') || undefined;
 }
