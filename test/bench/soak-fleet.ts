@@ -13,7 +13,18 @@ const CLAIM = {
 };
 export const SHARDS = [undefined, 'a', 'b'];
 const MODULES = ['keda', 'store'];
+/** Older versions are retired, so that the repo keeps its size. */
+const KEPT_VERSIONS = 20;
 const CUSTOMER = 'rt-customer';
+
+function filesOf(module, version) {
+  if (module === 'keda') return chartVersion(version, 'repo:chart', { values: { note: { version } } });
+  const payload = `payloads/store-${version}.yaml`;
+  return {
+    [`store-${version}.yaml`]: template(module, version, { link: `repo:${payload}` }),
+    [payload]: [CLAIM, ...objectsOf(module, version)],
+  };
+}
 
 /** A chart, `keda`, under a metric check, and a plain module with data, `store`. A customer can choose `extra`. */
 export class SoakFleet {
@@ -24,6 +35,8 @@ export class SoakFleet {
   kymas = new Map();
   left = new Set();
   hasExtra = false;
+  /** The paths of each version in Git, oldest first. */
+  #published = { keda: [], store: [] };
 
   static async start(runtimes) {
     const fleet = Object.assign(new SoakFleet(), { runtimes });
@@ -35,7 +48,7 @@ export class SoakFleet {
         { 'note.yaml': NOTE, 'operator.yaml': yaml(deployment('keda', 'keda:{{ .Values.note.version }}')) },
         { folder: 'chart' },
       ),
-      ...Object.assign({}, ...MODULES.map((module) => fleet.filesOf(module))),
+      ...Object.assign({}, ...MODULES.map((module) => fleet.#publish(module))),
       'extra.yaml': [
         release('extra', { regular: '1.0.0' }),
         template('extra', '1.0.0', { link: 'repo:payloads/extra.yaml' }),
@@ -50,16 +63,16 @@ export class SoakFleet {
     return `1.${this.minors[module]}.0`;
   }
 
-  filesOf(module) {
+  /** The change that releases the module's current version, and retires the oldest. */
+  #publish(module) {
     const version = this.versionOf(module);
-    const released = { [`${module}.yaml`]: release(module, { regular: version }) };
-    if (module === 'keda')
-      return { ...released, ...chartVersion(version, 'repo:chart', { values: { note: { version } } }) };
-    const payload = `payloads/store-${version}.yaml`;
+    const files = filesOf(module, version);
+    const published = this.#published[module];
+    const retired = published.push(Object.keys(files)) > KEPT_VERSIONS ? published.shift() : [];
     return {
-      ...released,
-      [`store-${version}.yaml`]: template(module, version, { link: `repo:${payload}` }),
-      [payload]: [CLAIM, ...objectsOf(module, version)],
+      ...files,
+      ...Object.fromEntries(retired.map((path) => [path, null])),
+      [`${module}.yaml`]: release(module, { regular: version }),
     };
   }
 
@@ -77,7 +90,7 @@ export class SoakFleet {
   release(module, isBad = false) {
     this.minors[module]++;
     if (isBad) this.bad.add(this.versionOf(module));
-    this.repo.commit(this.filesOf(module));
+    this.repo.commit(this.#publish(module));
   }
 
   /** A runtime comes, and the oldest ordinary one goes. */

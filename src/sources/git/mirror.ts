@@ -16,6 +16,8 @@ export type Download = (gitdir: string, head: string | undefined) => Promise<str
 interface Copy {
   folder: TempFolder;
   store: CatFile;
+  /** It remembers the trees of every commit that it has read, so it is replaced with the folder. */
+  objects: GitObjects;
   downloads: number;
   firstBytes?: number;
   /** Absent while a download is unfinished, and after a failed read. */
@@ -36,7 +38,6 @@ export async function measure(folder: string): Promise<{ stamp: string; bytes: n
 /** A disposable shallow copy of a remote, which is replaced when it is damaged or has grown. */
 export class Mirror {
   private copy?: Copy;
-  private readonly objects = new GitObjects((id, maxBytes) => this.read(id, maxBytes));
 
   async get(id: string, download: Download, signal: AbortSignal): Promise<Commit> {
     const { copy } = this;
@@ -53,7 +54,8 @@ export class Mirror {
     signal.throwIfAborted();
     await this.close();
     const folder = await createTempFolder('git');
-    this.copy = { folder, store: new CatFile(folder.path, true), downloads: 0 };
+    const objects = new GitObjects((object, maxBytes) => this.read(object, maxBytes));
+    this.copy = { folder, store: new CatFile(folder.path, true), objects, downloads: 0 };
     return this.fill(this.copy, download);
   }
 
@@ -70,7 +72,7 @@ export class Mirror {
     copy.downloads++;
     const id = await download(copy.store.gitdir, before);
     // Fetching a commit that the server lacks does not always fail.
-    const head = await this.objects.commit(id).catch((error: unknown) => {
+    const head = await copy.objects.commit(id).catch((error: unknown) => {
       throw error instanceof MissingObjectError ? new Error(`the server did not send commit ${id}`) : error;
     });
     copy.whole = { head, ...(await measure(copy.store.gitdir)) };
