@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { bundledSource } from './test/support/bundled-source.ts';
 import { switchLessOften } from './test/support/scheduling.ts';
-import { SlowestFirst } from './test/support/sequencer.ts';
+import { Alternating } from './test/support/sequencer.ts';
 
 const { plugin, external } = await bundledSource();
 
@@ -13,34 +13,22 @@ process.env.GOMAXPROCS ??= '1';
 process.env.GLIBC_TUNABLES ??= 'glibc.malloc.hugetlb=1';
 switchLessOften();
 
-const shared = {
-  server: { deps: { external } },
-  isolate: false,
-  execArgv: ['--single-threaded-gc'],
-  setupFiles: 'test/support/environment.ts',
-  testTimeout: 120_000,
-  hookTimeout: 180_000,
-  expect: { poll: { timeout: 30_000, interval: 100 } },
-  // Most runs of Sluice here end before V8's optimizer and parallel collector pay back what they take of the cores.
-  provide: { nodeArgs: ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'] },
-};
-
 export default defineConfig({
+  plugins: [plugin],
   test: {
+    include: ['test/{unit,cluster,compat}/**/*.test.ts'],
+    globalSetup: 'test/support/shared-clusters.ts',
     // Two for each core, since tests also wait.
     maxWorkers: 4,
-    sequence: { sequencer: SlowestFirst },
-    projects: [
-      { plugins: [plugin], test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },
-      {
-        plugins: [plugin],
-        test: {
-          ...shared,
-          name: 'cluster',
-          include: ['test/{cluster,compat}/**/*.test.ts'],
-          globalSetup: 'test/support/shared-clusters.ts',
-        },
-      },
-    ],
+    sequence: { sequencer: Alternating },
+    server: { deps: { external } },
+    isolate: false,
+    execArgv: ['--single-threaded-gc'],
+    setupFiles: 'test/support/environment.ts',
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+    expect: { poll: { timeout: 30_000, interval: 100 } },
+    // Most runs of Sluice here end before V8's optimizer and parallel collector pay back what they take of the cores.
+    provide: { nodeArgs: ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'] },
   },
 });

@@ -4,9 +4,11 @@ import { connect } from '../../src/sandbox/api-server.ts';
 import { findPrograms } from '../../src/sandbox/programs.ts';
 import { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
+import { isUnitTest } from './sequencer.ts';
 
 /** One control plane and two runtimes for the whole run. Tests keep apart by namespace and by name. */
 export default async function setup(project) {
+  if (project.vitest.state.getPaths().every(isUnitTest)) return undefined;
   const programs = await findPrograms({ env: process.env, say: console.error });
   const sandbox = await Sandbox.start(programs);
   // Queueing by priority costs time on each request, and the tests' own proxy plays a server that throttles.
