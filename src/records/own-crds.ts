@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { CRD, type Crd } from '../api/builtin.ts';
 import type { TypeMeta } from '../api/object.ts';
 import { messageOf } from '../base/text.ts';
@@ -5,6 +6,9 @@ import { ownCrds, shouldReplace } from '../crd/own.ts';
 import { awaitEstablished } from '../deploy/crds.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { ApiError, ignoring } from '../kube/errors.ts';
+
+/** These are a process's first requests, and each that runs beside the others costs a TLS handshake. */
+const FEW_AT_A_TIME = { concurrency: 3 };
 
 /** Installs, upgrades or restores one of Sluice's CRDs, and resolves to the live one. */
 export async function maintainOwnCrd(cluster: Cluster, own: Crd): Promise<Crd> {
@@ -19,22 +23,19 @@ export async function maintainOwnCrd(cluster: Cluster, own: Crd): Promise<Crd> {
 
 /** Installs Sluice's CRDs and waits until all are Established. A CRD that someone else manages stays as it is. */
 export async function installOwnCrds(cluster: Cluster, except: TypeMeta[] = []): Promise<void> {
-  async function install(crd: Crd): Promise<void> {
-    try {
-      await awaitEstablished(cluster, await maintainOwnCrd(cluster, crd));
-    } catch (error) {
-      throw error instanceof ApiError
-        ? new Error(`cannot install CRD ${crd.metadata.name}: ${messageOf(error)}`)
-        : error;
-    }
+  async function naming<T>({ metadata }: Crd, step: Promise<T>): Promise<T> {
+    return step.catch((error: unknown) => {
+      throw error instanceof ApiError ? new Error(`cannot install CRD ${metadata.name}: ${messageOf(error)}`) : error;
+    });
   }
-  await Promise.all(ownCrds(except).map(install));
+  const live = await pMap(ownCrds(except), (crd) => naming(crd, maintainOwnCrd(cluster, crd)), FEW_AT_A_TIME);
+  await Promise.all(live.map((crd) => naming(crd, awaitEstablished(cluster, crd))));
 }
 
 /** The names of Sluice's CRDs that are not there. It waits for the others to be Established. */
 export async function missingOwnCrds(cluster: Cluster, except: TypeMeta[]): Promise<string[]> {
   const names = ownCrds(except).map(({ metadata }) => metadata.name);
-  const live = await Promise.all(names.map((name) => cluster.get({ ...CRD, name })));
+  const live = await pMap(names, (name) => cluster.get({ ...CRD, name }), FEW_AT_A_TIME);
   await Promise.all(live.map((crd) => crd && awaitEstablished(cluster, crd)));
   return names.filter((_, index) => !live[index]);
 }

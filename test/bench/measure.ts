@@ -7,9 +7,6 @@ import { createSecureContext } from 'node:tls';
 import { promisify } from 'node:util';
 import pMap from 'p-map';
 import { inject, onTestFinished } from 'vitest';
-import { systemClock } from '../../src/base/clock.ts';
-import { silentLog } from '../../src/base/log.ts';
-import { startCache } from '../../src/kube/context.ts';
 import { installOwnCrds } from '../../src/records/own-crds.ts';
 import { privateSandbox, World } from '../support/world.ts';
 
@@ -124,12 +121,8 @@ export class Rig {
   }
 
   /** A watch, by which every way of doing a thing is timed. */
-  async watch({ cluster, namespace }, kind, scope = { namespace }) {
-    const stop = new AbortController();
-    onTestFinished(() => stop.abort());
-    const cache = startCache({ cluster, namespace, clock: systemClock, log: silentLog, signal: stop.signal }, kind, {
-      scope,
-    });
+  async watch(world, kind, scope) {
+    const cache = world.watch(kind, scope);
     await cache.synced;
     let onChange = () => {};
     cache.store.onChange((_, object) => object && onChange(object));

@@ -25,12 +25,13 @@ export class ProxiedRuntimes {
 
   static async start(rig) {
     const server = await rig.sandbox.addCluster('runtimes');
-    const { cluster } = await World.on(server);
+    const world = await World.on(server);
+    const { cluster } = world;
     const stop = new AbortController();
     setMaxListeners(0, stop.signal);
     onTestFinished(() => stop.abort());
     void standInForWorkloads(cluster, stop.signal);
-    return Object.assign(new ProxiedRuntimes(), { rig, server, cluster });
+    return Object.assign(new ProxiedRuntimes(), { rig, server, world, cluster });
   }
 
   async add(name) {

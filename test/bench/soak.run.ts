@@ -11,7 +11,8 @@ import { namespaceOf, ProxiedRuntimes } from './runtimes.ts';
 import { SHARDS, SoakFleet } from './soak-fleet.ts';
 
 const KILLS = Number(process.env.KILLS ?? 1000);
-const MINUTES = Number(process.env.SOAK_MINUTES ?? 10);
+/** V8 goes on compiling code for many minutes, and a shorter run would measure that. */
+const MINUTES = Number(process.env.SOAK_MINUTES ?? 30);
 const TURN_MS = 1000;
 const DEPLOYED = { labelSelector: 'sluice.dev/deployed' };
 const exportErrors = prometheusForFile();
@@ -28,7 +29,7 @@ const TURN = fc.record({
 /** Notes each object that goes from a runtime that stays, each claim that goes at all, and each bad version past the canary. */
 async function watchForHarm(rig, fleet) {
   const harm = [];
-  const world = { cluster: fleet.runtimes.cluster, namespace: undefined };
+  const { world } = fleet.runtimes;
   const kinds = [
     CONFIG_MAP,
     { apiVersion: 'apps/v1', kind: 'Deployment' },

@@ -1,10 +1,7 @@
 import pMap from 'p-map';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { conditionsFor, currentReady, fine } from '../../src/api/conditions.ts';
 import { MANIFEST, ROLLOUT } from '../../src/api/kinds.ts';
-import { systemClock } from '../../src/base/clock.ts';
-import { silentLog } from '../../src/base/log.ts';
-import { startCache } from '../../src/kube/context.ts';
 import { requestFor } from '../../src/release/rollout/reports.ts';
 import { kyma, release, template } from './objects.ts';
 import { World } from './world.ts';
@@ -17,10 +14,7 @@ export const templates = ['1.0.0', '1.1.0', '1.2.0'].map((version) => template('
  * not, and each check that a Rollout asks for finds the Manifest as it was.
  */
 export function standInForManifests(world) {
-  const stop = new AbortController();
-  onTestFinished(() => stop.abort());
-  const context = { ...world, clock: systemClock, log: silentLog, signal: stop.signal };
-  const [{ store }, rollouts] = [startCache(context, MANIFEST), startCache(context, ROLLOUT).store];
+  const [store, rollouts] = [MANIFEST, ROLLOUT].map((kind) => world.watch(kind).store);
   const pacing = { policy() {}, rollout: (module, channel) => rollouts.get(`${world.namespace}/${module}-${channel}`) };
   const standIn = { store, verdict: () => fine('Installed', 'Ready', 'running') };
   const write = (manifest, status) => world.patch(manifest, { status }, 'status').catch(() => {});

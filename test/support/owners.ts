@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { currentReady } from '../../src/api/conditions.ts';
-import { APP, GIT_SYNC } from '../../src/api/kinds.ts';
+import { APP, GIT_SYNC, MANIFEST } from '../../src/api/kinds.ts';
+import { LABEL } from '../../src/api/names.ts';
 import { Agent } from './agent.ts';
 import { app, inline } from './apps.ts';
 import { configMap, kyma, moduleName, release, template, yaml } from './objects.ts';
@@ -35,13 +36,26 @@ class Owner {
   /** Waits for a report on the latest declaration. */
   async says(pattern) {
     let text = '';
+    // Dozens of rules wait side by side, so the server is asked only once a watch has shown the report.
     const read = async () => {
-      text = (await this.report()) ?? 'no report yet';
+      text = this.reportIn(this.cached()) ?? 'no report yet';
+      if (pattern.test(text)) text = (await this.report()) ?? 'no report yet';
       return text;
     };
-    // Dozens of rules wait side by side, and would keep the API server busy with their questions.
-    await expect.poll(read, { interval: 300, timeout: 60_000 }).toMatch(pattern);
+    await expect.poll(read, { timeout: 60_000 }).toMatch(pattern);
     return text;
+  }
+
+  async report() {
+    return this.reportIn(await this.resource());
+  }
+
+  cached() {
+    return this.home.caches.get(this.kind).get(`${this.home.namespace}/${this.name}`);
+  }
+
+  resource() {
+    return this.home.get({ ...this.kind, metadata: { name: this.name } });
   }
 
   /** Asks for a pass now, which also runs a failed hook again. */
@@ -74,6 +88,7 @@ function textOf(ready) {
 
 class SyncOwner extends Owner {
   controller = 'sync';
+  kind = GIT_SYNC;
   /** A person can release what it holds. */
   isAttended = true;
 
@@ -84,13 +99,8 @@ class SyncOwner extends Owner {
     await (isFirst ? this.home.follow(this.repo, { interval: '1h' }, this.name) : this.request());
   }
 
-  resource() {
-    return this.home.get({ ...GIT_SYNC, metadata: { name: this.name } });
-  }
-
-  async report() {
-    const sync = await this.resource();
-    return sync.status?.attemptedRevision === this.repo.head ? textOf(currentReady(sync)) : undefined;
+  reportIn(sync) {
+    return sync?.status?.attemptedRevision === this.repo.head ? textOf(currentReady(sync)) : undefined;
   }
 
   /** A pass of sync may end early, to wait for a fetch. */
@@ -108,6 +118,7 @@ class SyncOwner extends Owner {
 
 class ModuleOwner extends Owner {
   controller = 'manifest';
+  kind = MANIFEST;
   releases = 0;
 
   async publish(objects) {
@@ -125,27 +136,29 @@ class ModuleOwner extends Owner {
     return (await this.home.manifests(this.name))[0];
   }
 
-  async report() {
-    const manifest = await this.resource();
+  cached() {
+    return this.home.caches
+      .get(MANIFEST)
+      .all()
+      .find(({ metadata }) => metadata.labels[LABEL.kymaName] === this.name);
+  }
+
+  reportIn(manifest) {
     return manifest?.spec.version === this.version ? textOf(currentReady(manifest)) : undefined;
   }
 }
 
 class AppOwner extends Owner {
   controller = 'app';
+  kind = APP;
 
   publish(objects) {
     return this.home.apply(app(this.name, inline(...objects)));
   }
 
-  resource() {
-    return this.home.get({ ...APP, metadata: { name: this.name } });
-  }
-
-  async report() {
-    const { metadata, status } = await this.resource();
+  reportIn({ metadata, status } = {}) {
     const [{ type, message = '' } = {}] = status?.conditions ?? [];
-    if (status?.observedGeneration !== metadata.generation) return undefined;
+    if (!status || status.observedGeneration !== metadata.generation) return undefined;
     return `${type === 'ReconcileSucceeded' ? 'ready' : 'unready'} ${type}: ${message}`;
   }
 }
@@ -162,7 +175,8 @@ export class Owners {
     const home = await World.on(server);
     const downloads = {};
     const { url } = await loopbackServer(({ url: path }, response) => response.end(downloads[path]));
-    Object.assign(home, { url, downloads, target: via ?? home.server });
+    const caches = new Map([GIT_SYNC, MANIFEST, APP].map((kind) => [kind, home.watch(kind).store]));
+    Object.assign(home, { url, downloads, caches, target: via ?? home.server });
     const admin = { kind: 'ClusterRole', name: 'cluster-admin' };
     await home.apply(binding('ClusterRoleBinding', home.namespace, admin, 'deployer', home.namespace));
     const owners = Object.assign(new Owners(), { home, options });

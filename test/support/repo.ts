@@ -66,7 +66,7 @@ export class Repo {
   intercept;
 
   constructor(files) {
-    git(this.root, 'init', '--quiet', '--initial-branch=main', 'config');
+    git(this.root, 'init', '--quiet', '--template=', '--initial-branch=main', 'config');
     if (files) this.commit(files);
   }
 
@@ -81,7 +81,8 @@ export class Repo {
   commit(files = {}, subject = 'change') {
     this.write(files);
     // Starting a program from this large process costs more than running Git does, so one shell does all three steps.
-    const steps = 'git add --all && git commit --quiet --allow-empty --message "$0" && git rev-parse HEAD';
+    const steps =
+      'git add --all && git -c maintenance.auto=false commit --quiet --allow-empty --message "$0" && git rev-parse HEAD';
     const options = { cwd: this.folder, env: { ...process.env, ...GIT_ENV }, encoding: 'utf8', stdio: 'pipe' };
     this.head = execFileSync('sh', ['-c', steps, subject], options).trim();
     return this.head;

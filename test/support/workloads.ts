@@ -1,7 +1,4 @@
-import { expect, onTestFinished } from 'vitest';
-import { systemClock } from '../../src/base/clock.ts';
-import { silentLog } from '../../src/base/log.ts';
-import { Reflector } from '../../src/kube/reflector.ts';
+import { expect } from 'vitest';
 import { STUCK_LABEL } from '../../src/sandbox/workloads.ts';
 import { deployment } from './objects.ts';
 
@@ -115,17 +112,13 @@ export function fail(world, job) {
 }
 
 /** A list that gains the name of each object of this kind as it is created in the namespace. */
-export async function creations({ cluster, namespace }, { apiVersion, kind }) {
-  const [names, seen, stop] = [[], new Set(), new AbortController()];
-  const options = { cluster, kind: { apiVersion, kind }, scope: { namespace }, clock: systemClock, log: silentLog };
-  const reflector = new Reflector(options);
+export async function creations(world, { apiVersion, kind }) {
+  const [names, seen, reflector] = [[], new Set(), world.watch({ apiVersion, kind })];
   reflector.store.onChange((_, object) => {
     if (!object || seen.has(object.metadata.uid)) return;
     seen.add(object.metadata.uid);
     names.push(object.metadata.name);
   });
-  onTestFinished(() => stop.abort());
-  void reflector.run(stop.signal);
   await reflector.synced;
   return names;
 }

@@ -5,7 +5,10 @@ import { currentReady } from '../../src/api/conditions.ts';
 import { GIT_SYNC, KYMA, MANIFEST } from '../../src/api/kinds.ts';
 import { AGENT_MARKER } from '../../src/api/names.ts';
 import { refOf } from '../../src/api/object.ts';
+import { systemClock } from '../../src/base/clock.ts';
 import { remember } from '../../src/base/collections.ts';
+import { silentLog } from '../../src/base/log.ts';
+import { startCache } from '../../src/kube/context.ts';
 import { Discovery } from '../../src/kube/discovery.ts';
 import { connect } from '../../src/sandbox/api-server.ts';
 import { Sandbox } from '../../src/sandbox/sandbox.ts';
@@ -80,6 +83,15 @@ export class World {
 
   list({ apiVersion, kind }, labelSelector) {
     return this.cluster.list({ apiVersion, kind }, { namespace: this.namespace, labelSelector });
+  }
+
+  /** A cache that follows the server until the test ends. */
+  watch(kind, scope = { namespace: this.namespace }) {
+    const stop = new AbortController();
+    onTestFinished(() => stop.abort());
+    return startCache({ cluster: this.cluster, clock: systemClock, log: silentLog, signal: stop.signal }, kind, {
+      scope,
+    });
   }
 
   /** The names of the objects of a kind that Sluice has deployed. */
