@@ -26,9 +26,10 @@ function released(file) {
 }
 
 /** Straight into etcd, since the records name UIDs and generations, which the API would not take. */
-async function restore(name) {
+async function restore(name, control = 'control') {
   const entries = released(`${name}.jsonl`).split('\n').map(JSON.parse);
-  for (const [key, object] of entries) await putInEtcd(inject('etcdUrl'), key, JSON.stringify(object));
+  for (const [key, object] of entries)
+    await putInEtcd(inject('etcdUrl'), key.replace(/^\/control/, `/${control}`), JSON.stringify(object));
   return entries.map(([, object]) => object);
 }
 
@@ -156,6 +157,21 @@ test('the inventories of a GitSync, a module and an App that 47fa64e stored open
   await expect.poll(async () => [await world.manifests('shop'), await world.get(app)]).toEqual([[], undefined]);
   expect((await world.list(job())).map(({ metadata }) => metadata.name)).toEqual(['sync-hook', 'sync-job']);
   await expectLasting(lasting.filter(({ kind }) => kind !== 'Job'));
+});
+
+test('a GitSync that 47fa64e synced holds every delete if its path changes with the upgrade', async () => {
+  const world = await World.on(inject('servers')[2], 'released-inventories');
+  await installOwnCrds(world.cluster);
+  const stored = await restore('inventories', world.server.name);
+  const repo = await new Repo({ 'other/all.yaml': configMap('sync-kept') }).serve();
+  await world.patch(await world.gitSync(), { spec: { url: repo.url, path: 'other', pruneLimit: { objects: 100 } } });
+
+  await world.agent(['--controllers', 'sync']);
+  await world.becomes({ message: expect.stringContaining('another repository or path') });
+  const { counts } = (await world.gitSync()).status;
+  expect(counts).toMatchObject({ declared: 1, held: 6 });
+  const dropped = named(stored, 'sync-dropped');
+  expect((await standing(world, dropped))?.uid).toBe(dropped.metadata.uid);
 });
 
 test("an Extension that 47fa64e installed runs no plan again, upgrades from the stored catalog, and takes its plans' objects with it", async () => {
