@@ -56,7 +56,7 @@ async function checkPackage(name: string, source: string, env: NodeJS.ProcessEnv
   await writeFile(join(folder, 'package.json'), '{}');
   await run(env, folder, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', source);
   const notices = await readFile(join(folder, 'node_modules/sluice-gitops/dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
-  assert.match(notices, /^isomorphic-git /m);
+  assert.match(notices, /^execa /m);
   assert(
     !(await readdir(join(folder, 'node_modules'))).includes('vitest'),
     `${name}: a development tool was installed`,

@@ -25,7 +25,7 @@ export const LAYERS = [
   ...['controllers', 'agent', 'ui', 'sandbox', 'demo', 'cli'],
 ];
 
-const IO = /^(node:(?!(buffer|crypto|path|util|zlib)$)|@kubernetes\/|(isomorphic-git|execa|pino|prom-client|tar)\b)/;
+const IO = /^(node:(?!(buffer|crypto|path|util|zlib)$)|@kubernetes\/|(execa|pino|prom-client|tar)\b)/;
 
 /** These serve any kind, so they import nothing that names one of Sluice's. */
 const GENERIC = ['kube', 'deploy'];

@@ -36,7 +36,7 @@ test.for([
 
 test('a credential that the server repeats is not shown', async () => {
   const { url } = await loopbackServer((request, response) => {
-    const line = `${request.headers.authorization}\n`;
+    const line = `ERR ${request.headers.authorization}\n`;
     response.writeHead(200, { 'content-type': 'application/x-git-upload-pack-advertisement' });
     response.end((line.length + 4).toString(16).padStart(4, '0') + line);
   });

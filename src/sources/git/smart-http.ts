@@ -1,7 +1,12 @@
-import { buffer } from 'node:stream/consumers';
-import type { GitHttpRequest, GitHttpResponse, HttpClient } from 'isomorphic-git';
 import { type HttpRequest, type HttpResponse, httpRequest } from '../../net/http.ts';
 import { MAX_DOWNLOAD_BYTES } from './mirror.ts';
+import {
+  type Advertisement,
+  type PackRequest,
+  readAdvertisement,
+  readPack,
+  writePackRequest,
+} from './pack-protocol.ts';
 
 /** The server does not accept the credentials that it was sent. */
 export class Unauthorized extends Error {}
@@ -32,55 +37,50 @@ function failure({ url, status, headers }: HttpResponse, asked: string, origin: 
   );
 }
 
-/**
- * A server lists no HEAD while HEAD names a missing branch, and isomorphic-git then fetches nothing at all. It is
- * content with a `symref` among the capabilities, which follow the first ref. Each line starts with its length.
- */
-function withHead(refs: Buffer): Buffer {
-  const symref = 'symref=HEAD:refs/heads/unborn ';
-  const text = refs.toString('latin1').replace(/([\da-f]{4})([\da-f]{40} refs\/[^\0\n]+\0)/, (_, length, ref) => {
-    return (Number.parseInt(length, 16) + symref.length).toString(16).padStart(4, '0') + ref + symref;
-  });
-  return Buffer.from(text, 'latin1');
-}
+const PACK_HEADERS = {
+  'Content-Type': 'application/x-git-upload-pack-request',
+  Accept: 'application/x-git-upload-pack-result',
+};
 
-/** isomorphic-git's way to the network for one fetch, with our limits and our handling of credentials. */
-export function gitHttp(
-  repository: string,
-  settings: Pick<HttpRequest, 'authorization' | 'hosts' | 'ca' | 'timeoutMs' | 'signal'>,
-): HttpClient {
-  const { origin } = new URL(repository);
-  // As in Git, a redirect of the list of refs moves the later requests too. GitLab redirects no other request.
-  let base = repository;
-  return {
-    async request({ url, method, headers, body }: GitHttpRequest): Promise<GitHttpResponse> {
-      const asked = base + url.slice(repository.length);
-      const response = await httpRequest({
-        ...settings,
-        url: asked,
-        method,
-        authorization: new URL(asked).origin === origin ? settings.authorization : undefined,
-        // Hosts serve the smart protocol only to a user agent that starts with "git/".
-        headers: { ...headers, 'User-Agent': 'git/sluice' },
-        body: body && (await buffer(body)),
-        maxBytes: MAX_DOWNLOAD_BYTES,
-      });
-      const error = failure(response, asked, origin);
-      if (error) throw error;
-      const isRefs = url.endsWith(REFS_PATH);
-      if (isRefs && response.url.endsWith(REFS_PATH)) base = response.url.slice(0, -REFS_PATH.length);
-      return {
-        url,
-        statusCode: 200,
-        statusMessage: 'OK',
-        headers: { 'content-type': response.headers['content-type'] ?? '' },
-        // The answer is read whole first, because isomorphic-git takes a broken stream for a finished one.
-        body: asStream(isRefs ? withHead(response.body) : response.body),
-      };
-    },
-  };
-}
+/** The requests of one fetch over HTTP(S). See gitprotocol-http(5). */
+export class SmartHttp {
+  private base: string;
+  private offer?: Advertisement;
 
-async function* asStream(bytes: Uint8Array): AsyncGenerator<Uint8Array> {
-  yield bytes;
+  constructor(
+    private readonly repository: string,
+    private readonly settings: Pick<HttpRequest, 'authorization' | 'hosts' | 'ca' | 'timeoutMs' | 'signal'>,
+  ) {
+    this.base = repository;
+  }
+
+  async advertisement(): Promise<Advertisement> {
+    if (this.offer) return this.offer;
+    const { url, body } = await this.send(REFS_PATH);
+    // As in Git, a redirect of the list of refs moves the later requests too. GitLab redirects no other request.
+    if (url.endsWith(REFS_PATH)) this.base = url.slice(0, -REFS_PATH.length);
+    this.offer = readAdvertisement(body);
+    return this.offer;
+  }
+
+  async pack(request: PackRequest): Promise<ReturnType<typeof readPack>> {
+    const body = writePackRequest(await this.advertisement(), request);
+    return readPack((await this.send('/git-upload-pack', { method: 'POST', headers: PACK_HEADERS, body })).body);
+  }
+
+  private async send(path: string, request?: Pick<HttpRequest, 'method' | 'headers' | 'body'>): Promise<HttpResponse> {
+    const [url, { origin }] = [this.base + path, new URL(this.repository)];
+    const response = await httpRequest({
+      ...this.settings,
+      ...request,
+      url,
+      authorization: new URL(url).origin === origin ? this.settings.authorization : undefined,
+      // Hosts serve the smart protocol only to a user agent that starts with "git/".
+      headers: { ...request?.headers, 'User-Agent': 'git/sluice' },
+      maxBytes: MAX_DOWNLOAD_BYTES,
+    });
+    const error = failure(response, url, origin);
+    if (error) throw error;
+    return response;
+  }
 }
