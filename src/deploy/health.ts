@@ -37,7 +37,7 @@ export async function healthOfEach(
   async function judge({ ref, health: rules, runs }: Judged): Promise<{ exists: boolean; health: Health }> {
     const result = resultOf(runs?.job);
     const live = result ? undefined : (known?.seen?.(ref) ?? listed.get(idOf(ref)) ?? (await readOne(cluster, ref)));
-    const seen = result ?? (!live && runs?.job?.state === 'started' ? READY : healthOf(live, rules));
+    const seen = result ?? (!live && runs?.job?.state === 'started' ? READY : await healthOf(live, rules));
     // Report no result before the inventory has it, or the Job would run again if it were then deleted.
     const isUnrecorded = live && runs?.job?.state === 'running' && seen.state !== 'progressing';
     const health: Health = isUnrecorded ? progressing('it has not been seen to finish') : seen;
@@ -69,11 +69,8 @@ export async function recordFinishedJobs(
 ): Promise<void> {
   for (const { ref, runs, health } of inventory.declared()) {
     const live = runs?.job?.state === 'running' && (await readOne(cluster, ref));
-    if (live && runs?.job)
-      inventory.amend(idOf(ref), {
-        runs: {
-          job: { ...runs.job, ...observed(runs.job.key, live, health, request, objects?.get(idOf(ref))?.secrets) },
-        },
-      });
+    if (!live || !runs?.job) continue;
+    const seen = await observed(runs.job.key, live, health, request, objects?.get(idOf(ref))?.secrets);
+    inventory.amend(idOf(ref), { runs: { job: { ...runs.job, ...seen } } });
   }
 }

@@ -130,7 +130,8 @@ export class Hooks {
     const live = await readOne(cluster, hook.ref);
     const isThisRun = live?.metadata.annotations?.[ANNOTATION.run] === name && (!isDeleting(live) || hasFinished(live));
     const seen =
-      isThisRun && observed(run.key, live, inventory.entries.get(hook.id)?.health, options.request, hook.secrets);
+      isThisRun &&
+      (await observed(run.key, live, inventory.entries.get(hook.id)?.health, options.request, hook.secrets));
     const isChanged = live?.metadata.annotations?.[ANNOTATION.hash] !== hook.hash;
     // A run begun for earlier content restarts if it is gone, failed or outdated: the new content may be the fix.
     if (run.startedFor && (!seen || seen.state === 'failed' || (seen.state === 'running' && isChanged)))

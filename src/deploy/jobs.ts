@@ -3,6 +3,7 @@ import { valueAt, withValue } from '../base/fields.ts';
 import { hashOf } from '../base/hash.ts';
 import { redact } from '../base/redact.ts';
 import { cut } from '../base/text.ts';
+import { healthByKind } from '../health/by-kind.ts';
 import { healthOf } from '../health/health.ts';
 import type { HealthRules } from '../health/rules.ts';
 import type { InventoryEntry, Run } from './entry.ts';
@@ -33,18 +34,18 @@ export function isJobWithRun({ ref, runs = {} }: InventoryEntry): boolean {
 }
 
 export function hasFinished(live: KubeObject): boolean {
-  return healthOf(live).state !== 'progressing';
+  return healthByKind(live).state !== 'progressing';
 }
 
 /** The record of a run, from its live Job or Pod. A failure stores `request`, so that only a newer request retries. */
-export function observed(
+export async function observed(
   key: string,
   live: KubeObject,
   rules: HealthRules | undefined,
   request: string | undefined,
   secrets?: string[],
-): Run {
-  const health = healthOf(live, rules);
+): Promise<Run> {
+  const health = await healthOf(live, rules);
   if (health.state === 'failed')
     return { key, state: 'failed', message: cut(redact(health.message, secrets), 300), request };
   return { key, state: health.state === 'progressing' ? 'running' : 'succeeded' };

@@ -1,7 +1,7 @@
 import { ANNOTATION } from '../api/names.ts';
 import { isDeleting, type KubeObject, withMetadata } from '../api/object.ts';
 import { valueAt } from '../base/fields.ts';
-import { healthOf } from '../health/health.ts';
+import { healthByKind } from '../health/by-kind.ts';
 import { ignoring } from '../kube/errors.ts';
 import type { Deployment } from './deployment.ts';
 import type { Outdated } from './drift.ts';
@@ -34,7 +34,7 @@ function bringAbout(
 /** Whether a failed Job can be replaced. The server accepts a new deadline or limit for it, but does not rerun it. */
 async function mayReplaceFailed(deployment: Deployment, live: KubeObject, declared: KubeObject): Promise<boolean> {
   return (
-    !isDeleting(live) && healthOf(live).state === 'failed' && !(await whyIrreplaceable(deployment, live, declared))
+    !isDeleting(live) && healthByKind(live).state === 'failed' && !(await whyIrreplaceable(deployment, live, declared))
   );
 }
 
@@ -68,7 +68,7 @@ export async function writeJob(
     : bringAbout(writer, item, live, before));
   if (!object || writes.isDryRun) return result;
   const seen: Run = options.awaitsJobs
-    ? observed(key, object, health, options.request, outdated.desired.secrets)
+    ? await observed(key, object, health, options.request, outdated.desired.secrets)
     : { key, state: 'started' };
   const isSameRun = hasRun(before) && live?.metadata.uid === object.metadata.uid;
   const run = isSameRun ? before : { ...seen, attempt: before?.attempt };

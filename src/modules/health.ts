@@ -31,10 +31,10 @@ export function operatorHealth(
   return worstHealth(cluster, judged, live);
 }
 
-function defaultHealth(found: LiveDefault | undefined): ModuleHealth {
+async function defaultHealth(found: LiveDefault | undefined): Promise<ModuleHealth> {
   // The user is allowed to delete the default resource.
   if (!found || isDeleting(found.live)) return READY;
-  const health = healthOf(found.live, found.settled.health);
+  const health = await healthOf(found.live, found.settled.health);
   if (health.state === 'ready') return health;
   const message = `${describe(found.settled.ref)}: ${health.message}`;
   return { ...health, message, reason: isEdited(found) ? REASON.edited : undefined };
@@ -49,7 +49,7 @@ export async function resourceHealth(
   const others = inventory
     .declared()
     .filter((entry) => isJudged(entry) && (!isWorkload(entry.ref) || (manager && entry.health)));
-  return worstOf([await worstHealth(cluster, others, live), defaultHealth(found)]);
+  return worstOf([await worstHealth(cluster, others, live), await defaultHealth(found)]);
 }
 
 /** Creates the default resource and judges a fully applied module. `unfinished` is the result of `install`. */

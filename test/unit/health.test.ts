@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { recordIntent } from '../../src/deploy/deploy.ts';
 import { Inventory } from '../../src/deploy/inventory.ts';
 import { desiredOf } from '../../src/deploy/model.ts';
+import { healthByKind } from '../../src/health/by-kind.ts';
 import { healthOf } from '../../src/health/health.ts';
 import { worstOf } from '../../src/health/model.ts';
 import { healthRulesOf, isJudged } from '../../src/health/rules.ts';
@@ -16,8 +17,8 @@ const resource = (status, metadata = {}) => live('example.com/v1', 'Widget', { s
 const pod = (restartPolicy, status) => live('v1', 'Pod', { spec: { restartPolicy }, status });
 const having = (type, status, more = {}) => ({ conditions: [{ type, status, message: 'no disk' }], ...more });
 
-function said(object, rules = undefined) {
-  return Object.values(healthOf(object, rules)).join(': ');
+async function said(object, rules = undefined) {
+  return Object.values(await healthOf(object, rules)).join(': ');
 }
 
 test.each([
@@ -49,8 +50,8 @@ test.each([
   ['a Pod that failed', pod('Never', { phase: 'Failed' }), 'failed: it has failed'],
   ['a Pod that serves', pod('Always', having('Ready', 'True')), 'ready'],
   ['nothing', undefined, 'progressing: it does not exist'],
-])('an object is judged by its status: %s', (_, object, expected) => {
-  expect(said(object)).toBe(expected);
+])('an object is judged by its status: %s', async (_, object, expected) => {
+  expect(await said(object)).toBe(expected);
 });
 
 const RULES = { healthyWhen: 'self.status.up >= 2', failedWhen: 'has(self.status.lost)' };
@@ -73,20 +74,20 @@ test.each([
   [{}, { healthyWhen: 'self.status ==' }, /^failed: sluice.dev\/healthy-when is not valid CEL/],
   [{}, { failedWhen: '' }, /^failed: sluice.dev\/failed-when is not valid CEL/],
   [{}, { healthyWhen: `true${' '.repeat(4096)}` }, /^failed: .* past the limit of 4,096 characters$/],
-])('declared rules override the usual ones: row %#', (status, rules, expected) => {
-  expect(said(resource(status), rules)).toMatch(expected);
+])('declared rules override the usual ones: row %#', async (status, rules, expected) => {
+  expect(await said(resource(status), rules)).toMatch(expected);
 });
 
-test('the annotations of the live object count for nothing', () => {
+test('the annotations of the live object count for nothing', async () => {
   const edited = resource({ state: 'Error' }, { annotations: { 'sluice.dev/healthy-when': 'true' } });
-  expect(healthOf(edited).state).toBe('failed');
-  expect(healthOf(edited, healthRulesOf(edited)).state).toBe('ready');
+  expect((await healthOf(edited)).state).toBe('failed');
+  expect((await healthOf(edited, healthRulesOf(edited))).state).toBe('ready');
 });
 
-test("no message quotes a Secret's value", () => {
+test("no message quotes a Secret's value", async () => {
   const secret = live('v1', 'Secret', { data: { key: 'aHVudGVyMg==' } });
   for (const healthyWhen of ['int(self.data.key) > 0', 'self.data[self.data.key] == ""', 'self.data.key'])
-    expect(said(secret, { healthyWhen })).toMatch(
+    expect(await said(secret, { healthyWhen })).toMatch(
       /^progressing: \S+ (cannot be evaluated yet|gives neither true nor false)$/,
     );
 });
@@ -107,7 +108,7 @@ test('only workloads, custom resources and objects with rules are worth a reques
 
 test('a failure is worse than a wait, and a wait is worse than a warning', () => {
   const all = [undefined, { state: 'Warning' }, { state: 'Processing' }, { state: 'Error' }].map((status) =>
-    healthOf(resource(status)),
+    healthByKind(resource(status)),
   );
   expect([1, 2, 3, 4].map((length) => worstOf(all.slice(0, length)).state)).toEqual([
     'ready',
