@@ -32,7 +32,7 @@ test.for([
   ['a packet that is shorter than its own header', 'GET', () => `${SERVICE}0001`, /is not Git's/],
   ['a server with no shallow fetches', 'GET', (body) => body.replace(' shallow', ' shallot'), /lacks.*"shallow"/],
   ['a pack that is cut off', 'POST', (body) => body.slice(0, -30), /cut off/],
-  ['an answer with no pack', 'POST', () => packet('NAK\n'), /early EOF/],
+  ['an answer with no pack', 'POST', () => packet('NAK\n'), /sent no pack/],
   ['a damaged pack', 'POST', withFlippedBit, /inflate|corrupt/],
   ['an error in place of the pack', 'POST', () => packet('ERR over quota\n'), /the server says: over quota\)/],
   ['an error beside the pack', 'POST', (body) => body.slice(0, -4) + packet('\x03disk full\n'), /says: disk full\)/],
@@ -71,6 +71,18 @@ test('the first pack has no history, and a later one only what has changed', asy
   expect(objects).toEqual([5, 3, 0]);
 });
 
+test('a file that is sent as a change to an earlier one is read whole, with no new mirror', async () => {
+  const lines = Array.from({ length: 2000 }, (_, index) => `${Math.sin(index)}\n`).join('');
+  const sizes = [];
+  const repo = await edited('POST', (body) => sizes.push(body.length) && body, { a: lines });
+  const { fetch } = fetcherOf(repo);
+  await fetch();
+  repo.commit({ a: `${lines}more` });
+  const files = await (await fetch()).commit.root.list();
+  expect(String(await files.get('a').read(2 ** 20))).toBe(`${lines}more`);
+  expect(sizes.map((size) => size > 2000)).toEqual([true, false]);
+});
+
 test('a request names multi_ack where it is offered, as Azure DevOps demands, and nothing that is not offered', async () => {
   const id = 'a'.repeat(40);
   let asked = '';
@@ -80,11 +92,14 @@ test('a request names multi_ack where it is offered, as Azure DevOps demands, an
     response.writeHead(200, { 'content-type': 'application/x-git-upload-pack-result' }).end(`${SERVICE}${refs}0000`);
   });
   await fetcherOf({ url }).result();
-  expect(asked).toBe(`${packet(`want ${id} multi_ack_detailed side-band-64k\n`)}000ddeepen 1\n00000009done\n`);
+  expect(asked).toBe(
+    `${packet(`want ${id} multi_ack_detailed side-band-64k thin-pack\n`)}000ddeepen 1\n00000009done\n`,
+  );
 });
 
 test('an empty repository has no commit of any name', async () => {
   const { result } = fetcherOf(await new Repo().serve());
   expect(await result()).toMatch(/no default branch/);
-  expect(await result({ ref: { branch: 'abc1234' } })).toMatch(/no branch or tag "abc1234"/);
+  for (const ref of [{ branch: 'abc1234' }, { commit: 'a'.repeat(40) }])
+    expect(await result({ ref })).toMatch(/it is empty/);
 });

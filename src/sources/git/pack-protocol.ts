@@ -23,8 +23,8 @@ export interface PackRequest {
 const FLUSH = '0000';
 const BAND = { pack: 1, error: 3 };
 const NEEDED = ['side-band-64k', 'shallow'];
-/** Azure DevOps refuses a client that names no kind of `multi_ack`. */
-const ASKED_FOR = ['multi_ack_detailed', 'no-done', 'side-band-64k', 'ofs-delta'];
+/** Azure DevOps refuses a client that names no kind of `multi_ack`, and Dulwich one without `thin-pack`. */
+const ASKED_FOR = ['multi_ack_detailed', 'no-done', 'side-band-64k', 'thin-pack', 'ofs-delta'];
 
 /** The text stays whole, since a credential that is cut short would no longer be redacted. */
 function complaint(text: Buffer): Error {
@@ -76,8 +76,9 @@ function packetOf(line: string): string {
 }
 
 /** A whole negotiation in one message. */
-export function writePackRequest({ capabilities }: Advertisement, request: PackRequest): Buffer {
+export function writePackRequest({ refs, capabilities }: Advertisement, request: PackRequest): Buffer {
   const { wants, have, shallow = [], depth } = request;
+  if (refs.size === 0) throw new Error('it is empty: push a commit');
   const lacking = NEEDED.find((name) => !capabilities.includes(name));
   if (lacking) throw new Error(`the server lacks Git's capability "${lacking}"`);
   const chosen = ASKED_FOR.filter((name) => capabilities.includes(name));
@@ -99,5 +100,6 @@ export function readPack(body: Buffer): { pack: Buffer; shallow: string[] } {
     if (packet?.[0] === BAND.pack) parts.push(packet.subarray(1));
     else shallow.push(...(/^shallow ([\da-f]{40})/.exec(String(packet))?.slice(1) ?? []));
   }
+  if (parts.length === 0) throw new Error('the server sent no pack');
   return { pack: Buffer.concat(parts), shallow };
 }

@@ -36,7 +36,7 @@ interface Destination {
 
 /** Git checks the pack and works out the id of each object in it, so a server cannot pass one off as another. */
 async function store(pack: Buffer, { gitdir, signal }: Destination): Promise<void> {
-  const args = [`--git-dir=${gitdir}`, '-c', 'core.fsync=none', 'index-pack', '--stdin'];
+  const args = [`--git-dir=${gitdir}`, '-c', 'core.fsync=none', 'index-pack', '--stdin', '--fix-thin'];
   const { ok, errors } = await runProgram('git', args, { input: pack, signal });
   if (!ok) throw gitError(errors);
 }

@@ -78,7 +78,7 @@ export function resolveRef(
     if (id) return { id, name };
   }
   // As in Git, a branch or tag wins over a commit whose id starts with the same text.
-  if (branch && isShortId(branch) && anyId) return { id: branch.toLowerCase() };
+  if (branch && isShortId(branch)) return { id: branch.toLowerCase() };
   if (branch) throw new Error(`it has no branch or tag "${branch}"`);
   throw new Error(tag ? `it has no tag "${tag}"` : NO_DEFAULT_BRANCH);
 }
