@@ -151,9 +151,9 @@ test('a planted secret value and a planted token appear in no log, status, event
   await endsIn(/secret\.yaml:5/);
   await world.patch(await world.gitSync(), { spec: { secretRef: { name: 'git' } } });
   repo.intercept = (request, response) => response.writeHead(401).end(request.headers.authorization);
-  await endsIn(/401/);
+  await endsIn(/HTTP 401/);
 
-  await expect.poll(() => told.filter((body) => body.includes('401')).length).toBe(2);
+  await expect.poll(() => told.filter((body) => body.includes('HTTP 401')).length).toBe(2);
   const metrics = await (await fetch(`${agent.url}/metrics`)).text();
   const everything = JSON.stringify([
     agent.logs,
