@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline';
 import { expect, inject, test } from 'vitest';
+import { MANIFEST } from '../../src/api/kinds.ts';
 import { spawnSluice } from '../support/cli.ts';
 import { configMap, crd, deployment, kyma, release, rolloutPolicy, widget, yaml } from '../support/objects.ts';
 import { ApiProxy, refuse } from '../support/proxy.ts';
@@ -130,10 +131,18 @@ test('a mandatory module stays paced when its Rollout is deleted, and when it co
   expect(await fleet.running('guard')).toEqual({ canary: '1.0.0' });
   await fleet.steer('expedite', name);
   await fleet.reaches({ phase: 'Completed', counts: { done: 2 } }, name);
+  // The Manifests are still being deleted when the module comes back.
+  const slow = (await world.list(MANIFEST)).filter(({ metadata }) => metadata.name.includes('guard'));
+  for (const manifest of slow)
+    await world.patch(manifest, [{ op: 'add', path: '/metadata/finalizers/-', value: 'example.com/slow' }]);
   await mandatory('1.0.0', { 'sluice.dev/retire': 'true' });
   await fleet.expectRunning({}, 'guard');
   await mandatory('2.0.0');
+  await fleet.reaches({ version: '2.0.0' }, name);
+  for (const manifest of slow) await world.patch(manifest, { metadata: { finalizers: null } });
   await fleet.reaches({ ...SOAKING, version: '2.0.0', counts: { waiting: 1 } }, name);
+  await world.drainKymaQueue(fleet.agent);
+  expect((await world.manifests('prod')).map(({ metadata }) => metadata.name).join()).not.toContain('guard');
   expect(await fleet.running('guard')).toEqual({ canary: '2.0.0' });
 });
 

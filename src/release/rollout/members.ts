@@ -66,18 +66,26 @@ function isMoving({ action }: Decision): boolean {
   return action === 'set' || action === 'wait';
 }
 
+/** The status outlives a change of target, so it still has the release's previous selector. */
+function wasSelected({ metadata }: Kyma, rollout: Rollout | undefined): boolean | undefined {
+  return rollout?.status && matchesSelector(rollout.status.kymaSelector ?? {}, metadata.labels);
+}
+
+/** A retired module may come back before its Manifests have gone. It is as new to those Kymas as to the others. */
+function unlessRemnant(kyma: Kyma, manifest: Manifest | undefined, { rollout }: Surroundings): Manifest | undefined {
+  return manifest && isDeleting(manifest) && wasSelected(kyma, rollout) === false ? undefined : manifest;
+}
+
 function withoutModule(kyma: Kyma, decision: Decision, { rollout, policy }: Surroundings): Member | undefined {
   const isDue = isMoving(decision) || (decision.action === 'hold' && decision.reason === 'TemplateMissing');
   if (!isDue || isFrozen(kyma)) return undefined;
-  // The status outlives a change of target, so it still has the release's previous selector.
-  const wasSelected = rollout?.status && matchesSelector(rollout.status.kymaSelector ?? {}, kyma.metadata.labels);
   return {
     name: kyma.metadata.name,
     wave: waveOf(kyma, policy),
     stage: decision.action === 'set' ? 'waiting' : 'blocked',
     blockedBy: 'message' in decision ? decision.message : undefined,
     isHealthy: kyma.status?.state !== 'Error',
-    isNewlySelected: decision.channel === MANDATORY && !wasSelected,
+    isNewlySelected: decision.channel === MANDATORY && !wasSelected(kyma, rollout),
   };
 }
 
@@ -238,11 +246,12 @@ function withDependencies(
 /** A follower's part in its channel's rollout, if it has one. `isElsewhere` is for a Kyma of another agent's shard. */
 export function memberOf(
   kyma: Kyma,
-  manifest: Manifest | undefined,
+  found: Manifest | undefined,
   around: Surroundings,
   isElsewhere = false,
 ): Member | undefined {
   const { target, catalogue } = around;
+  const manifest = unlessRemnant(kyma, found, around);
   if (isDeleting(kyma) || !isOurs(kyma) || awaitsChoice(kyma)) return undefined;
   const entry = entryOf(kyma, target.module, catalogue.release(target.module));
   if (!entry && !manifest && !isSelected(kyma, catalogue.release(target.module))) return undefined;
