@@ -12,6 +12,8 @@ export interface Scope {
   labelSelector?: string;
   fieldSelector?: string;
   metadataOnly?: boolean;
+  /** The server answers a list from its cache, which costs it far less and may be behind. */
+  mayBeStale?: boolean;
 }
 
 export interface Page<T> {
@@ -80,9 +82,10 @@ export class Cluster {
 
   /** One page of a list: the first, or the one that an earlier page's `continue` names. */
   async page<T extends KubeObject>(kind: Kind<T>, scope: Scope, limit: number, token?: string): Promise<Page<T>> {
-    const { namespace, labelSelector, fieldSelector, metadataOnly } = scope;
+    const { namespace, labelSelector, fieldSelector, metadataOnly, mayBeStale } = scope;
     const headers = metadataOnly ? acceptMetadata('PartialObjectMetadataList') : undefined;
-    const query = { labelSelector, fieldSelector, limit, continue: token };
+    const resourceVersion = mayBeStale && !token ? '0' : undefined;
+    const query = { labelSelector, fieldSelector, limit, resourceVersion, continue: token };
     const page: Page<T> = await this.send({ ...kind, namespace }, { method: 'GET', query, headers });
     // Items of built-in kinds, and metadata-only items, do not carry their own `apiVersion` and `kind`.
     const items = (page.items ?? []).map((item) =>

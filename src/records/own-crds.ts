@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { CRD, type Crd } from '../api/builtin.ts';
+import { LABEL } from '../api/names.ts';
 import type { TypeMeta } from '../api/object.ts';
 import { messageOf } from '../base/text.ts';
 import { ownCrds, shouldReplace } from '../crd/own.ts';
@@ -21,6 +22,12 @@ export async function maintainOwnCrd(cluster: Cluster, own: Crd): Promise<Crd> {
   return (await cluster.apply({ ...own, metadata }).catch(ignoring(403, 409))) ?? live;
 }
 
+/** In one request, the CRDs that Sluice has installed. Any that seems missing or outdated is read again before a write. */
+async function installedCrds(cluster: Cluster): Promise<Crd[]> {
+  const scope = { labelSelector: `${LABEL.partOf}=sluice`, mayBeStale: true };
+  return (await cluster.list(CRD, scope).catch(ignoring(403))) ?? [];
+}
+
 /** Installs Sluice's CRDs and waits until all are Established. A CRD that someone else manages stays as it is. */
 export async function installOwnCrds(cluster: Cluster, except: TypeMeta[] = []): Promise<void> {
   async function naming<T>({ metadata }: Crd, step: Promise<T>): Promise<T> {
@@ -28,7 +35,12 @@ export async function installOwnCrds(cluster: Cluster, except: TypeMeta[] = []):
       throw error instanceof ApiError ? new Error(`cannot install CRD ${metadata.name}: ${messageOf(error)}`) : error;
     });
   }
-  const live = await pMap(ownCrds(except), (crd) => naming(crd, maintainOwnCrd(cluster, crd)), FEW_AT_A_TIME);
+  const installed = await installedCrds(cluster);
+  function maintain(own: Crd): Crd | Promise<Crd> {
+    const found = installed.find(({ metadata }) => metadata.name === own.metadata.name);
+    return found && !shouldReplace(found, own) ? found : naming(own, maintainOwnCrd(cluster, own));
+  }
+  const live = await pMap(ownCrds(except), maintain, FEW_AT_A_TIME);
   await Promise.all(live.map((crd) => naming(crd, awaitEstablished(cluster, crd))));
 }
 
