@@ -20,21 +20,25 @@ test('killed at any write of a sync, the agent ends with exactly the declared se
   points.push([1, false, true], [WRITES, true, false]);
   let round = 0;
   for (const [write, reachesServer, isOvertaken] of points) {
-    const victim = agent;
     proxy.forget();
-    proxy.intercept = ({ method, path }) => {
-      const count = proxy.writes.filter((seen) => seen.includes('/configmaps')).length;
-      if (method === 'GET' || !path.includes('/configmaps') || count < write) return false;
-      victim.child.kill('SIGKILL');
-      return count > write || !reachesServer;
-    };
+    const reached = new Promise((resolve) => {
+      proxy.intercept = (seen) => {
+        const count = proxy.writes.filter((one) => one.includes('/configmaps')).length;
+        if (seen.method === 'GET' || !seen.path.includes('/configmaps') || count < write) return false;
+        if (count === write && reachesServer) seen.insteadOfAnswer = resolve;
+        else if (count === write) resolve();
+        return count > write || !reachesServer;
+      };
+    });
     repo.commit({ 'all.yaml': generation(++round) });
-    expect(await victim.closed).toEqual([null, 'SIGKILL']);
+    await reached;
+    await agent.kill(proxy);
     proxy.intercept = undefined;
     // The next commit may drop what the dead pass had only begun to create.
     if (isOvertaken) repo.commit({ 'all.yaml': generation(++round) });
     await world.patch(await world.gitSync(), { spec: { pruneLimit: { objects: 100 } } });
-    agent = await world.agent(['--controllers', 'sync'], proxy, AS_PROCESS);
+    // The binary dies at the first write and in the middle of the creates.
+    agent = await world.agent(['--controllers', 'sync'], proxy, write === 4 ? AS_PROCESS : undefined);
     await world.synced(repo.head);
     await world.becomes({ status: 'True' });
     expect(await world.deployed('ConfigMap')).toEqual(

@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { AS_PROCESS } from '../support/agent.ts';
 import { clusterWithControllers } from '../support/controller-manager.ts';
 import { listen } from '../support/git-tls.ts';
 import { configMap, crd, deployment, widget } from '../support/objects.ts';
@@ -111,13 +110,13 @@ async function killAt({ home }, via, method, path) {
         seen.insteadOfAnswer = resolve;
     };
   });
-  await home.running.stop('SIGKILL');
+  await home.running.kill(via);
   via.intercept = undefined;
 }
 
-test.for(OWNERS)('a SIGKILL in a hook, a replacement or an ordered delete of %s loses nothing', async (kind) => {
+test.for(OWNERS)('a kill in a hook, a replacement or an ordered delete of %s loses nothing', async (kind) => {
   const via = await ApiProxy.start((await World.on()).server);
-  const owners = await Owners.start({ via, options: AS_PROCESS });
+  const owners = await Owners.start({ via });
   const owner = await owners.add(kind);
   const { at } = owner;
   async function declareAndDie(method, path, objects) {

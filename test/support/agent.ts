@@ -90,6 +90,21 @@ export class Agent {
     this.child.kill(signal);
     return (await this.closed)[0];
   }
+
+  /**
+   * Ends the agent with no last word. One in this process is cut off first by `proxy`, which must be its only way to any
+   * cluster. The clusters then see what they would of a SIGKILL.
+   */
+  async kill(proxy) {
+    if (this.child) {
+      this.child.kill('SIGKILL');
+      expect(await this.closed).toEqual([null, 'SIGKILL']);
+      return;
+    }
+    proxy.cut();
+    expect(await this.stop()).toBe(0);
+    proxy.mend();
+  }
 }
 
 /** The options that ask for the binary and for nothing else. */

@@ -171,7 +171,7 @@ export const OWNERS = Object.keys(KINDS);
 export class Owners {
   count = 0;
 
-  static async start({ server, via, options } = {}) {
+  static async start({ server, via } = {}) {
     const home = await World.on(server);
     const downloads = {};
     const { url } = await loopbackServer(({ url: path }, response) => response.end(downloads[path]));
@@ -179,14 +179,14 @@ export class Owners {
     Object.assign(home, { url, downloads, caches, target: via ?? home.server });
     const admin = { kind: 'ClusterRole', name: 'cluster-admin' };
     await home.apply(binding('ClusterRoleBinding', home.namespace, admin, 'deployer', home.namespace));
-    const owners = Object.assign(new Owners(), { home, options });
+    const owners = Object.assign(new Owners(), { home });
     await owners.startAgent();
     return owners;
   }
 
   spawnAgent() {
     const { home } = this;
-    home.running = new Agent([...home.flags(home.target), '--controllers', 'sync,kyma,manifest,app'], this.options);
+    home.running = new Agent([...home.flags(home.target), '--controllers', 'sync,kyma,manifest,app']);
   }
 
   async startAgent() {

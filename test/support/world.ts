@@ -8,8 +8,8 @@ import { refOf } from '../../src/api/object.ts';
 import { systemClock } from '../../src/base/clock.ts';
 import { remember } from '../../src/base/collections.ts';
 import { silentLog } from '../../src/base/log.ts';
+import { Cluster } from '../../src/kube/cluster.ts';
 import { startCache } from '../../src/kube/context.ts';
-import { Discovery } from '../../src/kube/discovery.ts';
 import { connect } from '../../src/sandbox/api-server.ts';
 import { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { Agent } from './agent.ts';
@@ -17,17 +17,15 @@ import { sluice } from './cli.ts';
 import { removeLeftovers } from './leftovers.ts';
 import { configMap, kyma, namespace } from './objects.ts';
 
-const transports = new Map();
+const clients = new Map();
 
 /** Tests reuse their connections to the shared servers, since a TLS handshake costs more than most requests do. */
 function clientOf(server) {
+  if (inject('servers')?.some(({ kubeconfig }) => kubeconfig === server.kubeconfig))
+    return new Cluster(remember(clients, server.kubeconfig, () => connect(server)));
   const cluster = connect(server);
-  if (!inject('servers')?.some(({ kubeconfig }) => kubeconfig === server.kubeconfig)) {
-    onTestFinished(() => cluster.close());
-    return cluster;
-  }
-  const transport = remember(transports, server.kubeconfig, () => cluster.transport);
-  return Object.assign(cluster, { transport, discovery: new Discovery(transport) });
+  onTestFinished(() => cluster.close());
+  return cluster;
 }
 
 /** One test's own namespace on a real cluster. Objects that name no namespace go there. */
