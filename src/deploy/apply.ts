@@ -120,7 +120,9 @@ export class Applier {
     if (this.lostContact) throw this.lostContact;
     const results = await step().catch((error: unknown): Result[] => {
       if (error instanceof UnreachableError) this.lostContact = error;
-      if (this.lostContact || signal.aborted) throw this.lostContact ?? error;
+      // The error itself never leaves here, since the server's words may quote a secret.
+      if (this.lostContact) throw this.lostContact;
+      signal.throwIfAborted();
       return [failureOf(desired, refusalOf(desired.object, error, desired.secrets), error)];
     });
     for (const result of results) this.note(result);

@@ -139,17 +139,28 @@ test('a planted secret value and a planted token appear in no log, status, event
   }
 
   await world.synced(repo.commit(secret({ stringData: { password: `${value}-2` } })));
-  proxy.intercept = ({ method, path }, response) =>
-    method === 'PATCH' &&
-    path.endsWith('/login') &&
-    refuse(response, 400, `a webhook denies ${value} (${btoa(value)})`);
+  const deny = (response) => refuse(response, 400, `a webhook denies ${value} (${btoa(value)})`);
+  const onApply = (answer) => {
+    proxy.intercept = ({ method, path }, response) =>
+      method === 'PATCH' && path.endsWith('/login') && (answer(response) ?? true);
+  };
+  // The first refusal comes after a change of the spec has interrupted the pass.
+  const held = new Promise(onApply);
   repo.commit(secret());
+  const response = await held;
+  await world.patch(await world.gitSync(), { spec: { secretRef: { name: 'git' } } });
+  repo.intercept = (request, response, backend) => {
+    if (request.headers.authorization === `Bearer ${token}`) repo.intercept = undefined;
+    backend(request, response);
+  };
+  await expect.poll(() => repo.intercept).toBeUndefined();
+  onApply(deny);
+  deny(response);
   await endsIn(/a webhook denies \*\*\*/);
   repo.commit({
     'secret.yaml': `apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData:\n  password: *${value}\n`,
   });
   await endsIn(/secret\.yaml:5/);
-  await world.patch(await world.gitSync(), { spec: { secretRef: { name: 'git' } } });
   repo.intercept = (request, response) => response.writeHead(401).end(request.headers.authorization);
   await endsIn(/HTTP 401/);
 
