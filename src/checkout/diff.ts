@@ -29,7 +29,7 @@ export interface DiffOptions extends FetchOptions {
 async function previewIn(repo: LocalRepo, path: string, options: DiffOptions): Promise<Preview> {
   const { namespace, targetNamespace, name, forceSemver, base, head } = options;
   const headId = await requireCommit(repo, head ?? 'HEAD');
-  const baseId = await mergeBase(repo, base ?? (await defaultBase(repo)), head ?? 'HEAD');
+  const baseId = await mergeBase(repo, base ?? (await defaultBase(repo)), headId, head);
   const reader = configReader();
   const readCommit = async (id: string): Promise<Declared> =>
     reader.read((await repo.objects.commit(id)).root, { path, namespace, targetNamespace, isBase: true });

@@ -78,16 +78,16 @@ export async function requireCommit(repo: LocalRepo, revision: string): Promise<
 
 /** The remote's default branch, else `main`. */
 export async function defaultBase(repo: LocalRepo): Promise<string> {
-  for (const name of ['origin/HEAD', 'origin/main', 'main', 'origin/master', 'master'])
-    if (await repo.resolve(name)) return name;
+  const name = await repo.firstOf(['origin/HEAD', 'origin/main', 'main', 'origin/master', 'master']);
+  if (name) return name;
   throw new Error(
     `this checkout has neither origin/HEAD nor main: ${(await shallowAdvice(repo)) ?? 'name the base, as in sluice diff origin/trunk'}`,
   );
 }
 
-export async function mergeBase(repo: LocalRepo, base: string, head: string): Promise<string> {
-  const ids = await Promise.all([requireCommit(repo, base), requireCommit(repo, head)]);
-  const found = await git(repo.folder, ['merge-base', ...ids]).catch(orNothing);
+/** `head` is what messages call the commit `headId`. */
+export async function mergeBase(repo: LocalRepo, base: string, headId: string, head = 'HEAD'): Promise<string> {
+  const found = await git(repo.folder, ['merge-base', await requireCommit(repo, base), headId]).catch(orNothing);
   if (found) return found;
   throw new Error(
     `${base} and ${head} have no merge base: ${(await shallowAdvice(repo, base)) ?? 'name a base that shares its history'}`,

@@ -32,6 +32,13 @@ export class LocalRepo implements GitSource {
     }).catch(orNothing);
   }
 
+  /** The first of these plain names that names a commit. */
+  async firstOf(names: string[]): Promise<string | undefined> {
+    const input = names.map((name) => `${name}^{commit}\n`).join('');
+    const answers = await git(this.folder, ['cat-file', '--batch-check=%(objecttype)'], { input });
+    return names[answers.split('\n').indexOf('commit')];
+  }
+
   async fetch({ branch, tag, semver, commit }: GitRef, signal?: AbortSignal): Promise<Commit> {
     // Git would look upwards, and sync a whole other repository than the folder that was named.
     const prefix = await git(this.folder, ['rev-parse', '--show-prefix'], { signal });
