@@ -19,15 +19,15 @@ export default defineConfig({
     include: ['test/{unit,cluster,compat}/**/*.test.ts'],
     globalSetup: 'test/support/shared-clusters.ts',
     // Two for each core, since tests also wait.
-    maxWorkers: 4,
+    maxWorkers: 5,
     sequence: { sequencer: Alternating },
     server: { deps: { external } },
     isolate: false,
-    execArgv: ['--single-threaded-gc'],
+    execArgv: ['--single-threaded-gc', '--no-turbo-inlining', '--interrupt-budget=500000', '--no-flush-bytecode'],
     setupFiles: 'test/support/environment.ts',
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 30_000, interval: 100 } },
+    expect: { poll: { timeout: 30_000, interval: 200 } },
     // Most runs of Sluice here end before V8's optimizer and parallel collector pay back what they take of the cores.
     provide: { nodeArgs: ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'] },
   },

@@ -1,10 +1,10 @@
 import pMap from 'p-map';
 import { expect, test } from 'vitest';
 import { KYMA } from '../../src/api/kinds.ts';
+import { putInEtcd } from '../support/etcd.ts';
 import { kyma, release, template, yaml } from '../support/objects.ts';
 import { refuse } from '../support/proxy.ts';
 import { loopbackServer } from '../support/repo.ts';
-import { putInEtcd } from '../support/world.ts';
 import { Rig, report, seconds } from './measure.ts';
 import { namespaceOf, ProxiedRuntimes } from './runtimes.ts';
 

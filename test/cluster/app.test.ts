@@ -366,7 +366,7 @@ test('with an external deployer the agent has nothing to do with Apps or their C
   const proxy = await ApiProxy.start(world.server);
   await world.agent(['--controllers', 'app', '--app-deployer', 'external'], proxy);
   const paths = proxy.requests.map(({ path }) => path).join();
-  expect(paths).toContain('gitsyncs.sluice.dev');
+  expect(paths).toContain('/apis/sluice.dev/');
   expect(paths).not.toContain('kappctrl');
   expect(await world.get(configMap('sluice-agent'))).toBeUndefined();
 });

@@ -3,11 +3,12 @@ import { installOwnCrds } from '../../src/records/own-crds.ts';
 import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
 import { AS_PROCESS } from '../support/agent.ts';
 import { catalog } from '../support/catalog-files.ts';
+import { compact } from '../support/etcd.ts';
 import { Extensions, extensionOf, job, packageFile, parameters } from '../support/extensions.ts';
 import { configMap, kyma, release, template, yaml } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
-import { compact, privateSandbox, World } from '../support/world.ts';
+import { privateSandbox, World } from '../support/world.ts';
 
 const LOCAL = { 'sluice.dev/runtime': 'local' };
 

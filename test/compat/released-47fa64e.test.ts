@@ -6,6 +6,7 @@ import { EXTENSION } from '../../src/api/kinds.ts';
 import { installOwnCrds } from '../../src/records/own-crds.ts';
 import { inline } from '../support/apps.ts';
 import { conversionBecomes } from '../support/conversions.ts';
+import { putInEtcd } from '../support/etcd.ts';
 import { Extensions } from '../support/extensions.ts';
 import { needLoopbackRange } from '../support/needs.ts';
 import { configMap, release, rolloutPolicy, template, widget } from '../support/objects.ts';
@@ -13,7 +14,7 @@ import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { CANARY_WAVE, proxiedRuntime, RealFleet } from '../support/runtimes.ts';
 import { job, standing } from '../support/workloads.ts';
-import { putInEtcd, World } from '../support/world.ts';
+import { World } from '../support/world.ts';
 
 /**
  * `released/47fa64e` is what the binary of commit 47fa64e stored in real API servers. A `.jsonl` file holds the etcd keys

@@ -2,11 +2,12 @@ import { readFileSync } from 'node:fs';
 import { expect, inject, test } from 'vitest';
 import { CONFIG_MAP } from '../../src/api/builtin.ts';
 import { ROLLOUT } from '../../src/api/kinds.ts';
+import { putInEtcd } from '../support/etcd.ts';
 import { Extensions } from '../support/extensions.ts';
 import { configMap, release, template } from '../support/objects.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
-import { putInEtcd, World } from '../support/world.ts';
+import { World } from '../support/world.ts';
 
 /**
  * `released/format-1` is a config repo, and what etcd held once a release with the first stored formats had synced it,

@@ -8,6 +8,7 @@ import { awaitEstablished } from '../../src/deploy/crds.ts';
 import { connect } from '../../src/sandbox/api-server.ts';
 import { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
+import { LEAN_SERVER } from './lean-server.ts';
 import { needShared } from './needs.ts';
 import { configMap, deployment, kyma, release, template, yaml } from './objects.ts';
 import { Registry, tarOf } from './registry.ts';
@@ -33,8 +34,10 @@ export class UpstreamClusters {
 
   async #start(crds) {
     this.sandbox = await Sandbox.start(inject('programs'));
-    const flags = ['--enable-priority-and-fairness=false'];
-    const [control, runtime] = await Promise.all(['kcp', 'skr'].map((name) => this.sandbox.addCluster(name, flags)));
+
+    const [control, runtime] = await Promise.all(
+      ['kcp', 'skr'].map((name) => this.sandbox.addCluster(name, LEAN_SERVER)),
+    );
     this.clients = [connect(control), connect(runtime)];
     const install = async (cluster, crd) =>
       awaitEstablished(cluster, await cluster.apply(crd, { fieldManager: 'lifecycle-manager' }));

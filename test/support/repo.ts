@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { gitBackend, serveOnLoopback } from '../../src/sandbox/git-server.ts';
@@ -57,6 +57,10 @@ function rememberingRefs(backend, gitdir) {
   };
 }
 
+const INIT = 'git init --quiet --template= --initial-branch=main';
+const COMMIT =
+  'git add --all && git -c maintenance.auto=false commit --quiet --allow-empty --message "$0" && git rev-parse HEAD';
+
 export class Repo {
   root = scratchFolder();
   folder = join(this.root, 'config');
@@ -66,8 +70,15 @@ export class Repo {
   intercept;
 
   constructor(files) {
-    git(this.root, 'init', '--quiet', '--template=', '--initial-branch=main', 'config');
-    if (files) this.commit(files);
+    mkdirSync(this.folder);
+    this.write(files ?? {});
+    this.head = this.#run(files ? `${INIT} && ${COMMIT}` : INIT, 'change') || undefined;
+  }
+
+  /** Starting a program from this large process costs more than running Git does, so one shell does all the steps. */
+  #run(steps, subject) {
+    const options = { cwd: this.folder, env: { ...process.env, ...GIT_ENV }, encoding: 'utf8', stdio: 'pipe' };
+    return execFileSync('sh', ['-c', steps, subject], options).trim();
   }
 
   git(...args) {
@@ -80,11 +91,7 @@ export class Repo {
 
   commit(files = {}, subject = 'change') {
     this.write(files);
-    // Starting a program from this large process costs more than running Git does, so one shell does all three steps.
-    const steps =
-      'git add --all && git -c maintenance.auto=false commit --quiet --allow-empty --message "$0" && git rev-parse HEAD';
-    const options = { cwd: this.folder, env: { ...process.env, ...GIT_ENV }, encoding: 'utf8', stdio: 'pipe' };
-    this.head = execFileSync('sh', ['-c', steps, subject], options).trim();
+    this.head = this.#run(COMMIT, subject);
     return this.head;
   }
 

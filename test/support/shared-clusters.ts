@@ -4,6 +4,7 @@ import { connect } from '../../src/sandbox/api-server.ts';
 import { findPrograms } from '../../src/sandbox/programs.ts';
 import { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
+import { LEAN_SERVER } from './lean-server.ts';
 import { isUnitTest } from './sequencer.ts';
 
 /** One control plane and two runtimes for the whole run. Tests keep apart by namespace and by name. */
@@ -11,8 +12,7 @@ export default async function setup(project) {
   if (project.vitest.state.getPaths().every(isUnitTest)) return undefined;
   const programs = await findPrograms({ env: process.env, say: console.error });
   const sandbox = await Sandbox.start(programs);
-  // Queueing by priority costs time on each request, and the tests' own proxy plays a server that throttles.
-  const start = (name) => sandbox.addCluster(name, ['--enable-priority-and-fairness=false']);
+  const start = (name) => sandbox.addCluster(name, LEAN_SERVER);
   const servers = await Promise.all(['control', 'runtime-a', 'runtime-b'].map(start));
   const clusters = servers.map(connect);
   await installOwnCrds(clusters[0]);

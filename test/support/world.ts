@@ -14,7 +14,7 @@ import { connect } from '../../src/sandbox/api-server.ts';
 import { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { Agent } from './agent.ts';
 import { sluice } from './cli.ts';
-import { removeLeftovers } from './leftovers.ts';
+import { removeLeftovers } from './etcd.ts';
 import { configMap, kyma, namespace } from './objects.ts';
 
 const clients = new Map();
@@ -38,7 +38,7 @@ export class World {
       cluster: clientOf(server),
       group: `${name}.example.com`,
     });
-    if (!given && server.kubeconfig === inject('servers')?.[0].kubeconfig) removeLeftovers(world.cluster, name);
+    if (!given && server.kubeconfig === inject('servers')?.[0].kubeconfig) removeLeftovers(server, name);
     await world.cluster.apply(namespace(name), { fieldManager: 'test' });
     return world;
   }
@@ -75,8 +75,10 @@ export class World {
     return this.cluster.patch(this.ref(object), patch, subresource);
   }
 
+  /** As kubectl does, whether or not the object has changed since it was read. */
   delete(object) {
-    return this.cluster.delete({ ...object, metadata: { namespace: this.namespace, ...object.metadata } });
+    const metadata = { namespace: this.namespace, ...object.metadata, resourceVersion: undefined };
+    return this.cluster.delete({ ...object, metadata });
   }
 
   list({ apiVersion, kind }, labelSelector) {
@@ -176,19 +178,4 @@ export async function privateSandbox() {
   const sandbox = await Sandbox.start(inject('programs'));
   onTestFinished(() => sandbox.stop());
   return sandbox;
-}
-
-async function etcd(url, verb, body) {
-  const answer = await (await fetch(`${url}/v3/kv/${verb}`, { method: 'POST', body: JSON.stringify(body) })).json();
-  expect(answer).not.toHaveProperty('error');
-  return answer;
-}
-
-export function putInEtcd(url, key, value) {
-  return etcd(url, 'put', { key: btoa(key), value: Buffer.from(value).toString('base64') });
-}
-
-export async function compact({ etcdUrl }) {
-  const { header } = await putInEtcd(etcdUrl, 'compaction-marker', '');
-  await etcd(etcdUrl, 'compaction', { revision: header.revision, physical: true });
 }

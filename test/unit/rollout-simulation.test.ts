@@ -1,9 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { build } from 'esbuild';
-import { expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { scratchFolder } from '../support/files.ts';
+
+// The workers run without inlining, which does pay off in loops as long as these.
+beforeAll(() => setFlagsFromString('--turbo-inlining'));
+afterAll(() => setFlagsFromString('--no-turbo-inlining'));
 
 /** Bundled, since calls between modules are slow under vitest, and so that a rule can be cut out of the source. */
 async function simulation(file, rule, replacement) {
