@@ -35,7 +35,7 @@ export class ProxiedRuntimes {
   }
 
   async add(name) {
-    this.proxies.set(name, await ApiProxy.start(this.server, ['kyma-system', namespaceOf(name)]));
+    this.proxies.set(name, await ApiProxy.start(this.server, { renamed: ['kyma-system', namespaceOf(name)] }));
     await this.rig.world.giveRuntime(name, this.proxies.get(name));
   }
 

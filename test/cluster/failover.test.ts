@@ -20,7 +20,7 @@ function leads({ logs }) {
 test('a frozen leader starts no write on waking, a killed one is followed in mid-rollout, and the last outlives its cluster', async () => {
   const sandbox = await privateSandbox();
   const server = await sandbox.addCluster('failover');
-  const proxies = await Promise.all([0, 1].map(() => ApiProxy.start(server)));
+  const proxies = await Promise.all([0, 1].map(() => ApiProxy.start(server, { hasTls: true })));
   await (await World.on(server)).sluice(['sync', '--repo', new Repo({ 'a.yaml': configMap('a') }).folder]);
   const fleet = await fleetOf(30, proxies, {
     server,
@@ -73,7 +73,7 @@ test('a frozen leader starts no write on waking, a killed one is followed in mid
 
 test('a client that may no longer write still reads, and sends no write on an open or a new connection', async () => {
   const world = await World.on();
-  const proxy = await ApiProxy.start(world.server);
+  const proxy = await ApiProxy.start(world.server, { hasTls: true });
   const cluster = new Cluster({ ...ownAccess(proxy), mayWrite: () => false });
   onTestFinished(() => cluster.close());
   const object = configMap('a', {}, { namespace: world.namespace });

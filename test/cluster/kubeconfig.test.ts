@@ -302,7 +302,7 @@ test.for([
   ['a 503 without it', (response) => refuse(response, 503, 'no'), 1],
   ['a reset', (response) => response.destroy(), 1],
 ])('after %s, a POST is sent as often as kubectl sends it', async ([_, fail, times]) => {
-  const proxy = await ApiProxy.start(server);
+  const proxy = await ApiProxy.start(server, { hasTls: true });
   const cluster = clientOf(proxy);
   await cluster.ping();
   const posts = () => proxy.requests.filter(({ method }) => method === 'POST').length;
@@ -317,7 +317,7 @@ test.for([
 test.for([false, true])(
   'a create whose connection is reset makes its object once (it had arrived: %s)',
   async (hadArrived) => {
-    const [world, proxy] = [await World.on(server), await ApiProxy.start(server)];
+    const [world, proxy] = [await World.on(server), await ApiProxy.start(server, { hasTls: true })];
     const [cluster, object] = [
       clientOf(proxy),
       { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', namespace: world.namespace } },
@@ -348,7 +348,7 @@ test('a request through a proxy that never answers ends at its time limit, or wh
 });
 
 test('a GET is sent again when a kept connection is reset', async () => {
-  const proxy = await ApiProxy.start(server);
+  const proxy = await ApiProxy.start(server, { hasTls: true });
   const cluster = clientOf(proxy);
   await cluster.ping();
   proxy.intercept = (_, response) => proxy.requests.length === 2 && response.destroy();

@@ -6,10 +6,10 @@ import { Agent } from '../support/agent.ts';
 import { conversionBecomes, convertedWidgets } from '../support/conversions.ts';
 import { ApiProxy } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
-import { privateSandbox, World } from '../support/world.ts';
+import { privateServer, World } from '../support/world.ts';
 
 test("the maintainer upgrades and restores Sluice's CRDs but nobody else's, and writes none when disabled", async () => {
-  const world = await World.on(await (await privateSandbox()).addCluster('own-crds'));
+  const world = await World.on(await privateServer('own-crds'));
   const { cluster } = world;
   const proxy = await ApiProxy.start(world.server);
   const repo = await new Repo({ 'README.md': '' }).serve();

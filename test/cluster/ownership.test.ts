@@ -10,7 +10,7 @@ import { configMap, crd, maps, release, template, widget, yaml } from '../suppor
 import { ApiProxy, refuse } from '../support/proxy.ts';
 import { Repo } from '../support/repo.ts';
 import { syncing, without } from '../support/syncing.ts';
-import { privateSandbox, World } from '../support/world.ts';
+import { privateServer, World } from '../support/world.ts';
 
 test.for([
   [['apply']],
@@ -181,7 +181,7 @@ test('an object that another GitSync owns is a conflict, is not fought over, and
 
 test('a GitSync outside the namespace must act as a service account, and cannot write what that cannot', async () => {
   // Every agent on a cluster would take up this GitSync, so it needs a cluster of its own.
-  const server = await (await privateSandbox()).addCluster('tenants');
+  const server = await privateServer('tenants');
   const [world, tenant] = [await World.on(server), await World.on(server)];
   await installOwnCrds(world.cluster);
   // The groups that the agent's own kubeconfig takes on are not the account's.

@@ -43,7 +43,7 @@ function catalogue(namespace) {
 /** Installs a fleet, changes it behind the agent's back between `blind` and `restore`, and expects it to converge. */
 async function convergesAfter(sandbox, server, blind, restore) {
   const world = await World.on(server);
-  const proxy = await ApiProxy.start(server);
+  const proxy = await ApiProxy.start(server, { hasTls: true });
   await installOwnCrds(world.cluster);
   expect(
     await world.sluice([

@@ -8,7 +8,7 @@ import { Extensions, extensionOf, packageFile } from '../support/extensions.ts';
 import { needShared } from '../support/needs.ts';
 import { configMap } from '../support/objects.ts';
 import { Repo } from '../support/repo.ts';
-import { privateSandbox, World } from '../support/world.ts';
+import { privateServer, World } from '../support/world.ts';
 
 async function install(server, files, args) {
   const world = await World.on(server);
@@ -58,7 +58,7 @@ test("with upstream's App CRD installed late, the App appears, and only a curren
   const upstream = (file) => parse(readFileSync(needShared(context, `upstream/app-crds/${file}`), 'utf8'));
   const crds = ['kappctrl.k14s.io_apps.yaml', 'olm.operatorframework.io_extensions.yaml'].map(upstream);
   // Other tests install Sluice's own App CRD on the shared servers.
-  const server = await (await privateSandbox()).addCluster('without-apps');
+  const server = await privateServer('without-apps');
   await (await World.on(server)).cluster.apply(crds[1], { fieldManager: 'test' });
   const bundles = { '1.0.0': [configMap('one')], '2.0.0': [configMap('two')] };
   const { world, extensions } = await install(server, { 'catalog/ext.yaml': packageFile('ext', bundles) }, [

@@ -7,7 +7,7 @@ import { connect } from '../../src/sandbox/api-server.ts';
 import { Daemon } from '../../src/sandbox/daemon.ts';
 import { standInForWorkloads } from '../../src/sandbox/workloads.ts';
 import { needProgram } from './needs.ts';
-import { privateSandbox } from './world.ts';
+import { privateServer } from './world.ts';
 
 const CONTROLLERS = ['garbage-collector', 'ttl-after-finished', 'horizontal-pod-autoscaler', 'namespace'];
 
@@ -17,7 +17,7 @@ const CONTROLLERS = ['garbage-collector', 'ttl-after-finished', 'horizontal-pod-
  */
 export async function clusterWithControllers(context, crds = []) {
   const program = needProgram(context, 'kube-controller-manager');
-  const server = await (await privateSandbox()).addCluster('controlled');
+  const server = await privateServer('controlled');
   const [cluster, stop, log] = [connect(server), new AbortController(), join(server.folder, 'controller-manager.log')];
   // The garbage collector looks for new kinds only every 30 seconds.
   await installOwnCrds(cluster);

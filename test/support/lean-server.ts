@@ -23,7 +23,7 @@ const UNREAD_METRICS = [
   'etcd_request_duration_seconds',
 ];
 
-/** The flags of an API server that many tests share. They leave out work that no test uses. */
+/** The flags of most API servers in the tests. They leave out work that no test uses. */
 export const LEAN_SERVER = [
   // The tests' own proxy plays a server that throttles.
   '--enable-priority-and-fairness=false',

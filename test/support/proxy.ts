@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import http from 'node:http';
 import https from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { createSecureContext } from 'node:tls';
-import { onTestFinished } from 'vitest';
+import { inject, onTestFinished } from 'vitest';
 import { remember } from '../../src/base/collections.ts';
 import { writeKubeconfig } from '../../src/sandbox/api-server.ts';
 import { scratchFolder } from './files.ts';
@@ -32,14 +33,17 @@ export class ApiProxy {
   #renamedRequests = new Set();
   #isCut = false;
 
-  /** With `renamed`, a pair of names, the client's first is the server's second, in paths and bodies. */
-  static async start(server, renamed) {
-    const proxy = Object.assign(new ApiProxy(), { renamed });
+  /**
+   * With `renamed`, a pair of names, the client's first is the server's second, in paths and bodies. Without
+   * `hasTls`, which costs more than the rest of a proxy's work, the proxy itself adds the admin's token.
+   */
+  static async start(server, { renamed, hasTls = inject('isBinaryOnly') } = {}) {
+    const credentials = hasTls ? {} : { authorization: `Bearer ${server.token}` };
+    const proxy = Object.assign(new ApiProxy(), { renamed, credentials });
     const [cert, key] = ['apiserver.crt', 'apiserver.key'].map((name) => readFileSync(join(server.folder, name)));
     const agent = poolFor(server, cert);
-    const listener = https.createServer({ cert, key }, (request, response) =>
-      proxy.#forward(server.url, agent, request, response),
-    );
+    const listener = hasTls ? https.createServer({ cert, key }) : http.createServer();
+    listener.on('request', (request, response) => proxy.#forward(server.url, agent, request, response));
     // As kube-apiserver does. Node's 5 s would make a client shake hands again after each short pause.
     listener.keepAliveTimeout = 90_000;
     listener.on('connection', (socket) => (proxy.#isCut ? socket.resetAndDestroy() : proxy.#sockets.add(socket)));
@@ -49,7 +53,7 @@ export class ApiProxy {
       for (const upstream of proxy.#renamedRequests) upstream.destroy();
     });
     proxy.kubeconfig = join(scratchFolder(), 'kubeconfig');
-    proxy.url = `https://127.0.0.1:${listener.address().port}`;
+    proxy.url = `${hasTls ? 'https' : 'http'}://127.0.0.1:${listener.address().port}`;
     await writeKubeconfig({ ...server, kubeconfig: proxy.kubeconfig, url: proxy.url });
     return proxy;
   }
@@ -67,6 +71,7 @@ export class ApiProxy {
       this.requests.push(seen);
       if (this.intercept?.(seen, response)) return;
     }
+    Object.assign(request.headers, this.credentials);
     if (this.renamed) return void this.#forwardRenamed(url, agent, request, response).catch(() => response.destroy());
     const upstream = https.request(url, { method: request.method, headers: request.headers, agent }, (answer) => {
       if (seen.insteadOfAnswer) return seen.insteadOfAnswer();

@@ -13,7 +13,7 @@ import { World } from './world.ts';
  */
 export async function proxiedRuntime(world, name, server = inject('servers')[1]) {
   const runtime = await World.on(server, `${world.namespace}-${name}`);
-  runtime.proxy = await ApiProxy.start(server, ['kyma-system', runtime.namespace]);
+  runtime.proxy = await ApiProxy.start(server, { renamed: ['kyma-system', runtime.namespace] });
   await world.giveRuntime(name, runtime.proxy);
   return runtime;
 }

@@ -15,6 +15,7 @@ import { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { Agent } from './agent.ts';
 import { sluice } from './cli.ts';
 import { removeLeftovers } from './etcd.ts';
+import { LEAN_SERVER } from './lean-server.ts';
 import { configMap, kyma, namespace } from './objects.ts';
 
 const clients = new Map();
@@ -178,4 +179,8 @@ export async function privateSandbox() {
   const sandbox = await Sandbox.start(inject('programs'));
   onTestFinished(() => sandbox.stop());
   return sandbox;
+}
+
+export async function privateServer(name) {
+  return (await privateSandbox()).addCluster(name, LEAN_SERVER);
 }
