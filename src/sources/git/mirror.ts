@@ -1,4 +1,4 @@
-import { readdir, stat } from 'node:fs/promises';
+import { mkdir, readdir, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createTempFolder, type TempFolder } from '../../process/temp-folder.ts';
 import { CatFile, MissingObjectError } from './cat-file.ts';
@@ -10,7 +10,7 @@ export const MAX_DOWNLOAD_BYTES = 256 * 2 ** 20;
 const DOWNLOADS_PER_MIRROR = 30;
 const MAX_GROWTH_BYTES = 64 * 2 ** 20;
 
-/** Brings a commit into the folder, which is empty if there is no `head`, and returns its id. */
+/** Brings a commit into the repository, which is empty if there is no `head`, and returns its id. */
 export type Download = (gitdir: string, head: string | undefined) => Promise<string>;
 
 interface Copy {
@@ -35,6 +35,13 @@ export async function measure(folder: string): Promise<{ stamp: string; bytes: n
   };
 }
 
+/** The least that Git takes for a repository. It must be bare, or Git refuses to fetch into the branch that HEAD names. */
+async function initialize(gitdir: string): Promise<void> {
+  for (const folder of ['objects/pack', 'refs']) await mkdir(join(gitdir, folder), { recursive: true });
+  await writeFile(join(gitdir, 'HEAD'), 'ref: refs/heads/main\n');
+  await writeFile(join(gitdir, 'config'), '[core]\nbare = true\n');
+}
+
 /** A disposable shallow copy of a remote, which is replaced when it is damaged or has grown. */
 export class Mirror {
   private copy?: Copy;
@@ -56,6 +63,7 @@ export class Mirror {
     const folder = await createTempFolder('git');
     const objects = new GitObjects((object, maxBytes) => this.read(object, maxBytes));
     this.copy = { folder, store: new CatFile(folder.path, true), objects, downloads: 0 };
+    await initialize(folder.path);
     return this.fill(this.copy, download);
   }
 

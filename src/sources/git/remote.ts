@@ -1,4 +1,4 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GitRef } from '../../api/generated/types.ts';
 import { redact } from '../../base/redact.ts';
@@ -21,15 +21,9 @@ async function resolve(wanted: GitRef, http: SmartHttp): Promise<RemoteRef> {
   return resolveRef(wanted, refs, head);
 }
 
-/** The least that Git takes for a repository. */
-async function initialize(gitdir: string): Promise<void> {
-  for (const folder of ['objects/pack', 'refs']) await mkdir(join(gitdir, folder), { recursive: true });
-  await writeFile(join(gitdir, 'HEAD'), 'ref: refs/heads/main\n');
-}
-
 interface Destination {
   gitdir: string;
-  /** The commit that was fetched last. Without one the folder is empty. */
+  /** The commit that was fetched last. Without one the repository is empty. */
   head?: string;
   signal: AbortSignal;
 }
@@ -51,7 +45,6 @@ async function download(http: SmartHttp, id: string, into: Destination): Promise
   }
   const request = isShortId(id) ? { wants: (await http.advertisement()).tips } : { wants: [id], depth: 1 };
   const { pack, shallow } = await http.pack(request);
-  await initialize(gitdir);
   await writeFile(boundary, shallow.map((one) => `${one}\n`).join(''));
   await store(pack, into);
   return isShortId(id) ? expandId(gitdir, id) : id;

@@ -50,8 +50,7 @@ export class SshRepo implements GitSource {
     return withSsh(access, signal, async (git) => {
       await checkHost(this.url, access, signal);
       const target = ref.commit ? { id: ref.commit } : await this.resolve(ref, git, signal);
-      const download = async (gitdir: string, head?: string): Promise<string> => {
-        if (!head) await git(['init', '--quiet', '--bare', '--template=', gitdir], signal);
+      const download = async (gitdir: string): Promise<string> => {
         const id = await withSizeLimit(gitdir, signal, (stop) =>
           this.download((args) => git([`--git-dir=${gitdir}`, ...SETTINGS, ...args], stop), target),
         );
