@@ -18,16 +18,17 @@ export default defineConfig({
   test: {
     include: ['test/{unit,cluster,compat}/**/*.test.ts'],
     globalSetup: 'test/support/shared-clusters.ts',
-    // Two for each core, since tests also wait.
-    maxWorkers: 5,
+    // Three for each core, since tests also wait.
+    maxWorkers: 6,
     sequence: { sequencer: Alternating },
     server: { deps: { external } },
     isolate: false,
+    // Tests run much code a few times each, and at its defaults V8's optimizer takes a seventh of a worker's time.
     execArgv: ['--single-threaded-gc', '--no-turbo-inlining', '--interrupt-budget=500000', '--no-flush-bytecode'],
     setupFiles: 'test/support/environment.ts',
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 30_000, interval: 200 } },
+    expect: { poll: { timeout: 30_000, interval: 250 } },
     // Most runs of Sluice here end before V8's optimizer and parallel collector pay back what they take of the cores.
     provide: { nodeArgs: ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'] },
   },
